@@ -61,6 +61,8 @@ static _Noreturn void become_command(const struct sb_process *process, const int
     sigprocmask(SIG_SETMASK, &none, NULL);
     for (size_t i = 0; i < process->env.count; i++)
         putenv((char *)process->env.items[i]);
+    if (process->on_birth)
+        process->on_birth(process->context);
 
     int input = open("/dev/null", O_RDONLY | O_CLOEXEC);
     if (process->cwd && chdir(process->cwd) != 0)
@@ -143,15 +145,24 @@ static void note_leftovers(struct sb_process_result *result)
     sb_arena_release(&arena);
 }
 
+/* Returns whether the command has run for that long and is to go on. */
+static bool await_command(struct keeper *keeper, double limit_s)
+{
+    while (reap(keeper) && !keeper->command_ended && !keeper->stop_requested &&
+           wait_for_event(keeper, keeper->started_s + limit_s))
+        continue;
+    return !keeper->command_ended && !keeper->stop_requested;
+}
+
 static void supervise(struct keeper *keeper, const struct sb_process *process)
 {
-    double deadline_s = keeper->started_s + process->timeout_s;
-    while (reap(keeper) && !keeper->command_ended && !keeper->stop_requested &&
-           wait_for_event(keeper, deadline_s))
-        continue;
+    if (process->stop_signal && process->stop_after_s < process->timeout_s &&
+        await_command(keeper, process->stop_after_s))
+        keeper->result.stop_signal_sent = kill(keeper->command, process->stop_signal) == 0;
+    await_command(keeper, process->timeout_s);
     /* If we were held up past the limit, nothing shows that the command ended within it. */
     bool in_time = keeper->command_ended && keeper->result.duration_s <= process->timeout_s;
-    deadline_s = sb_clock_now_s() + process->exit_grace_s;
+    double deadline_s = sb_clock_now_s() + process->exit_grace_s;
     while (in_time && reap(keeper) && !keeper->stop_requested && wait_for_event(keeper, deadline_s))
         continue;
     if (in_time && !reap(keeper))

@@ -28,6 +28,7 @@ struct supervision {
     const struct sb_process *process;
     int ours[CHANNELS], theirs[CHANNELS];
     pid_t keeper;
+    bool cancelled;
 };
 
 static void close_channels(int channels[CHANNELS])
@@ -89,14 +90,14 @@ static bool forward(const struct supervision *run, enum sb_stream stream, struct
 
 /* Returns when the keeper has answered or died. We hold the pipes' other ends, so they never
  * report end of file. */
-static bool watch(const struct supervision *run, struct sb_error *error)
+static bool watch(struct supervision *run, struct sb_error *error)
 {
     struct pollfd events[CHANNELS];
     for (int i = 0; i < CHANNELS; i++)
         events[i] = (struct pollfd){.fd = run->ours[i], .events = POLLIN};
     double next_tick_s = sb_clock_now_s() + TICK_MS / 1e3;
     for (bool stop_sent = false; !events[CONTROL].revents;) {
-        if (sb_signals_stop_request() && !stop_sent)
+        if ((sb_signals_stop_request() || run->cancelled) && !stop_sent)
             stop_sent = send(run->ours[CONTROL], "", 1, MSG_NOSIGNAL) == 1;
         if (poll(events, CHANNELS, TICK_MS) < 0 && errno != EINTR)
             return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot wait for a command");
@@ -105,8 +106,8 @@ static bool watch(const struct supervision *run, struct sb_error *error)
         if (sb_clock_now_s() >= next_tick_s) {
             next_tick_s = sb_clock_now_s() + TICK_MS / 1e3;
             kill(run->keeper, SIGCONT); /* a stopped keeper would enforce no limit */
-            if (run->process->on_tick)
-                run->process->on_tick(run->process->context);
+            if (run->process->on_tick && !run->process->on_tick(run->process->context))
+                run->cancelled = true;
         }
     }
     return true;
@@ -134,6 +135,8 @@ bool sb_process_run(const struct sb_process *process, struct sb_process_result *
         ok = watch(&run, error);
     }
     bool answered = ok && receive_result(&run, result);
+    if (answered && run.cancelled && result->end == SB_PROCESS_STOPPED)
+        result->end = SB_PROCESS_CANCELLED;
     close_channels(run.ours);
     close_channels(run.theirs);
     if (run.keeper > 0)
@@ -176,6 +179,9 @@ static void describe_end(const struct sb_process *process, const struct sb_proce
     case SB_PROCESS_STOPPED:
         sb_text_printf(text, "was stopped when simbench received signal %d (%s)",
                        sb_signals_stop_request(), strsignal(sb_signals_stop_request()));
+        break;
+    case SB_PROCESS_CANCELLED:
+        sb_text_puts(text, "was ended by simbench");
         break;
     case SB_PROCESS_LOST:
         sb_text_puts(text, "was ended because something killed its keeper process");

@@ -24,10 +24,16 @@ struct sb_process {
     const char *cwd;       /* NULL for the caller's */
     double timeout_s;
     double exit_grace_s; /* how long children may outlive the command */
+    /* Unless zero, the command alone gets this signal once it has run for `stop_after_s`. */
+    int stop_signal;
+    double stop_after_s;
     /* Receives output as it comes; NULL discards it. Failing ends the tree and the call. */
     bool (*on_output)(void *context, enum sb_stream stream, const char *bytes, size_t length,
                       struct sb_error *error);
-    void (*on_tick)(void *context); /* a few times a second; may be NULL */
+    /* Called a few times a second, unless NULL. Returning false cancels the command. */
+    bool (*on_tick)(void *context);
+    /* Called in the new process before it becomes the command, unless NULL. */
+    void (*on_birth)(void *context);
     void *context;
 };
 
@@ -37,13 +43,15 @@ enum sb_process_end {
     SB_PROCESS_NOT_STARTED, /* `code` is exec's errno */
     SB_PROCESS_NO_CWD,      /* `code` is chdir's errno */
     SB_PROCESS_TIMED_OUT,
-    SB_PROCESS_STOPPED, /* the caller received a stop signal: see base/signals.h */
-    SB_PROCESS_LOST,    /* something killed the keeper, so the outcome is unknown */
+    SB_PROCESS_STOPPED,   /* the caller received a stop signal: see base/signals.h */
+    SB_PROCESS_CANCELLED, /* by on_tick */
+    SB_PROCESS_LOST,      /* something killed the keeper, so the outcome is unknown */
 };
 
 struct sb_process_result {
     enum sb_process_end end;
     int code;
+    bool stop_signal_sent;
     double duration_s;       /* until the command itself ended */
     double user_s, system_s; /* of the whole tree */
     uint64_t max_rss_bytes;  /* of its largest process */

@@ -8,23 +8,52 @@
 #include <string.h>
 #include <unistd.h>
 
-/* /proc/PID/stat reads "PID (NAME) STATE PARENT ...", and NAME may hold any character. */
-static bool read_member(int proc, const char *pid, struct sb_tree_member *member)
+/* The fields of /proc/PID/stat, as proc(5) numbers them. */
+enum {
+    PARENT = 4,
+    FLAGS = 9,
+    USER_TICKS = 14,
+    SYSTEM_TICKS,
+    REAPED_USER_TICKS,
+    REAPED_SYSTEM_TICKS,
+    THREADS = 20,
+    RSS_PAGES = 24,
+};
+
+enum {
+    FLAG_FORKED_WITHOUT_EXEC = 0x40,
+};
+
+/* The file reads "PID (NAME) STATE PARENT ...", and NAME may hold any character. */
+bool sb_tree_member_read(int proc, pid_t pid, struct sb_tree_member *member)
 {
-    char path[300], line[256];
-    snprintf(path, sizeof path, "%s/stat", pid);
+    char path[32], line[1024];
+    snprintf(path, sizeof path, "%d/stat", pid);
     int fd = openat(proc, path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
     ssize_t length = read(fd, line, sizeof line - 1);
     close(fd);
     line[length > 0 ? length : 0] = '\0';
-    const char *opening = strchr(line, '('), *closing = strrchr(line, ')');
+    char *opening = strchr(line, '('), *closing = strrchr(line, ')');
     if (!opening || !closing || strlen(closing) < 5)
         return false;
-    member->pid = (pid_t)strtol(line, NULL, 10);
-    member->state = closing[2];
-    member->parent = (pid_t)strtol(closing + 4, NULL, 10);
+
+    long long fields[RSS_PAGES + 1];
+    char *at = closing + 3;
+    for (int i = PARENT; i <= RSS_PAGES; i++)
+        fields[i] = strtoll(at, &at, 10);
+    double tick_s = 1 / (double)sysconf(_SC_CLK_TCK);
+    *member = (struct sb_tree_member){
+        .pid = pid,
+        .parent = (pid_t)fields[PARENT],
+        .state = closing[2],
+        .is_fork = fields[FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
+        .threads = (double)fields[THREADS],
+        .rss_bytes = (double)fields[RSS_PAGES] * getpagesize(),
+        .own_cpu_s = (double)(fields[USER_TICKS] + fields[SYSTEM_TICKS]) * tick_s,
+        .reaped_cpu_s = (double)(fields[REAPED_USER_TICKS] + fields[REAPED_SYSTEM_TICKS]) * tick_s,
+    };
     snprintf(member->name, sizeof member->name, "%.*s", (int)(closing - opening - 1), opening + 1);
     return true;
 }
@@ -42,8 +71,8 @@ static struct sb_process_tree list_all_by_parent(struct sb_arena *arena)
         return all;
     for (struct dirent *entry; (entry = readdir(proc)) != NULL;) {
         struct sb_tree_member member;
-        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9' &&
-            read_member(dirfd(proc), entry->d_name, &member))
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && sb_tree_member_read(dirfd(proc), pid, &member))
             *SB_ARENA_PUSH(arena, all.members, all.count) = member;
     }
     closedir(proc);

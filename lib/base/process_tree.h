@@ -10,7 +10,13 @@ struct sb_tree_member {
     pid_t pid, parent;
     char state; /* R, S, Z and so on */
     char name[32];
+    bool is_fork; /* it has started no program of its own, so it may share its parent's pages */
+    double threads, rss_bytes;
+    double own_cpu_s, reaped_cpu_s; /* the latter of the children that it has waited for */
 };
+
+/* `proc` is a descriptor of /proc. False if the process is gone. */
+bool sb_tree_member_read(int proc, pid_t pid, struct sb_tree_member *member);
 
 struct sb_process_tree {
     struct sb_tree_member *members; /* a parent before its children, without the root */

@@ -76,10 +76,11 @@ static bool on_output(void *context, enum sb_stream stream, const char *bytes, s
     return sb_log_write(&((struct attempt *)context)->logs[stream], bytes, length, error);
 }
 
-static void on_tick(void *context)
+static bool on_tick(void *context)
 {
     const struct sb_observer *observer = ((struct attempt *)context)->executor->observer;
     observer->on_tick(observer->context);
+    return true;
 }
 
 /* After a rebuild, our path names another program than the one that the archive credits. */

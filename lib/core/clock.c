@@ -3,11 +3,21 @@
 #include <stdio.h>
 #include <time.h>
 
-double sb_clock_now_s(void)
+static double read_clock_s(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+double sb_clock_now_s(void)
+{
+    return read_clock_s(CLOCK_MONOTONIC);
+}
+
+double sb_clock_cpu_s(void)
+{
+    return read_clock_s(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 void sb_clock_sleep(double seconds)

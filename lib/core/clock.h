@@ -5,6 +5,9 @@
 /* Seconds on a clock that never steps; only differences mean anything. */
 double sb_clock_now_s(void);
 
+/* The processor time that this process has used. */
+double sb_clock_cpu_s(void);
+
 /* Sleeps for that long, or until a signal is handled. */
 void sb_clock_sleep(double seconds);
 

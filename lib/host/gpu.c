@@ -11,6 +11,7 @@
 struct sb_nvml {
     void *library;
     bool initialised;
+    struct sb_nvml_event_set *events;
 };
 
 /* ISO C has no cast from what dlsym returns to a function; POSIX requires that it works. */
@@ -122,6 +123,8 @@ bool sb_gpus_open(struct sb_gpus *gpus, struct sb_error *error)
 
 void sb_gpus_release(struct sb_gpus *gpus)
 {
+    if (gpus->nvml && gpus->nvml->events)
+        (void)CALL(gpus->nvml, nvmlEventSetFree, gpus->nvml->events);
     if (gpus->nvml && gpus->nvml->initialised)
         (void)CALL(gpus->nvml, nvmlShutdown, );
     if (gpus->nvml && gpus->nvml->library)
@@ -336,4 +339,26 @@ bool sb_gpu_processes(const struct sb_gpu *gpu, struct sb_gpu_process **processe
             (struct sb_gpu_process){list[i].pid, widen(list[i].memory_bytes)};
     free(list);
     return status == SB_NVML_SUCCESS;
+}
+
+bool sb_gpu_listen_for_xids(const struct sb_gpu *gpu)
+{
+    struct sb_nvml_event_set *set;
+    if (gpu && !gpu->nvml->events && CALL(gpu->nvml, nvmlEventSetCreate, &set) == SB_NVML_SUCCESS)
+        gpu->nvml->events = set;
+    return gpu && gpu->nvml->events &&
+           ASK(gpu, nvmlDeviceRegisterEvents, SB_NVML_EVENT_XID, gpu->nvml->events);
+}
+
+const struct sb_gpu *sb_gpus_take_xid(const struct sb_gpus *gpus, unsigned *xid)
+{
+    struct sb_nvml_event event;
+    if (!gpus->nvml || !gpus->nvml->events ||
+        CALL(gpus->nvml, nvmlEventSetWait_v2, gpus->nvml->events, &event, 0) != SB_NVML_SUCCESS)
+        return NULL;
+    *xid = (unsigned)event.data;
+    for (size_t i = 0; i < gpus->count; i++)
+        if (gpus->items[i].handle == event.device)
+            return &gpus->items[i];
+    return NULL;
 }

@@ -23,7 +23,7 @@ struct sb_gpu {
     char pci_bus_id[32];
     char vbios[32];
     enum sb_answer mig, ecc, persistence; /* whether each mode is on */
-    const struct sb_nvml *nvml;
+    struct sb_nvml *nvml;
     struct sb_nvml_device *handle; /* NULL for a GPU that is counted but does not answer */
     bool lost;                     /* it does not, and not for want of permission */
 };
@@ -95,5 +95,11 @@ struct sb_gpu_process {
 /* The processes that have a compute context on it. False if unknown. */
 bool sb_gpu_processes(const struct sb_gpu *gpu, struct sb_gpu_process **processes, size_t *count,
                       struct sb_arena *arena);
+
+/* Has the driver keep this GPU's Xid events, its reports of errors, from now on. */
+bool sb_gpu_listen_for_xids(const struct sb_gpu *gpu);
+
+/* Takes the oldest such event without waiting, and returns its GPU; NULL if there is none. */
+const struct sb_gpu *sb_gpus_take_xid(const struct sb_gpus *gpus, unsigned *xid);
 
 #endif

@@ -12,6 +12,7 @@ enum {
     SB_NVML_NOT_FOUND = 6,
     SB_NVML_INSUFFICIENT_SIZE = 7,
     SB_NVML_DRIVER_NOT_LOADED = 9,
+    SB_NVML_TIMEOUT = 10,
     SB_NVML_FUNCTION_NOT_FOUND = 13,
     SB_NVML_GPU_IS_LOST = 15,
 };
@@ -23,6 +24,7 @@ enum {
     SB_NVML_ECC_CORRECTED = 0,
     SB_NVML_ECC_UNCORRECTED = 1,
     SB_NVML_ECC_VOLATILE = 0,
+    SB_NVML_EVENT_XID = 0x8,
 };
 
 /* Bits of the reasons for the present clocks. */
@@ -41,6 +43,13 @@ enum {
 #define SB_NVML_NOT_AVAILABLE (~0ULL)
 
 struct sb_nvml_device;
+struct sb_nvml_event_set;
+
+struct sb_nvml_event {
+    struct sb_nvml_device *device;
+    unsigned long long type, data;
+    unsigned gpu_instance, compute_instance;
+};
 
 struct sb_nvml_memory {
     unsigned long long total, free, used;
@@ -80,6 +89,12 @@ int nvmlDeviceGetPciInfo_v3(struct sb_nvml_device *device, struct sb_nvml_pci *p
 int nvmlDeviceGetMemoryInfo(struct sb_nvml_device *device, struct sb_nvml_memory *memory);
 int nvmlDeviceGetTotalEccErrors(struct sb_nvml_device *device, int kind, int counter,
                                 unsigned long long *count);
+int nvmlEventSetCreate(struct sb_nvml_event_set **set);
+int nvmlEventSetFree(struct sb_nvml_event_set *set);
+int nvmlDeviceRegisterEvents(struct sb_nvml_device *device, unsigned long long types,
+                             struct sb_nvml_event_set *set);
+int nvmlEventSetWait_v2(struct sb_nvml_event_set *set, struct sb_nvml_event *event,
+                        unsigned timeout_ms);
 
 sb_nvml_get_text nvmlDeviceGetUUID, nvmlDeviceGetName, nvmlDeviceGetVbiosVersion;
 sb_nvml_get_number nvmlDeviceGetPersistenceMode, nvmlDeviceGetMemoryBusWidth,

@@ -161,11 +161,12 @@ START_TEST(a_killed_keeper_is_no_success_and_leaves_nothing)
 }
 END_TEST
 
-static void interrupt_once_ready(void *context)
+static bool interrupt_once_ready(void *context)
 {
     (void)context;
     if (access("ready", F_OK) == 0)
         raise(SIGINT);
+    return true;
 }
 
 START_TEST(a_stop_request_lets_the_command_clean_up_but_is_no_success)

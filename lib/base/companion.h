@@ -1,0 +1,42 @@
+/* A copy of this process that works beside it, for calls that may hang: it can be given up.
+ *
+ * It has its own session, takes no signal but SIGKILL, and dies with its parent. The two share
+ * what sb_companion_share gives, and wake each other through a channel. */
+#ifndef SB_BASE_COMPANION_H
+#define SB_BASE_COMPANION_H
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "core/error.h"
+
+/* Zero is none. */
+struct sb_companion {
+    pid_t pid;
+    int channel;
+};
+
+enum sb_channel_event {
+    SB_CHANNEL_QUIET,
+    SB_CHANNEL_NUDGED,
+    SB_CHANNEL_CLOSED,
+};
+
+/* Zeroed memory that processes started later see too, or NULL. Free it with munmap. */
+void *sb_companion_share(size_t bytes, struct sb_error *error);
+
+/* `work` gets the other end of the channel, and should return once that is closed. */
+bool sb_companion_start(struct sb_companion *companion, const char *name,
+                        void (*work)(void *context, int channel), void *context,
+                        struct sb_error *error);
+
+/* Closes the channel, and kills the companion if it takes longer than that to end. Returns whether
+ * its work returned. Safe on zeroes. */
+bool sb_companion_finish(struct sb_companion *companion, double timeout_s);
+
+void sb_channel_nudge(int channel);
+
+/* Takes one nudge. A signal that is handled ends the wait. */
+enum sb_channel_event sb_channel_wait(int channel, double timeout_s);
+
+#endif

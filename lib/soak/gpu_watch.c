@@ -1,0 +1,139 @@
+#include "soak/gpu_watch.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/signals.h"
+#include "soak/gpu_board.h"
+
+/* Without persistence mode, NVML takes seconds for each GPU to start and to stop. */
+#define PATIENCE_S 60.0
+
+static void serve(void *context, int channel)
+{
+    const struct sb_gpu_watch *watch = context;
+    for (size_t i = 0; i < watch->env->count; i++)
+        if (sb_string_starts_with(watch->env->items[i], "CUDA_"))
+            putenv((char *)watch->env->items[i]);
+    sb_gpu_board_serve(watch->board, channel);
+}
+
+bool sb_gpu_watch_start(struct sb_gpu_watch *watch, const struct sb_strings *env,
+                        struct sb_error *error)
+{
+    *watch =
+        (struct sb_gpu_watch){.env = env, .board = sb_companion_share(sizeof *watch->board, error)};
+    if (!watch->board ||
+        !sb_companion_start(&watch->companion, "sb-gpu-watch", serve, watch, error))
+        return false;
+    enum sb_channel_event event = SB_CHANNEL_QUIET;
+    for (int second = 0; second < PATIENCE_S && !event && !sb_signals_stop_request(); second++)
+        event = sb_channel_wait(watch->companion.channel, 1);
+    watch->watching = event == SB_CHANNEL_NUDGED;
+    if (!watch->watching && !sb_companion_finish(&watch->companion, 1))
+        snprintf(watch->board->failure, sizeof watch->board->failure, "NVML did not answer");
+    return true;
+}
+
+/* In a container the driver may list processes under numbers that are not ours. */
+static double tree_bytes(const struct sb_gpu_board *board, const struct sb_census *census,
+                         bool tree_has_gpu_open)
+{
+    double bytes = 0;
+    bool listed = false;
+    for (size_t i = 0; i < board->process_count; i++) {
+        if (sb_census_contains(census, (pid_t)board->processes[i].pid)) {
+            bytes += board->processes[i].memory_bytes;
+            listed = true;
+        }
+    }
+    return board->processes_known && (listed || !tree_has_gpu_open) ? bytes : NAN;
+}
+
+double sb_gpu_watch_sample(struct sb_gpu_watch *watch, const struct sb_census *census,
+                           bool tree_has_gpu_open, double timeout_s, struct sb_sample *sample)
+{
+    const struct sb_gpu_board *board = watch->board;
+    if (!watch->watching)
+        return 0;
+    if (!watch->asked)
+        sb_channel_nudge(watch->companion.channel);
+    watch->asked = sb_channel_wait(watch->companion.channel, timeout_s) != SB_CHANNEL_NUDGED;
+    if (watch->asked)
+        return 0;
+    for (int i = 0; i < SB_SOAK_COLUMN_COUNT; i++)
+        if (!isnan(board->sample.values[i]))
+            sample->values[i] = board->sample.values[i];
+    sample->values[SB_SOAK_GPU_BYTES] = tree_bytes(board, census, tree_has_gpu_open);
+    return board->reading_cpu_s;
+}
+
+static void add_gpu(cJSON *list, const struct sb_gpu_health *health, struct sb_arena *arena)
+{
+    struct sb_strings throttle = {0};
+    cJSON *gpu = sb_json_add_object(list, NULL);
+    sb_json_add_string(gpu, "uuid", health->uuid);
+    sb_json_add_number(gpu, "max_power_w", health->max_power_w);
+    sb_json_add_number(gpu, "max_temperature_c", health->max_temperature_c);
+    sb_gpu_throttle_names(health->throttle, &throttle, arena);
+    sb_json_add_strings(gpu, "throttle", &throttle);
+    sb_json_add_number(gpu, "ecc_corrected", health->ecc_corrected);
+    sb_json_add_number(gpu, "ecc_uncorrected", health->ecc_uncorrected);
+    cJSON *xids = sb_json_add(gpu, "xids", isnan(health->xid_count) ? NULL : sb_json_array());
+    for (size_t i = 0; i < SB_BOARD_MAX_XIDS && health->xids[i]; i++)
+        sb_json_add_integer(xids, NULL, health->xids[i]);
+}
+
+static void add_line(cJSON *observed, const char *key, const char *line)
+{
+    sb_json_add_string(cJSON_GetObjectItemCaseSensitive(observed, key), NULL, line);
+}
+
+static void add_findings(cJSON *observed, const struct sb_gpu_health *health,
+                         struct sb_arena *arena)
+{
+    struct sb_text faults = {0};
+    sb_gpu_health_add_faults(health, &faults);
+    if (faults.length)
+        add_line(observed, "gpu_faults",
+                 sb_arena_printf(arena, "%s: %s", health->uuid, faults.data));
+    sb_text_release(&faults);
+    if (health->ecc_corrected > 0)
+        add_line(observed, "warnings",
+                 sb_arena_printf(arena, "%s: ECC corrected %.0f error%s", health->uuid,
+                                 health->ecc_corrected, health->ecc_corrected > 1 ? "s" : ""));
+    if (isnan(health->xid_count))
+        add_line(observed, "warnings",
+                 sb_arena_printf(arena, "%s: NVML gives no Xid events here", health->uuid));
+}
+
+void sb_gpu_watch_finish(struct sb_gpu_watch *watch, cJSON *observed)
+{
+    const struct sb_gpu_board *board = watch->board;
+    struct sb_arena arena = {0};
+    cJSON *gpus = sb_json_add_array(observed, "gpus");
+    sb_json_add_array(observed, "gpu_faults");
+    if (watch->watching && !sb_companion_finish(&watch->companion, PATIENCE_S))
+        add_line(observed, "gpu_faults", "NVML stopped answering");
+    if (*board->failure)
+        add_line(observed, "warnings",
+                 sb_arena_printf(&arena, "no GPU was watched: %s", board->failure));
+    double memory_bytes = watch->watching ? 0 : NAN;
+    for (size_t i = 0; watch->watching && i < board->gpu_count; i++) {
+        add_gpu(gpus, &board->gpus[i], &arena);
+        add_findings(observed, &board->gpus[i], &arena);
+        memory_bytes += board->gpus[i].memory_total_bytes;
+    }
+    sb_json_add_number(cJSON_GetObjectItemCaseSensitive(observed, "limits"),
+                       sb_soak_column_names[SB_SOAK_GPU_BYTES], memory_bytes);
+    sb_arena_release(&arena);
+}
+
+void sb_gpu_watch_release(struct sb_gpu_watch *watch)
+{
+    sb_companion_finish(&watch->companion, 0);
+    if (watch->board)
+        munmap(watch->board, sizeof *watch->board);
+    *watch = (struct sb_gpu_watch){0};
+}

@@ -1,0 +1,237 @@
+#include "soak/growth.h"
+
+#include <math.h>
+
+#include "base/stats.h"
+
+#define ALLOWED_SHARE 0.01
+/* Places in the run after its warm-up, from 0 to 1. */
+#define TAIL 0.75
+#define LAST_STEP 0.85 /* a later one is not followed by enough to call it the only one */
+#define TEARDOWN 0.9
+#define LONGEST_GAP 0.15
+/* Growth is claimed only at twice the margin, which wandering seldom reaches. */
+#define SURE_MARGINS 2.0
+/* A curve is settling if its tail is flatter than this share of its slope. */
+#define SETTLING_SHARE 0.6
+
+enum {
+    STRETCH_COUNT = 2,
+};
+
+/* The first may hold one step up. The second is for a longer warm-up, and may not. */
+static const double stretch_starts[STRETCH_COUNT] = {0.25, 0.5};
+
+struct run {
+    double start_s, span_s;
+    double allowed, allowed_in_tail;
+};
+
+struct stretch {
+    double from_s;
+    struct sb_levels levels[SB_VIEW_COUNT];
+    struct sb_trend trends[SB_VIEW_COUNT]; /* apart from the steps that are forgiven */
+};
+
+static double time_at(const struct run *run, double place)
+{
+    return run->start_s + place * run->span_s;
+}
+
+static struct sb_trend fit_apart_from(const struct run *run, struct sb_levels levels,
+                                      double last_rise, double first_fall)
+{
+    if (levels.at_s[levels.rise.to] > time_at(run, last_rise))
+        levels.rise = (struct sb_step){0};
+    if (levels.at_s[levels.fall.to] < time_at(run, first_fall))
+        levels.fall = (struct sb_step){0};
+    return sb_trend_fit(&levels, time_at(run, TAIL));
+}
+
+static bool examine(const struct sb_series *series, const struct run *run, size_t index,
+                    struct stretch *stretch)
+{
+    stretch->from_s = time_at(run, stretch_starts[index]);
+    size_t first = sb_series_find(series, stretch->from_s);
+    if (series->count - first < SB_LEVELS_MIN)
+        return false;
+    for (enum sb_view view = 0; view < SB_VIEW_COUNT; view++) {
+        sb_levels_find(series->points + first, series->count - first, view, &stretch->levels[view]);
+        stretch->trends[view] =
+            fit_apart_from(run, stretch->levels[view], index ? 0 : LAST_STEP, 0);
+    }
+    return true;
+}
+
+static bool is_flat_in_tail(const struct sb_trend *trend, const struct run *run)
+{
+    return trend->tail.high <= run->allowed_in_tail && trend->tail.low <= run->allowed &&
+           trend->last_excess <= run->allowed * run->span_s;
+}
+
+static bool is_flat(const struct sb_trend *trend, const struct run *run)
+{
+    return trend->whole.high <= run->allowed && is_flat_in_tail(trend, run);
+}
+
+static bool is_settling(const struct sb_trend *trend)
+{
+    return trend->whole.estimate > 0 &&
+           trend->tail.estimate + trend->tail.noise_margin < SETTLING_SHARE * trend->whole.estimate;
+}
+
+static bool is_climbing(const struct sb_trend *trend, const struct run *run)
+{
+    const struct sb_slope *slope = &trend->whole;
+    return slope->low > run->allowed &&
+           slope->estimate > SURE_MARGINS * (slope->estimate - slope->low) && !is_settling(trend);
+}
+
+static void report(const struct stretch *stretch, const struct sb_trend *trend,
+                   enum sb_growth_finding finding, struct sb_growth *growth)
+{
+    growth->finding = finding;
+    growth->from_s = stretch->from_s;
+    growth->slope = trend->whole;
+    growth->tail = trend->tail;
+}
+
+/* One view must be flat, and none may be rising. */
+static bool find_bounded(const struct stretch *stretch, const struct run *run,
+                         struct sb_growth *growth)
+{
+    for (enum sb_view view = 0; view < SB_VIEW_COUNT; view++)
+        if (stretch->trends[view].whole.low > run->allowed)
+            return false;
+    for (enum sb_view view = 0; view < SB_VIEW_CEILING; view++) {
+        if (is_flat(&stretch->trends[view], run)) {
+            report(stretch, &stretch->trends[view], SB_GROWTH_BOUNDED, growth);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A fall counts against growth, since it may be a long sawtooth; unless the command is ending. */
+static bool find_growing(const struct stretch *stretch, const struct run *run,
+                         struct sb_growth *growth)
+{
+    for (enum sb_view view = 0; view < SB_VIEW_CEILING; view++) {
+        for (int last_rise = 1; last_rise >= 0; last_rise--) {
+            struct sb_trend trend = fit_apart_from(run, stretch->levels[view], last_rise, TEARDOWN);
+            if (is_climbing(&trend, run)) {
+                report(stretch, &trend, SB_GROWTH_GROWING, growth);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* If the slope goes on shrinking as it did from the stretch to its tail, a run needs to be twice as
+ * long as it takes to fall to the allowance. */
+static double time_to_settle_s(const struct sb_trend *trend, const struct run *run)
+{
+    double ratio = fmax(trend->tail.estimate, 0) / trend->whole.estimate;
+    double settled = (1 + TAIL) / 2, slope = trend->tail.estimate;
+    for (int step = 0; step < 18 && slope > run->allowed / (4 * settled); step++) {
+        slope *= ratio;
+        settled += (TAIL - stretch_starts[0]) / 2;
+    }
+    return (2 * settled - 1) * run->span_s;
+}
+
+static void explain(const struct stretch *stretch, const struct run *run, struct sb_growth *growth)
+{
+    const struct sb_trend *floor = &stretch->trends[SB_VIEW_FLOOR];
+    const struct sb_trend *middle = &stretch->trends[SB_VIEW_MIDDLE];
+    const struct sb_trend *trend =
+        middle->whole.high - middle->whole.low < floor->whole.high - floor->whole.low ? middle
+                                                                                      : floor;
+    bool above = trend->whole.estimate > run->allowed;
+    enum sb_growth_finding finding =
+        is_flat(floor, run) || is_flat(middle, run) ? SB_GROWTH_RISING_PEAKS
+        : above && is_settling(trend)               ? SB_GROWTH_SETTLING
+        : trend->tail.estimate > fmax(run->allowed, 2 * trend->whole.estimate) &&
+                trend->last_excess > run->allowed * run->span_s
+            ? SB_GROWTH_LATE_RISE
+            : SB_GROWTH_WANDERING;
+    report(stretch, trend, finding, growth);
+    growth->more_s = finding == SB_GROWTH_SETTLING    ? time_to_settle_s(trend, run)
+                     : finding == SB_GROWTH_WANDERING ? 3 * run->span_s
+                                                      : run->span_s;
+}
+
+static void set_allowance(const struct sb_series *series, const struct sb_growth_rules *rules,
+                          const struct stretch *stretch, struct run *run)
+{
+    struct sb_levels middle = stretch->levels[SB_VIEW_MIDDLE];
+    double amount =
+        fmax(ALLOWED_SHARE * sb_stats_median(middle.values, middle.count), rules->least_allowance);
+    bool is_given = !isnan(rules->allowed_per_s);
+    run->allowed =
+        is_given ? rules->allowed_per_s : amount / (series->last_s - series->points[0].at_s);
+    run->allowed_in_tail = is_given ? run->allowed : run->allowed / (1 - TAIL);
+}
+
+static bool has_gap(const struct sb_series *series, const struct run *run, double end_s)
+{
+    double before_s = time_at(run, stretch_starts[0]), longest_s = end_s - series->last_s;
+    for (size_t i = sb_series_find(series, before_s); i < series->count; i++) {
+        longest_s = fmax(longest_s, series->points[i].at_s - before_s);
+        before_s = series->points[i].at_s;
+    }
+    return longest_s > LONGEST_GAP * run->span_s;
+}
+
+static void judge(const struct sb_series *series, const struct sb_growth_rules *rules,
+                  struct run *run, struct sb_growth *growth)
+{
+    struct stretch stretches[STRETCH_COUNT];
+    size_t count = 0;
+    while (count < STRETCH_COUNT && examine(series, run, count, &stretches[count]))
+        count++;
+    growth->finding = SB_GROWTH_GAP;
+    growth->more_s = run->span_s;
+    if (!count)
+        return;
+    set_allowance(series, rules, &stretches[0], run);
+    growth->allowed = run->allowed;
+    growth->allowed_in_tail = run->allowed_in_tail;
+    bool whole = !has_gap(series, run, rules->end_s), decided = false;
+    for (size_t i = 0; whole && !decided && i < count; i++)
+        decided = find_bounded(&stretches[i], run, growth);
+    decided = decided || find_growing(&stretches[0], run, growth);
+    if (decided)
+        growth->more_s = NAN;
+    else if (whole)
+        explain(&stretches[0], run, growth);
+}
+
+struct sb_growth sb_growth_judge(const struct sb_series *series,
+                                 const struct sb_growth_rules *rules)
+{
+    const struct sb_slope unknown = {NAN, NAN, NAN, NAN};
+    size_t first = sb_series_find(series, rules->warmup_s);
+    struct sb_growth growth = {
+        .finding = SB_GROWTH_TOO_FEW,
+        .sample_count =
+            first < series->count ? series->sample_count - (first << series->merges) : 0,
+        .from_s = NAN,
+        .slope = unknown,
+        .tail = unknown,
+        .allowed = rules->allowed_per_s,
+        .allowed_in_tail = rules->allowed_per_s,
+        .more_s = NAN,
+    };
+    struct run run = {.start_s = growth.sample_count ? series->points[first].at_s : 0};
+    run.span_s = series->last_s - run.start_s;
+    if (series->count - first >= SB_GROWTH_MIN_SAMPLES && run.span_s > 0) {
+        judge(series, rules, &run, &growth);
+    } else if (series->sample_count) {
+        double every_s = rules->end_s / (double)series->sample_count;
+        growth.more_s = fmax(rules->warmup_s - rules->end_s, 0) +
+                        every_s * fmax(SB_GROWTH_MIN_SAMPLES + 1 - (double)growth.sample_count, 1);
+    }
+    return growth;
+}

@@ -1,0 +1,149 @@
+#include "soak/levels.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/stats.h"
+#include "core/arena.h"
+
+/* A step is this many times the usual difference between levels, and its flanks this many. */
+#define STEP_RATIO 6.0
+#define FLANK_RATIO 4.0
+/* Longer blocks leave fewer levels, so they must be this much steadier to be chosen. */
+#define STEADIER_RATIO 4.0
+
+enum {
+    LEVELS_PER_STEP = 12,  /* a step may take a twelfth of the stretch */
+    LENGTHS_PER_GAIN = 24, /* the lengths of block that are tried lie 1/24 apart */
+};
+
+static void reduce_extreme(const struct sb_point *block, size_t length, bool highest, double *at_s,
+                           double *value)
+{
+    /* Where the extreme repeats, it stands midway, so that a flat block has no bias in time. */
+    double best = -INFINITY, first_s = 0, last_s = 0;
+    for (size_t i = 0; i < length; i++) {
+        double height = highest ? block[i].high : -block[i].low;
+        first_s = height > best ? block[i].at_s : first_s;
+        last_s = height >= best ? block[i].at_s : last_s;
+        best = height > best ? height : best;
+    }
+    *at_s = (first_s + last_s) / 2;
+    *value = highest ? best : -best;
+}
+
+static void reduce_middle(const struct sb_point *block, size_t length, double *scratch,
+                          double *at_s, double *value)
+{
+    size_t quarter = (length + 1) / 4;
+    double sum = 0;
+    for (size_t i = 0; i < length; i++)
+        scratch[i] = block[i].value;
+    double median = sb_stats_median(scratch, length);
+    for (size_t i = quarter; i < length - quarter; i++)
+        sum += scratch[i] - median;
+    *value = median + sum / (double)(length - 2 * quarter);
+    *at_s = (block[(length - 1) / 2].at_s + block[length / 2].at_s) / 2;
+}
+
+/* `changes[i]` leads from level i to the next. */
+static struct sb_step largest_jump(const double *changes, size_t count, double sign, double usual)
+{
+    struct sb_step step = {0, 1};
+    for (size_t i = 1; i < count; i++)
+        if (sign * changes[i] > sign * changes[step.from])
+            step = (struct sb_step){i, i + 1};
+    while (step.to - step.from < 2 || step.to - step.from < (count + 1) / LEVELS_PER_STEP) {
+        double before = step.from ? sign * changes[step.from - 1] : 0;
+        double after = step.to < count ? sign * changes[step.to] : 0;
+        if (!(fmax(before, after) > FLANK_RATIO * usual))
+            break;
+        step.from -= before > after;
+        step.to += before <= after;
+    }
+    return step;
+}
+
+static bool is_within(struct sb_step step, size_t change)
+{
+    return change >= step.from && change < step.to;
+}
+
+static double mean_square_outside(const double *changes, size_t count,
+                                  const struct sb_levels *levels)
+{
+    double sum = 0, taken = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_within(levels->rise, i) && !is_within(levels->fall, i)) {
+            sum += changes[i] * changes[i];
+            taken++;
+        }
+    }
+    return sum / (taken - 1);
+}
+
+static void keep_if_large(struct sb_step *step, const double *changes, double sign, double usual)
+{
+    double height = 0;
+    for (size_t i = step->from; i < step->to; i++)
+        height += sign * changes[i];
+    if (!(height > STEP_RATIO * usual))
+        *step = (struct sb_step){0};
+}
+
+/* Returns the variance of the changes from level to level, apart from the steps. */
+static double find_steps(struct sb_levels *levels)
+{
+    double changes[SB_LEVELS_MAX] = {0}, sorted[SB_LEVELS_MAX] = {0};
+    size_t count = levels->count - 1;
+    for (size_t i = 0; i < count; i++) {
+        double span_s = levels->at_s[i + 1] - levels->at_s[i];
+        changes[i] = levels->values[i + 1] - levels->values[i];
+        sorted[i] = span_s > 0 ? changes[i] / span_s : 0;
+    }
+    double drift_per_s = sb_stats_median(sorted, count);
+    for (size_t i = 0; i < count; i++) {
+        changes[i] -= drift_per_s * (levels->at_s[i + 1] - levels->at_s[i]);
+        sorted[i] = fabs(changes[i]);
+    }
+    double usual = sb_stats_median(sorted, count);
+    levels->rise = largest_jump(changes, count, 1, usual);
+    levels->fall = largest_jump(changes, count, -1, usual);
+    usual = sqrt(mean_square_outside(changes, count, levels));
+    keep_if_large(&levels->rise, changes, 1, usual);
+    keep_if_large(&levels->fall, changes, -1, usual);
+    return mean_square_outside(changes, count, levels);
+}
+
+/* The blocks end with the last point. Returns how uncertain noise alone leaves a slope. */
+static double reduce(const struct sb_point *points, size_t count, size_t length, enum sb_view view,
+                     double *scratch, struct sb_levels *levels)
+{
+    levels->count = count / length;
+    for (size_t i = 0; i < levels->count; i++) {
+        const struct sb_point *block = points + count % length + i * length;
+        if (view == SB_VIEW_MIDDLE)
+            reduce_middle(block, length, scratch, &levels->at_s[i], &levels->values[i]);
+        else
+            reduce_extreme(block, length, view == SB_VIEW_CEILING, &levels->at_s[i],
+                           &levels->values[i]);
+    }
+    return find_steps(levels) * (double)length;
+}
+
+void sb_levels_find(const struct sb_point *points, size_t count, enum sb_view view,
+                    struct sb_levels *levels)
+{
+    size_t length = (count + SB_LEVELS_MAX - 1) / SB_LEVELS_MAX, longest = count / SB_LEVELS_MIN;
+    double *scratch = sb_memory_resize(NULL, longest, sizeof *scratch);
+    double least = reduce(points, count, length, view, scratch, levels);
+    while (least > 0 && (length += 1 + length / LENGTHS_PER_GAIN) <= longest) {
+        struct sb_levels other;
+        double roughness = reduce(points, count, length, view, scratch, &other);
+        if (roughness * STEADIER_RATIO < least) {
+            least = roughness;
+            *levels = other;
+        }
+    }
+    free(scratch);
+}

@@ -1,0 +1,247 @@
+#include "soak/sampler.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "core/clock.h"
+#include "host/gpu.h"
+#include "soak/budget.h"
+#include "soak/holdings.h"
+
+/* Of one core, at a sample a second or fewer. Each of more frequent samples gets as much. */
+#define CPU_SHARE 0.0033
+/* What the costly probes keep of it when a large tree's cheap counters take it all. */
+#define LEAST_SPARE 0.25
+#define FLUSH_EVERY_S 5.0
+#define FINISH_TIMEOUT_S 10.0
+/* How far each sample moves within its interval. At fixed times, a program whose own period is
+ * near the interval would show a slow beat that looks like a trend. */
+#define SWEEP_STEP 0.137
+
+enum probe {
+    DESCRIPTORS,
+    GPUS,
+    CLASSES,
+    MEMORY,
+    PROBE_COUNT,
+};
+
+/* Of the time that the probes before each have left. */
+static const double shares[PROBE_COUNT] = {
+    [DESCRIPTORS] = 0.4, [GPUS] = 0.5, [CLASSES] = 0.2, [MEMORY] = 1};
+
+struct sampling {
+    const struct sb_sampler *sampler;
+    struct sb_census census;
+    struct sb_account accounts[PROBE_COUNT];
+    double accounted_cpu_s;
+    off_t whole_bytes; /* of the file */
+    double flushed_at_s;
+};
+
+static double elapsed_s(const struct sb_sampler *sampler)
+{
+    return sb_clock_now_s() - sampler->desk->started_s;
+}
+
+bool sb_sampler_is_active(const struct sb_sampler *sampler)
+{
+    pid_t command = sampler->desk->command;
+    double duration_s = sampler->options->duration_s;
+    return command && (kill(command, 0) == 0 || errno == EPERM) &&
+           !(duration_s > 0 && elapsed_s(sampler) >= duration_s);
+}
+
+static double work_of(const struct sampling *sampling, enum probe probe)
+{
+    double processes = (double)sampling->census.tree.count;
+    return probe == MEMORY    ? sb_holdings_memory_work(&sampling->census)
+           : probe == GPUS    ? 1
+           : probe == CLASSES ? fmax(processes, sampling->sampler->desk->latest[SB_SOAK_FDS])
+                              : processes;
+}
+
+/* Returns the processor time that another process spent on it. */
+static double run_probe(struct sampling *sampling, enum probe probe, struct sb_sample *sample)
+{
+    const struct sb_sampler *sampler = sampling->sampler;
+    if (probe == GPUS)
+        return sb_gpu_watch_sample(sampler->gpus, &sampling->census,
+                                   sampler->desk->latest[SB_SOAK_FDS_GPU] != 0,
+                                   fmin(sampler->options->interval_s / 2, 1), sample);
+    if (probe == DESCRIPTORS)
+        sb_holdings_count_descriptors(&sampling->census, sample);
+    else if (probe == CLASSES)
+        sb_holdings_class_descriptors(&sampling->census, sample);
+    else
+        sb_holdings_read_memory(&sampling->census, sample);
+    return 0;
+}
+
+static void run_probes(struct sampling *sampling, struct sb_sample *sample)
+{
+    double allowed_s = CPU_SHARE * fmax(sampling->sampler->options->interval_s, 1);
+    double before_s = sb_clock_cpu_s();
+    double spare_s =
+        fmax(allowed_s - (before_s - sampling->accounted_cpu_s), LEAST_SPARE * allowed_s);
+    sampling->accounted_cpu_s = before_s;
+    for (enum probe probe = 0; probe < PROBE_COUNT; probe++) {
+        struct sb_account *account = &sampling->accounts[probe];
+        double work = work_of(sampling, probe);
+        if (!sb_account_can_pay(account, work, shares[probe], &spare_s))
+            continue;
+        before_s = sb_clock_cpu_s();
+        double others_s = run_probe(sampling, probe, sample), own_s = sb_clock_cpu_s() - before_s;
+        sb_account_charge(account, work, own_s + others_s);
+        sampling->accounted_cpu_s += own_s;
+    }
+}
+
+static void add_throttle(struct sb_text *row, uint64_t reasons)
+{
+    struct sb_arena arena = {0};
+    struct sb_strings names = {0};
+    sb_gpu_throttle_names(reasons, &names, &arena);
+    sb_text_puts(row, names.count ? "" : "none");
+    for (size_t i = 0; i < names.count; i++)
+        sb_text_printf(row, "%s%s", i ? "+" : "", names.items[i]);
+    sb_arena_release(&arena);
+}
+
+/* A row is written whole or not at all, so that the file stays readable on a full disk. */
+static void write_row(struct sampling *sampling, const struct sb_sample *sample)
+{
+    const struct sb_sampler *sampler = sampling->sampler;
+    double at_s = sample->values[SB_SOAK_ELAPSED_S];
+    struct sb_text row = {0};
+    sb_text_printf(&row, "%.3f", at_s);
+    for (int i = 0; i < SB_SOAK_ELAPSED_S; i++) {
+        sb_text_puts(&row, ",");
+        if (isnan(sample->values[i]))
+            continue;
+        sampler->desk->latest[i] = sample->values[i];
+        if (i == SB_SOAK_GPU_THROTTLE)
+            add_throttle(&row, (uint64_t)sample->values[i]);
+        else
+            sb_text_puts(&row, sb_format_number(sample->values[i]).text);
+    }
+    sb_text_puts(&row, "\n");
+    if (sb_file_write_all(sampler->file, row.data, row.length)) {
+        sampling->whole_bytes += (off_t)row.length;
+    } else {
+        sampler->desk->write_errno = errno;
+        if (ftruncate(sampler->file, sampling->whole_bytes) != 0)
+            _exit(1);
+    }
+    sb_text_release(&row);
+    if (at_s - sampling->flushed_at_s >= FLUSH_EVERY_S) {
+        sampling->flushed_at_s = at_s;
+        fdatasync(sampler->file);
+    }
+}
+
+static void take_sample(struct sampling *sampling)
+{
+    struct sb_sample sample = sb_sample_empty();
+    sample.values[SB_SOAK_ELAPSED_S] = elapsed_s(sampling->sampler);
+    sb_census_update(&sampling->census, &sample);
+    if (!sampling->census.tree.count)
+        return;
+    run_probes(sampling, &sample);
+    if (sb_sampler_is_active(sampling->sampler))
+        write_row(sampling, &sample);
+}
+
+/* One sample in each interval, at a place that sweeps to and fro. Missed ones are not made up. */
+static double next_due_s(double interval_s, double now_s, double *slot)
+{
+    for (*slot = fmax(*slot + 1, floor(now_s / interval_s));; ++*slot) {
+        double place = 1 - fabs(fmod((*slot + 1) * SWEEP_STEP, 2) - 1);
+        if ((*slot + place) * interval_s > now_s)
+            return (*slot + place) * interval_s;
+    }
+}
+
+static void sample_until_closed(void *context, int channel)
+{
+    const struct sb_sampler *sampler = context;
+    struct sampling sampling = {.sampler = sampler,
+                                .whole_bytes = lseek(sampler->file, 0, SEEK_END)};
+    if (sb_channel_wait(channel, INFINITY) != SB_CHANNEL_NUDGED)
+        return;
+    if (!sb_census_open(&sampling.census, sampler->desk->keeper))
+        _exit(1);
+    for (double slot = -1;;) {
+        double now_s = elapsed_s(sampler);
+        double due_s = next_due_s(sampler->options->interval_s, now_s, &slot);
+        if (sb_channel_wait(channel, due_s - now_s) == SB_CHANNEL_CLOSED ||
+            !sb_sampler_is_active(sampler))
+            break;
+        take_sample(&sampling);
+    }
+    sb_census_release(&sampling.census);
+}
+
+static bool create_file(struct sb_sampler *sampler, const char *path, struct sb_error *error)
+{
+    struct sb_text header = {0};
+    sb_text_puts(&header, sb_soak_column_names[SB_SOAK_ELAPSED_S]);
+    for (int i = 0; i < SB_SOAK_ELAPSED_S; i++)
+        sb_text_printf(&header, ",%s", sb_soak_column_names[i]);
+    sb_text_puts(&header, "\n");
+    sampler->file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666);
+    bool ok =
+        (sampler->file >= 0 && sb_file_write_all(sampler->file, header.data, header.length)) ||
+        SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot write '%s'", path);
+    sb_text_release(&header);
+    return ok;
+}
+
+bool sb_sampler_start(struct sb_sampler *sampler, const char *path,
+                      const struct sb_soak_options *options, struct sb_gpu_watch *gpus,
+                      struct sb_error *error)
+{
+    *sampler = (struct sb_sampler){
+        .options = options, .gpus = gpus, .desk = sb_companion_share(sizeof *sampler->desk, error)};
+    if (!sampler->desk)
+        return false;
+    for (int i = 0; i < SB_SOAK_COLUMN_COUNT; i++)
+        sampler->desk->latest[i] = NAN;
+    return create_file(sampler, path, error) &&
+           sb_companion_start(&sampler->companion, "sb-sampler", sample_until_closed, sampler,
+                              error);
+}
+
+void sb_sampler_announce(const struct sb_sampler *sampler)
+{
+    sampler->desk->started_s = sb_clock_now_s();
+    sampler->desk->keeper = getppid();
+    sampler->desk->command = getpid();
+    sb_channel_nudge(sampler->companion.channel);
+}
+
+void sb_sampler_finish(struct sb_sampler *sampler, cJSON *warnings)
+{
+    char line[256];
+    if (!sb_companion_finish(&sampler->companion, FINISH_TIMEOUT_S))
+        sb_json_add_string(warnings, NULL, "the sampler was killed, failed or hung");
+    if (sampler->desk->write_errno) {
+        snprintf(line, sizeof line, "samples were lost: %s", strerror(sampler->desk->write_errno));
+        sb_json_add_string(warnings, NULL, line);
+    }
+}
+
+void sb_sampler_release(struct sb_sampler *sampler)
+{
+    sb_companion_finish(&sampler->companion, 0);
+    if (sampler->file > 0)
+        close(sampler->file);
+    if (sampler->desk)
+        munmap(sampler->desk, sizeof *sampler->desk);
+    *sampler = (struct sb_sampler){0};
+}

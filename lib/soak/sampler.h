@@ -1,0 +1,45 @@
+/* Writes samples.csv while a command runs.
+ *
+ * It is a companion: /proc can block on a hung process, and neither that nor a slow reader of the
+ * command's output may hold up the other. */
+#ifndef SB_SOAK_SAMPLER_H
+#define SB_SOAK_SAMPLER_H
+
+#include "soak/gpu_watch.h"
+#include "soak/options.h"
+
+/* What the sampler, the supervisor and the new command share. */
+struct sb_sampler_desk {
+    _Atomic pid_t keeper, command; /* zero until the command is born */
+    _Atomic double started_s;
+    _Atomic double latest[SB_SOAK_COLUMN_COUNT]; /* of each column, or NaN */
+    _Atomic int write_errno;                     /* of a sample that was lost */
+};
+
+/* Zero is stopped. */
+struct sb_sampler {
+    const struct sb_soak_options *options;
+    struct sb_gpu_watch *gpus;
+    int file;
+    struct sb_sampler_desk *desk;
+    struct sb_companion companion;
+};
+
+/* Creates the file. Sampling runs from sb_sampler_announce until the command ends or the soak's
+ * duration is over, so that shutting down is not taken for growth or for its absence. */
+bool sb_sampler_start(struct sb_sampler *sampler, const char *path,
+                      const struct sb_soak_options *options, struct sb_gpu_watch *gpus,
+                      struct sb_error *error);
+
+/* Called by the process that is about to become the command, a child of its keeper. */
+void sb_sampler_announce(const struct sb_sampler *sampler);
+
+/* Whether the command has started, and has neither ended nor reached the soak's duration. */
+bool sb_sampler_is_active(const struct sb_sampler *sampler);
+
+/* Adds to `warnings` what became of samples that are missing. */
+void sb_sampler_finish(struct sb_sampler *sampler, cJSON *warnings);
+
+void sb_sampler_release(struct sb_sampler *sampler);
+
+#endif

@@ -1,0 +1,35 @@
+/* The samples of one column, in memory that does not grow past a bound: when the points are too
+ * many, neighbours merge, keeping their extremes and the first one's time and value. */
+#ifndef SB_SOAK_SERIES_H
+#define SB_SOAK_SERIES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    SB_SERIES_MAX_POINTS = 16384,
+};
+
+struct sb_point {
+    double at_s, value;
+    double low, high;
+};
+
+/* Zero is empty. */
+struct sb_series {
+    struct sb_point *points;
+    size_t count;
+    uint64_t sample_count;
+    unsigned merges; /* a point holds 2^merges samples */
+    double last_s, last, peak;
+};
+
+/* Times must not go back. */
+void sb_series_add(struct sb_series *series, double at_s, double value);
+
+/* The index of the first point at or after that time. */
+size_t sb_series_find(const struct sb_series *series, double at_s);
+
+void sb_series_release(struct sb_series *series);
+
+#endif
