@@ -6,11 +6,6 @@
 
 #define AT SB_CAMPAIGN_OPTION
 
-static bool check_path(const char *text, struct sb_error *error)
-{
-    return *text || SB_FAIL(error, SB_ERROR_INPUT, "the path is empty");
-}
-
 static bool check_note(const char *text, struct sb_error *error)
 {
     size_t length = strcspn(text, "=");
@@ -33,7 +28,7 @@ const struct sb_key sb_manifest_options[] = {
      .type = SB_KEY_TEXT,
      AT(manifest),
      .value_name = "FILE",
-     .check = check_path,
+     .check = sb_key_check_path,
      .help = "The manifest to use in place of the built-in one."},
     {0},
 };
@@ -73,17 +68,21 @@ const struct sb_key sb_repetition_options[] = {
     {0},
 };
 
-const struct sb_key sb_archive_options[] = {
+const struct sb_key sb_execute_options[] = {
     {.name = "execute",
      .type = SB_KEY_FLAG,
      AT(execute),
      .help = "Do it. Without this, only the plan is printed."},
+    {0},
+};
+
+const struct sb_key sb_archive_options[] = {
     {.name = "output",
      .type = SB_KEY_TEXT,
      AT(output),
      .value_name = "DIR",
      .fallback = SB_DEFAULT_OUTPUT,
-     .check = check_path,
+     .check = sb_key_check_path,
      .help = "The archive is DIR/ID."},
     {.name = "run_id",
      .type = SB_KEY_TEXT,
@@ -97,6 +96,10 @@ const struct sb_key sb_archive_options[] = {
      .value_name = "KEY=VALUE",
      .check = check_note,
      .help = "Keep this in campaign.json. Repeatable."},
+    {0},
+};
+
+const struct sb_key sb_source_options[] = {
     {.name = "expected_commit",
      .type = SB_KEY_TEXT,
      AT(request.expected_commit),
@@ -110,15 +113,19 @@ const struct sb_key sb_archive_options[] = {
     {0},
 };
 
-bool sb_command_load_manifest(struct sb_manifest *manifest, const char *path)
+static bool report_faults(const struct sb_manifest *manifest)
 {
-    if (sb_manifest_load(manifest, path))
-        return true;
     for (size_t i = 0; i < manifest->faults.messages.count; i++)
         fprintf(stderr, "%s\n", manifest->faults.messages.items[i]);
     if (sb_faults_are_full(&manifest->faults))
         fprintf(stderr, "simbench: stopped looking after %d faults\n", SB_FAULTS_KEPT);
-    return false;
+    return !manifest->faults.count;
+}
+
+bool sb_command_load_manifest(struct sb_manifest *manifest, const char *path)
+{
+    sb_manifest_load(manifest, path);
+    return report_faults(manifest);
 }
 
 static bool check_notes(const struct sb_strings *notes, struct sb_error *error)
@@ -133,12 +140,12 @@ static bool check_notes(const struct sb_strings *notes, struct sb_error *error)
     return true;
 }
 
-int sb_command_make_plan(const struct sb_campaign_options *options, struct sb_manifest *manifest,
-                         struct sb_plan *plan)
+int sb_command_make_plan(const struct sb_campaign_options *options,
+                         const struct sb_manifest *manifest, struct sb_plan *plan)
 {
     struct sb_error error;
     *plan = (struct sb_plan){0};
-    if (!sb_command_load_manifest(manifest, options->manifest))
+    if (!report_faults(manifest))
         return SB_EXIT_USAGE;
     return check_notes(&options->request.notes, &error) &&
                    sb_plan_build(plan, manifest, &options->request.selection, &error)

@@ -1,5 +1,5 @@
-/* The options that `validate`, `plan`, `inventory` and `run` share, and the steps that they lead
- * to. Every function that returns an exit status has printed what went wrong. */
+/* The options that `validate`, `plan`, `inventory`, `run` and `soak` share, and the steps that they
+ * lead to. Every function that returns an exit status has printed what went wrong. */
 #ifndef SB_CMD_CAMPAIGN_OPTIONS_H
 #define SB_CMD_CAMPAIGN_OPTIONS_H
 
@@ -20,14 +20,14 @@ struct sb_campaign_options {
 #define SB_CAMPAIGN_OPTION(field) .offset = offsetof(struct sb_campaign_options, field)
 
 extern const struct sb_key sb_manifest_options[], sb_selection_options[], sb_repetition_options[],
-    sb_archive_options[];
+    sb_execute_options[], sb_archive_options[], sb_source_options[];
 
 /* Loads a manifest, or prints its faults. Release it either way. */
 bool sb_command_load_manifest(struct sb_manifest *manifest, const char *path);
 
-/* Loads the manifest and builds the plan. Release both either way. */
-int sb_command_make_plan(const struct sb_campaign_options *options, struct sb_manifest *manifest,
-                         struct sb_plan *plan);
+/* Builds the plan, or prints the faults of the manifest. Release the plan either way. */
+int sb_command_make_plan(const struct sb_campaign_options *options,
+                         const struct sb_manifest *manifest, struct sb_plan *plan);
 
 /* Where the archive would lie, for showing a plan; NULL after an error. */
 const char *sb_command_future_archive(const struct sb_campaign_options *options,

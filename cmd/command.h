@@ -14,7 +14,12 @@ enum sb_exit {
 };
 
 enum {
-    SB_MAX_OPTION_TABLES = 6,
+    SB_MAX_OPTION_TABLES = 8,
+};
+
+enum sb_display {
+    SB_DISPLAY_CAMPAIGN,
+    SB_DISPLAY_SOAK, /* one command, with its own output */
 };
 
 struct sb_command {
@@ -23,7 +28,7 @@ struct sb_command {
     const char *summary;  /* one line */
     const char *details;  /* a paragraph, wrapped on output */
     const char *example;  /* one command a line */
-    /* Tables whose rows all store into one struct. Unused ones are NULL. */
+    /* Unused ones are NULL. */
     const struct sb_key *options[SB_MAX_OPTION_TABLES];
     /* argv[0] is the command's name. Returns the exit status. The arena outlives the call. */
     int (*run)(int argc, char **argv, struct sb_arena *arena);
@@ -55,6 +60,11 @@ void sb_command_print_help(const struct sb_command *command);
 bool sb_command_parse(const struct sb_command *command, int argc, char **argv, void *values,
                       struct sb_arguments *arguments, struct sb_arena *arena, int *status);
 
+/* The same with a struct for each of the command's tables. */
+bool sb_command_parse_each(const struct sb_command *command, int argc, char **argv,
+                           void *const *values, struct sb_arguments *arguments,
+                           struct sb_arena *arena, int *status);
+
 /* Prints a document to stdout, and deletes it. */
 void sb_command_print_json(cJSON *document);
 
@@ -64,6 +74,7 @@ int sb_command_fail(const struct sb_error *error);
 /* Ends with NULL. */
 extern const struct sb_command *const sb_commands[];
 extern const struct sb_command sb_bench_command, sb_init_command, sb_inventory_command,
-    sb_plan_command, sb_reference_command, sb_run_command, sb_validate_command, sb_verify_command;
+    sb_plan_command, sb_reference_command, sb_run_command, sb_soak_command, sb_validate_command,
+    sb_verify_command;
 
 #endif

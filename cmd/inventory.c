@@ -18,6 +18,7 @@ const struct sb_command sb_inventory_command = {
                "platform fails preflight.",
     .example = "simbench inventory --execute\n"
                "simbench inventory --manifest lab.json --require-clean --execute",
-    .options = {sb_manifest_options, sb_selection_options, sb_archive_options},
+    .options = {sb_manifest_options, sb_selection_options, sb_execute_options, sb_archive_options,
+                sb_source_options},
     .run = run,
 };

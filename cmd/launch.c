@@ -17,27 +17,30 @@ static void show_only(const struct sb_plan *plan, const char *archive)
     fputs("Nothing was run: add --execute.\n", stderr);
 }
 
-static int conclude(const struct sb_archive *archive, const struct sb_tally *tally)
+static int conclude(const struct sb_archive *archive, const struct sb_tally *tally,
+                    enum sb_display display)
 {
     struct sb_error error;
-    if (!sb_summary_print(archive, tally, &error))
+    if (!sb_summary_print(archive, tally, display, &error))
         return sb_command_fail(&error);
     if (tally->status == SB_CAMPAIGN_INTERRUPTED && sb_signals_stop_request())
         return SB_EXIT_SIGNAL + sb_signals_stop_request();
     return tally->status == SB_CAMPAIGN_PASSED ? SB_EXIT_OK : SB_EXIT_VERDICT;
 }
 
-static int carry_out(struct sb_archive *archive, const struct sb_plan *work)
+static int carry_out(struct sb_archive *archive, const struct sb_plan *work,
+                     enum sb_display display)
 {
     struct sb_progress progress;
     struct sb_tally tally;
     struct sb_error error;
     size_t total = archive->plan.case_count;
-    struct sb_observer observer = sb_progress_start(&progress, total - work->case_count, total);
+    struct sb_observer observer =
+        sb_progress_start(&progress, display, total - work->case_count, total);
     bool ok = sb_campaign_run(archive, work, &observer, &tally, &error);
     sb_progress_clear(&progress);
     if (ok)
-        return conclude(archive, &tally);
+        return conclude(archive, &tally, display);
     int status = sb_command_fail(&error);
     struct sb_text path = {0};
     sb_text_add_shell_word(&path, archive->path);
@@ -48,16 +51,15 @@ static int carry_out(struct sb_archive *archive, const struct sb_plan *work)
 }
 
 static int create(struct sb_archive *archive, const struct sb_campaign_options *options,
-                  struct sb_arena *arena)
+                  const struct sb_manifest *manifest, struct sb_arena *arena)
 {
-    struct sb_manifest manifest;
     struct sb_plan plan;
     struct sb_error error;
-    int status = sb_command_make_plan(options, &manifest, &plan);
+    int status = sb_command_make_plan(options, manifest, &plan);
     if (status == SB_EXIT_OK && options->execute) {
         sb_signals_catch();
         if (!sb_campaign_check_plan(&plan, &error) ||
-            !sb_archive_create(archive, options->output, &manifest, &options->request, &error))
+            !sb_archive_create(archive, options->output, manifest, &options->request, &error))
             status = sb_command_fail(&error);
     } else if (status == SB_EXIT_OK) {
         const char *future = sb_command_future_archive(options, arena, &error);
@@ -67,23 +69,37 @@ static int create(struct sb_archive *archive, const struct sb_campaign_options *
             status = sb_command_fail(&error);
     }
     sb_plan_release(&plan);
-    sb_manifest_release(&manifest);
     return status;
 }
 
 /* The cases come from the archive's own snapshot, exactly as they would for a resume. */
-int sb_launch_new(const struct sb_campaign_options *options, struct sb_arena *arena)
+static int launch(const struct sb_campaign_options *options, struct sb_manifest *manifest,
+                  enum sb_display display, struct sb_arena *arena)
 {
     struct sb_archive archive = {0};
     struct sb_error error;
-    int status = create(&archive, options, arena);
+    int status = create(&archive, options, manifest, arena);
+    sb_manifest_release(manifest);
     if (status == SB_EXIT_OK && options->execute) {
         bool loaded = sb_archive_load(&archive, &error);
         error.kind = SB_ERROR_SYSTEM;
-        status = loaded ? carry_out(&archive, &archive.plan) : sb_command_fail(&error);
+        status = loaded ? carry_out(&archive, &archive.plan, display) : sb_command_fail(&error);
     }
     sb_archive_release(&archive);
     return status;
+}
+
+int sb_launch_new(const struct sb_campaign_options *options, struct sb_arena *arena)
+{
+    struct sb_manifest manifest;
+    sb_manifest_load(&manifest, options->manifest);
+    return launch(options, &manifest, SB_DISPLAY_CAMPAIGN, arena);
+}
+
+int sb_launch_soak(const struct sb_campaign_options *options, struct sb_manifest *manifest,
+                   struct sb_arena *arena)
+{
+    return launch(options, manifest, SB_DISPLAY_SOAK, arena);
 }
 
 static int go_on(struct sb_archive *archive, const struct sb_resumption *resumption, bool execute)
@@ -91,7 +107,7 @@ static int go_on(struct sb_archive *archive, const struct sb_resumption *resumpt
     struct sb_error error;
     if (resumption->complete) {
         fputs("Nothing is left to run.\n", stderr);
-        return execute ? conclude(archive, &resumption->tally) : SB_EXIT_OK;
+        return execute ? conclude(archive, &resumption->tally, SB_DISPLAY_CAMPAIGN) : SB_EXIT_OK;
     }
     if (!execute) {
         show_only(&resumption->work, archive->path);
@@ -102,8 +118,9 @@ static int go_on(struct sb_archive *archive, const struct sb_resumption *resumpt
         !sb_resume_check_hosts(archive, resumption, &error))
         return sb_command_fail(&error);
     sb_signals_catch();
-    return sb_resume_begin(archive, resumption, &error) ? carry_out(archive, &resumption->work)
-                                                        : sb_command_fail(&error);
+    return sb_resume_begin(archive, resumption, &error)
+               ? carry_out(archive, &resumption->work, SB_DISPLAY_CAMPAIGN)
+               : sb_command_fail(&error);
 }
 
 int sb_launch_resume(const struct sb_campaign_options *options)

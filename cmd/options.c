@@ -163,14 +163,15 @@ void sb_command_print_help(const struct sb_command *command)
     }
 }
 
-bool sb_command_parse(const struct sb_command *command, int argc, char **argv, void *values,
-                      struct sb_arguments *arguments, struct sb_arena *arena, int *status)
+bool sb_command_parse_each(const struct sb_command *command, int argc, char **argv,
+                           void *const *values, struct sb_arguments *arguments,
+                           struct sb_arena *arena, int *status)
 {
     struct sb_option_group groups[SB_MAX_OPTION_TABLES];
     struct sb_error error;
     size_t count = 0;
     for (; count < SB_MAX_OPTION_TABLES && command->options[count]; count++)
-        groups[count] = (struct sb_option_group){command->options[count], values};
+        groups[count] = (struct sb_option_group){command->options[count], values[count]};
     bool ok = sb_options_parse(groups, count, argc, argv, arguments, arena, &error);
     if (ok && !arguments->help && !command->operands && arguments->operands.count)
         ok = SB_FAIL(&error, SB_ERROR_INPUT, "unexpected argument '%s'",
@@ -181,6 +182,15 @@ bool sb_command_parse(const struct sb_command *command, int argc, char **argv, v
     else if (arguments->help)
         sb_command_print_help(command);
     return ok && !arguments->help;
+}
+
+bool sb_command_parse(const struct sb_command *command, int argc, char **argv, void *values,
+                      struct sb_arguments *arguments, struct sb_arena *arena, int *status)
+{
+    void *each[SB_MAX_OPTION_TABLES];
+    for (size_t i = 0; i < SB_MAX_OPTION_TABLES; i++)
+        each[i] = values;
+    return sb_command_parse_each(command, argc, argv, each, arguments, arena, status);
 }
 
 void sb_command_print_json(cJSON *document)

@@ -8,11 +8,19 @@
 #include "core/clock.h"
 #include "host/inventory.h"
 
-void sb_progress_clear(struct sb_progress *progress)
+static void erase(struct sb_progress *progress)
 {
     if (progress->shown)
         fprintf(stderr, "\r%*s\r", progress->shown, "");
     progress->shown = 0;
+}
+
+void sb_progress_clear(struct sb_progress *progress)
+{
+    erase(progress);
+    if (progress->mid_line)
+        fputc('\n', stderr);
+    progress->mid_line = false;
 }
 
 static struct sb_formatted elapsed_since(double started_s)
@@ -21,29 +29,76 @@ static struct sb_formatted elapsed_since(double started_s)
     return seconds < 1 ? (struct sb_formatted){"0 s"} : sb_format_duration(seconds);
 }
 
+static void add_readings(struct sb_text *line, const double *values)
+{
+    static const struct {
+        enum sb_soak_column column;
+        const char *before, *after;
+    } readings[] = {{SB_SOAK_MEMORY_BYTES, "", ""},         {SB_SOAK_FDS, "", " fds"},
+                    {SB_SOAK_THREADS, "", " threads"},      {SB_SOAK_PROCESSES, "", " procs"},
+                    {SB_SOAK_GPU_DEVICE_BYTES, "GPU ", ""}, {SB_SOAK_GPU_POWER_W, "", " W"},
+                    {SB_SOAK_GPU_TEMPERATURE_C, "", " C"}};
+    for (size_t i = 0; i < SB_COUNT(readings); i++) {
+        enum sb_soak_column column = readings[i].column;
+        if (!isnan(values[column]))
+            sb_text_printf(line, ", %s%s%s", readings[i].before,
+                           sb_soak_format(column, round(values[column])).text, readings[i].after);
+    }
+}
+
+static void describe(const struct sb_progress *progress, const struct sb_sample *latest,
+                     struct sb_text *line)
+{
+    const struct sb_entry *entry = progress->entry;
+    struct sb_formatted running = elapsed_since(progress->case_started_s);
+    if (!latest) {
+        sb_text_printf(line, "case %zu of %zu, elapsed %s: %s/%s, running for %s", progress->number,
+                       progress->total, elapsed_since(progress->campaign_started_s).text,
+                       entry->host->name, entry->variant->id, running.text);
+        return;
+    }
+    if (progress->display == SB_DISPLAY_CAMPAIGN)
+        sb_text_printf(line, "%zu/%zu ", progress->number, progress->total);
+    sb_text_printf(line, "%s %s", entry->variant->id, running.text);
+    if (latest->values[SB_SOAK_GPU_FAULTS] > 0)
+        sb_text_puts(line, ", GPU FAULT");
+    add_readings(line, latest->values);
+}
+
 /* Never as wide as the terminal, where it would wrap and could not be taken back. */
-static void on_tick(void *context)
+static void on_tick(void *context, const struct sb_sample *latest)
 {
     struct sb_progress *progress = context;
     struct winsize window = {0};
-    char line[512];
-    if (!progress->live)
+    struct sb_text line = {0};
+    if (!progress->live || progress->mid_line)
         return;
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    describe(progress, latest, &line);
     int room = (window.ws_col ? window.ws_col : 80) - 1;
-    int length =
-        snprintf(line, sizeof line, "case %zu of %zu, elapsed %s: %s/%s, running for %s",
-                 progress->number, progress->total,
-                 elapsed_since(progress->campaign_started_s).text, progress->entry->host->name,
-                 progress->entry->variant->id, elapsed_since(progress->case_started_s).text);
-    length = length > progress->shown ? length : progress->shown;
+    int length = (int)line.length > progress->shown ? (int)line.length : progress->shown;
     progress->shown = length < room ? length : room;
-    fprintf(stderr, "\r%-*.*s", progress->shown, progress->shown, line);
+    fprintf(stderr, "\r%-*.*s", progress->shown, progress->shown, line.data);
+    sb_text_release(&line);
+}
+
+/* A reader that has left must not end the soak, whose log has it all. */
+static void on_output(void *context, enum sb_stream stream, const char *bytes, size_t length)
+{
+    struct sb_progress *progress = context;
+    int fd = stream == SB_STDOUT ? STDOUT_FILENO : STDERR_FILENO;
+    if (progress->display != SB_DISPLAY_SOAK)
+        return;
+    erase(progress);
+    if (sb_file_write_all(fd, bytes, length) && progress->live && isatty(fd))
+        progress->mid_line = bytes[length - 1] != '\n';
 }
 
 static void on_host(void *context, const struct sb_host *host, const struct sb_preflight *preflight)
 {
     struct sb_text raw = {0}, line = {0};
+    if (((struct sb_progress *)context)->display == SB_DISPLAY_SOAK)
+        return;
     sb_progress_clear(context);
     sb_inventory_describe(preflight->inventory, &raw);
     if (preflight->state == SB_PREFLIGHT_FAILED)
@@ -60,23 +115,26 @@ static void on_start(void *context, const struct sb_entry *entry)
     progress->number++;
     progress->entry = entry;
     progress->case_started_s = sb_clock_now_s();
-    on_tick(progress);
+    if (progress->display == SB_DISPLAY_CAMPAIGN)
+        on_tick(progress, NULL);
 }
 
 static void on_end(void *context, const struct sb_entry *entry, enum sb_status status)
 {
     struct sb_progress *progress = context;
     sb_progress_clear(progress);
-    if (status != SB_NOT_RUN)
+    if (status != SB_NOT_RUN && progress->display == SB_DISPLAY_CAMPAIGN)
         fprintf(stderr, "[%zu/%zu] %s/%s: %s\n", progress->number, progress->total,
                 entry->host->name, entry->variant->id, sb_statuses[status].name);
 }
 
-struct sb_observer sb_progress_start(struct sb_progress *progress, size_t finished, size_t total)
+struct sb_observer sb_progress_start(struct sb_progress *progress, enum sb_display display,
+                                     size_t finished, size_t total)
 {
-    *progress = (struct sb_progress){.live = isatty(STDERR_FILENO),
+    *progress = (struct sb_progress){.display = display,
+                                     .live = isatty(STDERR_FILENO),
                                      .number = finished,
                                      .total = total,
                                      .campaign_started_s = sb_clock_now_s()};
-    return (struct sb_observer){progress, on_host, on_start, on_tick, on_end};
+    return (struct sb_observer){progress, on_host, on_start, on_tick, on_output, on_end};
 }

@@ -1,12 +1,15 @@
 /* A campaign's progress on stderr: a line for each host and finished case, and on a terminal one
- * more that follows the running case. */
+ * more that follows the running case. For one soak, its output in place of the first two. */
 #ifndef SB_CMD_PROGRESS_H
 #define SB_CMD_PROGRESS_H
 
 #include "campaign/observer.h"
+#include "cmd/command.h"
 
 struct sb_progress {
+    enum sb_display display;
     bool live;
+    bool mid_line; /* the command has left a line of the terminal open */
     size_t number, total;
     const struct sb_entry *entry;
     double campaign_started_s, case_started_s;
@@ -14,9 +17,10 @@ struct sb_progress {
 };
 
 /* Counts from `finished`, which a resume has behind it. The observer points to `progress`. */
-struct sb_observer sb_progress_start(struct sb_progress *progress, size_t finished, size_t total);
+struct sb_observer sb_progress_start(struct sb_progress *progress, enum sb_display display,
+                                     size_t finished, size_t total);
 
-/* Takes the live line off the terminal. */
+/* Takes the live line off the terminal, or ends the line that the command left open. */
 void sb_progress_clear(struct sb_progress *progress);
 
 #endif

@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "cmd/launch.h"
 
 static const struct sb_key run_options[] = {
@@ -21,10 +19,10 @@ static bool check_resume(const struct sb_strings *given, struct sb_arena *arena,
                          struct sb_error *error)
 {
     const struct sb_key *const fixed[] = {sb_selection_options, sb_repetition_options,
-                                          sb_archive_options};
+                                          sb_archive_options, sb_source_options};
     for (size_t i = 0; i < SB_COUNT(fixed); i++) {
         for (const struct sb_key *key = fixed[i]; key->name; key++) {
-            if (strcmp(key->name, "execute") == 0 || !sb_strings_contain(given, key->name))
+            if (!sb_strings_contain(given, key->name))
                 continue;
             struct sb_text name = {0};
             sb_key_add_option_name(key, &name);
@@ -64,6 +62,6 @@ const struct sb_command sb_run_command = {
                "simbench run --manifest lab.json --profile full --note rack=7 --execute\n"
                "simbench run --resume simbench-results/nightly --execute",
     .options = {sb_manifest_options, sb_selection_options, sb_repetition_options,
-                sb_archive_options, run_options},
+                sb_execute_options, sb_archive_options, sb_source_options, run_options},
     .run = run,
 };

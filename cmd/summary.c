@@ -5,9 +5,11 @@
 
 #include "base/table.h"
 #include "base/units.h"
+#include "cmd/soak_summary.h"
 
 enum {
     COLUMNS = 6,
+    MOST_SOAKS = 8,   /* in a larger campaign, only those that failed get charts */
     MOST_FIGURES = 8, /* of more, only the lowest and the highest are shown */
 };
 
@@ -111,6 +113,23 @@ static bool print_cases(const struct sb_archive *archive, struct sb_error *error
     return ok;
 }
 
+/* Returns whether there was one. */
+static bool print_soaks(const struct sb_archive *archive)
+{
+    bool any = false;
+    SB_PLAN_EACH (entry, &archive->plan) {
+        struct sb_record record = {0};
+        if (entry->variant->definition->soak &&
+            sb_record_read(&record, archive, entry, &(struct sb_error){0}) &&
+            (archive->plan.case_count <= MOST_SOAKS || record.status == SB_FAIL_SOAK))
+            any |= sb_soak_summary_print(&record);
+        sb_record_release(&record);
+    }
+    if (any)
+        putchar('\n');
+    return any;
+}
+
 void sb_summary_add_verdict(const struct sb_archive *archive, const struct sb_tally *tally,
                             struct sb_text *text)
 {
@@ -127,13 +146,16 @@ void sb_summary_add_verdict(const struct sb_archive *archive, const struct sb_ta
 }
 
 bool sb_summary_print(const struct sb_archive *archive, const struct sb_tally *tally,
-                      struct sb_error *error)
+                      enum sb_display display, struct sb_error *error)
 {
-    if (archive->plan.case_count && !print_cases(archive, error))
-        return false;
     struct sb_text text = {0};
-    sb_summary_add_verdict(archive, tally, &text);
-    sb_text_puts(&text, "\nArchive: ");
+    if (!print_soaks(archive) || display == SB_DISPLAY_CAMPAIGN) {
+        if (archive->plan.case_count && !print_cases(archive, error))
+            return false;
+        sb_summary_add_verdict(archive, tally, &text);
+    }
+    sb_text_separate(&text, "\n");
+    sb_text_puts(&text, "Archive: ");
     sb_text_add_printable(&text, archive->path, strlen(archive->path));
     puts(text.data);
     sb_text_release(&text);

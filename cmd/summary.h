@@ -3,10 +3,11 @@
 #define SB_CMD_SUMMARY_H
 
 #include "archive/tally.h"
+#include "cmd/command.h"
 
 /* Prints to stdout. The archive is loaded, and every case has a record. */
 bool sb_summary_print(const struct sb_archive *archive, const struct sb_tally *tally,
-                      struct sb_error *error);
+                      enum sb_display display, struct sb_error *error);
 
 /* Adds "Campaign passed (2 recorded, 1 skipped)", with the causes if it did not pass. */
 void sb_summary_add_verdict(const struct sb_archive *archive, const struct sb_tally *tally,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "archive/case_files.h"
+#include "archive/soak_verdict.h"
 #include "archive/verdict.h"
 
 static bool check_keys(const cJSON *planned, const cJSON *recorded, const char *const *keys,
@@ -16,30 +17,22 @@ static bool check_keys(const cJSON *planned, const cJSON *recorded, const char *
     return true;
 }
 
-static bool check_plan(const struct sb_archive *archive, const struct sb_entry *entry,
+static bool check_plan(const struct sb_archive *archive, const struct sb_resolved *resolved,
                        const struct sb_record *record, struct sb_error *error)
 {
-    static const char *const own[] = {"platform", "ordinal",    "id",       "repetition",   "suite",
-                                      "required", "state",      "workload", "params",       "env",
-                                      "requires", "thresholds", "cwd",      "exit_grace_s", NULL};
+    static const char *const own[] = {"platform", "ordinal",      "id",       "repetition",
+                                      "suite",    "required",     "state",    "workload",
+                                      "params",   "env",          "requires", "thresholds",
+                                      "cwd",      "exit_grace_s", "soak",     NULL};
     /* Another build's workload may bring another contract; the stored one is then what counts. */
     static const char *const brought[] = {
         "command", "artifacts", "metrics", "performance_metadata", "timeout_s", NULL};
-    const cJSON *recorded = sb_json_get(record->root, "placeholders");
-    struct sb_places places = {
-        sb_json_get_text(recorded, "repo"), sb_json_get_text(recorded, "build"),
-        sb_json_get_text(recorded, "work"), sb_json_get_text(recorded, "scratch"),
-        sb_json_get_text(recorded, "simbench")};
-    struct sb_arena arena = {0};
-    struct sb_resolved resolved;
-    sb_entry_resolve(entry, &places, &resolved, &arena, NULL);
-    cJSON *planned = sb_resolved_describe(&resolved);
-    bool comparable =
-        !entry->variant->definition->workload || sb_request_is_from_this_build(archive->campaign);
+    cJSON *planned = sb_resolved_describe(resolved);
+    bool comparable = !resolved->entry->variant->definition->workload ||
+                      sb_request_is_from_this_build(archive->campaign);
     bool ok = check_keys(planned, record->root, own, error) &&
               (!comparable || check_keys(planned, record->root, brought, error));
     cJSON_Delete(planned);
-    sb_arena_release(&arena);
     return ok;
 }
 
@@ -61,27 +54,63 @@ bool sb_audit_files(const struct sb_record *record, struct sb_error *error)
     return ok;
 }
 
-/* Only statuses and figures are compared: a later release may word a violation better. */
-static bool check_contract(const struct sb_record *record, struct sb_error *error)
+/* What the evidence about a case gives. */
+struct finding {
+    enum sb_status status;
+    const char *basis, *detail;
+    cJSON *judged; /* violations and measurements */
+};
+
+static void judge_contract(const struct sb_record *record, struct finding *finding)
 {
-    cJSON *findings = sb_json_object();
-    sb_verdict_judge(record->root, record->root, record->folder, false, findings);
-    cJSON *violations = cJSON_GetObjectItemCaseSensitive(findings, "violations");
+    sb_verdict_judge(record->root, record->root, record->folder, false, finding->judged);
+    cJSON *violations = cJSON_GetObjectItemCaseSensitive(finding->judged, "violations");
     SB_JSON_EACH (violation, sb_json_get(record->root, "violations"))
         if (sb_json_get_bool(violation, "run_time_only"))
             sb_json_add(violations, NULL, sb_json_copy(violation));
+    finding->status = sb_verdict_of_violations(violations);
+    finding->basis = "its contract";
+    finding->detail = sb_json_get_string(violations->child, "message");
+}
 
-    enum sb_status status = sb_verdict_of_violations(violations);
-    const char *first = sb_json_get_string(violations->child, "message");
-    bool ok = status == record->status ||
-              SB_FAIL(error, SB_ERROR_EVIDENCE, "is recorded as %s, but its contract gives %s%s%s",
-                      sb_statuses[record->status].name, sb_statuses[status].name, first ? ": " : "",
-                      first ? first : "");
-    if (ok && sb_statuses[status].has_metrics &&
-        !sb_json_equal(sb_json_get(findings, "measurements"),
+static bool judge_soak(const struct sb_record *record, const struct sb_soak_options *options,
+                       struct finding *finding, struct sb_error *error)
+{
+    struct sb_arena arena = {0};
+    cJSON *stored = sb_document_read(sb_path_join(record->folder, SB_SOAK_FILE, &arena),
+                                     SB_SOAK_VERSION, error);
+    cJSON *verdict = sb_soak_verdict(options, record->root, record->folder, finding->status, "");
+    bool ok = stored && (sb_soak_verdicts_agree(stored, verdict) ||
+                         SB_FAIL(error, SB_ERROR_EVIDENCE,
+                                 SB_SOAK_FILE " is not what its samples and its end give"));
+    finding->status = sb_soak_verdict_status(verdict, finding->status);
+    finding->basis = "its soak";
+    cJSON_Delete(stored);
+    cJSON_Delete(verdict);
+    sb_arena_release(&arena);
+    return ok;
+}
+
+/* Only statuses and figures are compared: a later release may word a violation better. */
+static bool check_outcome(const struct sb_record *record, const struct sb_resolved *resolved,
+                          struct sb_error *error)
+{
+    struct finding finding = {sb_verdict_of_process(record->root, record->root),
+                              "how its command ended", NULL, sb_json_object()};
+    if (finding.status == SB_RECORDED)
+        judge_contract(record, &finding);
+    bool ok = !resolved->soak || finding.status == SB_SKIP_PRECONDITION ||
+              judge_soak(record, &resolved->soak_options, &finding, error);
+    if (ok && finding.status != record->status)
+        ok = SB_FAIL(error, SB_ERROR_EVIDENCE, "is recorded as %s, but %s gives %s%s%s",
+                     sb_statuses[record->status].name, finding.basis,
+                     sb_statuses[finding.status].name, finding.detail ? ": " : "",
+                     finding.detail ? finding.detail : "");
+    if (ok && sb_statuses[finding.status].has_metrics &&
+        !sb_json_equal(sb_json_get(finding.judged, "measurements"),
                        sb_json_get(record->root, "measurements")))
         ok = SB_FAIL(error, SB_ERROR_EVIDENCE, "its figures are not those that its files give");
-    cJSON_Delete(findings);
+    cJSON_Delete(finding.judged);
     return ok;
 }
 
@@ -102,8 +131,8 @@ static bool fits_idle(const struct sb_record *record, enum sb_preflight_state pr
     return record->status == SB_NOT_RUN || record->status == SB_FAIL_TRANSPORT;
 }
 
-static bool check_status(const struct sb_record *record, enum sb_preflight_state preflight,
-                         struct sb_error *error)
+static bool check_status(const struct sb_record *record, const struct sb_resolved *resolved,
+                         enum sb_preflight_state preflight, struct sb_error *error)
 {
     const char *recorded = sb_statuses[record->status].name;
     if (!sb_json_get(record->root, "process"))
@@ -115,21 +144,23 @@ static bool check_status(const struct sb_record *record, enum sb_preflight_state
         return SB_FAIL(
             error, SB_ERROR_EVIDENCE,
             "ran, though it was not ready or its host's inventory does not pass preflight");
-    enum sb_status status = sb_verdict_of_process(record->root, record->root);
-    if (status == SB_RECORDED)
-        return check_contract(record, error);
-    return status == record->status ||
-           SB_FAIL(error, SB_ERROR_EVIDENCE,
-                   "is recorded as %s, but how its command ended gives %s", recorded,
-                   sb_statuses[status].name);
+    return check_outcome(record, resolved, error);
 }
 
 bool sb_audit_case(const struct sb_archive *archive, const struct sb_entry *entry,
                    const struct sb_record *record, enum sb_preflight_state preflight,
                    struct sb_error *error)
 {
-    if (check_plan(archive, entry, record, error) && sb_audit_files(record, error) &&
-        check_status(record, preflight, error))
-        return true;
-    return SB_FAIL_WITHIN(error, "%s", record->folder + strlen(archive->path) + 1);
+    const cJSON *recorded = sb_json_get(record->root, "placeholders");
+    struct sb_places places = {
+        sb_json_get_text(recorded, "repo"), sb_json_get_text(recorded, "build"),
+        sb_json_get_text(recorded, "work"), sb_json_get_text(recorded, "scratch"),
+        sb_json_get_text(recorded, "simbench")};
+    struct sb_arena arena = {0};
+    struct sb_resolved resolved;
+    sb_entry_resolve(entry, &places, &resolved, &arena, NULL);
+    bool ok = check_plan(archive, &resolved, record, error) && sb_audit_files(record, error) &&
+              check_status(record, &resolved, preflight, error);
+    sb_arena_release(&arena);
+    return ok || SB_FAIL_WITHIN(error, "%s", record->folder + strlen(archive->path) + 1);
 }

@@ -7,6 +7,7 @@
 
 #include "archive/record.h"
 #include "base/sha256.h"
+#include "soak/judge.h"
 
 enum {
     /* Leaves room below PATH_MAX for wherever the archive is moved. */
@@ -43,6 +44,27 @@ bool sb_case_files_list(const char *folder, cJSON *files, struct sb_error *error
     return sb_folder_walk(folder, list_entry, &(struct listing){.files = files}, error);
 }
 
+bool sb_case_files_add(const char *folder, const char *name, const cJSON *document, cJSON *files,
+                       struct sb_error *error)
+{
+    struct listing listing = {.files = files};
+    struct stat status;
+    struct sb_folder_entry entry = {sb_path_join(folder, name, &listing.arena), name, &status};
+    bool ok = sb_json_write_file(entry.path, document, SB_DURABLE, error) &&
+              (lstat(entry.path, &status) == 0 ||
+               SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot read '%s'", entry.path)) &&
+              list_entry(&entry, &listing, error);
+    /* Those that sort after it move behind it: Debian's cJSON cannot insert into a list. */
+    cJSON *added = ok ? files->child->prev : files->child;
+    for (cJSON *file = files->child, *next; file != added; file = next) {
+        next = file->next;
+        if (strcmp(sb_json_get_text(file, "path"), name) > 0)
+            cJSON_AddItemToArray(files, cJSON_DetachItemViaPointer(files, file));
+    }
+    sb_arena_release(&listing.arena);
+    return ok;
+}
+
 static const char *why_unfit(const struct sb_folder_entry *entry)
 {
     mode_t mode = entry->status->st_mode;
@@ -50,8 +72,8 @@ static const char *why_unfit(const struct sb_folder_entry *entry)
         return "a symbolic link";
     if (!S_ISREG(mode) && !S_ISDIR(mode))
         return "a special file";
-    if (strcmp(entry->relative, SB_RECORD_FILE) == 0 ||
-        strcmp(entry->relative, SB_RECORD_FILE ".tmp") == 0)
+    const char *own[] = {SB_RECORD_FILE, SB_RECORD_FILE ".tmp", SB_SOAK_FILE, SB_SOAK_FILE ".tmp"};
+    if (sb_strings_contain(&(struct sb_strings){own, SB_COUNT(own)}, entry->relative))
         return "a name that the journal needs";
     return strlen(entry->relative) > LONGEST_PATH ? "a path longer than 2048 bytes" : NULL;
 }

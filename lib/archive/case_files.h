@@ -13,4 +13,8 @@ bool sb_case_files_list(const char *folder, cJSON *files, struct sb_error *error
 bool sb_case_files_collect(const char *folder, cJSON *files, cJSON *removed,
                            struct sb_error *error);
 
+/* Writes a document of simbench's own beside them, and puts it in its place in `files`. */
+bool sb_case_files_add(const char *folder, const char *name, const cJSON *document, cJSON *files,
+                       struct sb_error *error);
+
 #endif

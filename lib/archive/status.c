@@ -15,7 +15,8 @@ const struct sb_status_info sb_statuses[SB_STATUS_COUNT] = {
                           "An artifact or a metric broke its contract."},
     [SB_FAIL_THRESHOLD] = {"FAIL_THRESHOLD", SB_CLASS_FAILED, true, false,
                            "The contract held, but a metric is out of bounds."},
-    [SB_FAIL_SOAK] = {"FAIL_SOAK", SB_CLASS_FAILED, false, false, "A soak did not pass."},
+    [SB_FAIL_SOAK] = {"FAIL_SOAK", SB_CLASS_FAILED, false, false,
+                      "A soak failed or was inconclusive; its soak.json says why."},
     [SB_FAIL_PREFLIGHT] = {"FAIL_PREFLIGHT", SB_CLASS_FAILED, false, true,
                            "The commit, cleanliness or hardware is not as expected, so no case of "
                            "the platform ran."},

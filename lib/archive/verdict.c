@@ -7,16 +7,14 @@
 
 enum {
     EXIT_UNSUPPORTED = 77,
+    EXIT_SIGNAL = 128, /* plus the signal, from a shell or a JVM */
 };
 
 static const char *const end_names[] = {
-    [SB_PROCESS_EXITED] = "exited",
-    [SB_PROCESS_SIGNALLED] = "signalled",
-    [SB_PROCESS_NOT_STARTED] = "not_started",
-    [SB_PROCESS_NO_CWD] = "not_started",
-    [SB_PROCESS_TIMED_OUT] = "timed_out",
-    [SB_PROCESS_STOPPED] = "stopped",
-    [SB_PROCESS_LOST] = "lost",
+    [SB_PROCESS_EXITED] = "exited",           [SB_PROCESS_SIGNALLED] = "signalled",
+    [SB_PROCESS_NOT_STARTED] = "not_started", [SB_PROCESS_NO_CWD] = "not_started",
+    [SB_PROCESS_TIMED_OUT] = "timed_out",     [SB_PROCESS_STOPPED] = "stopped",
+    [SB_PROCESS_CANCELLED] = "cancelled",     [SB_PROCESS_LOST] = "lost",
 };
 
 static double to_microseconds(double seconds)
@@ -48,6 +46,16 @@ static bool ended(const cJSON *process, enum sb_process_end end)
     return name && strcmp(name, end_names[end]) == 0;
 }
 
+bool sb_verdict_ended_cleanly(const cJSON *outcome)
+{
+    const cJSON *process = sb_json_get(outcome, "process");
+    double code = sb_json_get_number(outcome, "exit_code");
+    double sent = sb_json_get_number(sb_json_get(outcome, "monitor"), "stop_signal");
+    return ended(process, SB_PROCESS_SIGNALLED)
+               ? sb_json_get_number(process, "signal") == sent
+               : ended(process, SB_PROCESS_EXITED) && (code == 0 || code == EXIT_SIGNAL + sent);
+}
+
 enum sb_status sb_verdict_of_process(const cJSON *described, const cJSON *outcome)
 {
     const cJSON *process = sb_json_get(outcome, "process");
@@ -56,11 +64,11 @@ enum sb_status sb_verdict_of_process(const cJSON *described, const cJSON *outcom
         return SB_INTERRUPTED;
     if (ended(process, SB_PROCESS_TIMED_OUT))
         return SB_FAIL_TIMEOUT;
-    if (!ended(process, SB_PROCESS_EXITED) || sb_json_get_number(process, "leftovers") != 0)
+    if (sb_json_get_number(process, "leftovers") != 0)
         return SB_FAIL_COMMAND;
     if (code == EXIT_UNSUPPORTED && sb_json_get(described, "workload"))
         return SB_SKIP_PRECONDITION;
-    return code == 0 ? SB_RECORDED : SB_FAIL_COMMAND;
+    return sb_verdict_ended_cleanly(outcome) ? SB_RECORDED : SB_FAIL_COMMAND;
 }
 
 static void add_violation(cJSON *list, const struct sb_violation *violation)

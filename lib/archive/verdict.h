@@ -9,6 +9,9 @@
 /* Adds how a command ended to a case's outcome: exit_code, duration_s, process and resources. */
 void sb_verdict_add_process(cJSON *outcome, const struct sb_process_result *result);
 
+/* Whether the command exited 0, or ended of the stop signal that its soak sent it. */
+bool sb_verdict_ended_cleanly(const cJSON *outcome);
+
 /* The status that this alone gives, where SB_RECORDED leaves it to the contract. `described` is the
  * resolved case. A whole case.json may stand for both. */
 enum sb_status sb_verdict_of_process(const cJSON *described, const cJSON *outcome);

@@ -194,6 +194,11 @@ bool sb_keys_read(const struct sb_key *keys, const cJSON *object, void *values,
     return faults->count == before;
 }
 
+bool sb_key_check_path(const char *text, struct sb_error *error)
+{
+    return *text || SB_FAIL(error, SB_ERROR_INPUT, "the path is empty");
+}
+
 void sb_key_add_value_name(const struct sb_key *key, struct sb_text *text)
 {
     if (key->value_name) {

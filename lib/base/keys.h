@@ -66,6 +66,9 @@ bool sb_keys_read(const struct sb_key *keys, const cJSON *object, void *values,
 void sb_key_read(const struct sb_key *key, const cJSON *node, void *values, struct sb_arena *arena,
                  struct sb_faults *faults);
 
+/* A `check` for a path. */
+bool sb_key_check_path(const char *text, struct sb_error *error);
+
 /* Adds what a value looks like: "N", "SIZE", "read|write". Nothing for a flag. */
 void sb_key_add_value_name(const struct sb_key *key, struct sb_text *text);
 

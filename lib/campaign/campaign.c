@@ -15,14 +15,6 @@ bool sb_campaign_check_plan(const struct sb_plan *plan, struct sb_error *error)
                            "select others with --platform",
                            platform->name, sb_transport_names[platform->transport]);
     }
-    SB_PLAN_EACH (entry, plan) {
-        const struct sb_case *definition = entry->variant->definition;
-        if (definition->soak && definition->state == SB_STATE_READY)
-            return SB_FAIL(error, SB_ERROR_INPUT,
-                           "case '%s': this release has no soak monitor; select others with "
-                           "--suite or --case",
-                           entry->variant->id);
-    }
     return true;
 }
 

@@ -4,10 +4,12 @@
 
 #include "archive/case_files.h"
 #include "archive/record.h"
+#include "archive/soak_verdict.h"
 #include "archive/verdict.h"
 #include "base/signals.h"
 #include "campaign/log.h"
 #include "core/clock.h"
+#include "soak/monitor.h"
 
 #define GPU_IDLE_WAIT_S 10.0
 
@@ -21,6 +23,7 @@ struct attempt {
     enum sb_status status;
     struct sb_text reason;
     struct sb_log logs[2];
+    struct sb_monitor monitor; /* of a soak */
     struct sb_arena arena;
 };
 
@@ -73,14 +76,32 @@ static void wait_for_gpus(struct attempt *attempt)
 static bool on_output(void *context, enum sb_stream stream, const char *bytes, size_t length,
                       struct sb_error *error)
 {
-    return sb_log_write(&((struct attempt *)context)->logs[stream], bytes, length, error);
+    struct attempt *attempt = context;
+    const struct sb_observer *observer = attempt->executor->observer;
+    observer->on_output(observer->context, stream, bytes, length);
+    if (attempt->resolved.soak)
+        sb_monitor_on_output(&attempt->monitor);
+    return sb_log_write(&attempt->logs[stream], bytes, length, error);
 }
 
 static bool on_tick(void *context)
 {
-    const struct sb_observer *observer = ((struct attempt *)context)->executor->observer;
-    observer->on_tick(observer->context);
-    return true;
+    struct attempt *attempt = context;
+    const struct sb_observer *observer = attempt->executor->observer;
+    if (!attempt->resolved.soak) {
+        observer->on_tick(observer->context, NULL);
+        return true;
+    }
+    /* First, since showing may block while output waits unread. */
+    bool is_alive = sb_monitor_on_tick(&attempt->monitor);
+    struct sb_sample latest = sb_monitor_latest(&attempt->monitor);
+    observer->on_tick(observer->context, &latest);
+    return is_alive;
+}
+
+static void on_birth(void *context)
+{
+    sb_monitor_on_birth(&((struct attempt *)context)->monitor);
 }
 
 /* After a rebuild, our path names another program than the one that the archive credits. */
@@ -104,9 +125,10 @@ static struct sb_process describe_process(struct attempt *attempt)
         .program = program_for(resolved),
         .cwd = resolved->cwd,
         .timeout_s = resolved->timeout_s,
-        .exit_grace_s = resolved->entry->variant->definition->exit_grace_s,
+        .exit_grace_s = resolved->exit_grace_s,
         .on_output = on_output,
         .on_tick = on_tick,
+        .on_birth = resolved->soak ? on_birth : NULL,
         .context = attempt,
     };
     sb_strings_add(&process.env, sb_arena_printf(&attempt->arena, "PWD=%s", resolved->cwd),
@@ -205,6 +227,39 @@ static void judge(struct attempt *attempt)
                        sb_json_get_string(removed, "why"));
 }
 
+static bool judge_soak(struct attempt *attempt, struct sb_error *error)
+{
+    cJSON *outcome = attempt->outcome;
+    cJSON *verdict = sb_soak_verdict(&attempt->resolved.soak_options, outcome, attempt->folder,
+                                     attempt->status, sb_text_string(&attempt->reason));
+    attempt->status = sb_soak_verdict_status(verdict, attempt->status);
+    if (attempt->status == SB_FAIL_SOAK) {
+        sb_text_truncate(&attempt->reason, 0);
+        sb_text_printf(&attempt->reason, "%s: %s", sb_json_get_text(verdict, "classification"),
+                       sb_json_get_text(verdict, "reason"));
+        cJSON_DeleteItemFromObjectCaseSensitive(outcome, "measurements");
+    }
+    bool ok = sb_case_files_add(attempt->folder, SB_SOAK_FILE, verdict,
+                                cJSON_GetObjectItemCaseSensitive(outcome, "files"), error);
+    cJSON_Delete(verdict);
+    return ok;
+}
+
+static bool supervise(struct attempt *attempt, struct sb_process *process,
+                      struct sb_process_result *result, struct sb_error *error)
+{
+    struct sb_monitor *monitor = &attempt->monitor;
+    if (!attempt->resolved.soak)
+        return sb_process_run(process, result, error);
+    bool ok =
+        sb_monitor_start(monitor, &attempt->resolved.soak_options, attempt->folder, process,
+                         error) &&
+        sb_process_run(process, result, error) &&
+        sb_monitor_finish(monitor, result, sb_json_add_object(attempt->outcome, "monitor"), error);
+    sb_monitor_release(monitor);
+    return ok;
+}
+
 static bool execute(struct attempt *attempt, struct sb_error *error)
 {
     struct sb_process process = describe_process(attempt);
@@ -213,7 +268,7 @@ static bool execute(struct attempt *attempt, struct sb_error *error)
         wait_for_gpus(attempt);
     sb_json_add_string(attempt->outcome, "started_at", sb_clock_timestamp().text);
     int continuations = sb_signals_continuations();
-    if (!open_folders(attempt, error) || !sb_process_run(&process, &result, error))
+    if (!open_folders(attempt, error) || !supervise(attempt, &process, &result, error))
         return false;
     sb_json_add_string(attempt->outcome, "finished_at", sb_clock_timestamp().text);
     /* A shutdown or a batch system signals every process, so the command may end of it first, even
@@ -225,18 +280,20 @@ static bool execute(struct attempt *attempt, struct sb_error *error)
              "simbench was suspended meanwhile, which holds up a command that prints much");
     sb_verdict_add_process(attempt->outcome, &result);
     /* A command that failed may have filled the disk there, and no artifact will be judged. */
-    if (!sb_process_succeeded(&result) &&
+    attempt->status = sb_verdict_of_process(attempt->described, attempt->outcome);
+    if (attempt->status != SB_RECORDED &&
         !sb_folder_remove(attempt->resolved.places.scratch, error))
         return false;
     if (!close_folders(attempt, error))
         return false;
-    attempt->status = sb_verdict_of_process(attempt->described, attempt->outcome);
     if (attempt->status == SB_RECORDED)
         judge(attempt);
     else
         explain_end(attempt, &process, &result);
     /* Only now, since an external artifact may lie there. */
-    return sb_folder_remove(attempt->resolved.places.scratch, error);
+    return sb_folder_remove(attempt->resolved.places.scratch, error) &&
+           (!attempt->resolved.soak || attempt->status == SB_SKIP_PRECONDITION ||
+            judge_soak(attempt, error));
 }
 
 static bool journal(struct sb_executor *executor, struct attempt *attempt, struct sb_error *error)

@@ -60,7 +60,7 @@ static void add_invocation(cJSON *root, const struct sb_resolved *resolved)
     sb_json_add_string(root, "cwd", resolved->cwd);
     sb_json_add_settings(root, "env", &resolved->env);
     sb_json_add_number(root, "timeout_s", resolved->timeout_s);
-    sb_json_add_number(root, "exit_grace_s", definition->exit_grace_s);
+    sb_json_add_number(root, "exit_grace_s", resolved->exit_grace_s);
     add_requirements(root, &resolved->requirements);
 
     cJSON *places = sb_json_add_object(root, "placeholders");

@@ -65,14 +65,26 @@ static void read_platforms(struct sb_manifest *manifest, const char *folder)
     sb_expansion_release(&expansion);
 }
 
-bool sb_manifest_load(struct sb_manifest *manifest, const char *path)
+static bool load(struct sb_manifest *manifest, const char *name, const struct sb_text *text)
 {
     *manifest = (struct sb_manifest){0};
-    const char *folder =
-        sb_manifest_read_sources(manifest, path) ? find_folder(manifest, path) : NULL;
+    const char *folder = sb_manifest_read_sources(manifest, name, text)
+                             ? find_folder(manifest, text ? NULL : name)
+                             : NULL;
     if (folder)
         read_platforms(manifest, folder);
     return !manifest->faults.count;
+}
+
+bool sb_manifest_load(struct sb_manifest *manifest, const char *path)
+{
+    return load(manifest, path, NULL);
+}
+
+bool sb_manifest_load_text(struct sb_manifest *manifest, const char *name,
+                           const struct sb_text *text)
+{
+    return load(manifest, name, text);
 }
 
 void sb_manifest_release(struct sb_manifest *manifest)

@@ -26,6 +26,10 @@ extern const struct sb_key sb_manifest_keys[];
 /* A NULL path is the compiled-in manifest, whose folder is the current one. On false, `faults` has
  * at least one message. Release the manifest either way. */
 bool sb_manifest_load(struct sb_manifest *manifest, const char *path);
+
+/* The same for a text, whose folder is the current one. */
+bool sb_manifest_load_text(struct sb_manifest *manifest, const char *name,
+                           const struct sb_text *text);
 void sb_manifest_release(struct sb_manifest *manifest);
 
 /* Adds the text of a manifest that means the same from any folder and includes nothing. Fails if

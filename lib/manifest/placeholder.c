@@ -25,6 +25,16 @@ bool sb_placeholder_is_identifier(const char *name)
     return *name && !name[identifier_length(name)];
 }
 
+void sb_placeholder_escape(const char *string, struct sb_text *text)
+{
+    for (size_t length; *string; string += length) {
+        size_t name_length = *string == '{' ? identifier_length(string + 1) : 0;
+        bool is_name = name_length && string[1 + name_length] == '}';
+        length = is_name ? name_length + 2 : 1 + strcspn(string + 1, "{");
+        sb_text_printf(text, is_name ? "{%.*s}" : "%.*s", (int)length, string);
+    }
+}
+
 static void report_unknown(const struct sb_scope *scope, const cJSON *node, const char *name)
 {
     struct sb_strings known = {.items = (const char **)scope->names, .count = scope->count};

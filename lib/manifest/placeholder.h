@@ -27,6 +27,9 @@ void sb_scope_bind(struct sb_scope *scope, const char *name, const char *value);
 
 bool sb_placeholder_is_identifier(const char *name);
 
+/* Adds a string in the form that expands to itself. */
+void sb_placeholder_escape(const char *string, struct sb_text *text);
+
 /* The text of a string node, expanded. An unknown placeholder, or a node of another type, is a
  * fault; the result is then still a string. */
 const char *sb_scope_expand(struct sb_scope *scope, const cJSON *node);

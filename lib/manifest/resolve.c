@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "contract/contract.h"
 #include "manifest/alias.h"
-#include "soak/options.h"
 
 #define DEFAULT_TIMEOUT_S 600.0
 
@@ -96,17 +95,30 @@ static double resolve_workload(struct sb_resolved *resolved, struct sb_scope *sc
     return sb_workload_duration_s(workload, params);
 }
 
-/* Returns the longest that the soak may run. */
-static double resolve_soak(struct sb_resolved *resolved, struct sb_scope *scope)
+/* Returns the longest that the soak may run. A workload's own duration may stand for that. */
+static double resolve_soak(struct sb_resolved *resolved, double workload_s, struct sb_scope *scope)
 {
     const cJSON *soak = definition_of(resolved)->soak;
-    struct sb_soak_options options = {0};
+    struct sb_soak_options *options = &resolved->soak_options;
     struct sb_error error;
     size_t before = scope->faults->count;
-    resolved->soak = sb_scope_read(scope, sb_soak_keys, soak, &options);
-    if (scope->faults->count == before && !sb_soak_options_check(&options, &error))
+    options->exit_grace_s = resolved->exit_grace_s;
+    resolved->soak = sb_scope_read(scope, sb_soak_keys, soak, options);
+    resolved->exit_grace_s = options->exit_grace_s;
+    double longest_s = sb_soak_longest_s(options);
+    if (scope->faults->count != before || (definition_of(resolved)->workload && !resolved->workload_params))
+        return longest_s;
+    if (!sb_soak_options_check(options, &error))
         sb_faults_add(scope->faults, soak, "%s", error.message);
-    return sb_soak_longest_s(&options);
+    else if (!(longest_s > 0) && !(workload_s > 0))
+        sb_faults_add(scope->faults, soak,
+                      "needs 'duration', to stop the command, or 'max_duration', for one that ends "
+                      "by itself");
+    else if (longest_s > 0 && longest_s <= workload_s)
+        sb_faults_add(scope->faults, soak,
+                      "the soak would end before the workload's duration of %s is over",
+                      sb_format_duration(workload_s).text);
+    return fmax(longest_s, workload_s);
 }
 
 static void resolve_timeout(struct sb_resolved *resolved, double stated_s, struct sb_faults *faults)
@@ -114,7 +126,8 @@ static void resolve_timeout(struct sb_resolved *resolved, double stated_s, struc
     const struct sb_case *definition = definition_of(resolved);
     resolved->timeout_s = definition->timeout_s;
     if (definition->timeout_s == 0)
-        resolved->timeout_s = stated_s + fmax(DEFAULT_TIMEOUT_S, stated_s / 10);
+        resolved->timeout_s = stated_s + resolved->soak_options.stop_timeout_s +
+                              fmax(DEFAULT_TIMEOUT_S, stated_s / 10);
     else if (definition->timeout_s < stated_s)
         sb_faults_add(faults, sb_json_get(definition->node, "timeout"),
                       "the timeout of %s is shorter than the case's duration of %s; raise it or "
@@ -128,6 +141,9 @@ static void resolve_env(struct sb_resolved *resolved, struct sb_scope *scope)
     const cJSON *env = definition_of(resolved)->env;
     if (!sb_json_get(env, "LC_ALL"))
         sb_strings_add(&resolved->env, "LC_ALL=C", scope->arena);
+    /* Python holds back what it prints to a pipe, which would look like a stall. */
+    if (definition_of(resolved)->soak && !sb_json_get(env, "PYTHONUNBUFFERED"))
+        sb_strings_add(&resolved->env, "PYTHONUNBUFFERED=1", scope->arena);
     SB_JSON_EACH (member, env) {
         if (!*member->string || strchr(member->string, '='))
             sb_faults_add(scope->faults, member, "a variable needs a name, without '=' in it");
@@ -219,7 +235,10 @@ void sb_entry_resolve(const struct sb_entry *entry, const struct sb_places *plac
     const struct sb_case *definition = entry->variant->definition;
     struct sb_faults ignored = {0};
     struct sb_scope scope = {.arena = arena, .faults = faults ? faults : &ignored};
-    *resolved = (struct sb_resolved){.entry = entry, .places = *places, .cwd = places->work};
+    *resolved = (struct sb_resolved){.entry = entry,
+                                     .places = *places,
+                                     .cwd = places->work,
+                                     .exit_grace_s = definition->exit_grace_s};
     bind_placeholders(resolved, &scope);
 
     if (definition->cwd)
@@ -227,7 +246,7 @@ void sb_entry_resolve(const struct sb_entry *entry, const struct sb_places *plac
     resolve_command(resolved, &scope);
     double stated_s = definition->workload ? resolve_workload(resolved, &scope) : 0;
     if (definition->soak)
-        stated_s = fmax(stated_s, resolve_soak(resolved, &scope));
+        stated_s = resolve_soak(resolved, stated_s, &scope);
     resolve_timeout(resolved, stated_s, scope.faults);
     resolve_env(resolved, &scope);
     resolve_requirements(resolved, &scope);

@@ -3,6 +3,7 @@
 #define SB_MANIFEST_RESOLVE_H
 
 #include "manifest/platform.h"
+#include "soak/options.h"
 
 /* One case of a plan. */
 struct sb_entry {
@@ -26,11 +27,12 @@ struct sb_resolved {
     struct sb_strings command; /* empty unless ready */
     struct sb_strings env;     /* NAME=VALUE */
     const char *cwd;
-    double timeout_s;
+    double timeout_s, exit_grace_s;
     struct sb_requirements requirements;
     bool uses_gpu;
     const void *workload_params; /* NULL without a workload, or after a fault in them */
     const cJSON *params, *soak, *artifacts, *metrics;
+    struct sb_soak_options soak_options; /* in force if there is a `soak` */
 };
 
 /* `faults` may be NULL for a manifest that has loaded, since that resolves every case. */

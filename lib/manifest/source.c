@@ -139,12 +139,14 @@ static void include(struct reader *reader, const cJSON *item, const char *from)
     }
 }
 
-bool sb_manifest_read_sources(struct sb_manifest *manifest, const char *path)
+bool sb_manifest_read_sources(struct sb_manifest *manifest, const char *path,
+                              const struct sb_text *text)
 {
     struct reader reader = {.manifest = manifest};
     manifest->name = sb_arena_strdup(&manifest->arena, path ? path : "the built-in manifest");
-    manifest->root = path ? read_file(&reader, path, NULL)
-                          : read_embedded(&reader, "manifests/default.json", manifest->name);
+    manifest->root = text   ? read_text(&reader, manifest->name, text->data, text->length, false)
+                     : path ? read_file(&reader, path, NULL)
+                            : read_embedded(&reader, "manifests/default.json", manifest->name);
     sb_catalog_close(&manifest->catalog, &manifest->faults);
     return !reader.incomplete;
 }

@@ -52,6 +52,14 @@ static inline bool sb_soak_is_bytes(enum sb_soak_column resource)
     return resource <= SB_SOAK_GPU_DEVICE_BYTES;
 }
 
+/* The resource that this one stands in for where that is not known, or else itself. */
+static inline enum sb_soak_column sb_soak_principal(enum sb_soak_column resource)
+{
+    return resource == SB_SOAK_RSS_BYTES          ? SB_SOAK_MEMORY_BYTES
+           : resource == SB_SOAK_GPU_DEVICE_BYTES ? SB_SOAK_GPU_BYTES
+                                                  : resource;
+}
+
 /* An amount of a resource for people, which may be negative: "1.5 GiB", "12". */
 struct sb_formatted sb_soak_format(enum sb_soak_column resource, double amount);
 

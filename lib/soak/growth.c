@@ -48,15 +48,15 @@ static struct sb_trend fit_apart_from(const struct run *run, struct sb_levels le
     return sb_trend_fit(&levels, time_at(run, TAIL));
 }
 
-static bool examine(const struct sb_series *series, const struct run *run, size_t index,
+static bool examine(const struct sb_trace *trace, const struct run *run, size_t index,
                     struct stretch *stretch)
 {
     stretch->from_s = time_at(run, stretch_starts[index]);
-    size_t first = sb_series_find(series, stretch->from_s);
-    if (series->count - first < SB_LEVELS_MIN)
+    size_t first = sb_trace_find(trace, stretch->from_s);
+    if (trace->count - first < SB_LEVELS_MIN)
         return false;
     for (enum sb_view view = 0; view < SB_VIEW_COUNT; view++) {
-        sb_levels_find(series->points + first, series->count - first, view, &stretch->levels[view]);
+        sb_levels_find(trace->points + first, trace->count - first, view, &stretch->levels[view]);
         stretch->trends[view] =
             fit_apart_from(run, stretch->levels[view], index ? 0 : LAST_STEP, 0);
     }
@@ -162,7 +162,7 @@ static void explain(const struct stretch *stretch, const struct run *run, struct
                                                       : run->span_s;
 }
 
-static void set_allowance(const struct sb_series *series, const struct sb_growth_rules *rules,
+static void set_allowance(const struct sb_trace *trace, const struct sb_growth_rules *rules,
                           const struct stretch *stretch, struct run *run)
 {
     struct sb_levels middle = stretch->levels[SB_VIEW_MIDDLE];
@@ -170,35 +170,35 @@ static void set_allowance(const struct sb_series *series, const struct sb_growth
         fmax(ALLOWED_SHARE * sb_stats_median(middle.values, middle.count), rules->least_allowance);
     bool is_given = !isnan(rules->allowed_per_s);
     run->allowed =
-        is_given ? rules->allowed_per_s : amount / (series->last_s - series->points[0].at_s);
+        is_given ? rules->allowed_per_s : amount / (trace->last_s - trace->points[0].at_s);
     run->allowed_in_tail = is_given ? run->allowed : run->allowed / (1 - TAIL);
 }
 
-static bool has_gap(const struct sb_series *series, const struct run *run, double end_s)
+static bool has_gap(const struct sb_trace *trace, const struct run *run, double end_s)
 {
-    double before_s = time_at(run, stretch_starts[0]), longest_s = end_s - series->last_s;
-    for (size_t i = sb_series_find(series, before_s); i < series->count; i++) {
-        longest_s = fmax(longest_s, series->points[i].at_s - before_s);
-        before_s = series->points[i].at_s;
+    double before_s = time_at(run, stretch_starts[0]), longest_s = end_s - trace->last_s;
+    for (size_t i = sb_trace_find(trace, before_s); i < trace->count; i++) {
+        longest_s = fmax(longest_s, trace->points[i].at_s - before_s);
+        before_s = trace->points[i].at_s;
     }
     return longest_s > LONGEST_GAP * run->span_s;
 }
 
-static void judge(const struct sb_series *series, const struct sb_growth_rules *rules,
+static void judge(const struct sb_trace *trace, const struct sb_growth_rules *rules,
                   struct run *run, struct sb_growth *growth)
 {
     struct stretch stretches[STRETCH_COUNT];
     size_t count = 0;
-    while (count < STRETCH_COUNT && examine(series, run, count, &stretches[count]))
+    while (count < STRETCH_COUNT && examine(trace, run, count, &stretches[count]))
         count++;
     growth->finding = SB_GROWTH_GAP;
     growth->more_s = run->span_s;
     if (!count)
         return;
-    set_allowance(series, rules, &stretches[0], run);
+    set_allowance(trace, rules, &stretches[0], run);
     growth->allowed = run->allowed;
     growth->allowed_in_tail = run->allowed_in_tail;
-    bool whole = !has_gap(series, run, rules->end_s), decided = false;
+    bool whole = !has_gap(trace, run, rules->end_s), decided = false;
     for (size_t i = 0; whole && !decided && i < count; i++)
         decided = find_bounded(&stretches[i], run, growth);
     decided = decided || find_growing(&stretches[0], run, growth);
@@ -208,15 +208,13 @@ static void judge(const struct sb_series *series, const struct sb_growth_rules *
         explain(&stretches[0], run, growth);
 }
 
-struct sb_growth sb_growth_judge(const struct sb_series *series,
-                                 const struct sb_growth_rules *rules)
+struct sb_growth sb_growth_judge(const struct sb_trace *trace, const struct sb_growth_rules *rules)
 {
     const struct sb_slope unknown = {NAN, NAN, NAN, NAN};
-    size_t first = sb_series_find(series, rules->warmup_s);
+    size_t first = sb_trace_find(trace, rules->warmup_s);
     struct sb_growth growth = {
         .finding = SB_GROWTH_TOO_FEW,
-        .sample_count =
-            first < series->count ? series->sample_count - (first << series->merges) : 0,
+        .sample_count = first < trace->count ? trace->sample_count - (first << trace->merges) : 0,
         .from_s = NAN,
         .slope = unknown,
         .tail = unknown,
@@ -224,12 +222,12 @@ struct sb_growth sb_growth_judge(const struct sb_series *series,
         .allowed_in_tail = rules->allowed_per_s,
         .more_s = NAN,
     };
-    struct run run = {.start_s = growth.sample_count ? series->points[first].at_s : 0};
-    run.span_s = series->last_s - run.start_s;
-    if (series->count - first >= SB_GROWTH_MIN_SAMPLES && run.span_s > 0) {
-        judge(series, rules, &run, &growth);
-    } else if (series->sample_count) {
-        double every_s = rules->end_s / (double)series->sample_count;
+    struct run run = {.start_s = growth.sample_count ? trace->points[first].at_s : 0};
+    run.span_s = trace->last_s - run.start_s;
+    if (trace->count - first >= SB_GROWTH_MIN_SAMPLES && run.span_s > 0) {
+        judge(trace, rules, &run, &growth);
+    } else if (trace->sample_count) {
+        double every_s = rules->end_s / (double)trace->sample_count;
         growth.more_s = fmax(rules->warmup_s - rules->end_s, 0) +
                         every_s * fmax(SB_GROWTH_MIN_SAMPLES + 1 - (double)growth.sample_count, 1);
     }

@@ -37,7 +37,6 @@ struct sb_growth {
     double more_s; /* how much longer an inconclusive run should be, as an estimate */
 };
 
-struct sb_growth sb_growth_judge(const struct sb_series *series,
-                                 const struct sb_growth_rules *rules);
+struct sb_growth sb_growth_judge(const struct sb_trace *trace, const struct sb_growth_rules *rules);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "soak/series.h"
+#include "soak/trace.h"
 
 enum {
     SB_LEVELS_MIN = 8,

@@ -129,7 +129,9 @@ bool sb_monitor_finish(struct sb_monitor *monitor, const struct sb_process_resul
     static const char *const gave_up[] = {
         [SB_WATCHDOG_NEVER_STARTED] = "startup_timeout", [SB_WATCHDOG_STALLED] = "stall"};
     const struct sb_watchdog *watchdog = &monitor->watchdog;
-    sb_json_add_bool(observed, "stop_signal_sent", result->stop_signal_sent);
+    sb_json_add_number(observed, "stop_signal",
+                       result->stop_signal_sent ? (double)sb_soak_stop_signal(monitor->options)
+                                                : NAN);
     sb_json_add_string(observed, "gave_up", gave_up[watchdog->verdict]);
     sb_json_add_number(observed, "longest_pause_s", round(watchdog->longest_pause_s * 10) / 10);
     add_limits(observed);

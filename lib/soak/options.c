@@ -35,11 +35,6 @@ static bool check_signal(const char *text, struct sb_error *error)
                    sb_excerpt(text).text);
 }
 
-static bool check_path(const char *text, struct sb_error *error)
-{
-    return *text || SB_FAIL(error, SB_ERROR_INPUT, "the path is empty");
-}
-
 static bool parse_resource(const char *name, enum sb_soak_column *resource, struct sb_error *error)
 {
     struct sb_strings known = {(const char **)sb_soak_column_names, SB_SOAK_RESOURCE_COUNT};
@@ -144,7 +139,7 @@ const struct sb_key sb_soak_keys[] = {
      .type = SB_KEY_TEXT,
      AT(progress),
      .value_name = "PATH",
-     .check = check_path,
+     .check = sb_key_check_path,
      .help = "A file or folder whose growth counts as progress, as output does."},
     {.name = "stop_signal",
      .type = SB_KEY_TEXT,
@@ -165,7 +160,7 @@ const struct sb_key sb_soak_keys[] = {
      .type = SB_KEY_TEXT,
      AT(summary),
      .value_name = "FILE",
-     .check = check_path,
+     .check = sb_key_check_path,
      .help = "A file that the command must write. It is copied into the case's work folder."},
     {.name = "allow",
      .type = SB_KEY_TEXTS,
@@ -237,8 +232,7 @@ static double look_up_or_inherit(const struct sb_strings *settings, bool is_rate
                                  enum sb_soak_column resource)
 {
     double value = look_up(settings, is_rate, resource);
-    bool stands_in = resource == SB_SOAK_RSS_BYTES || resource == SB_SOAK_GPU_DEVICE_BYTES;
-    return isnan(value) && stands_in ? look_up(settings, is_rate, resource - 1) : value;
+    return isnan(value) ? look_up(settings, is_rate, sb_soak_principal(resource)) : value;
 }
 
 double sb_soak_allowed_per_hour(const struct sb_soak_options *options, enum sb_soak_column resource)

@@ -1,13 +1,13 @@
 /* The samples of one column, in memory that does not grow past a bound: when the points are too
  * many, neighbours merge, keeping their extremes and the first one's time and value. */
-#ifndef SB_SOAK_SERIES_H
-#define SB_SOAK_SERIES_H
+#ifndef SB_SOAK_TRACE_H
+#define SB_SOAK_TRACE_H
 
 #include <stddef.h>
 #include <stdint.h>
 
 enum {
-    SB_SERIES_MAX_POINTS = 16384,
+    SB_TRACE_MAX_POINTS = 16384,
 };
 
 struct sb_point {
@@ -16,7 +16,7 @@ struct sb_point {
 };
 
 /* Zero is empty. */
-struct sb_series {
+struct sb_trace {
     struct sb_point *points;
     size_t count;
     uint64_t sample_count;
@@ -25,11 +25,11 @@ struct sb_series {
 };
 
 /* Times must not go back. */
-void sb_series_add(struct sb_series *series, double at_s, double value);
+void sb_trace_add(struct sb_trace *trace, double at_s, double value);
 
 /* The index of the first point at or after that time. */
-size_t sb_series_find(const struct sb_series *series, double at_s);
+size_t sb_trace_find(const struct sb_trace *trace, double at_s);
 
-void sb_series_release(struct sb_series *series);
+void sb_trace_release(struct sb_trace *trace);
 
 #endif

@@ -1,0 +1,117 @@
+#include "cmd/soak_manifest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "contract/contract.h"
+#include "manifest/placeholder.h"
+
+/* A manifest must say when a soak has overrun; a command line need not. */
+#define DEFAULT_MAX_DURATION_S (30 * 86400.0)
+
+static void add_literal(cJSON *parent, const char *key, const char *value, struct sb_faults *faults)
+{
+    struct sb_text text = {0};
+    if (!sb_utf8_is_valid(value, strlen(value)))
+        sb_faults_add(faults, NULL,
+                      "simbench: '%s' is not UTF-8, which an archive needs; put the command in a "
+                      "script",
+                      sb_excerpt(value).text);
+    sb_placeholder_escape(value, &text);
+    sb_json_add_string(parent, key, sb_text_string(&text));
+    sb_text_release(&text);
+}
+
+static void add_settings(cJSON *soak, const struct sb_soak_options *options,
+                         const struct sb_strings *given, struct sb_faults *faults)
+{
+    for (const struct sb_key *key = sb_soak_keys; key->name; key++) {
+        const void *field = (const char *)options + key->offset;
+        if (!sb_strings_contain(given, key->name))
+            continue;
+        if (key->type == SB_KEY_DURATION)
+            sb_json_add_number(soak, key->name, *(const double *)field);
+        else if (key->type == SB_KEY_TEXT)
+            add_literal(soak, key->name, *(const char *const *)field, faults);
+        else
+            sb_json_add_strings(soak, key->name, field);
+    }
+    if (!(sb_soak_longest_s(options) > 0))
+        sb_json_add_number(soak, "max_duration",
+                           DEFAULT_MAX_DURATION_S + options->min_duration_s + options->warmup_s);
+}
+
+/* It is checked here, where a fault can still name the user's file. */
+static void add_contract(cJSON *definition, const char *path, const char *summary,
+                         struct sb_faults *faults)
+{
+    struct sb_text text = {0};
+    struct sb_error error;
+    const cJSON *contract = NULL;
+    if (sb_file_read(path, SB_MANIFEST_MAX_BYTES, &text, &error))
+        contract = sb_faults_parse(faults, path, sb_text_string(&text), text.length);
+    else
+        sb_faults_add(faults, NULL, "simbench: --contract: %s", error.message);
+    sb_text_release(&text);
+    if (!contract)
+        return;
+    cJSON *artifact =
+        sb_json_add(sb_json_add_array(definition, "artifacts"), NULL, sb_json_copy(contract));
+    if (cJSON_IsObject(artifact)) {
+        const char *name = sb_soak_summary_name(summary);
+        bool like_a_stream = strcmp(name, "stdout") == 0 || strcmp(name, "stderr") == 0;
+        cJSON_DeleteItemFromObjectCaseSensitive(artifact, "path");
+        add_literal(artifact, "path",
+                    like_a_stream ? sb_arena_printf(&faults->arena, "./%s", name) : name, faults);
+    }
+    sb_contract_free(sb_contract_read(definition, faults));
+}
+
+static void add_case(cJSON *definition, const struct sb_arguments *arguments,
+                     const struct sb_soak_options *options, struct sb_faults *faults)
+{
+    const char *locale = getenv("LC_ALL");
+    sb_json_add_string(definition, "id", "soak");
+    sb_json_add_string(definition, "suite", "soak");
+    sb_json_add_string(definition, "cwd", ".");
+    cJSON *command = sb_json_add_array(definition, "command");
+    for (size_t i = 0; i < arguments->operands.count; i++)
+        add_literal(command, NULL, arguments->operands.items[i], faults);
+    /* The command keeps the user's locale, in place of a case's LC_ALL=C. */
+    add_literal(sb_json_add_object(definition, "env"), "LC_ALL", locale ? locale : "", faults);
+    add_settings(sb_json_add_object(definition, "soak"), options, &arguments->given, faults);
+}
+
+/* The user never saw the manifest, so a place in it would only confuse. */
+static void drop_places(struct sb_faults *faults)
+{
+    for (size_t i = 0; i < faults->messages.count; i++) {
+        const char *path = strstr(faults->messages.items[i], ": platforms.");
+        const char *what = path ? strstr(path + 1, ": ") : NULL;
+        if (what)
+            faults->messages.items[i] = sb_arena_printf(&faults->arena, "simbench%s", what);
+    }
+}
+
+bool sb_soak_manifest_load(struct sb_manifest *manifest, const struct sb_arguments *arguments,
+                           const struct sb_soak_options *options, const char *contract)
+{
+    *manifest = (struct sb_manifest){0};
+    cJSON *root = sb_json_object();
+    sb_json_add_integer(root, "schema_version", SB_MANIFEST_VERSION);
+    cJSON *local = sb_json_add_object(sb_json_add_object(root, "platforms"), "local");
+    cJSON *definition = sb_json_add_object(sb_json_add_array(local, "cases"), NULL);
+    add_case(definition, arguments, options, &manifest->faults);
+    if (contract)
+        add_contract(definition, contract, options->summary, &manifest->faults);
+    if (!manifest->faults.count) {
+        struct sb_text text = {0};
+        sb_json_print(root, &text);
+        sb_manifest_release(manifest);
+        sb_manifest_load_text(manifest, "the command line", &text);
+        drop_places(&manifest->faults);
+        sb_text_release(&text);
+    }
+    cJSON_Delete(root);
+    return !manifest->faults.count;
+}

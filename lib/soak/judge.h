@@ -1,0 +1,53 @@
+/* The verdict of a soak, soak.json, from its samples and from what else was found of its run.
+ *
+ * `verify` judges the samples of a stored soak again, so a change that gives other verdicts or
+ * slopes needs a new version here, beside the old one. */
+#ifndef SB_SOAK_JUDGE_H
+#define SB_SOAK_JUDGE_H
+
+#include "soak/options.h"
+#include "soak/samples.h"
+
+#define SB_SOAK_FILE "soak.json"
+
+enum {
+    SB_SOAK_VERSION = 1,
+};
+
+/* Why a soak does not pass. Of several, the first is its classification. */
+enum sb_soak_cause {
+    SB_SOAK_INTERRUPTED,
+    SB_SOAK_DEVICE_FAULT,
+    SB_SOAK_STARTUP_TIMEOUT,
+    SB_SOAK_STALL,
+    SB_SOAK_OVERRAN,
+    SB_SOAK_COMMAND_FAILED,
+    SB_SOAK_RESIDUAL_PROCESSES,
+    SB_SOAK_TOO_SHORT,
+    SB_SOAK_SUMMARY_CONTRACT,
+    SB_SOAK_RESOURCE_GROWTH,
+    SB_SOAK_TOO_FEW_SAMPLES,
+    SB_SOAK_UNSETTLED,
+    SB_SOAK_CAUSE_COUNT,
+};
+
+/* Set the first three, and leave the rest zero. */
+struct sb_soak_trial {
+    const struct sb_soak_options *options;
+    double duration_s;
+    const cJSON *observed; /* by sb_monitor_finish; NULL for samples alone */
+    struct sb_text reasons[SB_SOAK_CAUSE_COUNT];
+};
+
+void sb_soak_charge(struct sb_soak_trial *trial, enum sb_soak_cause cause, const char *format, ...)
+    SB_PRINTF(3, 4);
+
+/* Adds the charges that the samples give, and releases the trial. The caller deletes the result. */
+cJSON *sb_soak_judge(struct sb_soak_trial *trial, const struct sb_soak_samples *samples);
+
+bool sb_soak_has_passed(const cJSON *verdict);
+
+/* Whether two verdicts agree in all but their wording. */
+bool sb_soak_verdicts_agree(const cJSON *a, const cJSON *b);
+
+#endif

@@ -1,0 +1,161 @@
+#include "soak/resource.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define HOUR_S 3600.0
+/* However small the resource, this much growth over the run is allowed. */
+#define LEAST_BYTES 65536.0
+#define LEAST_COUNT 1.0
+
+struct judged {
+    enum sb_soak_column resource;
+    const struct sb_soak_samples *samples;
+    struct sb_growth growth;
+    double limit, limit_in_s;
+};
+
+static struct sb_formatted hourly(const struct judged *judged, double per_s)
+{
+    return sb_soak_format(judged->resource, per_s * HOUR_S);
+}
+
+static void add_slope(const struct judged *judged, struct sb_slope slope, struct sb_text *text)
+{
+    sb_text_printf(text, "%s/h (%s to %s; %s is allowed)", hourly(judged, slope.estimate).text,
+                   hourly(judged, slope.low).text, hourly(judged, slope.high).text,
+                   hourly(judged, judged->growth.allowed).text);
+}
+
+static double rise_since(const struct sb_trace *trace, double from_s)
+{
+    size_t first = sb_trace_find(trace, from_s);
+    return first < trace->count ? trace->last - trace->points[first].value : 0;
+}
+
+static void add_descriptor_class(const struct judged *judged, struct sb_text *text)
+{
+    static const char *const kinds[] = {"files", "sockets", "pipes", "GPU devices",
+                                        "events, timers and the like"};
+    const struct sb_trace *traces = judged->samples->traces;
+    double from_s = judged->growth.from_s, all = rise_since(&traces[SB_SOAK_FDS], from_s);
+    for (size_t i = 0; i < SB_COUNT(kinds) && all > 0; i++)
+        if (rise_since(&traces[SB_SOAK_FDS_FILE + i], from_s) > all / 2)
+            sb_text_printf(text, ", mostly in %s", kinds[i]);
+}
+
+static void describe_growth(const struct judged *judged, struct sb_text *text)
+{
+    sb_text_puts(text, "grows by ");
+    add_slope(judged, judged->growth.slope, text);
+    if (judged->resource == SB_SOAK_FDS)
+        add_descriptor_class(judged, text);
+    if (isfinite(judged->limit_in_s))
+        sb_text_printf(text, ", and would reach the limit of %s in %s",
+                       sb_soak_format(judged->resource, judged->limit).text,
+                       sb_format_duration(judged->limit_in_s).text);
+}
+
+static void describe(const struct judged *judged, struct sb_text *text)
+{
+    const struct sb_growth *growth = &judged->growth;
+    sb_text_printf(text, "%s ", sb_soak_column_names[judged->resource]);
+    switch (growth->finding) {
+    case SB_GROWTH_BOUNDED:
+        sb_text_puts(text, "is bounded at ");
+        add_slope(judged, growth->slope, text);
+        break;
+    case SB_GROWTH_GROWING:
+        describe_growth(judged, text);
+        break;
+    case SB_GROWTH_TOO_FEW:
+        sb_text_printf(text, "has %" PRIu64 " of the %d samples that a verdict needs",
+                       growth->sample_count, SB_GROWTH_MIN_SAMPLES);
+        break;
+    case SB_GROWTH_GAP:
+        sb_text_puts(text, "was not sampled for a long stretch of the run");
+        break;
+    case SB_GROWTH_SETTLING:
+        sb_text_puts(text, "is still settling, at ");
+        add_slope(judged, growth->slope, text);
+        break;
+    case SB_GROWTH_LATE_RISE:
+        sb_text_puts(text, "rose late in the run, too late to tell a step from a leak");
+        break;
+    case SB_GROWTH_RISING_PEAKS:
+        sb_text_puts(text, "returns to the same level, but its peaks rise");
+        break;
+    case SB_GROWTH_WANDERING:
+        sb_text_puts(text, "varies too much to tell, at ");
+        add_slope(judged, growth->slope, text);
+        break;
+    }
+    if (isfinite(growth->more_s))
+        sb_text_printf(text, "; run about %s longer", sb_format_duration(growth->more_s).text);
+}
+
+static double find_limit(const struct sb_soak_trial *trial, enum sb_soak_column resource)
+{
+    double given = sb_soak_limit(trial->options, resource);
+    return !isnan(given) ? given
+                         : sb_json_get_number(sb_json_get(trial->observed, "limits"),
+                                              sb_soak_column_names[sb_soak_principal(resource)]);
+}
+
+/* To a thousandth, with no negative zero. */
+static void add_rate(cJSON *entry, const char *key, double per_s)
+{
+    sb_json_add_number(entry, key, round(per_s * HOUR_S * 1000) / 1000 + 0.0);
+}
+
+static void fill(cJSON *entry, const struct judged *judged)
+{
+    const struct sb_growth *growth = &judged->growth;
+    const struct sb_trace *trace = &judged->samples->traces[judged->resource];
+    struct sb_text reason = {0};
+    describe(judged, &reason);
+    sb_json_add_string(entry, "verdict",
+                       growth->finding == SB_GROWTH_BOUNDED   ? "bounded"
+                       : growth->finding == SB_GROWTH_GROWING ? "growing"
+                                                              : "inconclusive");
+    sb_json_add_string(entry, "reason", reason.data);
+    add_rate(entry, "slope_per_hour", growth->slope.estimate);
+    add_rate(entry, "slope_low_per_hour", growth->slope.low);
+    add_rate(entry, "slope_high_per_hour", growth->slope.high);
+    add_rate(entry, "allowed_per_hour", growth->allowed);
+    add_rate(entry, "tail_slope_high_per_hour", growth->tail.high);
+    add_rate(entry, "tail_allowed_per_hour", growth->allowed_in_tail);
+    sb_json_add_number(entry, "from_s", round(growth->from_s * 1000) / 1000);
+    sb_json_add_integer(entry, "samples", (int64_t)growth->sample_count);
+    sb_json_add_number(entry, "last", trace->count ? trace->last : NAN);
+    sb_json_add_number(entry, "peak", trace->count ? trace->peak : NAN);
+    sb_json_add_number(entry, "limit", judged->limit);
+    sb_json_add_number(entry, "limit_in_s", judged->limit_in_s);
+    sb_json_add_number(entry, "run_longer_s", growth->more_s);
+    sb_text_release(&reason);
+}
+
+struct sb_growth sb_soak_judge_resource(const struct sb_soak_trial *trial,
+                                        const struct sb_soak_samples *samples,
+                                        enum sb_soak_column resource, cJSON *entry)
+{
+    const struct sb_soak_options *options = trial->options;
+    const struct sb_trace *trace = &samples->traces[resource];
+    struct sb_growth_rules rules = {
+        .warmup_s = options->warmup_s,
+        .end_s = options->duration_s > 0 ? fmin(options->duration_s, trial->duration_s)
+                                         : trial->duration_s,
+        .allowed_per_s = sb_soak_allowed_per_hour(options, resource) / HOUR_S,
+        .least_allowance = sb_soak_is_bytes(resource) ? LEAST_BYTES : LEAST_COUNT,
+    };
+    struct judged judged = {resource, samples, sb_growth_judge(trace, &rules),
+                            find_limit(trial, resource), NAN};
+    struct sb_growth *growth = &judged.growth;
+    if (!trace->count && !samples->row_count && trial->observed)
+        growth->more_s = options->warmup_s + options->interval_s * (SB_GROWTH_MIN_SAMPLES + 1);
+    growth->more_s = ceil(growth->more_s);
+    if (growth->slope.estimate > 0 && !isnan(judged.limit))
+        judged.limit_in_s = floor(fmax(judged.limit - trace->last, 0) / growth->slope.estimate);
+    fill(entry, &judged);
+    return *growth;
+}

@@ -1,0 +1,130 @@
+#include "soak/samples.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/csv_read.h"
+#include "contract/number.h"
+
+/* No count or size is larger, and squares of differences stay finite. */
+#define LARGEST 0x1p64
+
+struct reading {
+    struct sb_soak_samples *samples;
+    struct sb_csv_reader csv;
+    size_t cell_of[SB_SOAK_COLUMN_COUNT];
+};
+
+static bool is_kept(enum sb_soak_column column)
+{
+    return column <= SB_SOAK_FDS_OTHER || column == SB_SOAK_GPU_ECC_UNCORRECTED ||
+           column == SB_SOAK_GPU_FAULTS || column == SB_SOAK_ELAPSED_S;
+}
+
+static bool refuse_header(const struct reading *reading, const char *lacking,
+                          struct sb_error *error)
+{
+    struct sb_text found = {0};
+    for (size_t i = 0; i < reading->csv.cell_count; i++)
+        sb_text_printf(&found, "%s%s", i ? "," : "", reading->csv.cells[i].text);
+    sb_error_set(error, SB_ERROR_INPUT, "the header, '%s', lacks %s%s",
+                 sb_excerpt(sb_text_string(&found)).text, lacking,
+                 strpbrk(sb_text_string(&found), ";\t") ? "; separate the cells by commas" : "");
+    sb_text_release(&found);
+    return false;
+}
+
+static bool read_header(struct reading *reading, struct sb_error *error)
+{
+    bool *has_column = reading->samples->has_column, has_resource = false;
+    if (!sb_csv_read(&reading->csv, error))
+        return false;
+    if (!reading->csv.cell_count)
+        return SB_FAIL(error, SB_ERROR_INPUT, "the file is empty");
+    for (size_t i = 0; i < reading->csv.cell_count; i++) {
+        for (enum sb_soak_column column = 0; column < SB_SOAK_COLUMN_COUNT; column++) {
+            const char *name = sb_soak_column_names[column];
+            if (!is_kept(column) || strcasecmp(reading->csv.cells[i].text, name) != 0)
+                continue;
+            if (has_column[column])
+                return SB_FAIL(error, SB_ERROR_INPUT, "the header names '%s' twice", name);
+            has_column[column] = true;
+            has_resource = has_resource || column < SB_SOAK_RESOURCE_COUNT;
+            reading->cell_of[column] = i;
+        }
+    }
+    if (!has_column[SB_SOAK_ELAPSED_S])
+        return refuse_header(reading, "elapsed_s", error);
+    return has_resource ||
+           refuse_header(
+               reading, "a resource: memory_bytes, rss_bytes, gpu_bytes, fds, threads or processes",
+               error);
+}
+
+/* NaN if it was not sampled. */
+static bool read_cell(const struct reading *reading, enum sb_soak_column column, double *value,
+                      struct sb_error *error)
+{
+    struct sb_span cell = reading->csv.cells[reading->cell_of[column]];
+    struct sb_number number = {NAN, 0};
+    bool may_lack = column != SB_SOAK_ELAPSED_S;
+    bool ok = (may_lack && (!cell.length || strcmp(cell.text, "N/A") == 0)) ||
+              (sb_number_parse(cell.text, cell.length, &number) && number.nearest >= 0 &&
+               number.nearest <= LARGEST);
+    *value = number.nearest;
+    return ok || SB_FAIL(error, SB_ERROR_INPUT,
+                         "line %" PRIu64 ": %s is '%s'; expected a plain number from 0 to 2^64%s",
+                         reading->csv.line, sb_soak_column_names[column],
+                         sb_excerpt_bytes(cell.text, cell.length).text,
+                         may_lack ? ", or an empty cell" : "");
+}
+
+static bool read_row(const struct reading *reading, struct sb_error *error)
+{
+    struct sb_soak_samples *samples = reading->samples;
+    double at_s, value;
+    if (!sb_csv_check_width(&reading->csv, error) ||
+        !read_cell(reading, SB_SOAK_ELAPSED_S, &at_s, error))
+        return false;
+    if (at_s < samples->last_s)
+        return SB_FAIL(error, SB_ERROR_INPUT,
+                       "line %" PRIu64 ": elapsed_s goes back from %s to %s; a file holds one run, "
+                       "in order",
+                       reading->csv.line, sb_format_number(samples->last_s).text,
+                       sb_format_number(at_s).text);
+    samples->last_s = at_s;
+    samples->row_count++;
+    for (enum sb_soak_column column = 0; column < SB_SOAK_ELAPSED_S; column++) {
+        if (!samples->has_column[column])
+            continue;
+        if (!read_cell(reading, column, &value, error))
+            return false;
+        if (!isnan(value))
+            sb_trace_add(&samples->traces[column], at_s, value);
+    }
+    return true;
+}
+
+bool sb_soak_samples_read(struct sb_soak_samples *samples, const char *path, struct sb_error *error)
+{
+    struct reading reading = {.samples = samples};
+    *samples = (struct sb_soak_samples){0};
+    FILE *stream = fopen(path, "rbe");
+    if (!stream)
+        return SB_FAIL_ERRNO(error, SB_ERROR_INPUT, "cannot read '%s'", path);
+    sb_csv_reader_init(&reading.csv, stream, ',');
+    bool ok = read_header(&reading, error);
+    while (ok && (ok = sb_csv_read(&reading.csv, error)) && reading.csv.cell_count)
+        ok = read_row(&reading, error);
+    sb_csv_reader_release(&reading.csv);
+    fclose(stream);
+    return ok || SB_FAIL_WITHIN(error, "%s", path);
+}
+
+void sb_soak_samples_release(struct sb_soak_samples *samples)
+{
+    for (int i = 0; i < SB_SOAK_COLUMN_COUNT; i++)
+        sb_trace_release(&samples->traces[i]);
+    *samples = (struct sb_soak_samples){0};
+}

@@ -1,0 +1,21 @@
+/* Reads samples.csv, or a file like it, in bounded memory. */
+#ifndef SB_SOAK_SAMPLES_H
+#define SB_SOAK_SAMPLES_H
+
+#include "soak/columns.h"
+#include "soak/trace.h"
+
+/* Zero is empty. Only the columns that a verdict draws on are kept. */
+struct sb_soak_samples {
+    bool has_column[SB_SOAK_COLUMN_COUNT];
+    struct sb_trace traces[SB_SOAK_COLUMN_COUNT];
+    uint64_t row_count;
+    double last_s;
+};
+
+/* A fault in the file is an SB_ERROR_INPUT that names the line. Release the samples either way. */
+bool sb_soak_samples_read(struct sb_soak_samples *samples, const char *path,
+                          struct sb_error *error);
+void sb_soak_samples_release(struct sb_soak_samples *samples);
+
+#endif
