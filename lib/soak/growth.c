@@ -9,14 +9,17 @@
 #define TAIL 0.75
 #define LAST_STEP 0.85 /* a later one is not followed by enough to call it the only one */
 #define TEARDOWN 0.9
+#define HELD_SHARE 0.02 /* of the samples: a height that is held for fewer is a spike */
 #define LONGEST_GAP 0.15
 /* Growth is claimed only at twice the margin, which wandering seldom reaches. */
 #define SURE_MARGINS 2.0
+#define BEAT_CHANGES 1.25
 /* A curve is settling if its tail is flatter than this share of its slope. */
 #define SETTLING_SHARE 0.6
 
 enum {
     STRETCH_COUNT = 2,
+    LEAST_HELD = 3,
 };
 
 /* The first may hold one step up. The second is for a longer warm-up, and may not. */
@@ -25,10 +28,14 @@ static const double stretch_starts[STRETCH_COUNT] = {0.25, 0.5};
 struct run {
     double start_s, span_s;
     double allowed, allowed_in_tail;
+    double usual_change; /* from one sample to the next */
+    bool ends_high;      /* above all that it held from half way to the last step */
+    bool has_risen;      /* it ends above all that it held early on */
 };
 
 struct stretch {
     double from_s;
+    bool has_paused;
     struct sb_levels levels[SB_VIEW_COUNT];
     struct sb_trend trends[SB_VIEW_COUNT]; /* apart from the steps that are forgiven */
 };
@@ -55,6 +62,7 @@ static bool examine(const struct sb_trace *trace, const struct run *run, size_t 
     size_t first = sb_trace_find(trace, stretch->from_s);
     if (trace->count - first < SB_LEVELS_MIN)
         return false;
+    stretch->has_paused = sb_levels_have_paused(trace->points + first, trace->count - first);
     for (enum sb_view view = 0; view < SB_VIEW_COUNT; view++) {
         sb_levels_find(trace->points + first, trace->count - first, view, &stretch->levels[view]);
         stretch->trends[view] =
@@ -65,8 +73,7 @@ static bool examine(const struct sb_trace *trace, const struct run *run, size_t 
 
 static bool is_flat_in_tail(const struct sb_trend *trend, const struct run *run)
 {
-    return trend->tail.high <= run->allowed_in_tail && trend->tail.low <= run->allowed &&
-           trend->last_excess <= run->allowed * run->span_s;
+    return trend->tail.high <= run->allowed_in_tail && trend->tail.low <= run->allowed;
 }
 
 static bool is_flat(const struct sb_trend *trend, const struct run *run)
@@ -74,17 +81,24 @@ static bool is_flat(const struct sb_trend *trend, const struct run *run)
     return trend->whole.high <= run->allowed && is_flat_in_tail(trend, run);
 }
 
-static bool is_settling(const struct sb_trend *trend)
+static bool is_settling(const struct sb_trend *trend, const struct stretch *stretch)
 {
-    return trend->whole.estimate > 0 &&
-           trend->tail.estimate + trend->tail.noise_margin < SETTLING_SHARE * trend->whole.estimate;
+    return trend->whole.estimate > 0 && (stretch->has_paused || trend->tail.estimate + trend->tail.noise_margin <
+                                            SETTLING_SHARE * trend->whole.estimate);
 }
 
-static bool is_climbing(const struct sb_trend *trend, const struct run *run)
+static bool is_quickening(const struct stretch *stretch)
+{
+    const struct sb_trend *trend = &stretch->trends[SB_VIEW_MIDDLE];
+    return trend->tail.estimate > trend->whole.estimate;
+}
+
+/* A sawtooth that is sampled nearly in step drifts by as much as it rises from sample to sample. */
+static bool is_climbing(const struct sb_trend *trend, const struct stretch *stretch, const struct run *run)
 {
     const struct sb_slope *slope = &trend->whole;
-    return slope->low > run->allowed &&
-           slope->estimate > SURE_MARGINS * (slope->estimate - slope->low) && !is_settling(trend);
+    return slope->low > run->allowed && slope->estimate * (time_at(run, 1) - stretch->from_s) > BEAT_CHANGES * run->usual_change &&
+           slope->estimate > SURE_MARGINS * (slope->estimate - slope->low) && !is_settling(trend, stretch);
 }
 
 static void report(const struct stretch *stretch, const struct sb_trend *trend,
@@ -119,7 +133,7 @@ static bool find_growing(const struct stretch *stretch, const struct run *run,
     for (enum sb_view view = 0; view < SB_VIEW_CEILING; view++) {
         for (int last_rise = 1; last_rise >= 0; last_rise--) {
             struct sb_trend trend = fit_apart_from(run, stretch->levels[view], last_rise, TEARDOWN);
-            if (is_climbing(&trend, run)) {
+            if (is_climbing(&trend, stretch, run)) {
                 report(stretch, &trend, SB_GROWTH_GROWING, growth);
                 return true;
             }
@@ -150,11 +164,9 @@ static void explain(const struct stretch *stretch, const struct run *run, struct
                                                                                       : floor;
     bool above = trend->whole.estimate > run->allowed;
     enum sb_growth_finding finding =
-        is_flat(floor, run) || is_flat(middle, run) ? SB_GROWTH_RISING_PEAKS
-        : above && is_settling(trend)               ? SB_GROWTH_SETTLING
-        : trend->tail.estimate > fmax(run->allowed, 2 * trend->whole.estimate) &&
-                trend->last_excess > run->allowed * run->span_s
-            ? SB_GROWTH_LATE_RISE
+        !run->ends_high && (is_flat(floor, run) || is_flat(middle, run)) ? SB_GROWTH_RISING_PEAKS
+        : above && run->has_risen && is_settling(trend, stretch)               ? SB_GROWTH_SETTLING
+        : run->ends_high ? SB_GROWTH_LATE_RISE
             : SB_GROWTH_WANDERING;
     report(stretch, trend, finding, growth);
     growth->more_s = finding == SB_GROWTH_SETTLING    ? time_to_settle_s(trend, run)
@@ -172,6 +184,18 @@ static void set_allowance(const struct sb_trace *trace, const struct sb_growth_r
     run->allowed =
         is_given ? rules->allowed_per_s : amount / (trace->last_s - trace->points[0].at_s);
     run->allowed_in_tail = is_given ? run->allowed : run->allowed / (1 - TAIL);
+}
+
+/* Whether the run ends on a height that it never held for as long between two places. */
+static bool ends_above(const struct sb_trace *trace, const struct run *run, double from, double to)
+{
+    size_t judged = trace->count - sb_trace_find(trace, run->start_s);
+    size_t length = (size_t)fmax(HELD_SHARE * (double)judged, LEAST_HELD), last = trace->count - length;
+    size_t first = sb_trace_find(trace, time_at(run, from)), end = sb_trace_find(trace, time_at(run, to));
+    double held = sb_trace_least(trace, first < last ? first : last, length);
+    for (size_t i = first; i < end && i < last; i++)
+        held = fmax(held, sb_trace_least(trace, i, length));
+    return sb_trace_least(trace, last, length) > held + run->allowed * run->span_s;
 }
 
 static bool has_gap(const struct sb_trace *trace, const struct run *run, double end_s)
@@ -198,10 +222,15 @@ static void judge(const struct sb_trace *trace, const struct sb_growth_rules *ru
     set_allowance(trace, rules, &stretches[0], run);
     growth->allowed = run->allowed;
     growth->allowed_in_tail = run->allowed_in_tail;
+    run->usual_change = sb_trace_usual_change(trace, sb_trace_find(trace, stretches[0].from_s));
+    run->ends_high = ends_above(trace, run, stretch_starts[1], LAST_STEP);
+    run->has_risen = ends_above(trace, run, 0, stretch_starts[0]);
     bool whole = !has_gap(trace, run, rules->end_s), decided = false;
-    for (size_t i = 0; whole && !decided && i < count; i++)
+    for (size_t i = 0; whole && !run->ends_high && !decided && i < count; i++)
         decided = find_bounded(&stretches[i], run, growth);
     decided = decided || find_growing(&stretches[0], run, growth);
+    /* A leak may start late; the flank of a long sawtooth reaches no new height. */
+    decided = decided || (count > 1 && is_quickening(&stretches[0]) && ends_above(trace, run, 0, TAIL) && find_growing(&stretches[1], run, growth));
     if (decided)
         growth->more_s = NAN;
     else if (whole)

@@ -1,5 +1,6 @@
 #include "soak/levels.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -9,12 +10,12 @@
 /* A step is this many times the usual difference between levels, and its flanks this many. */
 #define STEP_RATIO 6.0
 #define FLANK_RATIO 4.0
-/* Longer blocks leave fewer levels, so they must be this much steadier to be chosen. */
-#define STEADIER_RATIO 4.0
+#define CHANCE_LEVELS 20.0
+#define STEP_PENALTY 4.0
 
 enum {
     LEVELS_PER_STEP = 12,  /* a step may take a twelfth of the stretch */
-    LENGTHS_PER_GAIN = 24, /* the lengths of block that are tried lie 1/24 apart */
+    LENGTHS_PER_GAIN = 48, /* the lengths of block that are tried lie 1/48 apart */
 };
 
 static void reduce_extreme(const struct sb_point *block, size_t length, bool highest, double *at_s,
@@ -115,33 +116,78 @@ static double find_steps(struct sb_levels *levels)
     return mean_square_outside(changes, count, levels);
 }
 
-/* The blocks end with the last point. Returns how uncertain noise alone leaves a slope. */
-static double reduce(const struct sb_point *points, size_t count, size_t length, enum sb_view view,
+/* The blocks end with the last point. The first overlaps the second, unless little is left for it. */
+static void reduce(const struct sb_point *points, size_t count, size_t length, enum sb_view view,
                      double *scratch, struct sb_levels *levels)
 {
-    levels->count = count / length;
+    levels->count = count / length + (count % length > length / 4);
     for (size_t i = 0; i < levels->count; i++) {
-        const struct sb_point *block = points + count % length + i * length;
+        size_t from_end = (levels->count - i) * length;
+        const struct sb_point *block = points + (from_end < count ? count - from_end : 0);
         if (view == SB_VIEW_MIDDLE)
             reduce_middle(block, length, scratch, &levels->at_s[i], &levels->values[i]);
         else
             reduce_extreme(block, length, view == SB_VIEW_CEILING, &levels->at_s[i],
                            &levels->values[i]);
     }
-    return find_steps(levels) * (double)length;
+}
+
+/* How uncertain noise leaves a slope. Few levels can look steady by chance, and blocks that just miss a period can
+ * pass their beat off as a step, so both count against a choice. */
+static double roughness(const struct sb_levels *levels, double variance)
+{
+    double doubt = 1 + CHANCE_LEVELS / (double)levels->count;
+    double result = variance / (double)levels->count * doubt * doubt + DBL_MIN;
+    result *= levels->rise.to ? STEP_PENALTY : 1;
+    return result * (levels->fall.to ? STEP_PENALTY : 1);
+}
+
+static size_t shortest_block(size_t count)
+{
+    return (count + SB_LEVELS_MAX - 1) / SB_LEVELS_MAX;
+}
+
+/* How many levels before `end` lie within `band` of each other. */
+static size_t pause_before(const double *values, size_t end, double band)
+{
+    double lowest = INFINITY, highest = -INFINITY;
+    size_t first = end;
+    for (; first; first--) {
+        lowest = fmin(lowest, values[first - 1]);
+        highest = fmax(highest, values[first - 1]);
+        if (highest - lowest > band)
+            break;
+    }
+    return end - first;
+}
+
+bool sb_levels_have_paused(const struct sb_point *points, size_t count)
+{
+    struct sb_levels levels = {0};
+    double *scratch = sb_memory_resize(NULL, shortest_block(count), sizeof *scratch);
+    reduce(points, count, shortest_block(count), SB_VIEW_MIDDLE, scratch, &levels);
+    free(scratch);
+    double band = fabs(levels.values[levels.count - 1] - levels.values[0]) / (double)levels.count;
+    size_t last = pause_before(levels.values, levels.count, band), longest = 1;
+    for (size_t end = levels.count - last; end; end--) {
+        size_t pause = pause_before(levels.values, end, band);
+        longest = pause > longest ? pause : longest;
+    }
+    return last > 2 * longest + 1;
 }
 
 void sb_levels_find(const struct sb_point *points, size_t count, enum sb_view view,
                     struct sb_levels *levels)
 {
-    size_t length = (count + SB_LEVELS_MAX - 1) / SB_LEVELS_MAX, longest = count / SB_LEVELS_MIN;
-    double *scratch = sb_memory_resize(NULL, longest, sizeof *scratch);
-    double least = reduce(points, count, length, view, scratch, levels);
-    while (least > 0 && (length += 1 + length / LENGTHS_PER_GAIN) <= longest) {
+    size_t longest = count / SB_LEVELS_MIN;
+    double *scratch = sb_memory_resize(NULL, longest, sizeof *scratch), least = INFINITY;
+    for (size_t length = shortest_block(count); length <= longest;
+         length += 1 + length / LENGTHS_PER_GAIN) {
         struct sb_levels other;
-        double roughness = reduce(points, count, length, view, scratch, &other);
-        if (roughness * STEADIER_RATIO < least) {
-            least = roughness;
+        reduce(points, count, length, view, scratch, &other);
+        double rough = roughness(&other, find_steps(&other));
+        if (rough < least) {
+            least = rough;
             *levels = other;
         }
     }

@@ -35,4 +35,7 @@ struct sb_levels {
 void sb_levels_find(const struct sb_point *points, size_t count, enum sb_view view,
                     struct sb_levels *levels);
 
+/* Whether a climb ends in a pause far longer than any before, as when a cache has filled. */
+bool sb_levels_have_paused(const struct sb_point *points, size_t count);
+
 #endif

@@ -1,7 +1,9 @@
 #include "soak/trace.h"
 
+#include <math.h>
 #include <stdlib.h>
 
+#include "base/stats.h"
 #include "core/arena.h"
 
 static void widen(struct sb_point *point, double low, double high)
@@ -43,6 +45,25 @@ size_t sb_trace_find(const struct sb_trace *trace, double at_s)
     while (index < trace->count && trace->points[index].at_s < at_s)
         index++;
     return index;
+}
+
+double sb_trace_usual_change(const struct sb_trace *trace, size_t first)
+{
+    size_t count = trace->count - first - 1;
+    double *changes = sb_memory_resize(NULL, count, sizeof *changes);
+    for (size_t i = 0; i < count; i++)
+        changes[i] = fabs(trace->points[first + i + 1].value - trace->points[first + i].value);
+    double median = sb_stats_median(changes, count);
+    free(changes);
+    return median / (double)(UINT64_C(1) << trace->merges);
+}
+
+double sb_trace_least(const struct sb_trace *trace, size_t first, size_t count)
+{
+    double least = INFINITY;
+    for (const struct sb_point *point = trace->points + first; count--; point++)
+        least = point->low < least ? point->low : least;
+    return least;
 }
 
 void sb_trace_release(struct sb_trace *trace)

@@ -30,6 +30,12 @@ void sb_trace_add(struct sb_trace *trace, double at_s, double value);
 /* The index of the first point at or after that time. */
 size_t sb_trace_find(const struct sb_trace *trace, double at_s);
 
+/* The median difference between successive samples from a point on, which is not the last. */
+double sb_trace_usual_change(const struct sb_trace *trace, size_t first);
+
+/* The least sample of `count` points. */
+double sb_trace_least(const struct sb_trace *trace, size_t first, size_t count);
+
 void sb_trace_release(struct sb_trace *trace);
 
 #endif

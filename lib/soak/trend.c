@@ -148,15 +148,6 @@ static struct sb_slope fit(const struct line *line, struct scatter scatter, doub
     };
 }
 
-static double last_excess(const struct line *line, struct scatter scatter, double slope)
-{
-    double excesses[SB_LEVELS_MAX];
-    const struct piece *piece = &line->pieces[line->piece_count - 1];
-    for (size_t i = piece->first; i < piece->end; i++)
-        excesses[i - piece->first] = deviation(line->levels, i, piece->end - 1, slope);
-    return sb_stats_median(excesses, piece->end - piece->first) - 2 * sqrt(scatter.noise);
-}
-
 struct sb_trend sb_trend_fit(const struct sb_levels *levels, double tail_s)
 {
     size_t first_of_tail = levels->count - LEAST_IN_TAIL;
@@ -166,6 +157,5 @@ struct sb_trend sb_trend_fit(const struct sb_levels *levels, double tail_s)
     double slope = median_slope(&whole);
     struct scatter scatter = measure_scatter(&whole, slope);
     /* A median would overlook growth that starts late, which is what the tail is for. */
-    return (struct sb_trend){fit(&whole, scatter, slope), fit(&tail, scatter, NAN),
-                             isnan(slope) ? NAN : last_excess(&whole, scatter, slope)};
+    return (struct sb_trend){fit(&whole, scatter, slope), fit(&tail, scatter, NAN)};
 }

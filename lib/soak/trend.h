@@ -15,7 +15,7 @@ struct sb_slope {
 
 struct sb_trend {
     struct sb_slope whole, tail;
-    double last_excess; /* how far the last level stands above the line, beyond its noise */
+    
 };
 
 /* The line breaks at the steps that `levels` names. The tail starts at `tail_s`. */
