@@ -106,7 +106,8 @@ static double resolve_soak(struct sb_resolved *resolved, double workload_s, stru
     resolved->soak = sb_scope_read(scope, sb_soak_keys, soak, options);
     resolved->exit_grace_s = options->exit_grace_s;
     double longest_s = sb_soak_longest_s(options);
-    if (scope->faults->count != before || (definition_of(resolved)->workload && !resolved->workload_params))
+    if (scope->faults->count != before ||
+        (definition_of(resolved)->workload && !resolved->workload_params))
         return longest_s;
     if (!sb_soak_options_check(options, &error))
         sb_faults_add(scope->faults, soak, "%s", error.message);

@@ -83,8 +83,9 @@ static bool is_flat(const struct sb_trend *trend, const struct run *run)
 
 static bool is_settling(const struct sb_trend *trend, const struct stretch *stretch)
 {
-    return trend->whole.estimate > 0 && (stretch->has_paused || trend->tail.estimate + trend->tail.noise_margin <
-                                            SETTLING_SHARE * trend->whole.estimate);
+    return trend->whole.estimate > 0 &&
+           (stretch->has_paused || trend->tail.estimate + trend->tail.noise_margin <
+                                       SETTLING_SHARE * trend->whole.estimate);
 }
 
 static bool is_quickening(const struct stretch *stretch)
@@ -94,11 +95,15 @@ static bool is_quickening(const struct stretch *stretch)
 }
 
 /* A sawtooth that is sampled nearly in step drifts by as much as it rises from sample to sample. */
-static bool is_climbing(const struct sb_trend *trend, const struct stretch *stretch, const struct run *run)
+static bool is_climbing(const struct sb_trend *trend, const struct stretch *stretch,
+                        const struct run *run)
 {
     const struct sb_slope *slope = &trend->whole;
-    return slope->low > run->allowed && slope->estimate * (time_at(run, 1) - stretch->from_s) > BEAT_CHANGES * run->usual_change &&
-           slope->estimate > SURE_MARGINS * (slope->estimate - slope->low) && !is_settling(trend, stretch);
+    return slope->low > run->allowed &&
+           slope->estimate * (time_at(run, 1) - stretch->from_s) >
+               BEAT_CHANGES * run->usual_change &&
+           slope->estimate > SURE_MARGINS * (slope->estimate - slope->low) &&
+           !is_settling(trend, stretch);
 }
 
 static void report(const struct stretch *stretch, const struct sb_trend *trend,
@@ -165,9 +170,9 @@ static void explain(const struct stretch *stretch, const struct run *run, struct
     bool above = trend->whole.estimate > run->allowed;
     enum sb_growth_finding finding =
         !run->ends_high && (is_flat(floor, run) || is_flat(middle, run)) ? SB_GROWTH_RISING_PEAKS
-        : above && run->has_risen && is_settling(trend, stretch)               ? SB_GROWTH_SETTLING
-        : run->ends_high ? SB_GROWTH_LATE_RISE
-            : SB_GROWTH_WANDERING;
+        : above && run->has_risen && is_settling(trend, stretch)         ? SB_GROWTH_SETTLING
+        : run->ends_high                                                 ? SB_GROWTH_LATE_RISE
+                                                                         : SB_GROWTH_WANDERING;
     report(stretch, trend, finding, growth);
     growth->more_s = finding == SB_GROWTH_SETTLING    ? time_to_settle_s(trend, run)
                      : finding == SB_GROWTH_WANDERING ? 3 * run->span_s
@@ -190,8 +195,10 @@ static void set_allowance(const struct sb_trace *trace, const struct sb_growth_r
 static bool ends_above(const struct sb_trace *trace, const struct run *run, double from, double to)
 {
     size_t judged = trace->count - sb_trace_find(trace, run->start_s);
-    size_t length = (size_t)fmax(HELD_SHARE * (double)judged, LEAST_HELD), last = trace->count - length;
-    size_t first = sb_trace_find(trace, time_at(run, from)), end = sb_trace_find(trace, time_at(run, to));
+    size_t length = (size_t)fmax(HELD_SHARE * (double)judged, LEAST_HELD),
+           last = trace->count - length;
+    size_t first = sb_trace_find(trace, time_at(run, from)),
+           end = sb_trace_find(trace, time_at(run, to));
     double held = sb_trace_least(trace, first < last ? first : last, length);
     for (size_t i = first; i < end && i < last; i++)
         held = fmax(held, sb_trace_least(trace, i, length));
@@ -230,7 +237,9 @@ static void judge(const struct sb_trace *trace, const struct sb_growth_rules *ru
         decided = find_bounded(&stretches[i], run, growth);
     decided = decided || find_growing(&stretches[0], run, growth);
     /* A leak may start late; the flank of a long sawtooth reaches no new height. */
-    decided = decided || (count > 1 && is_quickening(&stretches[0]) && ends_above(trace, run, 0, TAIL) && find_growing(&stretches[1], run, growth));
+    decided =
+        decided || (count > 1 && is_quickening(&stretches[0]) && ends_above(trace, run, 0, TAIL) &&
+                    find_growing(&stretches[1], run, growth));
     if (decided)
         growth->more_s = NAN;
     else if (whole)

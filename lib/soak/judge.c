@@ -127,7 +127,8 @@ static void judge_length(const struct judging *judging)
     struct sb_soak_trial *trial = judging->trial;
     const struct sb_soak_options *options = trial->options;
     double least_s = options->min_duration_s > 0 ? options->min_duration_s : options->duration_s;
-    if (trial->duration_s < least_s && !was_cut_off(trial) && !(sb_json_get_number(trial->observed, "stop_signal") > 0))
+    if (trial->duration_s < least_s && !was_cut_off(trial) &&
+        !(sb_json_get_number(trial->observed, "stop_signal") > 0))
         sb_soak_charge(trial, SB_SOAK_TOO_SHORT, "it ended after %s, short of the %s required",
                        sb_format_duration(trial->duration_s).text,
                        sb_format_duration(least_s).text);

@@ -116,9 +116,10 @@ static double find_steps(struct sb_levels *levels)
     return mean_square_outside(changes, count, levels);
 }
 
-/* The blocks end with the last point. The first overlaps the second, unless little is left for it. */
+/* The blocks end with the last point. The first overlaps the second, unless little is left for it.
+ */
 static void reduce(const struct sb_point *points, size_t count, size_t length, enum sb_view view,
-                     double *scratch, struct sb_levels *levels)
+                   double *scratch, struct sb_levels *levels)
 {
     levels->count = count / length + (count % length > length / 4);
     for (size_t i = 0; i < levels->count; i++) {
@@ -132,8 +133,8 @@ static void reduce(const struct sb_point *points, size_t count, size_t length, e
     }
 }
 
-/* How uncertain noise leaves a slope. Few levels can look steady by chance, and blocks that just miss a period can
- * pass their beat off as a step, so both count against a choice. */
+/* How uncertain noise leaves a slope. Few levels can look steady by chance, and blocks that just
+ * miss a period can pass their beat off as a step, so both count against a choice. */
 static double roughness(const struct sb_levels *levels, double variance)
 {
     double doubt = 1 + CHANCE_LEVELS / (double)levels->count;

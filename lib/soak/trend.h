@@ -15,7 +15,6 @@ struct sb_slope {
 
 struct sb_trend {
     struct sb_slope whole, tail;
-    
 };
 
 /* The line breaks at the steps that `levels` names. The tail starts at `tail_s`. */
