@@ -27,20 +27,21 @@ static void add_slope(const struct judged *judged, struct sb_slope slope, struct
                    hourly(judged, judged->growth.allowed).text);
 }
 
-static double rise_since(const struct sb_trace *trace, double from_s)
+static double rate_since(const struct sb_trace *trace, double from_s)
 {
     size_t first = sb_trace_find(trace, from_s);
-    return first < trace->count ? trace->last - trace->points[first].value : 0;
+    return first < trace->count ? (trace->last - trace->points[first].value) /
+                                      (trace->last_s - trace->points[first].at_s)
+                                : NAN;
 }
 
 static void add_descriptor_class(const struct judged *judged, struct sb_text *text)
 {
     static const char *const kinds[] = {"files", "sockets", "pipes", "GPU devices",
                                         "events, timers and the like"};
-    const struct sb_trace *traces = judged->samples->traces;
-    double from_s = judged->growth.from_s, all = rise_since(&traces[SB_SOAK_FDS], from_s);
-    for (size_t i = 0; i < SB_COUNT(kinds) && all > 0; i++)
-        if (rise_since(&traces[SB_SOAK_FDS_FILE + i], from_s) > all / 2)
+    const struct sb_trace *classes = &judged->samples->traces[SB_SOAK_FDS_FILE];
+    for (size_t i = 0; i < SB_COUNT(kinds); i++)
+        if (rate_since(&classes[i], judged->growth.from_s) > judged->growth.slope.estimate / 2)
             sb_text_printf(text, ", mostly in %s", kinds[i]);
 }
 

@@ -119,6 +119,8 @@ bool sb_soak_samples_read(struct sb_soak_samples *samples, const char *path, str
         ok = read_row(&reading, error);
     sb_csv_reader_release(&reading.csv);
     fclose(stream);
+    if (!ok)
+        error->kind = SB_ERROR_INPUT;
     return ok || SB_FAIL_WITHIN(error, "%s", path);
 }
 

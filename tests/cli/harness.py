@@ -159,6 +159,9 @@ class Archive:
     def record(self, case):
         return read_json(self.folder(case) / "case.json")
 
+    def soak(self, case="soak"):
+        return read_json(self.folder(case) / "soak.json")
+
     def stdout(self, case):
         return (self.folder(case) / "stdout.log").read_text(encoding="utf-8")
 
@@ -177,6 +180,8 @@ class Archive:
         check_schema("manifest", read_json(self.path / "manifest.snapshot.json"))
         for path in self.path.glob("*/inventory/inventory.json"):
             check_schema("inventory", read_json(path))
+        for path in self.path.glob("*/cases/*/soak.json"):
+            check_schema("soak", read_json(path))
         for row in self.cases:
             record = check_schema("case", read_json(self.path / row["directory"] / "case.json"))
             assert record["status"] == row["status"]

@@ -7,7 +7,8 @@ import pytest
 
 from harness import REPO, manifest_of, read_json
 
-COMMANDS = ["validate", "plan", "inventory", "run", "verify", "bench", "init", "reference"]
+COMMANDS = ["validate", "plan", "inventory", "run", "verify", "soak", "bench", "init",
+            "reference"]
 
 
 def test_version_names_the_program(simbench):
@@ -38,7 +39,7 @@ def test_each_command_has_help_with_an_example_that_it_accepts(simbench, command
     assert examples
     for example in examples:
         # Options are parsed before --help is obeyed, so this tries them without running anything.
-        simbench(*shlex.split(example), "--help")
+        simbench(*shlex.split(example.partition(" -- ")[0]), "--help")
     assert "--no-such-option" in simbench(command, "--no-such-option", status=2).stderr
 
 

@@ -101,6 +101,9 @@ BAD = {
     "negative time": (with_case(timeout=-1), "timeout"),
     "time unit": (with_case(timeout="5 fortnights"), "timeout", "ms"),
     "timeout below soak": (with_case(timeout="1m", soak={"duration": "1h"}), "timeout"),
+    "soak that cuts a workload off": (manifest_of({
+        "id": "a", "workload": "stream", "params": {"duration": "1h"},
+        "soak": {"max_duration": "1m"}}), "soak", "workload's duration"),
     "soak without end": (with_case(soak={}), "soak", "duration"),
     "exit grace": (with_case(exit_grace="soon"), "exit_grace"),
     "env as list": (with_case(env=["A=1"]), "env", "object"),

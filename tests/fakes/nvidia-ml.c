@@ -19,10 +19,14 @@
  *   FAKE_NVML_PROCESSES=N      how many each of those has; 1 by default
  *   FAKE_NVML_BUSY_UNTIL=T     they end at that Unix time, in seconds; never by default
  *   FAKE_NVML_BUSY_FILE=PATH   they are there only while that file exists
+ *   FAKE_NVML_STORY=FOLDER     what befalls GPU 0 while a test runs, as a number in each of these
+ *                              files: xid (one event), corrected, uncorrected, lost, and pid and
+ *                              bytes, a process and its memory
  *
  * GPU I keeps its identity in either order. With S for the serial, both as two hexadecimal digits,
  * its UUID is GPU-IISSabcd-0000-1111-2222-333344445555, its slice's MIG-IISSabcd-ffff-1111-..., and
  * its PCI address 00000000:II:00.0. It is at 40 + I degrees. */
+#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,6 +69,17 @@ static bool lists(const char *name, const char *word)
     return false;
 }
 
+static unsigned long long story(const struct sb_nvml_device *gpu, const char *name)
+{
+    char text[PATH_MAX];
+    snprintf(text, sizeof text, "%s/%s", text_setting("FAKE_NVML_STORY", "/nonexistent"), name);
+    FILE *file = gpu->number ? NULL : fopen(text, "re");
+    bool told = file && fgets(text, sizeof text, file);
+    if (file)
+        fclose(file);
+    return told ? strtoull(text, NULL, 10) : 0;
+}
+
 static bool lists_gpu(const char *name, unsigned number)
 {
     char digits[16];
@@ -80,7 +95,7 @@ static bool lists_gpu(const char *name, unsigned number)
         if (lists("FAKE_NVML_UNSUPPORTED", #name) ||                                               \
             ((is_reading) && lists("FAKE_NVML_UNSUPPORTED", "readings")))                          \
             return SB_NVML_NOT_SUPPORTED;                                                          \
-        return answer;                                                                             \
+        return (is_reading) && story(cards, "lost") ? SB_NVML_GPU_IS_LOST : (answer);              \
     }                                                                                              \
     __attribute__((used)) static __typeof__(&(name)) resolve_##name(void)                          \
     {                                                                                              \
@@ -164,9 +179,10 @@ static int give_pci(const struct sb_nvml_device *gpu, struct sb_nvml_pci *pci)
     return SB_NVML_SUCCESS;
 }
 
-static int give_memory(struct sb_nvml_memory *memory)
+static int give_memory(const struct sb_nvml_device *gpu, struct sb_nvml_memory *memory)
 {
-    unsigned long long total = (unsigned long long)amount(80) << 30, used = total / 160;
+    unsigned long long total = (unsigned long long)amount(80) << 30,
+                       used = total / 160 + story(gpu, "bytes");
     return GIVE(memory, ((struct sb_nvml_memory){total, total - used, used}));
 }
 
@@ -183,8 +199,12 @@ static bool is_busy(const struct sb_nvml_device *gpu)
 static int give_processes(const struct sb_nvml_device *gpu, unsigned *count,
                           struct sb_nvml_process *processes)
 {
-    unsigned room = *count;
-    *count = is_busy(gpu) ? setting("FAKE_NVML_PROCESSES", 1) : 0;
+    unsigned room = *count, pid = (unsigned)story(gpu, "pid");
+    if (pid && room) {
+        *processes = (struct sb_nvml_process){.pid = pid, .memory_bytes = story(gpu, "bytes")};
+        return GIVE(count, 1);
+    }
+    *count = pid ? 1 : is_busy(gpu) ? setting("FAKE_NVML_PROCESSES", 1) : 0;
     if (*count > room)
         return SB_NVML_INSUFFICIENT_SIZE;
     /* As under Windows' driver model, the memory of a process may be withheld. */
@@ -193,6 +213,17 @@ static int give_processes(const struct sb_nvml_device *gpu, unsigned *count,
         processes[i] = (struct sb_nvml_process){
             .pid = 4242 + i, .memory_bytes = withheld ? SB_NVML_NOT_AVAILABLE : 1 << 20};
     return SB_NVML_SUCCESS;
+}
+
+static int give_event(struct sb_nvml_event *event)
+{
+    static bool given;
+    unsigned long long xid = story(cards, "xid");
+    if (given || !xid)
+        return SB_NVML_TIMEOUT;
+    given = true;
+    return GIVE(event,
+                ((struct sb_nvml_event){.device = cards, .type = SB_NVML_EVENT_XID, .data = xid}));
 }
 
 const char *nvmlErrorString(int status)
@@ -217,9 +248,20 @@ FAKE(nvmlDeviceGetName, false, (GPU, char *text, unsigned size), give_name(gpu, 
 FAKE(nvmlDeviceGetVbiosVersion, false, (GPU, char *text, unsigned size),
      give_text(text, size, "96.00.74.00.01", size));
 FAKE(nvmlDeviceGetPciInfo_v3, false, (GPU, struct sb_nvml_pci *pci), give_pci(gpu, pci));
-FAKE(nvmlDeviceGetMemoryInfo, true, (GPU, struct sb_nvml_memory *memory), give_memory(memory));
+FAKE(nvmlDeviceGetMemoryInfo, true, (GPU, struct sb_nvml_memory *memory), give_memory(gpu, memory));
 FAKE(nvmlDeviceGetTotalEccErrors, true, (GPU, int kind, int counter, unsigned long long *count),
-     GIVE(count, kind == SB_NVML_ECC_CORRECTED && counter == SB_NVML_ECC_VOLATILE ? 3 : 0));
+     GIVE(count, counter != SB_NVML_ECC_VOLATILE ? 0
+                 : kind == SB_NVML_ECC_CORRECTED ? 3 + story(gpu, "corrected")
+                                                 : story(gpu, "uncorrected")));
+
+#define SET struct sb_nvml_event_set *set __attribute__((unused))
+FAKE(nvmlEventSetCreate, false, (struct sb_nvml_event_set * *set),
+     GIVE(set, (struct sb_nvml_event_set *)cards));
+FAKE(nvmlEventSetFree, false, (SET), SB_NVML_SUCCESS);
+FAKE(nvmlDeviceRegisterEvents, false, (GPU, unsigned long long types, SET),
+     types == SB_NVML_EVENT_XID ? SB_NVML_SUCCESS : SB_NVML_INVALID_ARGUMENT);
+FAKE(nvmlEventSetWait_v2, false, (SET, struct sb_nvml_event *event, unsigned timeout_ms),
+     timeout_ms ? SB_NVML_INVALID_ARGUMENT : give_event(event));
 
 #define NUMBER(name, number) FAKE(name, true, (GPU, unsigned *value), GIVE(value, number))
 NUMBER(nvmlDeviceGetPersistenceMode, 1);

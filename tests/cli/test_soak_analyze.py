@@ -1,0 +1,131 @@
+"""`soak --analyze` on recorded samples. tests/unit/test_growth.c has the shapes."""
+
+import pytest
+
+from harness import check_schema, parse_json
+
+MIB = 1 << 20
+
+
+def table(count=200, **columns):
+    """CSV with a row every ten seconds; each column is a function of the row's number."""
+    rows = [["elapsed_s", *columns]] + [[10 * i, *(cell(i) for cell in columns.values())]
+                                        for i in range(count)]
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+def steady(_):
+    return 100 * MIB
+
+
+def leaking(i):
+    """By 360 MiB an hour."""
+    return (100 + i) * MIB
+
+
+def analyze(simbench, content, *options):
+    result = simbench("soak", "--analyze", simbench.write(content, "samples.csv"), *options,
+                      status=None)
+    assert result.stderr == ""
+    verdict = check_schema("soak", parse_json(result.stdout))
+    assert result.returncode == (0 if verdict["status"] == "passed" else 1)
+    return verdict
+
+
+def verdicts(verdict):
+    return {name: entry["verdict"] for name, entry in verdict["resources"].items()}
+
+
+def outcome(verdict):
+    return verdict["status"], verdict["classification"]
+
+
+def test_a_leak_has_a_slope_and_a_time_to_its_limit(simbench):
+    verdict = analyze(simbench, table(memory_bytes=leaking, threads=lambda i: 4),
+                      "--limit", "memory_bytes=659MiB")
+    memory = verdict["resources"]["memory_bytes"]
+    assert outcome(verdict) == ("failed", "resource_growth")
+    assert verdicts(verdict) == {"memory_bytes": "growing", "threads": "bounded"}
+    assert memory["slope_per_hour"] == pytest.approx(360 * MIB)
+    assert memory["limit_in_s"] == pytest.approx(3600, abs=1)
+    assert [path.name for path in simbench.folder.iterdir()] == ["samples.csv"]
+
+
+@pytest.mark.parametrize("rate, status", [
+    ("400MiB/h", "passed"), ("300MiB/h", "failed"), ("7MiB/m", "passed"), ("50MiB/10m", "failed"),
+    ("9GiB/d", "passed")])
+def test_an_allowed_rate_decides(simbench, rate, status):
+    for column in "memory_bytes", "rss_bytes":
+        assert analyze(simbench, table(**{column: leaking}),
+                       "--allow", f"memory_bytes={rate}")["status"] == status
+
+
+def test_a_resource_that_may_grow_at_any_rate_is_named_and_not_called_bounded(simbench):
+    verdict = analyze(simbench, table(memory_bytes=leaking, fds=lambda i: 9),
+                      "--allow", "memory_bytes=any")
+    assert verdicts(verdict) == {"fds": "bounded"} and "memory_bytes" in verdict["warnings"][0]
+
+
+@pytest.mark.parametrize("columns, expected", [
+    ({"memory_bytes": steady, "rss_bytes": leaking}, {"memory_bytes": "bounded"}),
+    ({"rss_bytes": leaking}, {"rss_bytes": "growing"}),
+    ({"memory_bytes": lambda i: "", "rss_bytes": leaking}, {"rss_bytes": "growing"}),
+    ({"memory_bytes": lambda i: "" if i % 3 else steady(i)}, {"memory_bytes": "bounded"}),
+    ({"memory_bytes": lambda i: "" if i > 100 else steady(i)}, {"memory_bytes": "inconclusive"}),
+    ({"fds": lambda i: "", "threads": lambda i: 1}, {"fds": "inconclusive", "threads": "bounded"}),
+    ({"gpu_bytes": leaking, "gpu_device_bytes": steady}, {"gpu_bytes": "growing"}),
+    ({"gpu_bytes": lambda i: ""}, {"gpu_bytes": "inconclusive"}),
+    ({"gpu_bytes": lambda i: "", "gpu_device_bytes": leaking, "fds_gpu": lambda i: 0,
+      "threads": lambda i: 1}, {"threads": "bounded"}),
+    ({"gpu_bytes": lambda i: "", "gpu_device_bytes": leaking, "fds_gpu": lambda i: 3,
+      "threads": lambda i: 1}, {"gpu_device_bytes": "growing", "threads": "bounded"}),
+    ({"gpu_bytes": lambda i: "", "fds_gpu": lambda i: 3, "threads": lambda i: 1},
+     {"gpu_bytes": "inconclusive", "threads": "bounded"})])
+def test_which_columns_are_judged(simbench, columns, expected):
+    assert verdicts(analyze(simbench, table(**columns))) == expected
+
+
+@pytest.mark.parametrize("content, options, expected", [
+    (table(0, fds=steady), [], ("inconclusive", "too_short")),
+    (table(12, fds=steady), [], ("inconclusive", "too_short")),
+    (table(fds=steady), ["--warmup", "1h"], ("inconclusive", "too_short")),
+    (table(fds=steady), ["--min-duration", "1h"], ("failed", "too_short")),
+    (table(fds=lambda i: min(i, 160)), [], ("inconclusive", "unsettled")),
+    (table(fds=lambda i: min(i, 160)), ["--warmup", "1600"], ("passed", None)),
+    (table(fds=steady, gpu_faults=lambda i: int(i == 7)), [], ("failed", "device_fault"))],
+    ids=["none", "few", "all warm-up", "short", "settling", "warmed", "fault"])
+def test_what_stands_against_a_pass(simbench, content, options, expected):
+    verdict = analyze(simbench, content, *options)
+    assert outcome(verdict) == expected
+    if expected[0] == "inconclusive" and verdict["samples"]:
+        assert verdict["run_longer_s"] > 0 and "longer" in verdict["reason"]
+
+
+@pytest.mark.parametrize("save", [
+    lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    lambda text: text.upper().replace(",", " , ").rstrip(),
+    lambda text: "".join('"' + line.replace(",", '","') + '"\n\n' for line in text.splitlines()),
+    lambda text: text.replace("\n", ",note\n")])
+def test_a_file_as_people_save_it_gives_the_same_verdict(simbench, save):
+    text = table(memory_bytes=leaking, fds=lambda i: "" if i % 2 else 7)
+    assert analyze(simbench, save(text)) == analyze(simbench, text)
+
+
+@pytest.mark.parametrize("content, words", [
+    ("", "empty"), ("time,fds\n0,1\n", "lacks elapsed_s"), ("elapsed_s,heap\n0,1\n", "a resource"),
+    ("elapsed_s;fds\n0;1\n", "commas"), ("elapsed_s,fds,FDS\n0,1,1\n", "twice"),
+    ("elapsed_s,fds\n0,1\n1\n", "line 3"), ("elapsed_s,fds\n5,1\n4,1\n", "line 3: elapsed_s goes"),
+    ("elapsed_s,fds\n,1\n", "line 2: elapsed_s"),
+    *((f"elapsed_s,fds\n0,{cell}\n", f"line 2: fds is '{cell}'")
+      for cell in ["nan", "inf", "-1", "1e300", "12abc", "0x10"])])
+def test_a_faulty_file_is_refused_with_the_cause(simbench, content, words):
+    result = simbench("soak", "--analyze", simbench.write(content, "bad.csv"), status=2)
+    assert result.stdout == "" and "bad.csv" in result.stderr and words in result.stderr
+
+
+@pytest.mark.parametrize("arguments, words", [
+    (["--analyze", "missing.csv"], "missing.csv"), (["--analyze", "."], "directory"),
+    (["--analyze", "a.csv", "--", "true"], "no command"),
+    (["--analyze", "a.csv", "--stall-timeout", "1"], "leave out --stall-timeout")])
+def test_bad_usage(simbench, arguments, words):
+    assert words in simbench("soak", *arguments, status=2).stderr
