@@ -1,6 +1,8 @@
 /* simbench bench: runs one built-in workload in this process. */
 #include <string.h>
+#include <unistd.h>
 
+#include "base/signals.h"
 #include "cmd/command.h"
 #include "workloads/list.h"
 #include "workloads/results.h"
@@ -66,29 +68,79 @@ static bool open_csv(const char *path, struct sb_output *csv, struct sb_error *e
     return sb_output_open(csv, path, error);
 }
 
+/* Where the rows go. */
+struct destination {
+    const struct sb_column *columns;
+    const char *path;
+    struct sb_output file; /* appears when it is committed */
+    FILE *stream;          /* standard output, or that file while a time series grows in it */
+    bool has_header;
+};
+
+/* The first row of a time series puts the file in place, and each is flushed. */
+static bool put_row(void *context, const cJSON *row, struct sb_error *error)
+{
+    struct destination *csv = context;
+    if (!csv->path)
+        return true;
+    if (!csv->stream && !sb_output_commit(&csv->file, SB_BUFFERED, error))
+        return false;
+    if (!csv->stream && !(csv->stream = fopen(csv->path, "ae")))
+        return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot open '%s'", csv->path);
+    if (!csv->has_header)
+        sb_row_write_csv(csv->columns, NULL, csv->stream);
+    csv->has_header = true;
+    sb_row_write_csv(csv->columns, row, csv->stream);
+    return (fflush(csv->stream) == 0 && !ferror(csv->stream)) ||
+           SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot write a row to '%s'", csv->path);
+}
+
+static void say(void *context, const char *line)
+{
+    (void)context;
+    fprintf(stderr, "%s\n", line);
+}
+
+static bool finish_csv(struct destination *csv, const struct sb_workload *workload,
+                       const struct sb_results *results, struct sb_error *error)
+{
+    if (workload->series)
+        return !csv->stream || csv->stream == stdout || fclose(csv->stream) == 0 ||
+               SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot write '%s'", csv->path);
+    if (!results->rows || !csv->path)
+        return true;
+    sb_results_write_csv(results, csv->stream ? csv->stream : csv->file.stream);
+    return csv->stream || sb_output_commit(&csv->file, SB_BUFFERED, error);
+}
+
 static int measure(const struct sb_workload *workload, const void *params, const char *csv_path)
 {
-    struct sb_results results = {.columns = workload->columns};
-    struct sb_output csv = {0};
-    struct sb_error error;
-    bool csv_to_stdout = csv_path && strcmp(csv_path, "-") == 0;
-    if (csv_path && !csv_to_stdout && !open_csv(csv_path, &csv, &error))
+    struct destination csv = {workload->columns, .path = csv_path};
+    struct sb_results results = {.columns = workload->columns, .sink = {&csv, put_row, say}};
+    struct sb_error error, csv_error;
+    if (csv_path && strcmp(csv_path, "-") == 0)
+        csv.stream = stdout;
+    else if (csv_path && !open_csv(csv_path, &csv.file, &error))
         return sb_command_fail(&error);
+    if (workload->series)
+        sb_signals_catch();
 
     bool ran = workload->run(params, &results, &error);
-    if (results.rows)
-        (csv_to_stdout ? sb_results_write_csv : sb_results_write_table)(&results, stdout);
+    if (results.rows && csv.stream != stdout)
+        sb_results_write_table(&results, stdout);
+    bool saved = finish_csv(&csv, workload, &results, &csv_error);
     fflush(stdout);
-    int status = ran ? SB_EXIT_OK : sb_command_fail(&error);
-    if (results.rows && csv.stream) {
-        sb_results_write_csv(&results, csv.stream);
-        if (!sb_output_commit(&csv, SB_BUFFERED, &error))
-            status = sb_command_fail(&error);
-    }
+    int stop = sb_signals_stop_request(), status = stop ? SB_EXIT_SIGNAL + stop : SB_EXIT_OK;
+    if (!ran)
+        status = sb_command_fail(&error);
+    if (!saved)
+        status = sb_command_fail(&csv_error);
     /* Last, so that a device which is unsupported cannot hide one that gave a wrong answer. */
     if (results.failed)
         status = sb_command_fail(&results.failure);
-    sb_output_release(&csv);
+    sb_output_release(&csv.file);
+    if (results.abandoned)
+        _exit(status);
     sb_results_release(&results);
     return status;
 }
@@ -139,7 +191,8 @@ const struct sb_command sb_bench_command = {
                "'simbench bench WORKLOAD --help' explains the parameters.",
     .example = "simbench bench --list\n"
                "simbench bench stream --kernel triad --csv triad.csv\n"
-               "simbench bench latency --device cuda",
+               "simbench bench latency --device cuda\n"
+               "simbench bench burn --duration 1h --csv burn.csv",
     .options = {list_keys, output_keys},
     .run = run,
 };

@@ -33,15 +33,42 @@ SB_ANYWHERE uint64_t sb_random_at(uint64_t seed, uint64_t index)
     return bits ^ (bits >> 31);
 }
 
+struct sb_mismatch {
+    uint64_t offset_bytes, expected, actual;
+};
+
 /* Where kernels add up what they found, modulo 2^64, so that order does not matter. A kernel gets
  * an array of them: one for each CPU worker, or SB_CUDA_TALLIES. */
 struct sb_tally {
-    uint64_t sum;         /* a timed kernel's result, over all its passes */
-    uint64_t reference;   /* what a check says that one pass should add to `sum` */
-    uint64_t right;       /* elements that a check found right */
-    uint64_t wrong_end;   /* one past the last that it found wrong, or 0 */
-    uint64_t padding[12]; /* to a cache line of its own */
+    uint64_t sum;       /* a timed kernel's result, over all its passes */
+    uint64_t reference; /* what a check says that one pass should add to `sum` */
+    uint64_t right;     /* elements that a check found right */
+    uint64_t wrong_end; /* one past the last that it found wrong, or 0 */
+
+    /* For comparisons of 64-bit words. */
+    uint64_t compared, mismatched;
+    struct sb_mismatch first; /* to be noted here, as it was read */
+
+    uint64_t padding[7]; /* to a cache line of its own */
 };
+
+/* Notes word number `index` unless it is as expected. The caller counts it as compared. */
+SB_ANYWHERE void sb_tally_compare(struct sb_tally *tally, uint64_t index, uint64_t expected,
+                                  uint64_t actual)
+{
+    if (actual == expected)
+        return;
+#ifdef __CUDA_ARCH__
+    if (atomicAdd(reinterpret_cast<unsigned long long *>(&tally->mismatched), 1))
+        return;
+#else
+    if (tally->mismatched++)
+        return;
+#endif
+    tally->first.offset_bytes = index * sizeof actual;
+    tally->first.expected = expected;
+    tally->first.actual = actual;
+}
 
 enum {
     SB_CUDA_TALLIES = 64,

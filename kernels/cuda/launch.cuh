@@ -51,7 +51,43 @@ static inline __device__ void sb_add_findings(sb_tally *tallies, const sb_tally 
         atomicMax(reinterpret_cast<unsigned long long *>(&tally->wrong_end), found.wrong_end);
 }
 
-/* Launches `kernel` on that grid, with a copy of the job. */
+/* Counts the words that a thread has compared. Every lane of the warp must call it. */
+static inline __device__ void sb_add_compared(sb_tally *tallies, uint64_t words)
+{
+    sb_warp_add(&sb_block_tally(tallies)->compared, words);
+}
+
+/* Like sb_tally_compare, for the two words of pair number `pair`. */
+static inline __device__ void sb_compare_pair(sb_tally *tallies, size_t pair, ulonglong2 expected,
+                                              ulonglong2 actual)
+{
+    if (expected.x != actual.x || expected.y != actual.y) {
+        sb_tally_compare(sb_block_tally(tallies), 2 * pair, expected.x, actual.x);
+        sb_tally_compare(sb_block_tally(tallies), 2 * pair + 1, expected.y, actual.y);
+    }
+}
+
+/* A grid for work at the speed of memory: each thread takes PAIRS pairs of words, which lie
+ * SB_TILE_THREADS apart, from sb_first_pair on. */
+constexpr unsigned SB_TILE_THREADS = 256;
+
+template <unsigned PAIRS> __device__ size_t sb_first_pair()
+{
+    return static_cast<size_t>(blockIdx.x) * PAIRS * SB_TILE_THREADS + threadIdx.x;
+}
+
+template <unsigned PAIRS, typename Job>
+int sb_launch_tiles(void (*kernel)(Job), const Job &job, size_t words, void *stream)
+{
+    size_t tile = 2 * PAIRS * SB_TILE_THREADS, blocks = (words + tile - 1) / tile;
+    if (blocks > INT32_MAX)
+        return cudaErrorInvalidConfiguration;
+    kernel<<<static_cast<unsigned>(blocks), SB_TILE_THREADS, 0,
+             static_cast<cudaStream_t>(stream)>>>(job);
+    return cudaGetLastError();
+}
+
+/* Launches `kernel` on the grid for untimed work, with a copy of the job. */
 template <typename Job> int sb_launch_walk(void (*kernel)(Job), const void *job, void *stream)
 {
     kernel<<<SB_WALK_BLOCKS, SB_WALK_THREADS, 0, static_cast<cudaStream_t>(stream)>>>(

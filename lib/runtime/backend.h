@@ -30,6 +30,9 @@ struct simrt_operations {
     void (*release)(const struct simrt_buffer *buffer);
     bool (*copy)(struct simrt_engine *engine, void *target, const void *source, size_t bytes,
                  struct simrt_error *error);
+    /* These may be NULL. */
+    bool (*free_bytes)(struct simrt_engine *engine, size_t *bytes, struct simrt_error *error);
+    void (*rest)(struct simrt_engine *engine);
 };
 
 extern const struct simrt_operations simrt_cpu_operations, simrt_cuda_operations;

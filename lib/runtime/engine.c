@@ -94,6 +94,12 @@ bool simrt_engine_run(struct simrt_engine *engine, const struct simrt_task *task
     return check_task(engine, task, error) && engine->operations->run(engine, task, error);
 }
 
+void simrt_engine_rest(struct simrt_engine *engine)
+{
+    if (engine->operations->rest)
+        engine->operations->rest(engine);
+}
+
 bool simrt_engine_time(struct simrt_engine *engine, const struct simrt_task *task, size_t repeats,
                        enum simrt_clock clock, double *seconds, struct simrt_error *error)
 {
@@ -123,6 +129,13 @@ bool simrt_buffer_allocate(struct simrt_buffer *buffer, struct simrt_engine *eng
     if (data)
         *buffer = (struct simrt_buffer){data, bytes, engine};
     return data != NULL;
+}
+
+bool simrt_engine_free_bytes(struct simrt_engine *engine, size_t *bytes, struct simrt_error *error)
+{
+    if (!engine->operations->free_bytes)
+        return SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "only a GPU tells its free memory");
+    return engine->operations->free_bytes(engine, bytes, error);
 }
 
 void simrt_buffer_release(struct simrt_buffer *buffer)

@@ -94,6 +94,10 @@ struct simrt_task {
 bool simrt_engine_run(struct simrt_engine *engine, const struct simrt_task *task,
                       struct simrt_error *error);
 
+/* Says that no task follows soon. CPU workers, which stay awake for 10 ms after one, sleep at once.
+ */
+void simrt_engine_rest(struct simrt_engine *engine);
+
 enum simrt_clock {
     /* The work alone. CPU: from the first worker's start to the last one's end, with no barrier
      * between repeats. CUDA: between two events, with all repeats enqueued before the first starts.
@@ -118,6 +122,9 @@ struct simrt_buffer {
 
 bool simrt_buffer_allocate(struct simrt_buffer *buffer, struct simrt_engine *engine, size_t bytes,
                            struct simrt_error *error);
+
+/* How much of a GPU's memory is free now. SIMRT_UNSUPPORTED on the CPU. */
+bool simrt_engine_free_bytes(struct simrt_engine *engine, size_t *bytes, struct simrt_error *error);
 
 /* Safe on zeroes. */
 void simrt_buffer_release(struct simrt_buffer *buffer);

@@ -5,6 +5,16 @@
 
 #include "host/memory.h"
 #include "host/platform.h"
+#include "host/sysfs.h"
+
+#define PCI_VENDOR_NVIDIA "0x10de"
+#define PCI_CLASS_DISPLAY "0x03"
+
+#ifdef SB_HAVE_CUDA
+#define BUILT_WITH_CUDA true
+#else
+#define BUILT_WITH_CUDA false
+#endif
 
 enum {
     MAX_ORDINAL = 9999,
@@ -35,10 +45,20 @@ bool sb_device_check(const char *text, struct sb_error *error)
                    sb_excerpt(text).text);
 }
 
-struct sb_device_choice sb_device_choose(const char *text)
+bool sb_device_check_or_auto(const char *text, struct sb_error *error)
 {
     struct sb_device_choice choice;
-    parse(text, &choice);
+    return strcmp(text, "auto") == 0 || parse(text, &choice) ||
+           SB_FAIL(error, SB_ERROR_INPUT,
+                   "'%s' is not a device: write auto, cpu, cuda, cuda:N or cuda:all",
+                   sb_excerpt(text).text);
+}
+
+struct sb_device_choice sb_device_choose(const char *text)
+{
+    struct sb_device_choice choice = {SIMRT_CPU, .all = true};
+    if (strcmp(text, "auto") != 0)
+        parse(text, &choice);
     return choice;
 }
 
@@ -58,7 +78,7 @@ bool sb_device_fail(const struct sb_device *device, struct sb_error *error)
                    device->fault.message);
 }
 
-static bool open_device(struct sb_device *device, size_t threads, struct sb_error *error)
+bool sb_device_open(struct sb_device *device, size_t threads, struct sb_error *error)
 {
     struct simrt_engine_options options = {device->choice.backend, device->choice.ordinal, threads};
     device->engine = simrt_engine_open(&options, &device->fault);
@@ -81,7 +101,7 @@ static bool open_device(struct sb_device *device, size_t threads, struct sb_erro
            sb_device_fail(device, error);
 }
 
-static void release_device(struct sb_device *device)
+void sb_device_release(struct sb_device *device)
 {
     simrt_buffer_release(&device->tallies);
     sb_throttle_release(&device->throttle);
@@ -118,8 +138,8 @@ static bool visit_each(struct sb_device_choice choice, size_t threads, sb_device
     for (unsigned i = 0; i < first.count; i++) {
         struct sb_device device = first;
         device.choice.ordinal += i;
-        bool ok = open_device(&device, threads, error) && visit(&device, params, results, error);
-        release_device(&device);
+        bool ok = sb_device_open(&device, threads, error) && visit(&device, params, results, error);
+        sb_device_release(&device);
         if (!ok)
             return SB_FAIL_WITHIN(error, "%s", sb_device_label(&device.choice).text);
     }
@@ -136,6 +156,53 @@ bool sb_devices_visit(const char *text, size_t threads, sb_device_visitor *visit
         !check_none_is_sick(ok || results->rows, error))
         return false;
     return ok;
+}
+
+/* Even one that no driver has taken. */
+static bool has_gpu(const char *root)
+{
+    struct sb_arena arena = {0};
+    struct sb_strings cards = sb_sysfs_glob(&arena, "%s/sys/bus/pci/devices/*", root);
+    bool found = false;
+    for (size_t i = 0; i < cards.count && !found; i++) {
+        const char *vendor = sb_sysfs_read(&arena, "%s/vendor", cards.items[i]);
+        const char *class = sb_sysfs_read(&arena, "%s/class", cards.items[i]);
+        found = vendor && class && strcmp(vendor, PCI_VENDOR_NVIDIA) == 0 &&
+                sb_string_starts_with(class, PCI_CLASS_DISPLAY);
+    }
+    sb_arena_release(&arena);
+    struct sb_gpus gpus;
+    found |= sb_gpus_open(&gpus, &(struct sb_error){0}) && gpus.count;
+    sb_gpus_release(&gpus);
+    return found;
+}
+
+bool sb_devices_find(const char *text, const char *root, struct sb_device_choice *first,
+                     unsigned *count, struct sb_error *error)
+{
+    *first = sb_device_choose(text);
+    *count = 1;
+    if (first->backend == SIMRT_CPU && !first->all)
+        return true;
+    struct sb_device gpus = {0};
+    bool automatic = first->backend == SIMRT_CPU, masked = getenv("CUDA_VISIBLE_DEVICES");
+    bool works = simrt_device_count(SIMRT_CUDA, &gpus.count, &gpus.fault);
+    if (!masked && (!works || first->all || first->ordinal >= gpus.count) &&
+        !check_none_is_sick(works, error))
+        return false;
+    if (works) {
+        first->backend = SIMRT_CUDA;
+        *count = first->all ? gpus.count : 1;
+        return true;
+    }
+    if (!automatic || gpus.fault.status != SIMRT_UNSUPPORTED)
+        return sb_device_fail(&gpus, error);
+    bool is_meant = masked || !BUILT_WITH_CUDA;
+    return !has_gpu(root) ||
+           SB_FAIL(error, is_meant ? SB_ERROR_UNSUPPORTED : SB_ERROR_SYSTEM,
+                   "this host has an NVIDIA GPU that cannot be used: %s; for the CPU, name the "
+                   "device cpu",
+                   gpus.fault.message);
 }
 
 bool sb_device_run(struct sb_device *device, const struct simrt_task *task, struct sb_error *error)
@@ -180,6 +247,11 @@ bool sb_device_total_tallies(struct sb_device *device, struct sb_tally *total,
         total->right += parts[i].right;
         if (parts[i].wrong_end > total->wrong_end)
             total->wrong_end = parts[i].wrong_end;
+        if (parts[i].mismatched &&
+            (!total->mismatched || parts[i].first.offset_bytes < total->first.offset_bytes))
+            total->first = parts[i].first;
+        total->compared += parts[i].compared;
+        total->mismatched += parts[i].mismatched;
     }
     sb_arena_release(&arena);
     return ok || sb_device_fail(device, error);
@@ -187,7 +259,11 @@ bool sb_device_total_tallies(struct sb_device *device, struct sb_tally *total,
 
 cJSON *sb_device_add_row(const struct sb_device *device, struct sb_results *results)
 {
-    cJSON *row = sb_results_add_row(results);
+    return sb_device_describe(device, sb_results_add_row(results));
+}
+
+cJSON *sb_device_describe(const struct sb_device *device, cJSON *row)
+{
     sb_json_add_string(row, "device", sb_device_label(&device->choice).text);
     sb_json_add_string(row, "device_name", device->name);
     if (device->choice.backend == SIMRT_CUDA) {

@@ -17,7 +17,10 @@ struct sb_device_choice {
 /* Whether the text is cpu, cuda, cuda:N or cuda:all. */
 bool sb_device_check(const char *text, struct sb_error *error);
 
-/* Of a text that passed. */
+/* The same, or auto. */
+bool sb_device_check_or_auto(const char *text, struct sb_error *error);
+
+/* Of a text that passed. Until sb_devices_find settles it, auto is the CPU with `all`. */
 struct sb_device_choice sb_device_choose(const char *text);
 
 /* "cpu" or "cuda:N". */
@@ -36,11 +39,20 @@ struct sb_device {
     struct sb_arena arena;
 };
 
+/* Opens the one that `choice` names, in a struct that is otherwise zero. `threads` is as the
+ * runtime's `workers`. Release it even if this fails. */
+bool sb_device_open(struct sb_device *device, size_t threads, struct sb_error *error);
+void sb_device_release(struct sb_device *device);
+
+/* The devices that `text` names: `count` ordinals from the first's on. For auto they are all GPUs,
+ * or the CPU if the host has none. `root` is "" for this host: see core/cgroup.h. */
+bool sb_devices_find(const char *text, const char *root, struct sb_device_choice *first,
+                     unsigned *count, struct sb_error *error);
+
 typedef bool sb_device_visitor(struct sb_device *device, const void *params,
                                struct sb_results *results, struct sb_error *error);
 
-/* Opens each device that `text` names in turn, until a visit fails. `threads` is as the runtime's
- * `workers`. */
+/* Opens each device that `text` names in turn, until a visit fails. */
 bool sb_devices_visit(const char *text, size_t threads, sb_device_visitor *visit,
                       const void *params, struct sb_results *results, struct sb_error *error);
 
@@ -57,7 +69,8 @@ bool sb_device_clear_tallies(struct sb_device *device, struct sb_error *error);
 bool sb_device_total_tallies(struct sb_device *device, struct sb_tally *total,
                              struct sb_error *error);
 
-/* A new row with SB_DEVICE_COLUMNS filled in. */
+/* Fill in SB_DEVICE_COLUMNS of a new row, or of the given one, and return it. */
+cJSON *sb_device_describe(const struct sb_device *device, cJSON *row);
 cJSON *sb_device_add_row(const struct sb_device *device, struct sb_results *results);
 
 /* clang-format off */

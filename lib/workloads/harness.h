@@ -97,11 +97,20 @@ extern const char *const sb_clock_names[], *const sb_stop_names[], *const sb_sco
     {"samples", SB_COLUMN_INTEGER, .help = "How many were taken.", .heading = "samples"},          \
     {"stop", SB_COLUMN_TEXT, .help = "What ended the sampling.", .heading = "stop",                \
      .allowed = sb_stop_names},                                                                    \
-    {"result_scope", SB_COLUMN_TEXT, .help = "What was timed.", .allowed = sb_scope_names},        \
+    SB_SCOPE_COLUMN,                                                                               \
+    SB_THROTTLE_COLUMNS,                                                                           \
+    SB_CHECK_COLUMN
+
+#define SB_SCOPE_COLUMN                                                                            \
+    {"result_scope", SB_COLUMN_TEXT, .help = "What was timed.", .allowed = sb_scope_names}
+
+#define SB_THROTTLE_COLUMNS                                                                        \
     {"throttled", SB_COLUMN_TEXT, .help = "Whether the device was held back meanwhile.",           \
      .heading = "throttled", .allowed = sb_throttled_names},                                       \
     {"throttle_reasons", SB_COLUMN_TEXT, .help = "By what, separated by spaces.",                  \
-     .nullable = true},                                                                            \
+     .nullable = true}
+
+#define SB_CHECK_COLUMN                                                                            \
     {"check", SB_COLUMN_TEXT, .help = "Whether the results were right. If not, the row has no "    \
      "figure.", .heading = "check", .allowed = sb_check_names}
 /* clang-format on */

@@ -66,7 +66,7 @@ static void add_coordinates(cJSON *parent, const char *key, const struct sb_work
                             const struct sb_device_choice *device)
 {
     cJSON *names = sb_json_add_array(parent, key);
-    if (device->backend == SIMRT_CUDA)
+    if (device->backend == SIMRT_CUDA || device->all)
         sb_json_add_string(names, NULL, "device");
     for (const struct sb_column *column = workload->columns; column->name; column++)
         if (column->coordinate)
@@ -82,11 +82,12 @@ static void add_artifact(cJSON *artifacts, const struct sb_workload *workload,
     for (const struct sb_column *column = workload->columns; column->name; column++)
         add_rule(columns, column, sb_json_get(promise->rules, column->name));
     int64_t rows = (int64_t)promise->rows_per_device;
-    if (device->all)
+    if (device->all || workload->series)
         sb_json_add_integer(sb_json_add_object(artifact, "rows"), "min", rows);
     else
         sb_json_add_integer(artifact, "rows", rows);
-    add_coordinates(artifact, "unique", workload, device);
+    if (!workload->series)
+        add_coordinates(artifact, "unique", workload, device);
 }
 
 /* Returns the unit of the first. */

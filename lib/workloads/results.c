@@ -41,18 +41,20 @@ void sb_row_add_figure(cJSON *row, const char *column, double value)
     sb_json_add_number(row, column, strtod(text, NULL));
 }
 
-void sb_results_write_csv(const struct sb_results *results, FILE *stream)
+void sb_row_write_csv(const struct sb_column *columns, const cJSON *row, FILE *stream)
 {
     struct sb_csv_writer writer = {.stream = stream};
-    for (const struct sb_column *column = results->columns; column->name; column++)
-        sb_csv_put_text(&writer, column->name);
+    /* No number is negative, so none is taken for a formula. */
+    for (const struct sb_column *column = columns; column->name; column++)
+        sb_csv_put_text(&writer, row ? cell_text(row, column) : column->name);
     sb_csv_end_row(&writer);
-    SB_JSON_EACH (row, results->rows) {
-        /* No number is negative, so none is taken for a formula. */
-        for (const struct sb_column *column = results->columns; column->name; column++)
-            sb_csv_put_text(&writer, cell_text(row, column));
-        sb_csv_end_row(&writer);
-    }
+}
+
+void sb_results_write_csv(const struct sb_results *results, FILE *stream)
+{
+    sb_row_write_csv(results->columns, NULL, stream);
+    SB_JSON_EACH (row, results->rows)
+        sb_row_write_csv(results->columns, row, stream);
 }
 
 static bool is_shown(const struct sb_results *results, const struct sb_column *column)

@@ -5,12 +5,22 @@
 
 #include "workloads/workload.h"
 
-/* Set `columns`, leave the rest zero. */
+/* Where a time series goes as it is made. Both are called on the thread that runs the workload. */
+struct sb_sink {
+    void *context;
+    bool (*put_row)(void *context, const cJSON *row, struct sb_error *error);
+    void (*say)(void *context, const char *line); /* progress and warnings */
+};
+
+/* Set `columns`, and for a time series `sink`; leave the rest zero. A time series keeps only a
+ * summary in `rows`, and points `columns` to the summary's. */
 struct sb_results {
     const struct sb_column *columns;
     cJSON *rows;             /* NULL until there is one */
     size_t failed;           /* how many failed their check */
     struct sb_error failure; /* of the first of those */
+    struct sb_sink sink;
+    bool abandoned; /* a thread is stuck in a device's driver, so exit handlers may hang */
 };
 
 cJSON *sb_results_add_row(struct sb_results *results);
@@ -21,7 +31,8 @@ void sb_results_set_check(struct sb_results *results, cJSON *row, const struct s
 /* Adds a measured number, rounded to six digits. One that is not finite leaves the cell empty. */
 void sb_row_add_figure(cJSON *row, const char *column, double value);
 
-/* Write errors show when the stream is flushed. */
+/* The header for a NULL row. Write errors show when the stream is flushed. */
+void sb_row_write_csv(const struct sb_column *columns, const cJSON *row, FILE *stream);
 void sb_results_write_csv(const struct sb_results *results, FILE *stream);
 
 /* For people: the devices, then the columns that have a heading and any value. */

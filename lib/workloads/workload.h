@@ -24,7 +24,7 @@ struct sb_column {
     const char *heading;        /* in the table for people; NULL keeps it to the CSV */
     const char *const *allowed; /* ends with NULL */
     bool nullable;              /* may be empty in a row that passed its check */
-    bool coordinate;            /* together, these tell one device's rows apart */
+    bool coordinate;            /* together, these tell one device's figures apart */
     /* Set where the column is a metric. The first is the headline figure. */
     const char *metric, *unit, *better;
 };
@@ -34,6 +34,7 @@ const char *sb_column_type_name(const struct sb_column *column);
 
 struct sb_promise;
 struct sb_results;
+struct sb_series;
 
 struct sb_workload {
     const char *name;
@@ -49,6 +50,8 @@ struct sb_workload {
     /* Adds rows: see results.h. A failed check is a row, not an error. A host that cannot run it as
      * asked is an SB_ERROR_UNSUPPORTED. */
     bool (*run)(const void *params, struct sb_results *results, struct sb_error *error);
+    /* Set where the rows are a time series, of any length: see series.h. */
+    const struct sb_series *series;
 };
 
 /* Ends with NULL. */

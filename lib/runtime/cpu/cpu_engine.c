@@ -93,6 +93,12 @@ static bool run_task(struct simrt_engine *engine, const struct simrt_task *task,
     return time_task(engine, task, 1, &seconds, error);
 }
 
+static void rest(struct simrt_engine *engine)
+{
+    const struct cpu_state *state = engine->state;
+    simrt_workers_rest(state->workers);
+}
+
 static size_t whole_huge_pages(size_t bytes)
 {
     return (bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
@@ -142,4 +148,5 @@ const struct simrt_operations simrt_cpu_operations = {
     .allocate = allocate,
     .release = release,
     .copy = copy,
+    .rest = rest,
 };

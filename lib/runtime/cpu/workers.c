@@ -20,6 +20,7 @@ struct worker {
 struct simrt_workers {
     const struct sb_topology *topology;
     atomic_size_t ready; /* how many have woken for this round */
+    atomic_bool resting;
 
     /* Changed under the mutex, as is all below. Lingering workers read them without it. */
     _Atomic uint64_t round;
@@ -61,7 +62,7 @@ static void linger(struct simrt_workers *team, uint64_t round)
 {
     pthread_mutex_unlock(&team->mutex);
     double end_s = sb_clock_now_s() + LINGER_S;
-    while (team->round == round && !team->stopping) {
+    while (team->round == round && !team->stopping && !team->resting) {
         if (team->busy)
             end_s = sb_clock_now_s() + LINGER_S;
         else if (sb_clock_now_s() >= end_s)
@@ -147,6 +148,7 @@ double simrt_workers_run(struct simrt_workers *workers, const struct simrt_task 
 {
     pthread_mutex_lock(&workers->mutex);
     atomic_store(&workers->ready, 0);
+    workers->resting = false;
     workers->task = task;
     workers->repeats = repeats;
     workers->busy = workers->count;
@@ -160,6 +162,11 @@ double simrt_workers_run(struct simrt_workers *workers, const struct simrt_task 
         end_s = fmax(end_s, workers->members[i].end_s);
     }
     return end_s - start_s;
+}
+
+void simrt_workers_rest(struct simrt_workers *workers)
+{
+    workers->resting = true;
 }
 
 void simrt_workers_stop(struct simrt_workers *workers)

@@ -16,6 +16,9 @@ struct simrt_workers *simrt_workers_start(const struct sb_topology *topology, si
 double simrt_workers_run(struct simrt_workers *workers, const struct simrt_task *task,
                          size_t repeats);
 
+/* Sends them to sleep until the next run. */
+void simrt_workers_rest(struct simrt_workers *workers);
+
 /* Accepts NULL. */
 void simrt_workers_stop(struct simrt_workers *workers);
 

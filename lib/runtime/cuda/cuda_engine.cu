@@ -198,9 +198,16 @@ bool copy(simrt_engine *engine, void *target, const void *source, size_t bytes, 
            finish(state, error);
 }
 
+bool free_bytes(simrt_engine *engine, size_t *bytes, simrt_error *error)
+{
+    size_t total = 0;
+    return enter(state_of(engine), error) &&
+           check(cudaMemGetInfo(bytes, &total), "ask for the GPU's free memory", error);
+}
+
 } // namespace
 
 const simrt_operations simrt_cuda_operations = {
-    sizeof(cuda_state), count_devices, open_engine, close_engine, run_task,
-    time_task,          allocate,      release,     copy,
+    sizeof(cuda_state), count_devices, open_engine, close_engine, run_task, time_task,
+    allocate,           release,       copy,        free_bytes,   nullptr,
 };

@@ -1,0 +1,121 @@
+#include "kernels/gemm.h"
+
+#include "kernels/cuda/launch.cuh"
+
+namespace
+{
+
+constexpr unsigned COMPARED_PAIRS = 4;
+
+/* Indexing the job's array by a variable would move the whole job to local memory. */
+__device__ uint64_t *input_words(const sb_gemm_job &job)
+{
+    return static_cast<uint64_t *>(job.target == SB_GEMM_A ? job.matrices[SB_GEMM_A]
+                                                           : job.matrices[SB_GEMM_B]);
+}
+
+__global__ void fill(sb_gemm_job job)
+{
+    uint64_t *words = input_words(job);
+    size_t count = sb_gemm_words(&job, job.target);
+    for (size_t i = sb_first_index(); i < count; i += sb_index_stride())
+        words[i] = sb_gemm_input_word(&job, i);
+}
+
+__global__ void recheck(sb_gemm_job job)
+{
+    const uint64_t *words = input_words(job);
+    size_t count = sb_gemm_words(&job, job.target), compared = 0;
+    for (size_t i = sb_first_index(); i < count; i += sb_index_stride(), compared++)
+        sb_tally_compare(sb_block_tally(job.tallies), i, sb_gemm_input_word(&job, i), words[i]);
+    sb_add_compared(job.tallies, compared);
+}
+
+/* A warp takes a column, here and in `audit`. */
+__global__ void weigh(sb_gemm_job job)
+{
+    unsigned lane = threadIdx.x % SB_WARP;
+    for (size_t i = sb_first_index() / SB_WARP; i < job.k; i += sb_index_stride() / SB_WARP) {
+        uint64_t sum = sb_warp_sum(sb_gemm_checksum(&job, i, lane, SB_WARP));
+        if (lane == 0)
+            job.checksums[i] = sum;
+    }
+}
+
+__global__ void audit(sb_gemm_job job)
+{
+    unsigned lane = threadIdx.x % SB_WARP;
+    sb_tally found = {};
+    for (size_t i = sb_first_index() / SB_WARP; i < job.n; i += sb_index_stride() / SB_WARP) {
+        if (sb_warp_sum(sb_gemm_residue(&job, i, lane, SB_WARP)))
+            found.wrong_end = i + 1;
+        else
+            found.right += lane == 0;
+    }
+    sb_add_findings(job.tallies, found);
+}
+
+__global__ void locate(sb_gemm_job job)
+{
+    sb_gemm_locate(&job, sb_first_index(), sb_index_stride(), sb_block_tally(job.tallies));
+}
+
+__global__ void __launch_bounds__(SB_TILE_THREADS) compare(sb_gemm_job job)
+{
+    constexpr uint64_t POISON = UINT64_MAX / 0xff * SB_GEMM_POISON_BYTE;
+    auto *output = static_cast<ulonglong2 *>(job.matrices[SB_GEMM_OUTPUT]);
+    auto *reference = static_cast<const ulonglong2 *>(job.matrices[SB_GEMM_REFERENCE]);
+    size_t pairs = sb_gemm_words(&job, SB_GEMM_OUTPUT) / 2, compared = 0;
+    size_t first = sb_first_pair<COMPARED_PAIRS>();
+    ulonglong2 expected[COMPARED_PAIRS], actual[COMPARED_PAIRS];
+#pragma unroll
+    for (unsigned i = 0; i < COMPARED_PAIRS; i++) {
+        size_t pair = min(first + i * SB_TILE_THREADS, pairs - 1);
+        expected[i] = reference[pair];
+        actual[i] = output[pair];
+    }
+#pragma unroll
+    for (unsigned i = 0; i < COMPARED_PAIRS; i++) {
+        size_t pair = first + i * SB_TILE_THREADS;
+        if (pair < pairs) {
+            sb_compare_pair(job.tallies, pair, expected[i], actual[i]);
+            output[pair] = {POISON, POISON};
+            compared += 2;
+        }
+    }
+    sb_add_compared(job.tallies, compared);
+}
+
+} // namespace
+
+int sb_cuda_gemm_fill(const void *job, void *stream)
+{
+    return sb_launch_walk(fill, job, stream);
+}
+
+int sb_cuda_gemm_recheck(const void *job, void *stream)
+{
+    return sb_launch_walk(recheck, job, stream);
+}
+
+int sb_cuda_gemm_weigh(const void *job, void *stream)
+{
+    return sb_launch_walk(weigh, job, stream);
+}
+
+int sb_cuda_gemm_audit(const void *job, void *stream)
+{
+    return sb_launch_walk(audit, job, stream);
+}
+
+int sb_cuda_gemm_locate(const void *job, void *stream)
+{
+    return sb_launch_walk(locate, job, stream);
+}
+
+int sb_cuda_gemm_compare(const void *job, void *stream)
+{
+    const sb_gemm_job &own = *static_cast<const sb_gemm_job *>(job);
+    return sb_launch_tiles<COMPARED_PAIRS>(compare, own, sb_gemm_words(&own, SB_GEMM_OUTPUT),
+                                           stream);
+}

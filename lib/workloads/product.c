@@ -1,0 +1,261 @@
+#include "workloads/product.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/clock.h"
+#include "kernels/cpu/gemm.h"
+
+#define TASK(name, job)                                                                            \
+    (&(struct simrt_task){sb_cpu_gemm_##name, SB_IF_CUDA(sb_cuda_gemm_##name), (job)})
+
+enum {
+    PLACE_UNCHECKED = SB_GEMM_MATRICES,
+    /* A GPU's A has 8 bytes a row for each column of the result. In bf16 that makes k = 4 n, and so
+     * the comparison, whose cost does not grow with k, about 2% of the time. */
+    GPU_DEPTH_BYTES = 8,
+    MAX_BATCH = 256,
+};
+
+const char *const sb_product_places[] = {"a", "b", "output", "reference", "unchecked", NULL};
+
+struct sb_gemm_job sb_product_shape(const struct sb_product *product,
+                                    enum sb_gemm_precision precision)
+{
+    const struct simrt_engine_info *info = product->lane->device.info;
+    size_t input_bytes = sb_gemm_element_bytes(precision, SB_GEMM_A);
+    struct sb_gemm_job job = {.precision = precision, .a_row_stride = 1, .a_column_stride = 1};
+    if (info->backend == SIMRT_CUDA) {
+        job.m = job.n = product->order;
+        job.k = job.a_row_stride = product->order * GPU_DEPTH_BYTES / input_bytes;
+    } else {
+        job.m = job.a_column_stride = SB_CPU_GEMM_ROWS;
+        job.n = SB_CPU_GEMM_COLUMNS * info->workers;
+        job.k = SB_CPU_GEMM_DEPTH_BYTES / input_bytes;
+    }
+    job.bits = sb_gemm_input_bits(precision, job.k);
+    return job;
+}
+
+static size_t bytes_of(const struct sb_gemm_job *job, enum sb_gemm_matrix matrix)
+{
+    return sb_gemm_words(job, matrix) * sizeof(uint64_t);
+}
+
+bool sb_product_open(struct sb_product *product, struct sb_lane *lane, size_t order,
+                     unsigned precisions, struct sb_error *error)
+{
+    struct sb_device *device = &lane->device;
+    *product = (struct sb_product){lane, .order = order};
+    /* Inputs take the same room in every precision, and results and checksums grow each way. */
+    struct sb_gemm_job widest = sb_product_shape(product, 31 - (unsigned)__builtin_clz(precisions));
+    struct sb_gemm_job deepest = sb_product_shape(product, (unsigned)__builtin_ctz(precisions));
+    size_t total_bytes = 0;
+    for (unsigned matrix = 0; matrix < SB_GEMM_MATRICES; matrix++)
+        total_bytes += bytes_of(&widest, matrix);
+    if (!sb_device_check_room(device, (double)total_bytes, error) ||
+        (device->info->backend == SIMRT_CUDA && !(product->cublas = sb_cublas_open(device, error))))
+        return false;
+    for (unsigned matrix = 0; matrix < SB_GEMM_MATRICES; matrix++)
+        if (!simrt_buffer_allocate(&product->matrices[matrix], device->engine,
+                                   bytes_of(&widest, matrix), &device->fault))
+            return sb_device_fail(device, error);
+    return simrt_buffer_allocate(&product->checksums, device->engine, deepest.k * sizeof(uint64_t),
+                                 &device->fault) ||
+           sb_device_fail(device, error);
+}
+
+void sb_product_release(struct sb_product *product)
+{
+    sb_cublas_close(product->cublas);
+    simrt_buffer_release(&product->checksums);
+    for (size_t i = 0; i < SB_GEMM_MATRICES; i++)
+        simrt_buffer_release(&product->matrices[i]);
+}
+
+static bool run(struct sb_product *product, const struct simrt_task *task, struct sb_error *error)
+{
+    return sb_device_run(&product->lane->device, task, error);
+}
+
+/* Runs a check on clear tallies. */
+static bool run_check(struct sb_product *product, const struct simrt_task *task,
+                      struct sb_tally *total, struct sb_error *error)
+{
+    struct sb_device *device = &product->lane->device;
+    return sb_device_clear_tallies(device, error) && run(product, task, error) &&
+           sb_device_total_tallies(device, total, error);
+}
+
+static bool inject(struct sb_product *product, int place, enum sb_gemm_matrix matrix,
+                   struct sb_error *error)
+{
+    struct sb_lane *lane = product->lane;
+    return !sb_injection_is_due(&lane->injection, place, lane->span.number) ||
+           sb_injection_flip(&lane->injection, &lane->device, &product->matrices[matrix],
+                             bytes_of(&product->job, matrix), error);
+}
+
+/* Narrows the total's mismatch from a word to its first wrong element, and fails. */
+static bool blame(struct sb_product *product, enum sb_gemm_matrix matrix,
+                  const struct sb_tally *total, struct sb_error *error)
+{
+    const struct simrt_engine_info *info = product->lane->device.info;
+    const struct sb_mismatch *word = &total->first;
+    unsigned bytes = sb_gemm_element_bytes(product->job.precision, matrix);
+    unsigned skipped = (unsigned)__builtin_ctzll(word->expected ^ word->actual) / 8 / bytes * bytes;
+    uint64_t mask = UINT64_MAX >> (64 - 8 * bytes);
+    struct sb_damage damage = {sb_product_places[matrix],
+                               bytes,
+                               {word->offset_bytes + skipped, word->expected >> 8 * skipped & mask,
+                                word->actual >> 8 * skipped & mask},
+                               total->mismatched};
+    sb_lane_fail(product->lane, &damage, error);
+    if (info->backend == SIMRT_CUDA || matrix == SB_GEMM_A)
+        return false;
+    size_t worker = word->offset_bytes / (bytes_of(&product->job, matrix) / info->workers);
+    return SB_FAIL_WITHIN(error, "on CPU %u", info->cpus[worker % info->workers]);
+}
+
+bool sb_product_check_inputs(struct sb_product *product, struct sb_error *error)
+{
+    struct sb_gemm_job job = product->job;
+    for (job.target = SB_GEMM_A; job.target <= SB_GEMM_B; job.target++) {
+        struct sb_tally total;
+        if (!run_check(product, TASK(recheck, &job), &total, error))
+            return false;
+        if (total.mismatched)
+            return blame(product, job.target, &total, error);
+        if (!sb_tally_check_count(&total, sb_gemm_words(&job, job.target), error))
+            return false;
+    }
+    return true;
+}
+
+static bool multiply(struct sb_product *product, struct sb_error *error)
+{
+    if (product->cublas)
+        return sb_cublas_multiply(product->cublas, &product->job, 1, false, error);
+    return run(product, &(struct simrt_task){sb_cpu_gemm_multiply, NULL, &product->job}, error);
+}
+
+static void add_work(struct sb_product *product, uint64_t words)
+{
+    const struct sb_gemm_job *job = &product->job;
+    double elements = (double)words * 8 / sb_gemm_element_bytes(job->precision, SB_GEMM_OUTPUT);
+    product->lane->span.work += elements * 2 * (double)job->k * 1e-12;
+}
+
+static bool audit(struct sb_product *product, struct sb_error *error)
+{
+    struct sb_gemm_job *job = &product->job;
+    struct sb_tally columns, words;
+    if (!run(product, TASK(weigh, job), error) ||
+        !run_check(product, TASK(audit, job), &columns, error))
+        return false;
+    if (columns.right == job->n && !columns.wrong_end)
+        return true;
+    job->column = (columns.wrong_end - 1) % job->n;
+    if (!sb_product_check_inputs(product, error) ||
+        !run_check(product, TASK(locate, job), &words, error))
+        return false;
+    if (words.mismatched)
+        return blame(product, SB_GEMM_REFERENCE, &words, error);
+    return SB_FAIL(error, SB_ERROR_EVIDENCE,
+                   "only %" PRIu64 " of the reference's %zu columns matched their checksums, yet a "
+                   "second look found no wrong element",
+                   columns.right, job->n);
+}
+
+bool sb_product_renew(struct sb_product *product, enum sb_gemm_precision precision, uint64_t seed,
+                      struct sb_error *error)
+{
+    struct sb_gemm_job *job = &product->job;
+    *job = sb_product_shape(product, precision);
+    job->seed = seed;
+    job->checksums = product->checksums.data;
+    job->tallies = product->lane->device.tallies.data;
+    for (size_t i = 0; i < SB_GEMM_MATRICES; i++)
+        job->matrices[i] = product->matrices[i].data;
+    for (job->target = SB_GEMM_A; job->target <= SB_GEMM_B; job->target++)
+        if (!run(product, TASK(fill, job), error))
+            return false;
+    job->target = SB_GEMM_REFERENCE;
+    if (!multiply(product, error) || !inject(product, PLACE_UNCHECKED, SB_GEMM_REFERENCE, error) ||
+        !audit(product, error))
+        return false;
+    add_work(product, sb_gemm_words(job, SB_GEMM_REFERENCE));
+    job->target = SB_GEMM_OUTPUT;
+    return inject(product, SB_GEMM_A, SB_GEMM_A, error) &&
+           inject(product, SB_GEMM_B, SB_GEMM_B, error) &&
+           inject(product, SB_GEMM_REFERENCE, SB_GEMM_REFERENCE, error);
+}
+
+/* Either side of a mismatch may be the wrong one, so the host computes that word itself. */
+static bool explain(struct sb_product *product, struct sb_tally *total, struct sb_error *error)
+{
+    if (!sb_product_check_inputs(product, error))
+        return false;
+    if (!total->mismatched)
+        return SB_FAIL(error, SB_ERROR_EVIDENCE,
+                       "an output differed from the reference, but not when it was read again");
+    struct sb_mismatch *word = &total->first;
+    uint64_t right = sb_gemm_result_word(&product->job, word->offset_bytes / sizeof right);
+    if (word->expected == right)
+        return blame(product, SB_GEMM_OUTPUT, total, error);
+    *word = (struct sb_mismatch){word->offset_bytes, right, word->expected};
+    return blame(product, SB_GEMM_REFERENCE, total, error);
+}
+
+struct shift {
+    const struct sb_gemm_job *job;
+    double end_s;
+};
+
+/* No worker waits for another, so a fast core stays as busy as a slow one. */
+static void work_shift(const void *arguments, size_t worker, size_t workers)
+{
+    const struct shift *shift = arguments;
+    do {
+        sb_cpu_gemm_multiply(shift->job, worker, workers);
+        sb_cpu_gemm_compare(shift->job, worker, workers);
+    } while (sb_clock_now_s() < shift->end_s && !shift->job->tallies[worker].wrong_end);
+}
+
+/* `count` is how many products that made, or 0 where each worker went at its own speed. */
+static bool run_batch(struct sb_product *product, double budget_s, size_t *count,
+                      struct sb_error *error)
+{
+    struct sb_lane *lane = product->lane;
+    struct sb_gemm_job *job = &product->job;
+    double start_s = sb_clock_now_s(), *product_s = &product->product_s[job->precision];
+    *count = 1;
+    if (sb_injection_is_due(&lane->injection, SB_GEMM_OUTPUT, lane->span.number))
+        return multiply(product, error) && inject(product, SB_GEMM_OUTPUT, SB_GEMM_OUTPUT, error) &&
+               run(product, TASK(compare, job), error);
+    if (!product->cublas) {
+        struct shift shift = {job, start_s + budget_s};
+        *count = 0;
+        return run(product, &(struct simrt_task){work_shift, NULL, &shift}, error);
+    }
+    if (*product_s > 0)
+        *count = (size_t)fmax(1, fmin(MAX_BATCH, round(budget_s / *product_s)));
+    bool ok = sb_cublas_multiply(product->cublas, job, *count, true, error);
+    *product_s = (sb_clock_now_s() - start_s) / (double)*count;
+    return ok;
+}
+
+bool sb_product_repeat(struct sb_product *product, double budget_s, struct sb_error *error)
+{
+    struct sb_device *device = &product->lane->device;
+    struct sb_tally total;
+    size_t count = 0;
+    if (!sb_device_clear_tallies(device, error) || !run_batch(product, budget_s, &count, error) ||
+        !sb_device_total_tallies(device, &total, error))
+        return false;
+    if (total.mismatched || total.wrong_end)
+        return explain(product, &total, error);
+    add_work(product, total.compared);
+    return !count || sb_tally_check_count(
+                         &total, count * sb_gemm_words(&product->job, SB_GEMM_OUTPUT), error);
+}
