@@ -1,0 +1,148 @@
+/* `burn` and `memtest` on the CPU, and their kernels. */
+#include "kernels/cpu/gemm.h"
+#include "kernels/pattern.h"
+
+#define DEVICE "cpu"
+#define SMALL ""
+#include "tests/support/series_conformance.h"
+
+enum {
+    MAX_WORDS = SB_CPU_GEMM_COLUMNS * SB_CPU_GEMM_DEPTH_BYTES / 8,
+};
+
+static _Alignas(64) uint64_t matrices[SB_GEMM_MATRICES][MAX_WORDS], checksums[MAX_WORDS];
+static struct sb_tally tally;
+
+/* With its inputs filled and its reference made. */
+static struct sb_gemm_job make_job(enum sb_gemm_precision precision)
+{
+    struct sb_gemm_job job = {precision,
+                              SB_CPU_GEMM_ROWS,
+                              SB_CPU_GEMM_COLUMNS,
+                              .a_row_stride = 1,
+                              .a_column_stride = SB_CPU_GEMM_ROWS,
+                              .seed = 7,
+                              .checksums = checksums,
+                              .tallies = &tally};
+    job.k = SB_CPU_GEMM_DEPTH_BYTES / sb_gemm_element_bytes(precision, SB_GEMM_A);
+    job.bits = sb_gemm_input_bits(precision, job.k);
+    for (size_t i = 0; i < SB_GEMM_MATRICES; i++)
+        job.matrices[i] = matrices[i];
+    for (job.target = SB_GEMM_A; job.target <= SB_GEMM_B; job.target++)
+        sb_cpu_gemm_fill(&job, 0, 1);
+    job.target = SB_GEMM_REFERENCE;
+    sb_cpu_gemm_multiply(&job, 0, 1);
+    sb_cpu_gemm_weigh(&job, 0, 1);
+    return job;
+}
+
+START_TEST(each_instruction_set_gives_the_exact_product)
+{
+    struct sb_gemm_job job = make_job((unsigned)_i);
+    for (const struct sb_gemm_isa *isa = sb_gemm_isas; isa->name; isa++) {
+        if (!isa->is_usable())
+            continue;
+        uint64_t *output = memset(matrices[SB_GEMM_OUTPUT], 0xff, sizeof matrices[0]);
+        (_i == SB_GEMM_FP64 ? isa->fp64 : isa->fp32)(matrices[0], matrices[1], output);
+        size_t words = sb_gemm_words(&job, SB_GEMM_OUTPUT), right = 0;
+        for (size_t i = 0; i < words; i++)
+            right += output[i] == sb_gemm_result_word(&job, i);
+        ck_assert_msg(right == words && output[words] == UINT64_MAX, "%s is wrong", isa->name);
+    }
+}
+END_TEST
+
+static size_t count_right_columns(const struct sb_gemm_job *job)
+{
+    tally = (struct sb_tally){0};
+    sb_cpu_gemm_audit(job, 0, 1);
+    return tally.right;
+}
+
+/* Each would equal itself in every comparison. */
+START_TEST(the_audit_refuses_errors_that_repeat)
+{
+    struct sb_gemm_job job = make_job(SB_GEMM_FP64);
+    double column[2];
+    memcpy(column, matrices[SB_GEMM_REFERENCE], sizeof column);
+    ck_assert_uint_eq(count_right_columns(&job), job.n);
+    const double wrong[][2] = {{column[1], column[0]},
+                               {column[0] + 1, column[1] - 1},
+                               {column[0] + 0.5, column[1]},
+                               {NAN, NAN},
+                               {INFINITY, -INFINITY}};
+    for (size_t i = 0; i < SB_COUNT(wrong); i++) {
+        memcpy(matrices[SB_GEMM_REFERENCE], wrong[i], sizeof wrong[i]);
+        ck_assert_uint_eq(count_right_columns(&job), job.n - 1);
+    }
+    for (int byte = 0; byte <= 0xff; byte += 0xff) {
+        memset(matrices[SB_GEMM_REFERENCE], byte, sizeof matrices[0]);
+        ck_assert_uint_eq(count_right_columns(&job), 0);
+    }
+    memcpy(matrices[SB_GEMM_REFERENCE], (double[]){0.0, -0.0}, sizeof column);
+    ck_assert(sb_gemm_decode(&job, 0) == 0 && sb_gemm_decode(&job, 1) != 0);
+}
+END_TEST
+
+START_TEST(a_product_that_writes_nothing_does_not_pass_on_the_last_output)
+{
+    struct sb_gemm_job job = make_job(SB_GEMM_FP32);
+    job.target = SB_GEMM_OUTPUT;
+    sb_cpu_gemm_multiply(&job, 0, 1);
+    sb_cpu_gemm_compare(&job, 0, 1);
+    ck_assert(tally.compared == sb_gemm_words(&job, SB_GEMM_OUTPUT) && !tally.mismatched);
+    sb_cpu_gemm_compare(&job, 0, 1);
+    ck_assert_uint_eq(tally.mismatched, sb_gemm_words(&job, SB_GEMM_OUTPUT));
+}
+END_TEST
+
+START_TEST(inputs_fit_their_format_and_leave_sums_twelve_deviations)
+{
+    static const unsigned input_bits[] = {8, 11, 11, 24, 53}, sum_bits[] = {24, 24, 24, 24, 53};
+    for (size_t k = 16; k <= 131072; k += 16) {
+        unsigned bits = sb_gemm_input_bits((unsigned)_i, k);
+        double deviation = sqrt((double)k) * ldexp(1, 2 * (int)bits) / 3;
+        if (bits < 6 || bits > input_bits[_i] || 12 * deviation > ldexp(1, (int)sum_bits[_i]))
+            ck_abort_msg("%u bits at k = %zu", bits, k);
+    }
+    ck_assert_uint_eq(sb_gemm_encode_input(SB_GEMM_FP16, -1023), 0xe3fe);
+    ck_assert_uint_eq(sb_gemm_encode_input(SB_GEMM_BF16, 255), 0x437f);
+}
+END_TEST
+
+/* As if an address line were stuck, so that one half of the memory answers for both. */
+START_TEST(memory_that_repeats_itself_fails)
+{
+    struct sb_pattern_job job = {_i ? SB_PATTERN_RANDOM : SB_PATTERN_ADDRESS, .words = matrices[0],
+                                 .end = 1024, .tallies = &tally};
+    sb_cpu_pattern_write(&job, 0, 1);
+    memcpy(job.words, job.words + 512, 512 * sizeof *job.words);
+    sb_cpu_pattern_check(&job, 0, 1);
+    ck_assert(tally.compared == 1024 && tally.mismatched == 512);
+}
+END_TEST
+
+START_TEST(a_walking_bit_visits_each_place_of_a_word)
+{
+    struct sb_pattern_job job = {SB_PATTERN_WALKING, .words = matrices[0], .end = 64};
+    uint64_t visited = 0;
+    for (; job.round < 64; job.round++) {
+        sb_cpu_pattern_write(&job, 0, 1);
+        visited += job.words[5];
+    }
+    ck_assert_uint_eq(visited, UINT64_MAX);
+}
+END_TEST
+
+void sb_test_register(TCase *tests)
+{
+    register_series_conformance(tests);
+    tcase_add_loop_test(tests, each_instruction_set_gives_the_exact_product, SB_GEMM_FP32,
+                        SB_GEMM_PRECISIONS);
+    tcase_add_test(tests, the_audit_refuses_errors_that_repeat);
+    tcase_add_test(tests, a_product_that_writes_nothing_does_not_pass_on_the_last_output);
+    tcase_add_loop_test(tests, inputs_fit_their_format_and_leave_sums_twelve_deviations, 0,
+                        SB_GEMM_PRECISIONS);
+    tcase_add_loop_test(tests, memory_that_repeats_itself_fails, 0, 2);
+    tcase_add_test(tests, a_walking_bit_visits_each_place_of_a_word);
+}
