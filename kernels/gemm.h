@@ -2,7 +2,9 @@
  *
  * Inputs are pseudo-random whole numbers, so small that the accumulator holds every sum exactly.
  * Results are kept at the accumulator's width, so no rounding hides an error. The checks take the
- * inputs from the seed and compute in integers: they share no fault with the product. */
+ * inputs from the seed and compute in integers: they share no fault with the product.
+ *
+ * Such inputs leave most of an fp32 or fp64 multiplier idle. gemm_rounded.h has wider ones. */
 #ifndef SB_KERNELS_GEMM_H
 #define SB_KERNELS_GEMM_H
 
@@ -28,6 +30,11 @@ enum sb_gemm_matrix {
 /* A NaN in both widths of result. */
 #define SB_GEMM_POISON_BYTE 0xff
 
+union sb_gemm_checksum {
+    uint64_t exact;
+    double rounded;
+};
+
 /* The arguments of every entry point. A is m by k, B is k by n, and the other two are m by n. All
  * but A are stored column by column. Each size is a multiple of 16. */
 struct sb_gemm_job {
@@ -35,9 +42,10 @@ struct sb_gemm_job {
     size_t m, n, k;
     size_t a_row_stride, a_column_stride; /* in elements */
     unsigned bits;                        /* see sb_gemm_input_bits */
+    double tolerance;                     /* of a column's checksum; 0 for an exact product */
     uint64_t seed;
     void *matrices[SB_GEMM_MATRICES];
-    uint64_t *checksums; /* one for each column of A */
+    union sb_gemm_checksum *checksums; /* one for each column of A */
     struct sb_tally *tallies;
     enum sb_gemm_matrix target; /* of the entry points that name one */
     size_t column;              /* for `locate` */
@@ -69,20 +77,20 @@ SB_ANYWHERE unsigned sb_gemm_input_bits(enum sb_gemm_precision precision, size_t
 }
 
 /* The element of A or B at that place in memory. Never zero, so that each one counts. */
-SB_ANYWHERE int32_t sb_gemm_input(const struct sb_gemm_job *job, enum sb_gemm_matrix matrix,
+SB_ANYWHERE int64_t sb_gemm_input(const struct sb_gemm_job *job, enum sb_gemm_matrix matrix,
                                   size_t index)
 {
     uint64_t random = sb_random_at(job->seed, 3 * index + matrix);
-    int32_t magnitude = (int32_t)(random >> (64 - job->bits)) + 1;
+    int64_t magnitude = (int64_t)(random >> (64 - job->bits)) + 1;
     return random & 1 ? -magnitude : magnitude;
 }
 
-SB_ANYWHERE int32_t sb_gemm_a(const struct sb_gemm_job *job, size_t row, size_t column)
+SB_ANYWHERE int64_t sb_gemm_a(const struct sb_gemm_job *job, size_t row, size_t column)
 {
     return sb_gemm_input(job, SB_GEMM_A, row * job->a_row_stride + column * job->a_column_stride);
 }
 
-SB_ANYWHERE int32_t sb_gemm_b(const struct sb_gemm_job *job, size_t row, size_t column)
+SB_ANYWHERE int64_t sb_gemm_b(const struct sb_gemm_job *job, size_t row, size_t column)
 {
     return sb_gemm_input(job, SB_GEMM_B, column * job->k + row);
 }
@@ -102,13 +110,13 @@ SB_ANYWHERE uint64_t sb_gemm_encode(enum sb_gemm_precision precision, int64_t va
         __builtin_memcpy(&bits, &wide, sizeof bits);
         return bits;
     }
-    float narrow = (float)(int32_t)value;
+    float narrow = (float)value;
     uint32_t bits;
     __builtin_memcpy(&bits, &narrow, sizeof bits);
     return bits;
 }
 
-SB_ANYWHERE uint64_t sb_gemm_encode_input(enum sb_gemm_precision precision, int32_t value)
+SB_ANYWHERE uint64_t sb_gemm_encode_input(enum sb_gemm_precision precision, int64_t value)
 {
     uint64_t bits = sb_gemm_encode(precision, value);
     if (precision == SB_GEMM_FP16)
@@ -122,13 +130,13 @@ SB_ANYWHERE uint64_t sb_gemm_input_word(const struct sb_gemm_job *job, size_t in
     unsigned bytes = sb_gemm_element_bytes(job->precision, job->target), count = 8 / bytes;
     uint64_t word = 0;
     for (unsigned i = 0; i < count; i++) {
-        int32_t value = sb_gemm_input(job, job->target, index * count + i);
+        int64_t value = sb_gemm_input(job, job->target, index * count + i);
         word |= sb_gemm_encode_input(job->precision, value) << (8 * bytes * i);
     }
     return word;
 }
 
-/* What word number `index` of a result must hold, by the definition of the product. */
+/* What word number `index` of an exact result must hold, by the definition of the product. */
 SB_ANYWHERE uint64_t sb_gemm_result_word(const struct sb_gemm_job *job, size_t index)
 {
     unsigned count = 8 / sb_gemm_element_bytes(job->precision, SB_GEMM_OUTPUT);
@@ -137,20 +145,25 @@ SB_ANYWHERE uint64_t sb_gemm_result_word(const struct sb_gemm_job *job, size_t i
     for (unsigned i = 0; i < count; i++) {
         int64_t sum = 0;
         for (size_t term = 0; term < job->k; term++)
-            sum += (int64_t)sb_gemm_a(job, row + i, term) * sb_gemm_b(job, term, column);
+            sum += sb_gemm_a(job, row + i, term) * sb_gemm_b(job, term, column);
         word |= sb_gemm_encode(job->precision, sum) << (32 * i);
     }
     return word;
+}
+
+SB_ANYWHERE double sb_gemm_reference(const struct sb_gemm_job *job, size_t index)
+{
+    const void *reference = job->matrices[SB_GEMM_REFERENCE];
+    return job->precision == SB_GEMM_FP64 ? ((const double *)reference)[index]
+                                          : ((const float *)reference)[index];
 }
 
 /* An element of the reference as an integer. NaN, a fraction or minus zero gives a number that no
  * right element has. */
 SB_ANYWHERE uint64_t sb_gemm_decode(const struct sb_gemm_job *job, size_t index)
 {
-    const void *reference = job->matrices[SB_GEMM_REFERENCE];
-    bool wide = job->precision == SB_GEMM_FP64;
-    double value = wide ? ((const double *)reference)[index] : ((const float *)reference)[index];
-    double limit = wide ? 0x1p53 : 0x1p24;
+    double value = sb_gemm_reference(job, index);
+    double limit = job->precision == SB_GEMM_FP64 ? 0x1p53 : 0x1p24;
     if (value >= -limit && value <= limit && (double)(int64_t)value == value &&
         (value != 0 || 1 / value > 0))
         return (uint64_t)(int64_t)value;
@@ -159,24 +172,24 @@ SB_ANYWHERE uint64_t sb_gemm_decode(const struct sb_gemm_job *job, size_t index)
 
 /* Freivalds' check: with a row w of random weights, w C must equal (w A) B. The two functions give
  * the part of a sum that falls to one of `lanes` threads. This one is for a column of w A. */
-SB_ANYWHERE uint64_t sb_gemm_checksum(const struct sb_gemm_job *job, size_t column, unsigned lane,
-                                      unsigned lanes)
+SB_ANYWHERE uint64_t sb_gemm_exact_checksum(const struct sb_gemm_job *job, size_t column,
+                                            unsigned lane, unsigned lanes)
 {
     uint64_t sum = 0;
     for (size_t row = lane; row < job->m; row += lanes)
-        sum += sb_gemm_weight(job, row) * (uint64_t)(int64_t)sb_gemm_a(job, row, column);
+        sum += sb_gemm_weight(job, row) * (uint64_t)sb_gemm_a(job, row, column);
     return sum;
 }
 
 /* The difference of the two sides for a column of the reference: zero if it is right. */
-SB_ANYWHERE uint64_t sb_gemm_residue(const struct sb_gemm_job *job, size_t column, unsigned lane,
-                                     unsigned lanes)
+SB_ANYWHERE uint64_t sb_gemm_exact_residue(const struct sb_gemm_job *job, size_t column,
+                                           unsigned lane, unsigned lanes)
 {
     uint64_t sum = 0;
     for (size_t row = lane; row < job->m; row += lanes)
         sum += sb_gemm_weight(job, row) * sb_gemm_decode(job, column * job->m + row);
     for (size_t row = lane; row < job->k; row += lanes)
-        sum -= job->checksums[row] * (uint64_t)(int64_t)sb_gemm_b(job, row, column);
+        sum -= job->checksums[row].exact * (uint64_t)sb_gemm_b(job, row, column);
     return sum;
 }
 
@@ -197,7 +210,7 @@ SB_ANYWHERE void sb_gemm_locate(const struct sb_gemm_job *job, size_t first, siz
  *   multiply  writes the product to the target; on a GPU that is cuBLAS's job
  *   weigh     writes the checksums
  *   audit     tallies the reference's columns as `right` or in `wrong_end`, by the checksums
- *   locate    finds the wrong words of one such column
+ *   locate    finds the wrong words of one such column, in an exact product
  *   compare   compares the output with the reference, and poisons it */
 void sb_cpu_gemm_fill(const void *job, size_t worker, size_t workers);
 void sb_cpu_gemm_recheck(const void *job, size_t worker, size_t workers);

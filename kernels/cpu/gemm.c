@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernels/cpu/share.h"
+#include "kernels/gemm_rounded.h"
 
 /* In words. Of all matrices but A, that is the worker's own columns. */
 static struct sb_share share_of(const struct sb_gemm_job *job, enum sb_gemm_matrix matrix,
@@ -47,8 +48,19 @@ void sb_cpu_gemm_multiply(const void *job, size_t worker, size_t workers)
 void sb_cpu_gemm_weigh(const void *job, size_t worker, size_t workers)
 {
     const struct sb_gemm_job *own = job;
-    for (size_t column = worker; column < own->k; column += workers)
-        own->checksums[column] = sb_gemm_checksum(own, column, 0, 1);
+    for (size_t column = worker; column < own->k; column += workers) {
+        if (own->tolerance > 0)
+            own->checksums[column].rounded = sb_gemm_rounded_checksum(own, column, 0, 1);
+        else
+            own->checksums[column].exact = sb_gemm_exact_checksum(own, column, 0, 1);
+    }
+}
+
+static bool column_is_right(const struct sb_gemm_job *job, size_t column)
+{
+    if (job->tolerance > 0)
+        return sb_gemm_tolerates(job, sb_gemm_rounded_residue(job, column, 0, 1));
+    return sb_gemm_exact_residue(job, column, 0, 1) == 0;
 }
 
 /* Each worker checks the next one's columns, so that a faulty core does not judge itself. */
@@ -57,10 +69,10 @@ void sb_cpu_gemm_audit(const void *job, size_t worker, size_t workers)
     const struct sb_gemm_job *own = job;
     struct sb_share share = sb_share_of(own->n, 1, (worker + 1) % workers, workers);
     for (size_t column = share.begin; column < share.end; column++) {
-        if (sb_gemm_residue(own, column, 0, 1))
-            own->tallies[worker].wrong_end = column + 1;
-        else
+        if (column_is_right(own, column))
             own->tallies[worker].right++;
+        else
+            own->tallies[worker].wrong_end = column + 1;
     }
 }
 

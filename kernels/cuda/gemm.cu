@@ -1,6 +1,7 @@
 #include "kernels/gemm.h"
 
 #include "kernels/cuda/launch.cuh"
+#include "kernels/gemm_rounded.h"
 
 namespace
 {
@@ -36,10 +37,22 @@ __global__ void weigh(sb_gemm_job job)
 {
     unsigned lane = threadIdx.x % SB_WARP;
     for (size_t i = sb_first_index() / SB_WARP; i < job.k; i += sb_index_stride() / SB_WARP) {
-        uint64_t sum = sb_warp_sum(sb_gemm_checksum(&job, i, lane, SB_WARP));
+        sb_gemm_checksum sum;
+        if (job.tolerance > 0)
+            sum.rounded = sb_warp_sum(sb_gemm_rounded_checksum(&job, i, lane, SB_WARP));
+        else
+            sum.exact = sb_warp_sum(sb_gemm_exact_checksum(&job, i, lane, SB_WARP));
         if (lane == 0)
             job.checksums[i] = sum;
     }
+}
+
+__device__ bool column_is_right(const sb_gemm_job &job, size_t column, unsigned lane)
+{
+    if (job.tolerance > 0)
+        return sb_gemm_tolerates(&job,
+                                 sb_warp_sum(sb_gemm_rounded_residue(&job, column, lane, SB_WARP)));
+    return sb_warp_sum(sb_gemm_exact_residue(&job, column, lane, SB_WARP)) == 0;
 }
 
 __global__ void audit(sb_gemm_job job)
@@ -47,10 +60,10 @@ __global__ void audit(sb_gemm_job job)
     unsigned lane = threadIdx.x % SB_WARP;
     sb_tally found = {};
     for (size_t i = sb_first_index() / SB_WARP; i < job.n; i += sb_index_stride() / SB_WARP) {
-        if (sb_warp_sum(sb_gemm_residue(&job, i, lane, SB_WARP)))
-            found.wrong_end = i + 1;
-        else
+        if (column_is_right(job, i, lane))
             found.right += lane == 0;
+        else
+            found.wrong_end = i + 1;
     }
     sb_add_findings(job.tallies, found);
 }

@@ -20,7 +20,7 @@ static inline __device__ size_t sb_index_stride()
 }
 
 /* Every lane of the warp must call it, and gets the sum. */
-static inline __device__ uint64_t sb_warp_sum(uint64_t value)
+template <typename Number> __device__ Number sb_warp_sum(Number value)
 {
     for (unsigned distance = SB_WARP / 2; distance; distance /= 2)
         value += __shfl_xor_sync(~0U, value, distance);

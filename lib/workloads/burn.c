@@ -130,8 +130,8 @@ static const struct sb_key keys[] = {
      .help = "The rows and columns of a GPU's result, a multiple of 16. Without it 8192, which "
              "takes 2 GiB.",
      .min = ORDER_GRAIN, .max = 32768},
-    SB_SERIES_KEYS("PLACE is a, b, output, reference, or unchecked: the reference before its own "
-                   "check, as an error that repeats would leave it."),
+    SB_SERIES_KEYS("PLACE is a, b, output or reference; or exact or rounded, which are the "
+                   "reference before its own check, as an error that repeats would leave it."),
     {0},
 };
 

@@ -5,19 +5,21 @@
 
 #include "core/clock.h"
 #include "kernels/cpu/gemm.h"
+#include "kernels/gemm_rounded.h"
 
 #define TASK(name, job)                                                                            \
     (&(struct simrt_task){sb_cpu_gemm_##name, SB_IF_CUDA(sb_cuda_gemm_##name), (job)})
 
 enum {
-    PLACE_UNCHECKED = SB_GEMM_MATRICES,
+    PLACE_EXACT = SB_GEMM_MATRICES,
+    PLACE_ROUNDED,
     /* A GPU's A has 8 bytes a row for each column of the result. In bf16 that makes k = 4 n, and so
      * the comparison, whose cost does not grow with k, about 2% of the time. */
     GPU_DEPTH_BYTES = 8,
     MAX_BATCH = 256,
 };
 
-const char *const sb_product_places[] = {"a", "b", "output", "reference", "unchecked", NULL};
+const char *const sb_product_places[] = {"a", "b", "output", "reference", "exact", "rounded", NULL};
 
 struct sb_gemm_job sb_product_shape(const struct sb_product *product,
                                     enum sb_gemm_precision precision)
@@ -60,8 +62,8 @@ bool sb_product_open(struct sb_product *product, struct sb_lane *lane, size_t or
         if (!simrt_buffer_allocate(&product->matrices[matrix], device->engine,
                                    bytes_of(&widest, matrix), &device->fault))
             return sb_device_fail(device, error);
-    return simrt_buffer_allocate(&product->checksums, device->engine, deepest.k * sizeof(uint64_t),
-                                 &device->fault) ||
+    return simrt_buffer_allocate(&product->checksums, device->engine,
+                                 deepest.k * sizeof *deepest.checksums, &device->fault) ||
            sb_device_fail(device, error);
 }
 
@@ -146,64 +148,106 @@ static void add_work(struct sb_product *product, uint64_t words)
     product->lane->span.work += elements * 2 * (double)job->k * 1e-12;
 }
 
+/* Fails, with the wrong word if a second look finds one. */
+static bool explain_column(struct sb_product *product, struct sb_error *error)
+{
+    struct sb_gemm_job *job = &product->job;
+    struct sb_tally words;
+    if (!sb_product_check_inputs(product, error))
+        return false;
+    if (job->tolerance > 0)
+        return sb_product_repeat(product, 0, error) &&
+               SB_FAIL(error, SB_ERROR_EVIDENCE, "the product gave the same bits again");
+    if (!run_check(product, TASK(locate, job), &words, error))
+        return false;
+    if (words.mismatched)
+        return blame(product, SB_GEMM_REFERENCE, &words, error);
+    return SB_FAIL(error, SB_ERROR_EVIDENCE, "a second look found no wrong element");
+}
+
 static bool audit(struct sb_product *product, struct sb_error *error)
 {
     struct sb_gemm_job *job = &product->job;
-    struct sb_tally columns, words;
+    struct sb_tally columns;
     if (!run(product, TASK(weigh, job), error) ||
         !run_check(product, TASK(audit, job), &columns, error))
         return false;
     if (columns.right == job->n && !columns.wrong_end)
         return true;
     job->column = (columns.wrong_end - 1) % job->n;
-    if (!sb_product_check_inputs(product, error) ||
-        !run_check(product, TASK(locate, job), &words, error))
+    explain_column(product, error);
+    return SB_FAIL_WITHIN(error, "%" PRIu64 " of %zu columns missed their checksums",
+                          job->n - columns.right, job->n);
+}
+
+/* `place` is the reference's name, for an injection, until it is checked. */
+static bool make_reference(struct sb_product *product, int place, struct sb_error *error)
+{
+    struct sb_gemm_job *job = &product->job;
+    for (job->target = SB_GEMM_A; job->target <= SB_GEMM_B; job->target++)
+        if (!run(product, TASK(fill, job), error))
+            return false;
+    job->target = SB_GEMM_REFERENCE;
+    if (!multiply(product, error) || !inject(product, place, SB_GEMM_REFERENCE, error))
         return false;
-    if (words.mismatched)
-        return blame(product, SB_GEMM_REFERENCE, &words, error);
-    return SB_FAIL(error, SB_ERROR_EVIDENCE,
-                   "only %" PRIu64 " of the reference's %zu columns matched their checksums, yet a "
-                   "second look found no wrong element",
-                   columns.right, job->n);
+    job->target = SB_GEMM_OUTPUT;
+    add_work(product, sb_gemm_words(job, SB_GEMM_REFERENCE));
+    return audit(product, error);
 }
 
 bool sb_product_renew(struct sb_product *product, enum sb_gemm_precision precision, uint64_t seed,
                       struct sb_error *error)
 {
+    struct sb_lane *lane = product->lane;
     struct sb_gemm_job *job = &product->job;
     *job = sb_product_shape(product, precision);
     job->seed = seed;
     job->checksums = product->checksums.data;
-    job->tallies = product->lane->device.tallies.data;
+    job->tallies = lane->device.tallies.data;
     for (size_t i = 0; i < SB_GEMM_MATRICES; i++)
         job->matrices[i] = product->matrices[i].data;
-    for (job->target = SB_GEMM_A; job->target <= SB_GEMM_B; job->target++)
-        if (!run(product, TASK(fill, job), error))
-            return false;
-    job->target = SB_GEMM_REFERENCE;
-    if (!multiply(product, error) || !inject(product, PLACE_UNCHECKED, SB_GEMM_REFERENCE, error) ||
-        !audit(product, error))
+    if (!make_reference(product, PLACE_EXACT, error))
         return false;
-    add_work(product, sb_gemm_words(job, SB_GEMM_REFERENCE));
-    job->target = SB_GEMM_OUTPUT;
+    if (sb_gemm_can_round(precision)) {
+        sb_gemm_widen(job);
+        if (!make_reference(product, PLACE_ROUNDED, error))
+            return false;
+    } else if (sb_injection_is_due(&lane->injection, PLACE_ROUNDED, lane->span.number)) {
+        return SB_FAIL(error, SB_ERROR_INPUT,
+                       "cannot inject: only a row of fp32 or fp64 has a rounded product");
+    }
     return inject(product, SB_GEMM_A, SB_GEMM_A, error) &&
            inject(product, SB_GEMM_B, SB_GEMM_B, error) &&
            inject(product, SB_GEMM_REFERENCE, SB_GEMM_REFERENCE, error);
 }
 
-/* Either side of a mismatch may be the wrong one, so the host computes that word itself. */
+/* A third opinion on a word: the host's of an exact product, or else that of one more product. */
+static bool arbitrate(struct sb_product *product, size_t offset_bytes, uint64_t *word,
+                      struct sb_error *error)
+{
+    struct sb_device *device = &product->lane->device;
+    if (product->job.tolerance > 0)
+        return multiply(product, error) &&
+               (simrt_buffer_download(&product->matrices[SB_GEMM_OUTPUT], offset_bytes, word,
+                                      sizeof *word, &device->fault) ||
+                sb_device_fail(device, error));
+    *word = sb_gemm_result_word(&product->job, offset_bytes / sizeof *word);
+    return true;
+}
+
+/* Either side of a mismatch may be the wrong one. */
 static bool explain(struct sb_product *product, struct sb_tally *total, struct sb_error *error)
 {
+    struct sb_mismatch *word = &total->first;
+    uint64_t third = 0;
     if (!sb_product_check_inputs(product, error))
         return false;
     if (!total->mismatched)
         return SB_FAIL(error, SB_ERROR_EVIDENCE,
                        "an output differed from the reference, but not when it was read again");
-    struct sb_mismatch *word = &total->first;
-    uint64_t right = sb_gemm_result_word(&product->job, word->offset_bytes / sizeof right);
-    if (word->expected == right)
+    if (!arbitrate(product, word->offset_bytes, &third, error) || third != word->actual)
         return blame(product, SB_GEMM_OUTPUT, total, error);
-    *word = (struct sb_mismatch){word->offset_bytes, right, word->expected};
+    *word = (struct sb_mismatch){word->offset_bytes, third, word->expected};
     return blame(product, SB_GEMM_REFERENCE, total, error);
 }
 

@@ -6,7 +6,8 @@
 #include "workloads/cublas.h"
 #include "workloads/series.h"
 
-/* The names of enum sb_gemm_matrix, and then "unchecked": the reference before its check. */
+/* The names of enum sb_gemm_matrix, and then "exact" and "rounded": each kind of reference before
+ * its check. */
 extern const char *const sb_product_places[];
 
 struct sb_product {
@@ -29,8 +30,8 @@ bool sb_product_open(struct sb_product *product, struct sb_lane *lane, size_t or
 /* Safe on zeroes. */
 void sb_product_release(struct sb_product *product);
 
-/* Draws new inputs, multiplies them into the reference, and checks that. This and the next add the
- * TFLOP to the span's work. */
+/* Draws new inputs, multiplies them into the reference, and checks that: an exact one, and then a
+ * rounded one if the precision has it. This and the next add the TFLOP to the span's work. */
 bool sb_product_renew(struct sb_product *product, enum sb_gemm_precision precision, uint64_t seed,
                       struct sb_error *error);
 

@@ -26,6 +26,25 @@ START_TEST(the_default_sizes_pass_and_nvml_describes_them)
 }
 END_TEST
 
+/* cuBLAS picks other kernels for them, some of which split the sums among blocks. */
+START_TEST(products_of_any_size_repeat_to_the_bit)
+{
+    static const int orders[] = {16, 48, 128, 512, 1040, 2048, 4112};
+    for (size_t i = 0; i < SB_COUNT(orders); i++) {
+        run_series("burn duration=300ms interval=5ms matrix_size=%d", orders[i]);
+        assert_series_recorded(SB_GEMM_PRECISIONS);
+    }
+}
+END_TEST
+
+START_TEST(an_injection_with_no_place_to_go_is_refused)
+{
+    run_series("burn duration=1ms precision=tf32 inject=rounded:0:0" SMALL);
+    ck_assert(!bench.ran && bench.error.kind == SB_ERROR_INPUT);
+    assert_contains(bench.error.message, "fp32 or fp64");
+}
+END_TEST
+
 /* Bytes past 2^32, and then words or elements past 2^32. */
 START_TEST(a_flip_past_32_bits_is_found_at_its_offset)
 {
@@ -72,7 +91,7 @@ START_TEST(the_program_takes_the_gpus_unasked_and_exits_1_on_a_flip)
     } runs[] = {
         {"burn --precision bf16", 0},
         {"burn --precision bf16 --inject output:last:0", 1},
-        {"burn --precision tf32 --inject unchecked:0:0", 1},
+        {"burn --precision tf32 --inject exact:0:0", 1},
         {"memtest --inject pattern:last:7", 1},
     };
     struct sb_arena arena = {0};
@@ -97,6 +116,8 @@ void sb_test_register(TCase *tests)
 {
     register_series_conformance(tests);
     tcase_add_loop_test(tests, the_default_sizes_pass_and_nvml_describes_them, 0, 2);
+    tcase_add_test(tests, products_of_any_size_repeat_to_the_bit);
+    tcase_add_test(tests, an_injection_with_no_place_to_go_is_refused);
     tcase_add_loop_test(tests, a_flip_past_32_bits_is_found_at_its_offset, 0, 4);
     tcase_add_loop_test(tests, what_cublas_cannot_do_as_asked_is_unsupported, 0, 3);
     tcase_add_loop_test(tests, the_program_takes_the_gpus_unasked_and_exits_1_on_a_flip, 0, 4);

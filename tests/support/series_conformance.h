@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "kernels/gemm_rounded.h"
 #include "tests/support/series_bench.h"
 #include "workloads/product.h"
 
@@ -102,8 +103,10 @@ static void assert_is_product(const struct sb_gemm_job *job, size_t index, uint6
     } reported = {bits};
     double sum = 0;
     for (size_t term = 0; term < job->k; term++)
-        sum += (double)sb_gemm_a(job, index % job->m, term) * sb_gemm_b(job, term, index / job->m);
-    ck_assert_double_eq(job->precision == SB_GEMM_FP64 ? reported.wide : reported.narrow, sum);
+        sum += (double)sb_gemm_a(job, index % job->m, term) *
+               (double)sb_gemm_b(job, term, index / job->m);
+    double value = job->precision == SB_GEMM_FP64 ? reported.wide : reported.narrow;
+    ck_assert_double_le(fabs(value - sum), job->tolerance);
 }
 
 /* Every bit of an element, at the matrix's two ends and at random between. */
@@ -123,6 +126,10 @@ static void flip_each_bit(const struct sb_gemm_job *job, unsigned place)
         const cJSON *row = assert_flip_found(sb_product_places[matrix], offset, bit % 8, bytes);
         if (matrix >= SB_GEMM_OUTPUT)
             assert_is_product(job, index, cell(row, "expected"));
+        /* The check of the reference itself must see any bit of an exact one, and an exponent's
+         * highest in a rounded one. */
+        if (place >= SB_GEMM_MATRICES && (job->tolerance == 0 || bit == 8 * bytes - 2))
+            assert_contains(bench.results.failure.message, ": 1 of ");
     }
 }
 
@@ -132,8 +139,13 @@ START_TEST(burn_finds_any_flipped_bit_in_any_matrix)
     run_series("burn duration=1ms precision=%s" SMALL, names[_i]);
     assert_series_recorded(1);
     struct sb_gemm_job job = job_of(capture_last_row(&capture), (unsigned)_i);
-    for (unsigned place = 0; sb_product_places[place]; place++)
-        flip_each_bit(&job, place);
+    flip_each_bit(&job, SB_GEMM_MATRICES);
+    if (sb_gemm_can_round(job.precision)) {
+        sb_gemm_widen(&job);
+        flip_each_bit(&job, SB_GEMM_MATRICES + 1);
+    }
+    for (unsigned matrix = 0; matrix < SB_GEMM_MATRICES; matrix++)
+        flip_each_bit(&job, matrix);
 }
 END_TEST
 

@@ -1,4 +1,6 @@
 /* `burn` and `memtest` on the CPU, and their kernels. */
+#include <fenv.h>
+
 #include "kernels/cpu/gemm.h"
 #include "kernels/pattern.h"
 
@@ -10,10 +12,20 @@ enum {
     MAX_WORDS = SB_CPU_GEMM_COLUMNS * SB_CPU_GEMM_DEPTH_BYTES / 8,
 };
 
-static _Alignas(64) uint64_t matrices[SB_GEMM_MATRICES][MAX_WORDS], checksums[MAX_WORDS];
+static _Alignas(64) uint64_t matrices[SB_GEMM_MATRICES][MAX_WORDS];
+static union sb_gemm_checksum checksums[MAX_WORDS];
 static struct sb_tally tally;
 
-/* With its inputs filled and its reference made. */
+static void make_reference(struct sb_gemm_job *job)
+{
+    for (job->target = SB_GEMM_A; job->target <= SB_GEMM_B; job->target++)
+        sb_cpu_gemm_fill(job, 0, 1);
+    job->target = SB_GEMM_REFERENCE;
+    sb_cpu_gemm_multiply(job, 0, 1);
+    sb_cpu_gemm_weigh(job, 0, 1);
+}
+
+/* An exact one, with its inputs filled and its reference made. */
 static struct sb_gemm_job make_job(enum sb_gemm_precision precision)
 {
     struct sb_gemm_job job = {precision,
@@ -28,11 +40,7 @@ static struct sb_gemm_job make_job(enum sb_gemm_precision precision)
     job.bits = sb_gemm_input_bits(precision, job.k);
     for (size_t i = 0; i < SB_GEMM_MATRICES; i++)
         job.matrices[i] = matrices[i];
-    for (job.target = SB_GEMM_A; job.target <= SB_GEMM_B; job.target++)
-        sb_cpu_gemm_fill(&job, 0, 1);
-    job.target = SB_GEMM_REFERENCE;
-    sb_cpu_gemm_multiply(&job, 0, 1);
-    sb_cpu_gemm_weigh(&job, 0, 1);
+    make_reference(&job);
     return job;
 }
 
@@ -81,6 +89,67 @@ START_TEST(the_audit_refuses_errors_that_repeat)
     }
     memcpy(matrices[SB_GEMM_REFERENCE], (double[]){0.0, -0.0}, sizeof column);
     ck_assert(sb_gemm_decode(&job, 0) == 0 && sb_gemm_decode(&job, 1) != 0);
+}
+END_TEST
+
+START_TEST(the_tolerance_is_far_beyond_what_rounding_does)
+{
+    struct sb_gemm_job job = make_job((unsigned)_i);
+    sb_gemm_widen(&job);
+    for (const struct sb_gemm_isa *isa = sb_gemm_isas; isa->name; isa++) {
+        if (!isa->is_usable())
+            continue;
+        double squares = 0, count = 0;
+        for (job.seed = 0; job.seed < 10; job.seed++) {
+            make_reference(&job);
+            (_i == SB_GEMM_FP64 ? isa->fp64 : isa->fp32)(matrices[0], matrices[1],
+                                                         matrices[SB_GEMM_REFERENCE]);
+            for (size_t column = 0; column < job.n; column++, count++)
+                squares += pow(sb_gemm_rounded_residue(&job, column, 0, 1), 2);
+        }
+        double deviations = job.tolerance / sqrt(squares / count);
+        ck_assert_msg(deviations > 20 && deviations < 100, "%s: %g", isa->name, deviations);
+    }
+}
+END_TEST
+
+START_TEST(the_audit_of_a_rounded_product_refuses_what_rounding_cannot_explain)
+{
+    struct sb_gemm_job job = make_job(SB_GEMM_FP32);
+    sb_gemm_widen(&job);
+    make_reference(&job);
+    ck_assert_uint_eq(count_right_columns(&job), job.n);
+    float right = (float)sb_gemm_reference(&job, 0), excess = (float)(2 * job.tolerance);
+    const float wrong[] = {right + excess, right - excess, NAN, INFINITY};
+    for (size_t i = 0; i < SB_COUNT(wrong); i++) {
+        memcpy(matrices[SB_GEMM_REFERENCE], &wrong[i], sizeof wrong[i]);
+        ck_assert_uint_eq(count_right_columns(&job), job.n - 1);
+    }
+}
+END_TEST
+
+/* The workers inherit the mode. They then err alike in each product, and never in an exact one. */
+START_TEST(a_core_that_always_rounds_the_wrong_way_fails)
+{
+    ck_assert_int_eq(fesetround(FE_UPWARD), 0);
+    run_series("burn precision=fp32 threads=1 duration=1h interval=1ms");
+    fesetround(FE_TONEAREST);
+    ck_assert_uint_eq(bench.results.failed, 1);
+    assert_contains(bench.results.failure.message, "gave the same bits again");
+}
+END_TEST
+
+START_TEST(rounded_inputs_set_and_clear_each_bit_of_the_significand)
+{
+    struct sb_gemm_job job = make_job((unsigned)_i);
+    uint64_t set = 0, clear = 0, fraction = _i == SB_GEMM_FP64 ? 0xfffffffffffff : 0x7fffff;
+    sb_gemm_widen(&job);
+    make_reference(&job);
+    for (size_t i = 0; i < 64; i++) {
+        set |= matrices[SB_GEMM_A][i] & matrices[SB_GEMM_B][i];
+        clear |= ~matrices[SB_GEMM_A][i] & ~matrices[SB_GEMM_B][i];
+    }
+    ck_assert_uint_eq(set & clear & fraction, fraction);
 }
 END_TEST
 
@@ -140,6 +209,12 @@ void sb_test_register(TCase *tests)
     tcase_add_loop_test(tests, each_instruction_set_gives_the_exact_product, SB_GEMM_FP32,
                         SB_GEMM_PRECISIONS);
     tcase_add_test(tests, the_audit_refuses_errors_that_repeat);
+    tcase_add_loop_test(tests, the_tolerance_is_far_beyond_what_rounding_does, SB_GEMM_FP32,
+                        SB_GEMM_PRECISIONS);
+    tcase_add_test(tests, the_audit_of_a_rounded_product_refuses_what_rounding_cannot_explain);
+    tcase_add_test(tests, a_core_that_always_rounds_the_wrong_way_fails);
+    tcase_add_loop_test(tests, rounded_inputs_set_and_clear_each_bit_of_the_significand,
+                        SB_GEMM_FP32, SB_GEMM_PRECISIONS);
     tcase_add_test(tests, a_product_that_writes_nothing_does_not_pass_on_the_last_output);
     tcase_add_loop_test(tests, inputs_fit_their_format_and_leave_sums_twelve_deviations, 0,
                         SB_GEMM_PRECISIONS);
