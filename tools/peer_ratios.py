@@ -14,24 +14,24 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-Runs = dict[int, float]  # GB/s by repetition
-GB_PER_UNIT = {"GB/s": 1.0, "MB/s": 1e-3}
+Runs = dict[int, float]  # rates by repetition
+UNITS = {"GB/s": (1.0, "GB/s"), "MB/s": (1e-3, "GB/s"), "TFLOP/s": (1.0, "TFLOP/s")}
 
 
-def read_rates(archive: Path) -> dict[str, dict[str, Runs]]:
-    """By work, such as cpu-copy, and then by the program that did it."""
+def read_rates(archive: Path) -> dict[tuple[str, str], dict[str, Runs]]:
+    """By work, such as cpu-copy, with its unit, and then by the program that did it."""
     status = json.loads((archive / "campaign.json").read_text(encoding="utf-8"))["status"]
     if status != "passed":
         sys.exit(f"{archive}: the campaign's status is {status}, so the fastest peer may be absent")
-    rates: dict[str, dict[str, Runs]] = defaultdict(lambda: defaultdict(dict))
+    rates: dict[tuple[str, str], dict[str, Runs]] = defaultdict(lambda: defaultdict(dict))
     with open(archive / "metrics.csv", newline="", encoding="utf-8") as file:
         for row in csv.DictReader(file):
             work, program = row["case"].split(".")[:2]
             if work == "gpu-babelstream":
                 work = "gpu-" + row["coordinate"].removeprefix("kernel=").lower()
                 program = f"BabelStream --only {program}"
-            rates[work][program][int(row["repetition"])] = (
-                float(row["value"]) * GB_PER_UNIT[row["unit"]])
+            scale, unit = UNITS[row["unit"]]
+            rates[work, unit][program][int(row["repetition"])] = float(row["value"]) * scale
     return rates
 
 
@@ -45,11 +45,11 @@ def summarize(values: list[float], digits: int) -> str:
     return f"{statistics.median(ordered):.{digits}f} [{ends}]"
 
 
-def print_work(work: str, programs: dict[str, Runs]) -> None:
+def print_work(work: str, unit: str, programs: dict[str, Runs]) -> None:
     """simbench first, then the peers from the fastest down."""
     ours = programs.pop("simbench", {})
     if ours:
-        print(f"{work}: simbench {summarize(list(ours.values()), 1)} GB/s")
+        print(f"{work}: simbench {summarize(list(ours.values()), 1)} {unit}")
     for name in sorted(programs, key=lambda name: -statistics.median(programs[name].values())):
         theirs = programs[name]
         ratios = [ours[run] / theirs[run] for run in ours.keys() & theirs.keys()]
@@ -65,8 +65,8 @@ def main() -> None:
         rates = read_rates(Path(sys.argv[1]))
     except (OSError, KeyError, ValueError) as error:
         sys.exit(f"{sys.argv[1]} is not an archive of manifests/peers.json: {error}")
-    for work, programs in rates.items():
-        print_work(work, programs)
+    for (work, unit), programs in rates.items():
+        print_work(work, unit, programs)
 
 
 if __name__ == "__main__":

@@ -17,22 +17,25 @@ def rival(name, rate, unit, then="true"):
 
 def test_a_peer_that_is_not_on_path_is_skipped(simbench, tmp_path):
     simbench("run", "--manifest", REPO / "manifests" / "peers.json", "--case", "*GB", "--case",
-             "gpu-babelstream.*", "--repetitions", "1", "--execute", "--run-id", "peers",
-             env={**NO_GPU, "PATH": str(tmp_path)}, status=1)
+             "gpu-babelstream.*", "--case", "*.cublas-*", "--repetitions", "1", "--execute",
+             "--run-id", "peers", env={**NO_GPU, "PATH": str(tmp_path)}, status=1)
     rows = (tmp_path / "simbench-results" / "peers" / "cases.csv").read_text().splitlines()[1:]
     assert len(rows) > 20 and all("SKIP_PRECONDITION" in row for row in rows)
-    assert all("likwid-bench" in row or "cuda-stream" in row for row in rows)
+    assert all("likwid-bench" in row or "cuda-stream" in row or "bare-cublas" in row
+               for row in rows)
 
 
 def test_ratios_are_paired_by_repetition_and_the_fastest_peer_comes_first(simbench):
     archive = simbench.campaign(manifest_of(
         rival("cpu-copy.slow.2GB", "500", "MB/s"),
         rival("cpu-copy.fast.2GB", "{repetition}000", "MB/s"),
-        rival("cpu-copy.simbench", "{repetition}0", "GB/s")))
+        rival("cpu-copy.simbench", "{repetition}0", "GB/s"),
+        rival("burn-bf16.simbench", "600", "TFLOP/s")))
     assert [" ".join(line.split()) for line in run_ratios(archive).stdout.splitlines()] == [
         "cpu-copy: simbench 50.0 [20.0, 80.0] GB/s",
         "fast 5.0 [2.0, 8.0] ratio 10.000 [10.000, 10.000]",
-        "slow 0.5 [0.5, 0.5] ratio 100.000 [40.000, 160.000]"]
+        "slow 0.5 [0.5, 0.5] ratio 100.000 [40.000, 160.000]",
+        "burn-bf16: simbench 600.0 [600.0, 600.0] TFLOP/s"]
 
 
 def test_a_campaign_in_which_a_peer_failed_gives_no_ratio(simbench):
