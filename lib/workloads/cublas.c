@@ -186,7 +186,9 @@ bool sb_cublas_multiply(struct sb_cublas *cublas, const struct sb_gemm_job *job,
                            "under %s=%s, cuBLAS would use another precision", overrides[i].name,
                            value);
     }
-    struct batch batch = {cublas, job, count, compare ? SB_IF_CUDA(sb_cuda_gemm_compare) : NULL};
+    struct batch batch = {cublas, job, count, NULL};
+    if (compare)
+        batch.check = SB_IF_CUDA(sb_cuda_gemm_compare);
     struct simrt_task task = {.cuda = enqueue, .arguments = &batch};
     return sb_device_run(cublas->device, &task, error) && check_status(cublas, "multiply", error);
 }

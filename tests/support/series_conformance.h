@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "kernels/gemm_rounded.h"
+#include "kernels/pattern.h"
 #include "tests/support/series_bench.h"
 #include "workloads/product.h"
 
@@ -153,6 +154,7 @@ START_TEST(memtest_finds_any_flipped_bit_in_any_pattern)
 {
     static const char *const names[] = {"address", "walking", "random"};
     const uint64_t words = 1028 * 1024 / 8;
+    const struct sb_pattern_job job = {SB_PATTERN_RANDOM, .seed = sb_random_at(1, 0)};
     uint64_t random = 1, seen = 0;
     for (unsigned turn = 0; turn < 128; turn++) {
         unsigned bit = turn % 64;
@@ -165,6 +167,9 @@ START_TEST(memtest_finds_any_flipped_bit_in_any_pattern)
         ck_assert_uint_eq(cell(row, "wrong_words"), 1);
         if (_i < 2)
             ck_assert_uint_eq(plain, _i ? (uint64_t)1 << index % 64 : 8 * index);
+        else
+            ck_assert_uint_eq(plain,
+                              sb_pattern_base(&job, index / 64) ^ sb_pattern_key(&job, index % 64));
         seen |= plain;
     }
     ck_assert(_i < 2 || seen == UINT64_MAX);

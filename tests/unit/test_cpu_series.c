@@ -99,15 +99,15 @@ START_TEST(the_tolerance_is_far_beyond_what_rounding_does)
     for (const struct sb_gemm_isa *isa = sb_gemm_isas; isa->name; isa++) {
         if (!isa->is_usable())
             continue;
-        double squares = 0, count = 0;
+        double squares = 0;
         for (job.seed = 0; job.seed < 10; job.seed++) {
             make_reference(&job);
             (_i == SB_GEMM_FP64 ? isa->fp64 : isa->fp32)(matrices[0], matrices[1],
                                                          matrices[SB_GEMM_REFERENCE]);
-            for (size_t column = 0; column < job.n; column++, count++)
+            for (size_t column = 0; column < job.n; column++)
                 squares += pow(sb_gemm_rounded_residue(&job, column, 0, 1), 2);
         }
-        double deviations = job.tolerance / sqrt(squares / count);
+        double deviations = job.tolerance / sqrt(squares / (double)(job.seed * job.n));
         ck_assert_msg(deviations > 20 && deviations < 100, "%s: %g", isa->name, deviations);
     }
 }
