@@ -52,7 +52,7 @@ static void add_resource(struct sb_table *table, const cJSON *entry, enum sb_soa
     add_chart(&chart, &samples->traces[resource], samples->last_s);
     sb_table_add(table, SB_STYLE_PLAIN, "%s", entry->string);
     sb_table_add(table, SB_STYLE_PLAIN, "%s", sb_text_string(&chart));
-    add_amount(table, resource, sb_json_get_number(entry, "last"));
+    add_amount(table, resource, sb_json_get_number(entry, "peak"));
     add_amount(table, resource, sb_json_get_number(entry, "slope_per_hour"));
     add_amount(table, resource, sb_json_get_number(entry, "allowed_per_hour"));
     sb_table_add(table,
@@ -65,7 +65,7 @@ static void add_resource(struct sb_table *table, const cJSON *entry, enum sb_soa
 
 static void print_resources(const cJSON *resources, const char *samples_path)
 {
-    static const char *const headings[] = {"RESOURCE", "OVER THE RUN", "LAST",
+    static const char *const headings[] = {"RESOURCE", "OVER THE RUN", "PEAK",
                                            "PER HOUR", "ALLOWED",      "VERDICT"};
     struct sb_table table = {.columns = SB_COUNT(headings)};
     struct sb_soak_samples samples;

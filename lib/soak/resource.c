@@ -155,8 +155,11 @@ struct sb_growth sb_soak_judge_resource(const struct sb_soak_trial *trial,
     if (!trace->count && !samples->row_count && trial->observed)
         growth->more_s = options->warmup_s + options->interval_s * (SB_GROWTH_MIN_SAMPLES + 1);
     growth->more_s = ceil(growth->more_s);
-    if (growth->slope.estimate > 0 && !isnan(judged.limit))
-        judged.limit_in_s = floor(fmax(judged.limit - trace->last, 0) / growth->slope.estimate);
+    if (growth->slope.estimate > 0 && !isnan(judged.limit)) {
+        /* The last sample may be the bottom of a cycle, or show a command that is ending. */
+        double height = sb_trace_greatest(trace, trace->count * 3 / 4);
+        judged.limit_in_s = floor(fmax(judged.limit - height, 0) / growth->slope.estimate);
+    }
     fill(entry, &judged);
     return *growth;
 }

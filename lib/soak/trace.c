@@ -66,6 +66,14 @@ double sb_trace_least(const struct sb_trace *trace, size_t first, size_t count)
     return least;
 }
 
+double sb_trace_greatest(const struct sb_trace *trace, size_t first)
+{
+    double greatest = -INFINITY;
+    for (size_t i = first; i < trace->count; i++)
+        greatest = fmax(greatest, trace->points[i].high);
+    return greatest;
+}
+
 void sb_trace_release(struct sb_trace *trace)
 {
     free(trace->points);

@@ -36,6 +36,9 @@ double sb_trace_usual_change(const struct sb_trace *trace, size_t first);
 /* The least sample of `count` points. */
 double sb_trace_least(const struct sb_trace *trace, size_t first, size_t count);
 
+/* The greatest sample from a point on. */
+double sb_trace_greatest(const struct sb_trace *trace, size_t first);
+
 void sb_trace_release(struct sb_trace *trace);
 
 #endif

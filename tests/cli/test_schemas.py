@@ -13,7 +13,9 @@ def documents(tmp_path_factory):
     """One real document of each kind."""
     simbench = Simbench(tmp_path_factory.mktemp("documents"))
     archive = simbench.campaign(manifest_of(case("a", "echo rate 1", metrics=[metric()])))
-    return {"manifest": parse_json(simbench("init").stdout), "campaign": archive.campaign,
+    samples = simbench.write("elapsed_s,fds\n" + "".join(f"{i},{i}\n" for i in range(50)), "s.csv")
+    return {"soak": parse_json(simbench("soak", "--analyze", samples, status=1).stdout),
+            "manifest": parse_json(simbench("init").stdout), "campaign": archive.campaign,
             "case": archive.record("a"), "inventory": archive.inventory(),
             "plan": parse_json(simbench("plan", "--json").stdout),
             "verify": parse_json(simbench("verify", "--json", archive.path).stdout)}
@@ -25,7 +27,8 @@ def test_each_schema_is_a_schema():
         jsonschema.validators.validator_for(schema).check_schema(schema)
 
 
-@pytest.mark.parametrize("name", ["manifest", "campaign", "case", "plan", "verify", "inventory"])
+@pytest.mark.parametrize("name", ["manifest", "campaign", "case", "plan", "verify", "inventory",
+                                  "soak"])
 def test_a_schema_takes_the_real_document_and_refuses_damaged_ones(documents, name):
     document = check_schema(name, documents[name])
     assert schema_errors(name, {**document, "schema_version": 2})
