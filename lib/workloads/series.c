@@ -269,9 +269,10 @@ static struct run *create_run(const struct sb_series *series, const void *params
 /* Freeing a GPU's memory may wait for the others, so one stuck lane leaves everything as it is. */
 static void close_run(struct run *run, struct sb_results *results)
 {
+    unsigned due = run->crew.start_s > 0 ? run->crew.kinds : 0;
     results->columns = run->crew.series->summary_columns;
     for (size_t i = 0; i < run->count; i++) {
-        sb_series_log_close(&run->members[i].log, run->members[i].faulty);
+        sb_series_log_close(&run->members[i].log, due, run->members[i].faulty);
         results->abandoned |= run->members[i].stuck;
     }
     if (results->abandoned)

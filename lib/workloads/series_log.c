@@ -172,7 +172,8 @@ static void add_totals(cJSON *row, const struct sb_kind_totals *totals, bool pas
         sb_row_add_figure(row, "fall_percent", totals->deepest_fall_percent);
     if (totals->power_rows)
         sb_row_add_figure(row, "power_w", totals->power_sum_w / (double)totals->power_rows);
-    sb_json_add_number(row, "temperature_c", totals->temperature_c);
+    if (totals->rows)
+        sb_json_add_number(row, "temperature_c", totals->temperature_c);
     if (totals->ecc_corrected > 0)
         sb_json_add_number(row, "ecc_corrected", totals->ecc_corrected);
     for (size_t i = 0; i < totals->reasons.count; i++) {
@@ -183,16 +184,18 @@ static void add_totals(cJSON *row, const struct sb_kind_totals *totals, bool pas
     sb_text_release(&reasons);
 }
 
-void sb_series_log_close(struct sb_series_log *log, bool faulty)
+void sb_series_log_close(struct sb_series_log *log, unsigned due, bool faulty)
 {
+    bool is_wrong = log->failure.kind != SB_ERROR_NONE;
     for (int kind = 0; kind < SB_MAX_KINDS; kind++) {
-        if (!log->totals[kind].rows)
+        if (!log->totals[kind].rows && !(due >> kind & 1))
             continue;
-        bool failed = log->failure.kind != SB_ERROR_NONE && kind == log->failed_kind;
+        bool failed = is_wrong && kind == log->failed_kind;
+        bool passed = log->totals[kind].rows && !is_wrong && !faulty;
         cJSON *row = sb_device_add_row(&log->lane->device, log->results);
         sb_json_add_string(row, log->series->kind_column, log->series->kinds[kind]);
-        add_totals(row, &log->totals[kind], !failed);
-        if (faulty && !failed)
+        add_totals(row, &log->totals[kind], passed);
+        if (!passed && !failed)
             sb_json_add_string(row, "check", "unfinished");
         else
             sb_results_set_check(log->results, row, failed ? &log->failure : NULL);

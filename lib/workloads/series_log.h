@@ -38,8 +38,8 @@ bool sb_series_log_add(struct sb_series_log *log, const struct sb_span *span,
 
 void sb_series_log_progress(const struct sb_series_log *log, double elapsed_s);
 
-/* Adds a row to the results for each kind that ran, and releases the log. The rows of a device that
- * is `faulty` for another reason than a check are marked as such. */
-void sb_series_log_close(struct sb_series_log *log, bool faulty);
+/* Adds a row to the results for each kind that ran or is `due`, as bits, and releases the log. No
+ * kind passes on a device that failed a check, or is `faulty` for another reason. */
+void sb_series_log_close(struct sb_series_log *log, unsigned due, bool faulty);
 
 #endif

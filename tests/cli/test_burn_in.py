@@ -63,6 +63,14 @@ def test_one_flipped_bit_exits_1_and_says_where(simbench, line, place, offset, f
         f"{place} at offset {offset}: expected {row['expected']}, actual {row['actual']}")
 
 
+def test_nothing_passes_in_the_table_of_a_device_that_failed(simbench):
+    _, result = bench(simbench, "memtest --size 4KiB --duration 1h --interval 5ms "
+                      "--inject pattern:0:0:2", status=1)
+    assert [line.split() for line in result.stdout.splitlines()[-4:]] == [
+        ["device", "pattern", "rows", "check"], ["cpu", "address", "1", "unfinished"],
+        ["cpu", "walking", "1", "failed"], ["cpu", "random", "0", "unfinished"]]
+
+
 def test_burn_checks_every_thread(simbench):
     rows, _ = bench(simbench, "burn --duration 1ms --inject output:last:0", status=1,
                     env={"HWLOC_SYNTHETIC": "core:5 pu:1"})

@@ -142,6 +142,12 @@ START_TEST(a_device_that_hangs_fails_the_run_in_place_of_holding_it)
     run_lanes(2);
     ck_assert(!bench.ran && bench.error.kind == SB_ERROR_SYSTEM && bench.results.abandoned);
     assert_contains(bench.error.message, "finished no work for 1 s");
+    ck_assert_int_eq(cJSON_GetArraySize(bench.results.rows), 6);
+    const cJSON *row = cJSON_GetArrayItem(bench.results.rows, 3);
+    for (; row; row = row->next) {
+        ck_assert_str_eq(sb_json_get_text(row, "check"), "unfinished");
+        ck_assert_double_eq(sb_json_get_number(row, "rows"), 0);
+    }
 }
 END_TEST
 
