@@ -41,11 +41,14 @@ static bool open_lane(struct sb_lane *lane, unsigned kinds, struct sb_error *err
     size_t order = params->order ? (size_t)params->order : DEFAULT_ORDER;
     if (!sb_product_open(lane->state, lane, order, kinds, error))
         return false;
-    for (unsigned kind = 0; kind < ALL && sb_lane_beat(lane); kind++)
+    for (unsigned kind = 0; kind < ALL && sb_lane_beat(lane); kind++) {
+        lane->span.kind = (int)kind;
         if (kinds >> kind & 1 &&
             (!sb_product_renew(lane->state, kind, (uint64_t)params->series.seed, error) ||
              !sb_product_repeat(lane->state, 0, error)))
-            return SB_FAIL_WITHIN(error, "%s", precision_names[kind]);
+            return error->kind != SB_ERROR_EVIDENCE &&
+                   SB_FAIL_WITHIN(error, "%s", precision_names[kind]);
+    }
     return true;
 }
 

@@ -120,12 +120,15 @@ void *sb_lane_drive(void *driver)
     struct sb_driver *own = driver;
     struct sb_lane *lane = &own->lane;
     struct sb_error error;
-    bool ok = own->crew->series->open(lane, own->crew->kinds, &error) &&
-              (!wait_for_start(own) || run_spans(own, &error));
+    bool ok = own->crew->series->open(lane, own->crew->kinds, &error);
+    if (ok)
+        ok = !wait_for_start(own) || run_spans(own, &error);
+    else if (error.kind == SB_ERROR_EVIDENCE)
+        wait_for_start(own); /* so that the others start, and this one gets its row */
     if (ok)
         error = (struct sb_error){SB_ERROR_NONE, ""};
     lane->span.complete = false;
     simrt_engine_rest(lane->device.engine);
-    post(own, error.kind == SB_ERROR_EVIDENCE && lane->span.number ? &lane->span : NULL, &error);
+    post(own, error.kind == SB_ERROR_EVIDENCE ? &lane->span : NULL, &error);
     return NULL;
 }

@@ -34,7 +34,7 @@ struct sb_damage {
 
 /* One row in the making. */
 struct sb_span {
-    uint64_t number; /* from 1, on its device */
+    uint64_t number; /* from 1, on its device; 0 while setting up */
     int kind;        /* of work, such as a precision; the kinds take turns */
     uint64_t steps;  /* done so far */
     double start_s, end_s, busy_s;
@@ -63,7 +63,8 @@ struct sb_series {
     /* The kinds to run on that back end, as bits. None is an error. */
     bool (*choose_kinds)(const void *params, enum simrt_backend backend, unsigned *kinds,
                          struct sb_error *error);
-    /* Allocates and touches all that it will need. `close` always follows. */
+    /* Allocates and touches all that it will need. For a wrong result it sets the span's kind.
+     * `close` always follows. */
     bool (*open)(struct sb_lane *lane, unsigned kinds, struct sb_error *error);
     /* Works for about `budget_s`. Once the span is `over`, it completes it as soon as it can. */
     bool (*step)(struct sb_lane *lane, double budget_s, bool over, struct sb_error *error);
@@ -122,7 +123,8 @@ bool sb_lane_fail(struct sb_lane *lane, const struct sb_damage *damage, struct s
 
 #define SB_SPAN_COLUMNS                                                                            \
     SB_DEVICE_COLUMNS,                                                                             \
-    {"row", SB_COLUMN_INTEGER, .help = "Counts each device's rows, from 1."},                      \
+    {"row", SB_COLUMN_INTEGER, .help = "Counts each device's rows, from 1; 0 is a check that "     \
+     "failed while setting up."},                                                                  \
     {"elapsed_s", SB_COLUMN_NUMBER, .help = "When the row ended, since all devices started."},     \
     {"span_s", SB_COLUMN_NUMBER, .help = "How long it lasted."},                                   \
     {"threads", SB_COLUMN_INTEGER, .help = "CPU threads.", .nullable = true}

@@ -166,6 +166,30 @@ START_TEST(no_device_starts_unless_all_can)
 }
 END_TEST
 
+/* burn's own setting up, with the last lane's injection moved into it. */
+static bool err_in_last(struct sb_lane *lane, unsigned kinds, struct sb_error *error)
+{
+    lane->injection.row = 0;
+    return bench.workload->series->open(lane, kinds, error);
+}
+
+START_TEST(a_wrong_bit_while_setting_up_gets_a_row_and_the_others_go_on)
+{
+    prepare("burn device=cpu threads=1 precision=fp64 duration=1ms inject=output:16:0");
+    series.open = err_in_last;
+    run_lanes(2);
+    ck_assert_msg(bench.ran, "%s", bench.error.message);
+    assert_contains(bench.results.failure.message, "cpu, precision fp64: the check failed: on CPU");
+    ck_assert_int_eq(cJSON_GetArraySize(capture.series.rows), 2);
+    SB_JSON_EACH (row, capture.series.rows) {
+        bool is_setup = sb_json_get_number(row, "row") == 0;
+        ck_assert_str_eq(sb_json_get_text(row, "check"), is_setup ? "failed" : "passed");
+        ck_assert_int_eq(sb_json_get_number(row, "offset_bytes") == 16, is_setup);
+        ck_assert_int_eq(isnan(sb_json_get_number(row, "tflop_per_s")) != 0, is_setup);
+    }
+}
+END_TEST
+
 START_TEST(auto_takes_the_cpu_only_where_no_gpu_is_on_the_bus)
 {
     struct sb_device_choice first;
@@ -196,5 +220,6 @@ void sb_test_register(TCase *tests)
     tcase_add_test(tests, a_lasting_fall_is_reported_once_and_a_fault_is_no_pass);
     tcase_add_test(tests, a_device_that_hangs_fails_the_run_in_place_of_holding_it);
     tcase_add_test(tests, no_device_starts_unless_all_can);
+    tcase_add_test(tests, a_wrong_bit_while_setting_up_gets_a_row_and_the_others_go_on);
     tcase_add_test(tests, auto_takes_the_cpu_only_where_no_gpu_is_on_the_bus);
 }
