@@ -10,10 +10,12 @@ struct sb_pace sb_pace_plan(double duration_s, double interval_s, size_t kinds, 
 {
     double period_s = pulse_s > 0 ? pulse_s : LOAD_PERIOD_S;
     double percent = load_percent > 0 ? load_percent : pulse_s > 0 ? PULSE_LOAD_PERCENT : 100;
+    double turn_s = duration_s / (double)kinds;
     if (percent < 100)
-        interval_s = period_s * fmax(1, round(interval_s / period_s));
+        interval_s =
+            period_s * fmax(1, fmin(round(interval_s / period_s), floor(turn_s / period_s)));
     return (struct sb_pace){.duration_s = duration_s,
-                            .row_s = fmin(interval_s, duration_s / (double)kinds),
+                            .row_s = fmin(interval_s, turn_s),
                             .period_s = period_s,
                             .work_s = period_s * (percent / 100)};
 }

@@ -35,6 +35,17 @@ struct run {
     struct sb_arena arena; /* holds all this, since a stuck lane may yet wake and use it */
 };
 
+/* Or a kind's only row might fall in a rest, and pass with next to no work. */
+static bool check_pulse(const struct sb_series *series, const struct sb_series_params *params,
+                        unsigned kinds, struct sb_error *error)
+{
+    double least_s = params->pulse_s * __builtin_popcount(kinds);
+    return params->duration_s >= least_s * (1 - 1e-9) ||
+           SB_FAIL(error, SB_ERROR_INPUT,
+                   "'duration' must be %g s or more, so that each %s gets a whole pulse", least_s,
+                   series->kind_column);
+}
+
 bool sb_series_check(const struct sb_series *series, const void *params, struct sb_error *error)
 {
     const struct sb_series_params *own = params;
@@ -42,12 +53,13 @@ bool sb_series_check(const struct sb_series *series, const void *params, struct 
     struct sb_injection injection;
     unsigned kinds = 0;
     bool on_cpu = device.backend == SIMRT_CPU && !device.all;
+    bool is_auto = device.backend == SIMRT_CPU && device.all;
     if (own->threads && !on_cpu)
         return SB_FAIL(error, SB_ERROR_INPUT, "'threads' applies only to the device cpu");
     if (!sb_injection_parse(own->inject, series->places, &injection, error))
         return SB_FAIL_WITHIN(error, "'inject'");
     if (series->choose_kinds(params, on_cpu ? SIMRT_CPU : SIMRT_CUDA, &kinds, error))
-        return true;
+        return is_auto || check_pulse(series, own, kinds, error);
     error->kind = SB_ERROR_INPUT;
     return false;
 }
@@ -295,6 +307,7 @@ bool sb_series_run_on(const struct sb_series *series, const void *params,
     struct sb_injection injection;
     unsigned kinds = 0;
     if (!series->choose_kinds(params, devices[0].backend, &kinds, error) ||
+        !check_pulse(series, own, kinds, error) ||
         !sb_injection_parse(own->inject, series->places, &injection, error))
         return false;
     struct run *run = create_run(series, params, kinds, count);

@@ -57,6 +57,7 @@ START_TEST(rows_end_on_a_grid_of_whole_periods)
     ck_assert_double_eq(sb_pace_plan(600, 2, 5, 0, 30).row_s, 30);
     ck_assert_double_eq(sb_pace_plan(600, 2, 5, 0, 0.75).row_s, 2.25);
     ck_assert_double_eq(sb_pace_plan(5, 2, 5, 0, 0).row_s, 1);
+    ck_assert_double_eq(sb_pace_plan(5, 2, 5, 0, 0.75).row_s, 0.75);
 }
 END_TEST
 
