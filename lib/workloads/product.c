@@ -134,8 +134,10 @@ bool sb_product_check_inputs(struct sb_product *product, struct sb_error *error)
     return true;
 }
 
+/* Setting up makes three in a row, and each may take a minute on a GPU with few fp64 units. */
 static bool multiply(struct sb_product *product, struct sb_error *error)
 {
+    sb_lane_beat(product->lane);
     if (product->cublas)
         return sb_cublas_multiply(product->cublas, &product->job, 1, false, error);
     return run(product, &(struct simrt_task){sb_cpu_gemm_multiply, NULL, &product->job}, error);
@@ -274,6 +276,7 @@ static bool run_batch(struct sb_product *product, double budget_s, size_t *count
     struct sb_gemm_job *job = &product->job;
     double start_s = sb_clock_now_s(), *product_s = &product->product_s[job->precision];
     *count = 1;
+    sb_lane_beat(lane);
     if (sb_injection_is_due(&lane->injection, SB_GEMM_OUTPUT, lane->span.number))
         return multiply(product, error) && inject(product, SB_GEMM_OUTPUT, SB_GEMM_OUTPUT, error) &&
                run(product, TASK(compare, job), error);

@@ -86,7 +86,7 @@ bool sb_series_run_on(const struct sb_series *series, const void *params,
                       const struct sb_device_choice *devices, size_t count,
                       struct sb_results *results, struct sb_error *error);
 
-/* Shows that a long `open` is getting on. False if the run is to stop. */
+/* Shows that a long `open` or `step` is getting on. False if the run is to stop. */
 bool sb_lane_beat(struct sb_lane *lane);
 
 /* Fails unless the total shows `words` comparisons, so that a check that did not run is no pass. */

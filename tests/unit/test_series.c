@@ -152,6 +152,26 @@ START_TEST(a_device_that_hangs_fails_the_run_in_place_of_holding_it)
 }
 END_TEST
 
+static uint64_t renewal_beats;
+
+static bool count_beats(struct sb_lane *lane, double budget_s, bool over, struct sb_error *error)
+{
+    uint64_t before = lane->beats;
+    bool ok = bench.workload->series->step(lane, budget_s, over, error);
+    if (lane->span.steps == 0)
+        renewal_beats = lane->beats - before;
+    return ok;
+}
+
+START_TEST(each_product_of_a_step_is_a_sign_of_life)
+{
+    prepare("burn device=cpu threads=1 precision=fp64 duration=1ms");
+    series.step = count_beats;
+    run_lanes(1);
+    ck_assert_uint_eq(renewal_beats, 2);
+}
+END_TEST
+
 static bool refuse_last(struct sb_lane *lane, unsigned kinds, struct sb_error *error)
 {
     return lane->injection.pending ? SB_FAIL(error, SB_ERROR_UNSUPPORTED, "it is too small")
@@ -220,6 +240,7 @@ void sb_test_register(TCase *tests)
     tcase_add_test(tests, only_a_fall_that_lasts_counts);
     tcase_add_test(tests, a_lasting_fall_is_reported_once_and_a_fault_is_no_pass);
     tcase_add_test(tests, a_device_that_hangs_fails_the_run_in_place_of_holding_it);
+    tcase_add_test(tests, each_product_of_a_step_is_a_sign_of_life);
     tcase_add_test(tests, no_device_starts_unless_all_can);
     tcase_add_test(tests, a_wrong_bit_while_setting_up_gets_a_row_and_the_others_go_on);
     tcase_add_test(tests, auto_takes_the_cpu_only_where_no_gpu_is_on_the_bus);
