@@ -4,8 +4,9 @@
 
 #include "base/signals.h"
 #include "cmd/command.h"
+#include "cmd/hang_guard.h"
 #include "workloads/list.h"
-#include "workloads/results.h"
+#include "workloads/series.h"
 
 struct options {
     const char *csv;
@@ -78,11 +79,8 @@ struct destination {
 };
 
 /* The first row of a time series puts the file in place, and each is flushed. */
-static bool put_row(void *context, const cJSON *row, struct sb_error *error)
+static bool write_row(struct destination *csv, const cJSON *row, struct sb_error *error)
 {
-    struct destination *csv = context;
-    if (!csv->path)
-        return true;
     if (!csv->stream && !sb_output_commit(&csv->file, SB_BUFFERED, error))
         return false;
     if (!csv->stream && !(csv->stream = fopen(csv->path, "ae")))
@@ -95,10 +93,34 @@ static bool put_row(void *context, const cJSON *row, struct sb_error *error)
            SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot write a row to '%s'", csv->path);
 }
 
+static bool put_row(void *context, const cJSON *row, struct sb_error *error)
+{
+    struct destination *csv = context;
+    sb_hang_guard_pause();
+    bool ok = !csv->path || write_row(csv, row, error);
+    sb_hang_guard_feed();
+    return ok;
+}
+
 static void say(void *context, const char *line)
 {
     (void)context;
+    sb_hang_guard_pause();
     fprintf(stderr, "%s\n", line);
+    sb_hang_guard_feed();
+}
+
+static bool run_guarded(const struct sb_workload *workload, const void *params,
+                        struct sb_results *results, struct sb_error *error)
+{
+    if (workload->series) {
+        sb_signals_catch();
+        if (!sb_hang_guard_start(sb_series_quiet_limit_s(params), error))
+            return false;
+    }
+    bool ran = workload->run(params, results, error);
+    sb_hang_guard_pause();
+    return ran;
 }
 
 static bool finish_csv(struct destination *csv, const struct sb_workload *workload,
@@ -122,10 +144,8 @@ static int measure(const struct sb_workload *workload, const void *params, const
         csv.stream = stdout;
     else if (csv_path && !open_csv(csv_path, &csv.file, &error))
         return sb_command_fail(&error);
-    if (workload->series)
-        sb_signals_catch();
 
-    bool ran = workload->run(params, &results, &error);
+    bool ran = run_guarded(workload, params, &results, &error);
     if (results.rows && csv.stream != stdout)
         sb_results_write_table(&results, stdout);
     bool saved = finish_csv(&csv, workload, &results, &csv_error);
@@ -142,6 +162,7 @@ static int measure(const struct sb_workload *workload, const void *params, const
     if (results.abandoned)
         _exit(status);
     sb_results_release(&results);
+    sb_hang_guard_feed(); /* CUDA's exit handlers are still to come */
     return status;
 }
 

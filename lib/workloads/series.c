@@ -84,6 +84,12 @@ void sb_series_promise(const struct sb_series *series, const void *params,
     promise->timing_boundary = "the host's clock over a whole row, with its checks and rests";
 }
 
+/* Twice, since slow polls stretch the time in which a lane is found to hang. */
+double sb_series_quiet_limit_s(const struct sb_series_params *params)
+{
+    return 2 * params->hang_timeout_s + PROGRESS_PERIOD_S;
+}
+
 /* A device that is unsupported must not hide one that is broken. */
 static void note_error(struct run *run, const struct sb_error *error)
 {

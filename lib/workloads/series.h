@@ -81,7 +81,11 @@ void sb_series_promise(const struct sb_series *series, const void *params,
 bool sb_series_run(const struct sb_series *series, const void *params, struct sb_results *results,
                    struct sb_error *error);
 
-/* The same on these devices, which have one back end. An injection goes to the last. */
+/* The caller's thread opens the devices, reads NVML and closes them, and any of that may hang.
+ * Unless it does, a run never goes this long without a call to its sink. */
+double sb_series_quiet_limit_s(const struct sb_series_params *params);
+
+/* As sb_series_run, on these devices, which have one back end. An injection goes to the last. */
 bool sb_series_run_on(const struct sb_series *series, const void *params,
                       const struct sb_device_choice *devices, size_t count,
                       struct sb_results *results, struct sb_error *error);

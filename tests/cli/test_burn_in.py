@@ -129,6 +129,12 @@ def test_the_cpu_stands_in_only_where_there_is_no_gpu(simbench, workload):
     assert "GPU that cannot be used" in result.stderr and result.stdout == ""
 
 
+def test_a_driver_that_hangs_ends_the_run(simbench):
+    result = simbench("bench", "burn", "--device", "cuda:all", "--hang-timeout", "1s", status=3,
+                      env=fake_gpus(1, hang=1), under=["env", "-u", "CUDA_VISIBLE_DEVICES"])
+    assert result.stderr.endswith("has hung for 5 s\n") and result.stdout == ""
+
+
 def test_memtest_states_the_share_that_it_took(simbench):
     (row,), _ = bench(simbench, "memtest --share 0.1 --pattern random --duration 1ms")
     assert float(row["share_percent"]) == pytest.approx(0.1, 0.05) and int(row["rounds"]) >= 1
