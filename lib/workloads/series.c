@@ -105,12 +105,14 @@ static void stop_all(struct run *run)
     pthread_mutex_unlock(&run->crew.mutex);
 }
 
-/* Unless all could be set up, none starts. */
+/* Unless all could be set up, none starts. One that has started is never skipped as unsupported. */
 static bool fail_member(struct run *run, struct member *member, struct sb_error *error)
 {
     if (run->count > 1)
         sb_series_log_say(&member->log, "stopped: %s", error->message);
     sb_error_prefix(error, "%s", sb_device_label(&member->driver.lane.device.choice).text);
+    if (run->crew.start_s > 0 && error->kind == SB_ERROR_UNSUPPORTED)
+        error->kind = SB_ERROR_SYSTEM;
     note_error(run, error);
     member->faulty = true;
     if (run->crew.start_s == 0)

@@ -187,6 +187,23 @@ START_TEST(no_device_starts_unless_all_can)
 }
 END_TEST
 
+static bool run_out(struct sb_lane *lane, double budget_s, bool over, struct sb_error *error)
+{
+    (void)lane;
+    (void)budget_s;
+    (void)over;
+    return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "too little memory is free");
+}
+
+START_TEST(a_device_that_has_started_is_not_skipped)
+{
+    prepare("memtest size=4KiB duration=1h");
+    series.step = run_out;
+    run_lanes(1);
+    ck_assert(!bench.ran && bench.error.kind == SB_ERROR_SYSTEM);
+}
+END_TEST
+
 /* burn's own setting up, with the last lane's injection moved into it. */
 static bool err_in_last(struct sb_lane *lane, unsigned kinds, struct sb_error *error)
 {
@@ -242,6 +259,7 @@ void sb_test_register(TCase *tests)
     tcase_add_test(tests, a_device_that_hangs_fails_the_run_in_place_of_holding_it);
     tcase_add_test(tests, each_product_of_a_step_is_a_sign_of_life);
     tcase_add_test(tests, no_device_starts_unless_all_can);
+    tcase_add_test(tests, a_device_that_has_started_is_not_skipped);
     tcase_add_test(tests, a_wrong_bit_while_setting_up_gets_a_row_and_the_others_go_on);
     tcase_add_test(tests, auto_takes_the_cpu_only_where_no_gpu_is_on_the_bus);
 }
