@@ -178,11 +178,13 @@ def test_the_soak_profile_has_both_workloads_for_both_devices(simbench):
 
 
 def test_a_campaign_records_the_built_in_cases_and_fails_a_flip(simbench):
+    """Without the monitor, for whose verdict they are too short."""
     brief = {"duration": "50ms"}
     archive = simbench.campaign({"include": ["builtin"], **manifest_of(
-        {"use": "cpu-burn", "params": brief},
-        {"use": "cpu-memtest", "params": {**brief, "share": 0.1}},
-        {"use": "cpu-burn", "id": "flipped", "params": {**brief, "inject": "output:0:0"}},
+        {"use": "cpu-burn", "soak": None, "params": brief},
+        {"use": "cpu-memtest", "soak": None, "params": {**brief, "share": 0.1}},
+        {"use": "cpu-burn", "id": "flipped", "soak": None,
+         "params": {**brief, "inject": "output:0:0"}},
         "gpu-burn", "gpu-memtest", backend="cuda")}, "--profile", "soak", status=1, env=NO_GPU)
     assert archive.statuses == ["RECORDED", "RECORDED", "FAIL_COMMAND", *2 * ["SKIP_PRECONDITION"]]
     assert "output at offset 0" in archive.row("flipped")["reason"]
