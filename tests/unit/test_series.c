@@ -128,7 +128,7 @@ END_TEST
 /* An injection marks the last lane. */
 static bool hang_last(struct sb_lane *lane, double budget_s, bool over, struct sb_error *error)
 {
-    static struct sb_lane *volatile stuck; /* keeps its memory in a leak checker's sight */
+    static struct sb_lane *_Atomic stuck; /* keeps its memory in a leak checker's sight */
     if (lane->injection.pending)
         stuck = lane;
     while (stuck == lane)
