@@ -32,12 +32,15 @@ bool sb_monitor_start(struct sb_monitor *monitor, const struct sb_soak_options *
         monitor->summary = sb_path_join(process->cwd, options->summary, arena);
         stat(monitor->summary, &monitor->summary_before);
     }
+    if (!sb_gpu_watch_start(&monitor->gpus, &process->env, error) ||
+        !sb_sampler_start(&monitor->sampler, sb_path_join(folder, SB_SAMPLES_FILE, arena), options,
+                          &monitor->gpus, error))
+        return false;
     sb_watchdog_init(&monitor->watchdog, options,
                      options->progress ? sb_path_join(process->cwd, options->progress, arena)
-                                       : NULL);
-    return sb_gpu_watch_start(&monitor->gpus, &process->env, error) &&
-           sb_sampler_start(&monitor->sampler, sb_path_join(folder, SB_SAMPLES_FILE, arena),
-                            options, &monitor->gpus, error);
+                                       : NULL,
+                     monitor->sampler.file);
+    return true;
 }
 
 static double elapsed_s(const struct sb_monitor *monitor)

@@ -3,21 +3,26 @@
 #include <fts.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum {
     LOOKS_PER_TIMEOUT = 10, /* a large folder is dear to walk */
     LOOK_EVERY_S = 10,      /* where no timeout is set */
 };
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 /* Entries come and go meanwhile, so those that cannot be read are passed over. */
-static struct sb_extent measure(const char *path)
+static struct sb_extent measure(const struct sb_watchdog *watchdog)
 {
     struct sb_extent extent = {0};
-    FTS *walk =
-        fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    FTS *walk = fts_open((char *[]){(char *)watchdog->path, NULL},
+                         FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
     for (FTSENT *entry; walk && (entry = fts_read(walk)) != NULL;) {
-        if (entry->fts_info != FTS_F && (entry->fts_info != FTS_D || !entry->fts_level))
+        if ((entry->fts_info != FTS_F && (entry->fts_info != FTS_D || !entry->fts_level)) ||
+            is_same_file(entry->fts_statp, &watchdog->samples))
             continue;
         extent.entries++;
         extent.inodes += entry->fts_statp->st_ino;
@@ -29,11 +34,12 @@ static struct sb_extent measure(const char *path)
 }
 
 void sb_watchdog_init(struct sb_watchdog *watchdog, const struct sb_soak_options *options,
-                      const char *path)
+                      const char *path, int samples_fd)
 {
     *watchdog = (struct sb_watchdog){.options = options, .path = path};
+    fstat(samples_fd, &watchdog->samples);
     if (path)
-        watchdog->extent = measure(path);
+        watchdog->extent = measure(watchdog);
 }
 
 void sb_watchdog_note_progress(struct sb_watchdog *watchdog, double now_s)
@@ -45,7 +51,7 @@ void sb_watchdog_note_progress(struct sb_watchdog *watchdog, double now_s)
 /* Any change of extent counts, since a log that is rotated shrinks on its way. */
 static void look(struct sb_watchdog *watchdog, double now_s)
 {
-    struct sb_extent extent = measure(watchdog->path);
+    struct sb_extent extent = measure(watchdog);
     if (extent.entries && memcmp(&extent, &watchdog->extent, sizeof extent) != 0)
         sb_watchdog_note_progress(watchdog, now_s);
     watchdog->extent = extent;

@@ -3,6 +3,7 @@
 #define SB_SOAK_WATCHDOG_H
 
 #include <stdint.h>
+#include <sys/stat.h>
 
 #include "soak/options.h"
 
@@ -21,7 +22,8 @@ struct sb_extent {
 /* All times are seconds since the command started. */
 struct sb_watchdog {
     const struct sb_soak_options *options;
-    const char *path; /* or NULL */
+    const char *path;    /* or NULL */
+    struct stat samples; /* may lie under the path, and grow whatever the command does */
     struct sb_extent extent;
     double looked_at_s, progress_at_s;
     double longest_pause_s;
@@ -31,7 +33,7 @@ struct sb_watchdog {
 
 /* Call before the command starts. `path` is options->progress made absolute. */
 void sb_watchdog_init(struct sb_watchdog *watchdog, const struct sb_soak_options *options,
-                      const char *path);
+                      const char *path, int samples_fd);
 
 void sb_watchdog_note_progress(struct sb_watchdog *watchdog, double now_s);
 

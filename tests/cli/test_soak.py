@@ -171,6 +171,7 @@ rows()
     ("true", ["--min-duration", "1h"], "too_short"),
     ("sleep 1000", ["--startup-timeout", "0.2"], "startup_timeout"),
     ("echo up; sleep 1000", ["--startup-timeout", "1m", "--stall-timeout", "0.2"], "stall"),
+    ("sleep 1000", ["--duration", "20", "--stall-timeout", "1", "--progress", "."], "stall"),
     ("echo up; kill -STOP $$", ["--stall-timeout", "0.2"], "stall"),
     ("sleep 0.2 & true", ["--exit-grace", "1m"], None)])
 def test_how_a_command_ends(simbench, script, options, expected):
