@@ -1,6 +1,8 @@
 #include "cmd/progress.h"
 
+#include <errno.h>
 #include <math.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -8,10 +10,34 @@
 #include "core/clock.h"
 #include "host/inventory.h"
 
+#define READER_PATIENCE_S 3.0
+
+/* A reader that waits would hold up the command, the watch on it and the request to stop. It is
+ * passed over until it has room again. */
+static bool show(struct sb_progress *progress, enum sb_stream stream, const char *bytes,
+                 size_t length)
+{
+    struct pollfd room = {stream == SB_STDOUT ? STDOUT_FILENO : STDERR_FILENO, POLLOUT, 0};
+    if (progress->held_up[stream] && poll(&room, 1, 0) <= 0)
+        return false;
+    bool ok = sb_file_write_within(room.fd, bytes, length, READER_PATIENCE_S);
+    progress->held_up[stream] = !ok && errno == ETIMEDOUT;
+    return ok;
+}
+
+/* Fills the columns of the live line. */
+static void draw(struct sb_progress *progress, const char *text, const char *ending)
+{
+    struct sb_text line = {0};
+    sb_text_printf(&line, "\r%-*.*s%s", progress->shown, progress->shown, text, ending);
+    show(progress, SB_STDERR, line.data, line.length);
+    sb_text_release(&line);
+}
+
 static void erase(struct sb_progress *progress)
 {
     if (progress->shown)
-        fprintf(stderr, "\r%*s\r", progress->shown, "");
+        draw(progress, "", "\r");
     progress->shown = 0;
 }
 
@@ -19,7 +45,7 @@ void sb_progress_clear(struct sb_progress *progress)
 {
     erase(progress);
     if (progress->mid_line)
-        fputc('\n', stderr);
+        show(progress, SB_STDERR, "\n", 1);
     progress->mid_line = false;
 }
 
@@ -78,7 +104,7 @@ static void on_tick(void *context, const struct sb_sample *latest)
     int room = (window.ws_col ? window.ws_col : 80) - 1;
     int length = (int)line.length > progress->shown ? (int)line.length : progress->shown;
     progress->shown = length < room ? length : room;
-    fprintf(stderr, "\r%-*.*s", progress->shown, progress->shown, line.data);
+    draw(progress, line.data, "");
     sb_text_release(&line);
 }
 
@@ -86,11 +112,12 @@ static void on_tick(void *context, const struct sb_sample *latest)
 static void on_output(void *context, enum sb_stream stream, const char *bytes, size_t length)
 {
     struct sb_progress *progress = context;
-    int fd = stream == SB_STDOUT ? STDOUT_FILENO : STDERR_FILENO;
     if (progress->display != SB_DISPLAY_SOAK)
         return;
     erase(progress);
-    if (sb_file_write_all(fd, bytes, length) && progress->live && isatty(fd))
+    if (!show(progress, stream, bytes, length))
+        progress->has_skipped |= progress->held_up[stream];
+    else if (progress->live && (stream == SB_STDERR || isatty(STDOUT_FILENO)))
         progress->mid_line = bytes[length - 1] != '\n';
 }
 

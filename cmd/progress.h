@@ -9,7 +9,9 @@
 struct sb_progress {
     enum sb_display display;
     bool live;
-    bool mid_line; /* the command has left a line of the terminal open */
+    bool mid_line;    /* the command has left a line of the terminal open */
+    bool held_up[2];  /* by the reader of each stream */
+    bool has_skipped; /* some of the command's output, for that reason */
     size_t number, total;
     const struct sb_entry *entry;
     double campaign_started_s, case_started_s;

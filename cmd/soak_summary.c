@@ -92,6 +92,12 @@ static void print_line(const char *label, const char *text)
     sb_text_release(&line);
 }
 
+static void print_warnings(const cJSON *document)
+{
+    SB_JSON_EACH (warning, sb_json_get(document, "warnings"))
+        print_line("warning", cJSON_IsString(warning) ? warning->valuestring : "");
+}
+
 static void print_gpu(const cJSON *gpu)
 {
     struct sb_text line = {0}, reasons = {0};
@@ -132,8 +138,8 @@ bool sb_soak_summary_print(const struct sb_record *record)
                         sb_path_join(record->folder, SB_SAMPLES_FILE, &arena));
         SB_JSON_EACH (gpu, sb_json_get(monitor, "gpus"))
             print_gpu(gpu);
-        SB_JSON_EACH (warning, sb_json_get(verdict, "warnings"))
-            print_line("warning", cJSON_IsString(warning) ? warning->valuestring : "");
+        print_warnings(record->root);
+        print_warnings(verdict);
         SB_JSON_EACH (finding, sb_json_get(verdict, "findings"))
             print_line(sb_json_get_text(finding, "classification"),
                        sb_json_get_text(finding, "reason"));

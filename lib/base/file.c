@@ -4,11 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/units.h"
+#include "core/clock.h"
 
 bool sb_file_read(const char *path, size_t limit_bytes, struct sb_text *text,
                   struct sb_error *error)
@@ -40,6 +43,38 @@ bool sb_file_write_all(int fd, const void *bytes, size_t length)
         done += (size_t)wrote;
     }
     return true;
+}
+
+static void interrupt(int number)
+{
+    (void)number;
+}
+
+/* O_NONBLOCK would change the descriptor for all who share it, so a timer breaks into the write. */
+bool sb_file_write_within(int fd, const void *bytes, size_t length, double timeout_s)
+{
+    const struct timeval often = {.tv_usec = 100000};
+    struct sigaction action = {.sa_handler = interrupt}, before;
+    double deadline_s = sb_clock_now_s() + timeout_s;
+    size_t done = 0;
+    int cause = 0;
+    sigaction(SIGALRM, &action, &before);
+    setitimer(ITIMER_REAL, &(struct itimerval){often, often}, NULL);
+    while (done < length && !cause) {
+        ssize_t wrote = write(fd, (const char *)bytes + done, length - done);
+        if (wrote >= 0)
+            done += (size_t)wrote;
+        else if (errno == EAGAIN)
+            sb_clock_sleep(0.01);
+        else if (errno != EINTR)
+            cause = errno;
+        if (!cause && done < length && sb_clock_now_s() > deadline_s)
+            cause = ETIMEDOUT;
+    }
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    sigaction(SIGALRM, &before, NULL);
+    errno = cause;
+    return !cause;
 }
 
 bool sb_file_sync(const char *path, struct sb_error *error)

@@ -15,6 +15,9 @@ bool sb_file_read(const char *path, size_t limit_bytes, struct sb_text *text,
 /* Writes all the bytes, or fails with errno set. */
 bool sb_file_write_all(int fd, const void *bytes, size_t length);
 
+/* The same, but it fails with ETIMEDOUT if a reader keeps it waiting. Uses SIGALRM meanwhile. */
+bool sb_file_write_within(int fd, const void *bytes, size_t length, double timeout_s);
+
 enum sb_durability {
     SB_DURABLE,  /* on the disk when the call returns */
     SB_BUFFERED, /* whole or absent after a kill; the caller flushes it later */

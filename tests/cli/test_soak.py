@@ -269,6 +269,29 @@ def test_a_reader_that_leaves_does_not_end_the_soak(simbench):
     assert archive.stdout("soak").endswith("\n100000\n")
 
 
+def test_a_reader_that_waits_holds_up_neither_the_command_nor_the_watch(simbench):
+    process, archive = start(simbench, ["sh", "-c", "seq 300000; exec sleep 1000"],
+                             "--startup-timeout", "1m", "--stall-timeout", "1")
+    wait_until((archive.path / "SHA256SUMS").exists, "the seal")
+    assert "only logged" in simbench.finish(process, 1).stderr
+    assert archive.soak()["classification"] == "stall"
+    assert archive.stdout("soak").endswith("\n300000\n")
+
+
+def test_the_summary_tells_that_the_monitor_was_suspended(simbench):
+    process, archive = start(simbench, python("""
+tell("ready", 1)
+while not os.path.exists("go"):
+    time.sleep(0.01)
+"""), *allowing(*UNJUDGED))
+    wait_until((simbench.folder / "ready").exists, "the command's start")
+    process.send_signal(signal.SIGSTOP)
+    process.send_signal(signal.SIGCONT)
+    simbench.write("", "go")
+    assert "warning: simbench was suspended" in simbench.finish(process).stdout
+    simbench.audit(archive)
+
+
 def test_a_killed_soak_leaves_samples_that_can_be_judged_and_no_process(simbench):
     process, archive = start(simbench, python("tell('pid', os.getpid()); rows(9999)"))
     wait_until(lambda: (simbench.folder / "pid").exists() and len(samples(archive)) > 30, "rows")
