@@ -28,17 +28,29 @@ static bool refuse_header(const struct reading *reading, const char *lacking,
     struct sb_text found = {0};
     for (size_t i = 0; i < reading->csv.cell_count; i++)
         sb_text_printf(&found, "%s%s", i ? "," : "", reading->csv.cells[i].text);
-    sb_error_set(error, SB_ERROR_INPUT, "the header, '%s', lacks %s%s",
-                 sb_excerpt(sb_text_string(&found)).text, lacking,
-                 strpbrk(sb_text_string(&found), ";\t") ? "; separate the cells by commas" : "");
+    sb_error_set(error, SB_ERROR_INPUT, "the header, '%s', lacks %s",
+                 sb_excerpt(sb_text_string(&found)).text, lacking);
     sb_text_release(&found);
     return false;
+}
+
+/* Looks at the raw line, since quoted cells with another separator do not even parse. */
+static bool check_separator(struct sb_span header, struct sb_error *error)
+{
+    if (!header.text || memchr(header.text, ',', header.length))
+        return true;
+    const char *found = memchr(header.text, ';', header.length)    ? "semicolons"
+                        : memchr(header.text, '\t', header.length) ? "tabs"
+                                                                   : NULL;
+    return !found || SB_FAIL(error, SB_ERROR_INPUT,
+                             "cells must be separated by commas, but the header has %s", found);
 }
 
 static bool read_header(struct reading *reading, struct sb_error *error)
 {
     bool *has_column = reading->samples->has_column, has_resource = false;
-    if (!sb_csv_read(&reading->csv, error))
+    bool parsed = sb_csv_read(&reading->csv, error);
+    if (!check_separator(reading->csv.lines.line, error) || !parsed)
         return false;
     if (!reading->csv.cell_count)
         return SB_FAIL(error, SB_ERROR_INPUT, "the file is empty");

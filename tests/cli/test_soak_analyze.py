@@ -119,7 +119,10 @@ def test_a_file_as_people_save_it_gives_the_same_verdict(simbench, save):
 
 @pytest.mark.parametrize("content, words", [
     ("", "empty"), ("time,fds\n0,1\n", "lacks elapsed_s"), ("elapsed_s,heap\n0,1\n", "a resource"),
-    ("elapsed_s;fds\n0;1\n", "commas"), ("elapsed_s,fds,FDS\n0,1,1\n", "twice"),
+    ("elapsed_s;fds\n0;1\n", "must be separated by commas, but the header has semicolons"),
+    ('"elapsed_s";"fds"\n0,5;1\n', "must be separated by commas, but the header has semicolons"),
+    ("elapsed_s\tfds\n0\t1\n", "must be separated by commas, but the header has tabs"),
+    ("elapsed_s,fds,FDS\n0,1,1\n", "twice"),
     ("elapsed_s,fds\n0,1\n1\n", "line 3"), ("elapsed_s,fds\n5,1\n4,1\n", "line 3: elapsed_s goes"),
     ("elapsed_s,fds\n,1\n", "line 2: elapsed_s"),
     *((f"elapsed_s,fds\n0,{cell}\n", f"line 2: fds is '{cell}'")
