@@ -7,6 +7,8 @@
 /* However small the resource, this much growth over the run is allowed. */
 #define LEAST_BYTES 65536.0
 #define LEAST_COUNT 1.0
+/* Of the run after its warm-up: the quarter that is not judged, and the longest gap. */
+#define LATEST_START 0.4
 
 struct judged {
     enum sb_soak_column resource;
@@ -136,6 +138,21 @@ static void fill(cJSON *entry, const struct judged *judged)
     sb_text_release(&reason);
 }
 
+/* The growth of a trace is judged from its own first sample, so a late start is a gap unseen. */
+static void doubt_late_start(struct judged *judged, const struct sb_growth_rules *rules)
+{
+    const struct sb_trace *trace = &judged->samples->traces[judged->resource];
+    double start_s = fmax(rules->warmup_s, judged->samples->first_s);
+    if (judged->growth.finding != SB_GROWTH_BOUNDED)
+        return;
+    double first_s = trace->points[sb_trace_find(trace, start_s)].at_s;
+    double lacking_s = (first_s - start_s) / LATEST_START - (rules->end_s - start_s);
+    if (lacking_s > 0) {
+        judged->growth.finding = SB_GROWTH_GAP;
+        judged->growth.more_s = lacking_s;
+    }
+}
+
 struct sb_growth sb_soak_judge_resource(const struct sb_soak_trial *trial,
                                         const struct sb_soak_samples *samples,
                                         enum sb_soak_column resource, cJSON *entry)
@@ -152,6 +169,7 @@ struct sb_growth sb_soak_judge_resource(const struct sb_soak_trial *trial,
     struct judged judged = {resource, samples, sb_growth_judge(trace, &rules),
                             find_limit(trial, resource), NAN};
     struct sb_growth *growth = &judged.growth;
+    doubt_late_start(&judged, &rules);
     if (!trace->count && !samples->row_count && trial->observed)
         growth->more_s = options->warmup_s + options->interval_s * (SB_GROWTH_MIN_SAMPLES + 1);
     growth->more_s = ceil(growth->more_s);

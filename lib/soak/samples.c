@@ -105,8 +105,9 @@ static bool read_row(const struct reading *reading, struct sb_error *error)
                        "in order",
                        reading->csv.line, sb_format_number(samples->last_s).text,
                        sb_format_number(at_s).text);
+    if (!samples->row_count++)
+        samples->first_s = at_s;
     samples->last_s = at_s;
-    samples->row_count++;
     for (enum sb_soak_column column = 0; column < SB_SOAK_ELAPSED_S; column++) {
         if (!samples->has_column[column])
             continue;

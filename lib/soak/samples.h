@@ -10,7 +10,7 @@ struct sb_soak_samples {
     bool has_column[SB_SOAK_COLUMN_COUNT];
     struct sb_trace traces[SB_SOAK_COLUMN_COUNT];
     uint64_t row_count;
-    double last_s;
+    double first_s, last_s;
 };
 
 /* A fault in the file is an SB_ERROR_INPUT that names the line. Release the samples either way. */

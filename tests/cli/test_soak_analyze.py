@@ -78,6 +78,8 @@ def test_a_resource_that_may_grow_at_any_rate_is_named_and_not_called_bounded(si
     ({"memory_bytes": lambda i: "", "rss_bytes": leaking}, {"rss_bytes": "growing"}),
     ({"memory_bytes": lambda i: "" if i % 3 else steady(i)}, {"memory_bytes": "bounded"}),
     ({"memory_bytes": lambda i: "" if i > 100 else steady(i)}, {"memory_bytes": "inconclusive"}),
+    ({"memory_bytes": lambda i: "" if i < 150 else steady(i)}, {"memory_bytes": "inconclusive"}),
+    ({"memory_bytes": lambda i: "" if i < 50 else steady(i)}, {"memory_bytes": "bounded"}),
     ({"fds": lambda i: "", "threads": lambda i: 1}, {"fds": "inconclusive", "threads": "bounded"}),
     ({"gpu_bytes": leaking, "gpu_device_bytes": steady}, {"gpu_bytes": "growing"}),
     ({"gpu_bytes": lambda i: ""}, {"gpu_bytes": "inconclusive"}),
