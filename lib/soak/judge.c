@@ -93,13 +93,17 @@ static void judge_gpu_memory(struct judging *judging)
 {
     const struct sb_soak_samples *samples = judging->samples;
     const struct sb_trace *traces = samples->traces;
+    /* Where nothing shows whether it has one open, the memory in use there may be its own. */
+    bool may_use_gpu = traces[SB_SOAK_FDS_GPU].count ? traces[SB_SOAK_FDS_GPU].peak > 0
+                                                     : traces[SB_SOAK_GPU_DEVICE_BYTES].count &&
+                                                           !traces[SB_SOAK_GPU_BYTES].count;
     bool is_all_there_is = true;
     for (enum sb_soak_column other = 0; other < SB_SOAK_RESOURCE_COUNT; other++)
         is_all_there_is &=
             !samples->has_column[other] || sb_soak_principal(other) == SB_SOAK_GPU_BYTES;
     if (traces[SB_SOAK_GPU_BYTES].peak > 0) {
         judge_resource(judging, SB_SOAK_GPU_BYTES);
-    } else if (!(traces[SB_SOAK_FDS_GPU].peak > 0) && !is_all_there_is) {
+    } else if (!may_use_gpu && !is_all_there_is) {
         return;
     } else if (traces[SB_SOAK_GPU_DEVICE_BYTES].count || !samples->has_column[SB_SOAK_GPU_BYTES]) {
         warn(judging, "the GPU memory of the command's processes is not known, as in many "

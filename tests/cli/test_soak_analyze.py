@@ -87,6 +87,8 @@ def test_a_resource_that_may_grow_at_any_rate_is_named_and_not_called_bounded(si
       "threads": lambda i: 1}, {"threads": "bounded"}),
     ({"gpu_bytes": lambda i: "", "gpu_device_bytes": leaking, "fds_gpu": lambda i: 3,
       "threads": lambda i: 1}, {"gpu_device_bytes": "growing", "threads": "bounded"}),
+    ({"gpu_device_bytes": leaking, "threads": lambda i: 1},
+     {"gpu_device_bytes": "growing", "threads": "bounded"}),
     ({"gpu_bytes": lambda i: "", "fds_gpu": lambda i: 3, "threads": lambda i: 1},
      {"gpu_bytes": "inconclusive", "threads": "bounded"})])
 def test_which_columns_are_judged(simbench, columns, expected):
