@@ -54,6 +54,30 @@ static bool was_cut_off(const struct sb_soak_trial *trial)
     return false;
 }
 
+static void warn_of_idle_allowance(struct judging *judging, enum sb_soak_column resource)
+{
+    const struct sb_soak_options *options = judging->trial->options;
+    for (enum sb_soak_column other = 0; other < SB_SOAK_RESOURCE_COUNT; other++)
+        if (sb_soak_principal(other) == resource &&
+            isnan(sb_soak_allowed_per_hour(options, resource)) &&
+            !isnan(sb_soak_allowed_per_hour(options, other)))
+            warn(judging,
+                 sb_arena_printf(&judging->arena,
+                                 "the allowance for %s had no effect, since %s was judged",
+                                 sb_soak_column_names[other], sb_soak_column_names[resource]));
+}
+
+static void warn_of_unseen_hangs(const struct judging *judging)
+{
+    const struct sb_soak_options *options = judging->trial->options;
+    if (!(options->stall_timeout_s > 0))
+        warn(judging, "no stall timeout was set, so a hang could have gone unnoticed");
+    else if (options->duration_s > 0 &&
+             fmax(options->stall_timeout_s, options->startup_timeout_s) >= options->duration_s)
+        warn(judging, "the stall or startup timeout is not shorter than the duration, so a hang "
+                      "could have gone unnoticed");
+}
+
 static void judge_resource(struct judging *judging, enum sb_soak_column resource)
 {
     struct sb_soak_trial *trial = judging->trial;
@@ -65,6 +89,7 @@ static void judge_resource(struct judging *judging, enum sb_soak_column resource
              sb_arena_printf(&judging->arena, "%s was not judged: any growth is allowed", name));
         return;
     }
+    warn_of_idle_allowance(judging, resource);
     cJSON *entry = sb_json_add_object(judging->resources, name);
     struct sb_growth growth = sb_soak_judge_resource(trial, judging->samples, resource, entry);
     enum sb_soak_cause cause = growth.finding == SB_GROWTH_GROWING   ? SB_SOAK_RESOURCE_GROWTH
@@ -165,8 +190,8 @@ cJSON *sb_soak_judge(struct sb_soak_trial *trial, const struct sb_soak_samples *
     struct judging judging = {trial, samples, sb_json_object(), sb_json_array(), NAN, {0}};
     SB_JSON_EACH (warning, sb_json_get(trial->observed, "warnings"))
         sb_json_add(judging.warnings, NULL, sb_json_copy(warning));
-    if (trial->observed && !(trial->options->stall_timeout_s > 0))
-        warn(&judging, "no stall timeout was set, so a hang could have gone unnoticed");
+    if (trial->observed)
+        warn_of_unseen_hangs(&judging);
     judge_gpu_health(&judging);
     judge_length(&judging);
     judge_memory(&judging);

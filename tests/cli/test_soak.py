@@ -178,6 +178,13 @@ def test_how_a_command_ends(simbench, script, options, expected):
     assert classification(simbench, ["sh", "-c", script], *options) == expected
 
 
+@pytest.mark.parametrize("options", [
+    [], ["--stall-timeout", "1m"], ["--startup-timeout", "1m", "--stall-timeout", "0.1"]])
+def test_a_hang_that_no_timeout_could_catch_is_warned_of(simbench, options):
+    verdict = soak(simbench, ["sleep", "1000"], "--duration", "0.3", *options).soak()
+    assert "a hang could have gone unnoticed" in verdict["warnings"][0]
+
+
 def test_a_short_run_is_inconclusive_and_says_how_much_longer(simbench):
     verdict = soak(simbench, ["true"]).soak()
     assert (verdict["status"], verdict["classification"]) == ("inconclusive", "too_short")

@@ -72,6 +72,13 @@ def test_a_resource_that_may_grow_at_any_rate_is_named_and_not_called_bounded(si
     assert verdicts(verdict) == {"fds": "bounded"} and "memory_bytes" in verdict["warnings"][0]
 
 
+def test_an_allowance_that_has_no_effect_is_named(simbench):
+    verdict = analyze(simbench, table(memory_bytes=leaking, rss_bytes=leaking),
+                      "--allow", "rss_bytes=1GiB/h")
+    assert verdict["status"] == "failed" and verdict["warnings"] == [
+        "the allowance for rss_bytes had no effect, since memory_bytes was judged"]
+
+
 @pytest.mark.parametrize("columns, expected", [
     ({"memory_bytes": steady, "rss_bytes": leaking}, {"memory_bytes": "bounded"}),
     ({"rss_bytes": leaking}, {"rss_bytes": "growing"}),
