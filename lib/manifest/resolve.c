@@ -129,6 +129,10 @@ static void resolve_timeout(struct sb_resolved *resolved, double stated_s, struc
     if (definition->timeout_s == 0)
         resolved->timeout_s = stated_s + resolved->soak_options.stop_timeout_s +
                               fmax(DEFAULT_TIMEOUT_S, stated_s / 10);
+    else if (definition->timeout_s == resolved->soak_options.duration_s)
+        sb_faults_add(faults, sb_json_get(definition->node, "timeout"),
+                      "the timeout leaves the command no time to stop after the soak's duration; "
+                      "raise it or leave it out");
     else if (definition->timeout_s < stated_s)
         sb_faults_add(faults, sb_json_get(definition->node, "timeout"),
                       "the timeout of %s is shorter than the case's duration of %s; raise it or "

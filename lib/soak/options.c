@@ -105,6 +105,13 @@ static bool check_limit(const char *text, struct sb_error *error)
     return parse_setting(text, false, &(struct setting){0}, error);
 }
 
+static bool check_summary(const char *text, struct sb_error *error)
+{
+    const char *name = sb_soak_summary_name(text);
+    return (*name && strcmp(name, ".") != 0 && strcmp(name, "..") != 0) ||
+           SB_FAIL(error, SB_ERROR_INPUT, "'%s' does not name a file", sb_excerpt(text).text);
+}
+
 #define AT(field) .offset = offsetof(struct sb_soak_options, field)
 #define TIME(field) .type = SB_KEY_DURATION, AT(field)
 #define POSITIVE .min = 0.001, .max = 0x1p63
@@ -160,7 +167,7 @@ const struct sb_key sb_soak_keys[] = {
      .type = SB_KEY_TEXT,
      AT(summary),
      .value_name = "FILE",
-     .check = sb_key_check_path,
+     .check = check_summary,
      .help = "A file that the command must write. It is copied into the case's work folder."},
     {.name = "allow",
      .type = SB_KEY_TEXTS,

@@ -350,6 +350,7 @@ def test_verify_judges_a_soak_again(simbench, forgery):
     (["--summary", "a", "--contract", "none.json", "true"], "none.json"),
     (["--summary", "a", "--contract", "typo.json", "true"], "typo.json:2:2: feilds"),
     (["--summary", "a", "--contract", "list.json", "true"], "list.json:1:1"),
+    (["--summary", "out/", "--contract", "list.json", "true"], "'out/' does not name a file"),
     (["sudo", "true"], "simbench: a ready case may not start with 'sudo'"),
     (["echo", "caf\udce9"], "not UTF-8")])
 def test_bad_usage_runs_nothing(simbench, arguments, words):

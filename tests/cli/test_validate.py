@@ -101,6 +101,8 @@ BAD = {
     "negative time": (with_case(timeout=-1), "timeout"),
     "time unit": (with_case(timeout="5 fortnights"), "timeout", "ms"),
     "timeout below soak": (with_case(timeout="1m", soak={"duration": "1h"}), "timeout"),
+    "timeout at the end of a soak": (with_case(timeout="1h", soak={"duration": "1h"}), "timeout",
+                                     "no time to stop"),
     "soak that cuts a workload off": (manifest_of({
         "id": "a", "workload": "stream", "params": {"duration": "1h"},
         "soak": {"max_duration": "1m"}}), "soak", "workload's duration"),
