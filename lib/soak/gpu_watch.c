@@ -108,14 +108,15 @@ static void add_findings(cJSON *observed, const struct sb_gpu_health *health,
                  sb_arena_printf(arena, "%s: NVML gives no Xid events here", health->uuid));
 }
 
-void sb_gpu_watch_finish(struct sb_gpu_watch *watch, cJSON *observed)
+void sb_gpu_watch_finish(struct sb_gpu_watch *watch, bool was_ended, cJSON *observed)
 {
     const struct sb_gpu_board *board = watch->board;
     struct sb_arena arena = {0};
     cJSON *gpus = sb_json_add_array(observed, "gpus");
     sb_json_add_array(observed, "gpu_faults");
-    if (watch->watching && !sb_companion_finish(&watch->companion, PATIENCE_S))
-        add_line(observed, "gpu_faults", "NVML stopped answering");
+    if (watch->watching && !sb_companion_finish(&watch->companion, PATIENCE_S) && !was_ended)
+        add_line(observed, "gpu_faults",
+                 "NVML stopped answering, or the process that asks it was killed");
     if (*board->failure)
         add_line(observed, "warnings",
                  sb_arena_printf(&arena, "no GPU was watched: %s", board->failure));

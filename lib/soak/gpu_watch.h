@@ -27,8 +27,9 @@ double sb_gpu_watch_sample(struct sb_gpu_watch *watch, const struct sb_census *c
                            bool tree_has_gpu_open, double timeout_s, struct sb_sample *sample);
 
 /* Takes a last look. Adds `gpus` and `gpu_faults` to `observed`, the memory of the GPUs to its
- * `limits`, and what could not be watched to its `warnings`. */
-void sb_gpu_watch_finish(struct sb_gpu_watch *watch, cJSON *observed);
+ * `limits`, and what could not be watched to its `warnings`. If the watch `was_ended` by us, its
+ * silence is no fault. */
+void sb_gpu_watch_finish(struct sb_gpu_watch *watch, bool was_ended, cJSON *observed);
 
 void sb_gpu_watch_release(struct sb_gpu_watch *watch);
 

@@ -231,6 +231,11 @@ def test_a_gpu_fault_counts_even_at_the_last_moment(simbench, story, expected, w
     assert archive.soak()["classification"] == expected and words in archive.output.stdout
 
 
+def test_a_killed_keeper_is_not_blamed_on_the_gpus(simbench):
+    command = ["sh", "-c", "kill -KILL $PPID; sleep 1000"]
+    assert classification(simbench, command, env=fake_gpus(1)) == "command_failed"
+
+
 def test_errors_from_before_the_soak_do_not_count(simbench):
     simbench.write("5", "uncorrected")
     assert classification(simbench, ["true"], env=fake_gpus(1)) is None
