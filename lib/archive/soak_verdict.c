@@ -25,7 +25,7 @@ static void charge_overrun(struct sb_soak_trial *trial, bool was_told)
                        options->stop_signal);
     else
         sb_soak_charge(trial, SB_SOAK_OVERRAN,
-                       "the command was still running after %s, the longest that it may take; "
+                       "the command outlasted its time limit, and was ended after %s; "
                        "one that never ends by itself needs a duration",
                        sb_format_duration(trial->duration_s).text);
 }
