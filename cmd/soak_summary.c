@@ -17,7 +17,7 @@ static void add_chart(struct sb_text *chart, const struct sb_trace *trace, doubl
 {
     static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     double sums[CHART_WIDTH] = {0}, counts[CHART_WIDTH] = {0}, lowest = INFINITY, highest = 0;
-    size_t width = trace->count < 2 * CHART_WIDTH ? (trace->count + 1) / 2 : CHART_WIDTH;
+    size_t width = trace->count / 2 < CHART_WIDTH ? (trace->count + 1) / 2 : CHART_WIDTH;
     for (size_t i = 0; i < trace->count; i++) {
         double place = trace->points[i].at_s / fmax(end_s, 1e-9) * (double)width;
         size_t column = (size_t)fmin(place, (double)width - 1);
@@ -31,10 +31,11 @@ static void add_chart(struct sb_text *chart, const struct sb_trace *trace, doubl
         lowest = fmin(lowest, sums[i]);
         highest = fmax(highest, sums[i]);
     }
-    double range = fmax(highest - lowest, LEAST_RANGE * highest), top = SB_COUNT(bars) - 1;
+    double range = fmax(highest - lowest, LEAST_RANGE * highest);
+    size_t top = SB_COUNT(bars) - 1;
     for (size_t i = 0; i < width; i++) {
         double height = fmin(fmax((sums[i] - lowest) / range, 0), 1);
-        sb_text_puts(chart, counts[i] > 0 ? bars[(size_t)round(top * height)] : " ");
+        sb_text_puts(chart, counts[i] > 0 ? bars[(size_t)round((double)top * height)] : " ");
     }
 }
 

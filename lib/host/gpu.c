@@ -346,8 +346,9 @@ bool sb_gpu_listen_for_xids(const struct sb_gpu *gpu)
     struct sb_nvml_event_set *set;
     if (gpu && !gpu->nvml->events && CALL(gpu->nvml, nvmlEventSetCreate, &set) == SB_NVML_SUCCESS)
         gpu->nvml->events = set;
-    return gpu && gpu->nvml->events &&
-           ASK(gpu, nvmlDeviceRegisterEvents, SB_NVML_EVENT_XID, gpu->nvml->events);
+    if (!gpu || !gpu->nvml->events)
+        return false;
+    return ASK(gpu, nvmlDeviceRegisterEvents, SB_NVML_EVENT_XID, gpu->nvml->events);
 }
 
 const struct sb_gpu *sb_gpus_take_xid(const struct sb_gpus *gpus, unsigned *xid)

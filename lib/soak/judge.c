@@ -126,17 +126,15 @@ static void judge_gpu_memory(struct judging *judging)
     for (enum sb_soak_column other = 0; other < SB_SOAK_RESOURCE_COUNT; other++)
         is_all_there_is &=
             !samples->has_column[other] || sb_soak_principal(other) == SB_SOAK_GPU_BYTES;
-    if (traces[SB_SOAK_GPU_BYTES].peak > 0) {
-        judge_resource(judging, SB_SOAK_GPU_BYTES);
-    } else if (!may_use_gpu && !is_all_there_is) {
+    bool has_own = traces[SB_SOAK_GPU_BYTES].peak > 0;
+    if (!has_own && !may_use_gpu && !is_all_there_is)
         return;
-    } else if (traces[SB_SOAK_GPU_DEVICE_BYTES].count || !samples->has_column[SB_SOAK_GPU_BYTES]) {
+    bool only_whole = !has_own && (traces[SB_SOAK_GPU_DEVICE_BYTES].count ||
+                                   !samples->has_column[SB_SOAK_GPU_BYTES]);
+    if (only_whole)
         warn(judging, "the GPU memory of the command's processes is not known, as in many "
                       "containers, so that of the whole GPUs was judged");
-        judge_resource(judging, SB_SOAK_GPU_DEVICE_BYTES);
-    } else {
-        judge_resource(judging, SB_SOAK_GPU_BYTES);
-    }
+    judge_resource(judging, only_whole ? SB_SOAK_GPU_DEVICE_BYTES : SB_SOAK_GPU_BYTES);
 }
 
 static void judge_gpu_health(const struct judging *judging)

@@ -184,7 +184,7 @@ void sb_levels_find(const struct sb_point *points, size_t count, enum sb_view vi
     double *scratch = sb_memory_resize(NULL, longest, sizeof *scratch), least = INFINITY;
     for (size_t length = shortest_block(count); length <= longest;
          length += 1 + length / LENGTHS_PER_GAIN) {
-        struct sb_levels other;
+        struct sb_levels other = {0};
         reduce(points, count, length, view, scratch, &other);
         double rough = roughness(&other, find_steps(&other));
         if (rough < least) {

@@ -160,11 +160,13 @@ static void take_sample(struct sampling *sampling)
 /* One sample in each interval, at a place that sweeps to and fro. Missed ones are not made up. */
 static double next_due_s(double interval_s, double now_s, double *slot)
 {
-    for (*slot = fmax(*slot + 1, floor(now_s / interval_s));; ++*slot) {
+    double due_s;
+    do {
+        *slot = fmax(*slot + 1, floor(now_s / interval_s));
         double place = 1 - fabs(fmod((*slot + 1) * SWEEP_STEP, 2) - 1);
-        if ((*slot + place) * interval_s > now_s)
-            return (*slot + place) * interval_s;
-    }
+        due_s = (*slot + place) * interval_s;
+    } while (due_s <= now_s);
+    return due_s;
 }
 
 static void sample_until_closed(void *context, int channel)

@@ -75,9 +75,10 @@ static double variogram(const struct line *line, double slope, size_t lag, doubl
     *pairs = 0;
     EACH_PIECE(piece, line)
     {
-        for (size_t i = piece->first; i + lag < piece->end; i++, ++*pairs) {
+        for (size_t i = piece->first; i + lag < piece->end; i++) {
             double off = deviation(line->levels, i, i + lag, slope);
             sum += off * off;
+            ++*pairs;
         }
     }
     return sum / *pairs;

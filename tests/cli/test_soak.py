@@ -90,8 +90,8 @@ def test_an_interrupted_soak_is_sealed_and_shows_its_output_and_charts(simbench)
     verdict = archive.soak()
     assert (verdict["status"], verdict["classification"]) == ("inconclusive", "interrupted")
     assert archive.statuses == ["INTERRUPTED"] and archive.campaign["notes"] == {"rack": "7"}
-    assert {name: entry["verdict"] for name, entry in verdict["resources"].items()} == dict.fromkeys(
-        ["memory_bytes", "fds", "threads", "processes"], "bounded")
+    verdicts = {name: entry["verdict"] for name, entry in verdict["resources"].items()}
+    assert verdicts == dict.fromkeys(["memory_bytes", "fds", "threads", "processes"], "bounded")
     assert output.stdout.startswith("out\n") and output.stderr == "err\n"
     assert output.stdout.count("▁" * 12) >= 4
     assert {row["gpu_bytes"] + row["gpu_power_w"] for row in samples(archive)} == {""}

@@ -53,8 +53,8 @@ def test_a_leak_has_a_slope_and_a_time_to_its_limit(simbench):
 
 def test_a_last_sample_of_the_teardown_does_not_put_the_limit_off(simbench):
     samples = table(201, memory_bytes=lambda i: leaking(i) if i < 200 else MIB)
-    memory = analyze(simbench, samples, "--limit", "memory_bytes=659MiB")["resources"]["memory_bytes"]
-    assert memory["limit_in_s"] == pytest.approx(3600, abs=1)
+    verdict = analyze(simbench, samples, "--limit", "memory_bytes=659MiB")
+    assert verdict["resources"]["memory_bytes"]["limit_in_s"] == pytest.approx(3600, abs=1)
 
 
 @pytest.mark.parametrize("rate, status", [
