@@ -29,10 +29,16 @@ static void add_slope(const struct judged *judged, struct sb_slope slope, struct
                    hourly(judged, judged->growth.allowed).text);
 }
 
+/* The last sample may be the bottom of a cycle, or show a command that is ending. */
+static double recent_peak(const struct sb_trace *trace)
+{
+    return sb_trace_greatest(trace, trace->count * 3 / 4);
+}
+
 static double rate_since(const struct sb_trace *trace, double from_s)
 {
     size_t first = sb_trace_find(trace, from_s);
-    return first < trace->count ? (trace->last - trace->points[first].value) /
+    return first < trace->count ? (recent_peak(trace) - trace->points[first].value) /
                                       (trace->last_s - trace->points[first].at_s)
                                 : NAN;
 }
@@ -42,9 +48,15 @@ static void add_descriptor_class(const struct judged *judged, struct sb_text *te
     static const char *const kinds[] = {"files", "sockets", "pipes", "GPU devices",
                                         "events, timers and the like"};
     const struct sb_trace *classes = &judged->samples->traces[SB_SOAK_FDS_FILE];
-    for (size_t i = 0; i < SB_COUNT(kinds); i++)
-        if (rate_since(&classes[i], judged->growth.from_s) > judged->growth.slope.estimate / 2)
-            sb_text_printf(text, ", mostly in %s", kinds[i]);
+    const char *kind = NULL;
+    double fastest = judged->growth.slope.estimate / 2;
+    for (size_t i = 0; i < SB_COUNT(kinds); i++) {
+        double rate = rate_since(&classes[i], judged->growth.from_s);
+        kind = rate > fastest ? kinds[i] : kind;
+        fastest = fmax(fastest, rate);
+    }
+    if (kind)
+        sb_text_printf(text, ", mostly in %s", kind);
 }
 
 static void describe_growth(const struct judged *judged, struct sb_text *text)
@@ -173,11 +185,9 @@ struct sb_growth sb_soak_judge_resource(const struct sb_soak_trial *trial,
     if (!trace->count && !samples->row_count && trial->observed)
         growth->more_s = options->warmup_s + options->interval_s * (SB_GROWTH_MIN_SAMPLES + 1);
     growth->more_s = ceil(growth->more_s);
-    if (growth->slope.estimate > 0 && !isnan(judged.limit)) {
-        /* The last sample may be the bottom of a cycle, or show a command that is ending. */
-        double height = sb_trace_greatest(trace, trace->count * 3 / 4);
-        judged.limit_in_s = floor(fmax(judged.limit - height, 0) / growth->slope.estimate);
-    }
+    if (growth->slope.estimate > 0 && !isnan(judged.limit))
+        judged.limit_in_s =
+            floor(fmax(judged.limit - recent_peak(trace), 0) / growth->slope.estimate);
     fill(entry, &judged);
     return *growth;
 }

@@ -57,6 +57,11 @@ def test_a_last_sample_of_the_teardown_does_not_put_the_limit_off(simbench):
     assert verdict["resources"]["memory_bytes"]["limit_in_s"] == pytest.approx(3600, abs=1)
 
 
+def test_a_last_sample_of_the_teardown_does_not_hide_which_descriptors_leak(simbench):
+    samples = table(fds=lambda i: 3 + i % 199, fds_socket=lambda i: i % 199, fds_file=lambda i: 3)
+    assert analyze(simbench, samples)["reason"].endswith("mostly in sockets")
+
+
 @pytest.mark.parametrize("rate, status", [
     ("400MiB/h", "passed"), ("300MiB/h", "failed"), ("7MiB/m", "passed"), ("50MiB/10m", "failed"),
     ("9GiB/d", "passed")])
