@@ -131,7 +131,7 @@ static void judge_gpu_memory(struct judging *judging)
         return;
     bool only_whole = !has_own && (traces[SB_SOAK_GPU_DEVICE_BYTES].count ||
                                    !samples->has_column[SB_SOAK_GPU_BYTES]);
-    if (only_whole)
+    if (only_whole && samples->has_column[SB_SOAK_GPU_DEVICE_BYTES])
         warn(judging, "the GPU memory of the command's processes is not known, as in many "
                       "containers, so that of the whole GPUs was judged");
     judge_resource(judging, only_whole ? SB_SOAK_GPU_DEVICE_BYTES : SB_SOAK_GPU_BYTES);

@@ -328,6 +328,7 @@ def test_cases_of_a_manifest_keep_their_contracts_and_thresholds(simbench):
                                 "SKIP_PRECONDITION"]
     assert archive.row("empty")["reason"].startswith("summary_contract: summary.json")
     assert [row["case"] for row in archive.metrics] == ["good", "slow"]
+    assert "whole GPUs" not in archive.output.stdout
 
 
 @pytest.mark.parametrize("forgery", ["status", "verdict", "samples", "options"])
