@@ -40,7 +40,8 @@ static int carry_out(struct sb_archive *archive, const struct sb_plan *work,
     bool ok = sb_campaign_run(archive, work, &observer, &tally, &error);
     sb_progress_clear(&progress);
     if (progress.has_skipped)
-        fputs("simbench: some output was only logged, since its reader did not keep up\n", stderr);
+        fputs("\nsimbench: some output was only logged, since its reader did not keep up\n",
+              stderr);
     if (ok)
         return conclude(archive, &tally, display);
     int status = sb_command_fail(&error);
