@@ -190,6 +190,9 @@ cJSON *sb_soak_judge(struct sb_soak_trial *trial, const struct sb_soak_samples *
         sb_json_add(judging.warnings, NULL, sb_json_copy(warning));
     if (trial->observed)
         warn_of_unseen_hangs(&judging);
+    SB_JSON_EACH (fault, sb_json_get(trial->observed, "sampler_faults"))
+        sb_soak_charge(trial, SB_SOAK_UNSETTLED, "%s",
+                       cJSON_IsString(fault) ? fault->valuestring : "the sampler failed");
     judge_gpu_health(&judging);
     judge_length(&judging);
     judge_memory(&judging);

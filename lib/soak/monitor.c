@@ -138,7 +138,8 @@ bool sb_monitor_finish(struct sb_monitor *monitor, const struct sb_process_resul
     sb_json_add_string(observed, "gave_up", gave_up[watchdog->verdict]);
     sb_json_add_number(observed, "longest_pause_s", round(watchdog->longest_pause_s * 10) / 10);
     add_limits(observed);
-    sb_sampler_finish(&monitor->sampler, sb_json_add_array(observed, "warnings"));
+    sb_json_add_array(observed, "warnings");
+    sb_sampler_finish(&monitor->sampler, sb_json_add_array(observed, "sampler_faults"));
     /* The clean-up after a lost keeper spares no child of ours. */
     sb_gpu_watch_finish(&monitor->gpus, result->end == SB_PROCESS_LOST, observed);
     return fetch_summary(monitor, observed, error);

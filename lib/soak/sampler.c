@@ -227,14 +227,14 @@ void sb_sampler_announce(const struct sb_sampler *sampler)
     sb_channel_nudge(sampler->companion.channel);
 }
 
-void sb_sampler_finish(struct sb_sampler *sampler, cJSON *warnings)
+void sb_sampler_finish(struct sb_sampler *sampler, cJSON *faults)
 {
     char line[256];
     if (!sb_companion_finish(&sampler->companion, FINISH_TIMEOUT_S))
-        sb_json_add_string(warnings, NULL, "the sampler was killed, failed or hung");
+        sb_json_add_string(faults, NULL, "the sampler was killed, failed or hung");
     if (sampler->desk->write_errno) {
         snprintf(line, sizeof line, "samples were lost: %s", strerror(sampler->desk->write_errno));
-        sb_json_add_string(warnings, NULL, line);
+        sb_json_add_string(faults, NULL, line);
     }
 }
 

@@ -37,8 +37,8 @@ void sb_sampler_announce(const struct sb_sampler *sampler);
 /* Whether the command has started, and has neither ended nor reached the soak's duration. */
 bool sb_sampler_is_active(const struct sb_sampler *sampler);
 
-/* Adds to `warnings` what became of samples that are missing. */
-void sb_sampler_finish(struct sb_sampler *sampler, cJSON *warnings);
+/* Adds to `faults` what became of samples that are missing. */
+void sb_sampler_finish(struct sb_sampler *sampler, cJSON *faults);
 
 void sb_sampler_release(struct sb_sampler *sampler);
 

@@ -259,6 +259,22 @@ def test_a_reading_that_fails_leaves_its_cell_empty(simbench):
     assert "40" in {row["gpu_temperature_c"] for row in samples(archive)}
 
 
+def test_a_soak_whose_sampler_dies_does_not_pass(simbench):
+    process, archive = start(simbench, python("while not os.path.exists('go'): time.sleep(0.01)"),
+                             *allowing(*UNJUDGED))
+    wait_for_rows(archive, 30)
+    with open(f"/proc/{process.pid}/task/{process.pid}/children") as children:
+        for child in children.read().split():
+            with open(f"/proc/{child}/comm") as name:
+                if name.read() == "sb-sampler\n":
+                    os.kill(int(child), signal.SIGKILL)
+    simbench.write("", "go")
+    simbench.finish(process, 1)
+    simbench.audit(archive)
+    assert (archive.soak()["status"], archive.soak()["reason"]) == (
+        "inconclusive", "the sampler was killed, failed or hung")
+
+
 def test_a_terminal_gets_a_live_line(simbench):
     ours, theirs = pty.openpty()
     process, _ = start(simbench, ["sleep", "1000"], stderr=theirs)
