@@ -63,7 +63,8 @@ def soak(options: argparse.Namespace, command: list[str], run: Run) -> Result:
     if run.language == "torch":
         leaking = resources.get("gpu_bytes") or resources["gpu_device_bytes"]
     # Without a leak, the worst verdict of any resource counts.
-    counted = [leaking] if run.percent else resources.values()
+    counted = ([leaking, resources.get("jvm_heap_bytes", leaking)] if run.percent
+               else resources.values())
     return Result(max((entry["verdict"] for entry in counted), key=VERDICTS.index), leaking["last"])
 
 

@@ -12,6 +12,7 @@ enum sb_soak_column {
     SB_SOAK_RSS_BYTES,
     SB_SOAK_GPU_BYTES,
     SB_SOAK_GPU_DEVICE_BYTES,
+    SB_SOAK_JVM_HEAP_BYTES,
     SB_SOAK_FDS,
     SB_SOAK_THREADS,
     SB_SOAK_PROCESSES,
@@ -21,6 +22,7 @@ enum sb_soak_column {
     SB_SOAK_FDS_PIPE,
     SB_SOAK_FDS_GPU,
     SB_SOAK_FDS_OTHER,
+    SB_SOAK_WRITABLE_BYTES,
     SB_SOAK_CPU_S,
     SB_SOAK_GPU_POWER_W,
     SB_SOAK_GPU_TEMPERATURE_C,
@@ -49,7 +51,7 @@ struct sb_sample sb_sample_empty(void);
 /* Whether a resource is measured in bytes, rather than counted. */
 static inline bool sb_soak_is_bytes(enum sb_soak_column resource)
 {
-    return resource <= SB_SOAK_GPU_DEVICE_BYTES;
+    return resource <= SB_SOAK_JVM_HEAP_BYTES;
 }
 
 /* The resource that this one stands in for where that is not known, or else itself. */

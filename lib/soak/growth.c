@@ -4,7 +4,6 @@
 
 #include "base/stats.h"
 
-#define ALLOWED_SHARE 0.01
 /* Places in the run after its warm-up, from 0 to 1. */
 #define TAIL 0.75
 #define LAST_STEP 0.85 /* a later one is not followed by enough to call it the only one */
@@ -183,8 +182,8 @@ static void set_allowance(const struct sb_trace *trace, const struct sb_growth_r
                           const struct stretch *stretch, struct run *run)
 {
     struct sb_levels middle = stretch->levels[SB_VIEW_MIDDLE];
-    double amount =
-        fmax(ALLOWED_SHARE * sb_stats_median(middle.values, middle.count), rules->least_allowance);
+    double amount = fmax(SB_GROWTH_ALLOWED_SHARE * sb_stats_median(middle.values, middle.count),
+                         rules->least_allowance);
     bool is_given = !isnan(rules->allowed_per_s);
     run->allowed =
         is_given ? rules->allowed_per_s : amount / (trace->last_s - trace->points[0].at_s);
@@ -246,7 +245,8 @@ static void judge(const struct sb_trace *trace, const struct sb_growth_rules *ru
         explain(&stretches[0], run, growth);
 }
 
-struct sb_growth sb_growth_judge(const struct sb_trace *trace, const struct sb_growth_rules *rules)
+static struct sb_growth judge_trace(const struct sb_trace *trace,
+                                    const struct sb_growth_rules *rules)
 {
     const struct sb_slope unknown = {NAN, NAN, NAN, NAN};
     size_t first = sb_trace_find(trace, rules->warmup_s);
@@ -270,4 +270,18 @@ struct sb_growth sb_growth_judge(const struct sb_trace *trace, const struct sb_g
                         every_s * fmax(SB_GROWTH_MIN_SAMPLES + 1 - (double)growth.sample_count, 1);
     }
     return growth;
+}
+
+/* A command that frees its memory on the way out may be sampled several times meanwhile. */
+struct sb_growth sb_growth_judge(const struct sb_trace *trace, const struct sb_growth_rules *rules)
+{
+    struct sb_growth growth = judge_trace(trace, rules);
+    struct sb_trace before = *trace;
+    before.count = (size_t)(TEARDOWN * (double)trace->count);
+    if (growth.finding <= SB_GROWTH_GAP || !(trace->last < trace->points[before.count].low / 2))
+        return growth;
+    before.last_s = trace->points[before.count - 1].at_s;
+    before.sample_count = before.count << trace->merges;
+    struct sb_growth without = judge_trace(&before, rules);
+    return without.finding == SB_GROWTH_GROWING ? without : growth;
 }

@@ -4,6 +4,8 @@
 
 #include "soak/trend.h"
 
+#define SB_GROWTH_ALLOWED_SHARE 0.01
+
 enum {
     SB_GROWTH_MIN_SAMPLES = 20,
 };
@@ -18,6 +20,9 @@ enum sb_growth_finding {
     SB_GROWTH_LATE_RISE,
     SB_GROWTH_RISING_PEAKS,
     SB_GROWTH_WANDERING,
+    /* Growth that other evidence puts in doubt. */
+    SB_GROWTH_FILLING,
+    SB_GROWTH_UNCOLLECTED,
 };
 
 struct sb_growth_rules {

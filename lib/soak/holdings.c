@@ -111,10 +111,19 @@ static double walked_bytes(const struct sb_census *census, const struct sb_tree_
            field_bytes(&rollup, "\nSwapPss:") + field_bytes(&rollup, "\nPrivate_Hugetlb:");
 }
 
+/* All that a process could fill without asking the kernel, and the shared memory that it has. */
+static double writable_bytes(const struct sb_census *census, const struct sb_tree_member *member)
+{
+    struct page status;
+    read_page(census, member, "status", &status);
+    return field_bytes(&status, "\nVmData:") + field_bytes(&status, "\nVmStk:") +
+           field_bytes(&status, "\nRssShmem:");
+}
+
 void sb_holdings_read_memory(const struct sb_census *census, struct sb_sample *sample)
 {
     bool forks = has_forks(&census->tree);
-    double total = 0;
+    double total = 0, writable = 0;
     for (size_t i = 0; i < census->tree.count; i++) {
         const struct sb_tree_member *member = &census->tree.members[i];
         double bytes = holds_nothing(member) ? 0 : counted_bytes(census, member, forks);
@@ -122,7 +131,9 @@ void sb_holdings_read_memory(const struct sb_census *census, struct sb_sample *s
         if (isnan(bytes) && !is_gone(census, member))
             return;
         total += isnan(bytes) ? 0 : bytes;
+        writable += bytes > 0 ? writable_bytes(census, member) : 0;
     }
+    sample->values[SB_SOAK_WRITABLE_BYTES] = total > 0 ? writable : NAN;
     sample->values[SB_SOAK_MEMORY_BYTES] = total > 0 ? total : NAN;
 }
 

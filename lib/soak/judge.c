@@ -137,6 +137,18 @@ static void judge_gpu_memory(struct judging *judging)
     judge_resource(judging, only_whole ? SB_SOAK_GPU_DEVICE_BYTES : SB_SOAK_GPU_BYTES);
 }
 
+static void judge_jvm_heap(struct judging *judging)
+{
+    const struct sb_soak_samples *samples = judging->samples;
+    const struct sb_trace *trace = &samples->traces[SB_SOAK_JVM_HEAP_BYTES];
+    bool is_all_there_is = !judging->trial->observed && !judging->resources->child;
+    if (trace->peak > 0 || is_all_there_is)
+        judge_resource(judging, SB_SOAK_JVM_HEAP_BYTES);
+    else if (samples->has_column[SB_SOAK_JVM_HEAP_BYTES] &&
+             trace->sample_count < samples->row_count / 2)
+        warn(judging, "a JVM's heap could not be read, so a leak within it could have gone unseen");
+}
+
 static void judge_gpu_health(const struct judging *judging)
 {
     struct sb_soak_trial *trial = judging->trial;
@@ -199,6 +211,7 @@ cJSON *sb_soak_judge(struct sb_soak_trial *trial, const struct sb_soak_samples *
     judge_gpu_memory(&judging);
     for (enum sb_soak_column counted = SB_SOAK_FDS; counted < SB_SOAK_RESOURCE_COUNT; counted++)
         judge_resource(&judging, counted);
+    judge_jvm_heap(&judging);
 
     cJSON *root = sb_json_object();
     sb_json_add_integer(root, "schema_version", SB_SOAK_VERSION);

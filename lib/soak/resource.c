@@ -9,6 +9,10 @@
 #define LEAST_COUNT 1.0
 /* Of the run after its warm-up: the quarter that is not judged, and the longest gap. */
 #define LATEST_START 0.4
+#define LEAST_MAPPED_SHARE 0.25
+/* A heap has been collected when it falls by that share, and must be that often to show a leak. */
+#define LEAST_FALL 0.05
+#define LEAST_COLLECTIONS 8
 
 struct judged {
     enum sb_soak_column resource;
@@ -32,7 +36,7 @@ static void add_slope(const struct judged *judged, struct sb_slope slope, struct
 /* The last sample may be the bottom of a cycle, or show a command that is ending. */
 static double recent_peak(const struct sb_trace *trace)
 {
-    return sb_trace_greatest(trace, trace->count * 3 / 4);
+    return sb_trace_greatest(trace, trace->count * 3 / 4, trace->count);
 }
 
 static double rate_since(const struct sb_trace *trace, double from_s)
@@ -100,6 +104,14 @@ static void describe(const struct judged *judged, struct sb_text *text)
     case SB_GROWTH_RISING_PEAKS:
         sb_text_puts(text, "returns to the same level, but its peaks rise");
         break;
+    case SB_GROWTH_FILLING:
+        sb_text_puts(text, "rises, but only into memory that was already mapped, at ");
+        add_slope(judged, growth->slope, text);
+        break;
+    case SB_GROWTH_UNCOLLECTED:
+        sb_text_puts(text, "rises, but was collected too seldom to tell garbage from a leak, at ");
+        add_slope(judged, growth->slope, text);
+        break;
     case SB_GROWTH_WANDERING:
         sb_text_puts(text, "varies too much to tell, at ");
         add_slope(judged, growth->slope, text);
@@ -165,6 +177,51 @@ static void doubt_late_start(struct judged *judged, const struct sb_growth_rules
     }
 }
 
+/* Touching what is mapped ends when that is full, as when a JVM first uses all of its heap. */
+static bool only_fills(const struct judged *judged)
+{
+    const struct sb_trace *writable = &judged->samples->traces[SB_SOAK_WRITABLE_BYTES];
+    double from_s = judged->growth.from_s, span_s = writable->last_s - from_s;
+    size_t first = sb_trace_find(writable, from_s);
+    size_t later = sb_trace_find(writable, from_s + span_s / 2);
+    return first < later && later < writable->count &&
+           sb_trace_greatest(writable, later, writable->count) -
+                   sb_trace_greatest(writable, first, later) <
+               LEAST_MAPPED_SHARE * judged->growth.slope.estimate * span_s / 2;
+}
+
+static size_t count_falls(const struct sb_trace *trace, double from_s)
+{
+    size_t falls = 0;
+    for (size_t i = sb_trace_find(trace, from_s) + 1; i < trace->count; i++)
+        falls += trace->points[i].value < (1 - LEAST_FALL) * trace->points[i - 1].value;
+    return falls;
+}
+
+static void doubt_growth(struct judged *judged, const struct sb_growth_rules *rules)
+{
+    struct sb_growth *growth = &judged->growth;
+    if (growth->finding != SB_GROWTH_GROWING)
+        return;
+    if (judged->resource == SB_SOAK_MEMORY_BYTES && only_fills(judged))
+        growth->finding = SB_GROWTH_FILLING;
+    else if (judged->resource == SB_SOAK_JVM_HEAP_BYTES &&
+             count_falls(&judged->samples->traces[judged->resource], growth->from_s) <
+                 LEAST_COLLECTIONS)
+        growth->finding = SB_GROWTH_UNCOLLECTED;
+    else
+        return;
+    growth->more_s = 3 * rules->end_s;
+}
+
+static double least_allowance(const struct sb_soak_samples *samples, enum sb_soak_column resource)
+{
+    if (resource == SB_SOAK_JVM_HEAP_BYTES)
+        return fmax(SB_GROWTH_ALLOWED_SHARE * recent_peak(&samples->traces[SB_SOAK_MEMORY_BYTES]),
+                    LEAST_BYTES);
+    return sb_soak_is_bytes(resource) ? LEAST_BYTES : LEAST_COUNT;
+}
+
 struct sb_growth sb_soak_judge_resource(const struct sb_soak_trial *trial,
                                         const struct sb_soak_samples *samples,
                                         enum sb_soak_column resource, cJSON *entry)
@@ -176,12 +233,13 @@ struct sb_growth sb_soak_judge_resource(const struct sb_soak_trial *trial,
         .end_s = options->duration_s > 0 ? fmin(options->duration_s, trial->duration_s)
                                          : trial->duration_s,
         .allowed_per_s = sb_soak_allowed_per_hour(options, resource) / HOUR_S,
-        .least_allowance = sb_soak_is_bytes(resource) ? LEAST_BYTES : LEAST_COUNT,
+        .least_allowance = least_allowance(samples, resource),
     };
     struct judged judged = {resource, samples, sb_growth_judge(trace, &rules),
                             find_limit(trial, resource), NAN};
     struct sb_growth *growth = &judged.growth;
     doubt_late_start(&judged, &rules);
+    doubt_growth(&judged, &rules);
     if (!trace->count && !samples->row_count && trial->observed)
         growth->more_s = options->warmup_s + options->interval_s * (SB_GROWTH_MIN_SAMPLES + 1);
     growth->more_s = ceil(growth->more_s);

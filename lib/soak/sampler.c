@@ -12,6 +12,7 @@
 #include "host/gpu.h"
 #include "soak/budget.h"
 #include "soak/holdings.h"
+#include "soak/jvm.h"
 
 /* Of one core, at a sample a second or fewer. Each of more frequent samples gets as much. */
 #define CPU_SHARE 0.0033
@@ -152,6 +153,7 @@ static void take_sample(struct sampling *sampling)
     sb_census_update(&sampling->census, &sample);
     if (!sampling->census.tree.count)
         return;
+    sample.values[SB_SOAK_JVM_HEAP_BYTES] = sb_jvm_tree_heap_bytes(&sampling->census);
     run_probes(sampling, &sample);
     if (sb_sampler_is_active(sampling->sampler))
         write_row(sampling, &sample);

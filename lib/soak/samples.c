@@ -18,7 +18,7 @@ struct reading {
 
 static bool is_kept(enum sb_soak_column column)
 {
-    return column <= SB_SOAK_FDS_OTHER || column == SB_SOAK_GPU_ECC_UNCORRECTED ||
+    return column <= SB_SOAK_WRITABLE_BYTES || column == SB_SOAK_GPU_ECC_UNCORRECTED ||
            column == SB_SOAK_GPU_FAULTS || column == SB_SOAK_ELAPSED_S;
 }
 

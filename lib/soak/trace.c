@@ -66,10 +66,10 @@ double sb_trace_least(const struct sb_trace *trace, size_t first, size_t count)
     return least;
 }
 
-double sb_trace_greatest(const struct sb_trace *trace, size_t first)
+double sb_trace_greatest(const struct sb_trace *trace, size_t first, size_t end)
 {
     double greatest = -INFINITY;
-    for (size_t i = first; i < trace->count; i++)
+    for (size_t i = first; i < end; i++)
         greatest = fmax(greatest, trace->points[i].high);
     return greatest;
 }

@@ -36,8 +36,8 @@ double sb_trace_usual_change(const struct sb_trace *trace, size_t first);
 /* The least sample of `count` points. */
 double sb_trace_least(const struct sb_trace *trace, size_t first, size_t count);
 
-/* The greatest sample from a point on. */
-double sb_trace_greatest(const struct sb_trace *trace, size_t first);
+/* The greatest sample from one point up to another, or minus infinity. */
+double sb_trace_greatest(const struct sb_trace *trace, size_t first, size_t end);
 
 void sb_trace_release(struct sb_trace *trace);
 

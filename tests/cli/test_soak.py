@@ -275,6 +275,13 @@ def test_a_soak_whose_sampler_dies_does_not_pass(simbench):
         "inconclusive", "the sampler was killed, failed or hung")
 
 
+def test_a_jvm_that_publishes_nothing_gives_empty_cells_and_a_warning(simbench):
+    script = "os.write(os.open('/proc/self/comm', os.O_WRONLY), b'java'); rows(2 * count() + 9)"
+    archive = soak(simbench, python(script), *allowing(*UNJUDGED))
+    assert samples(archive)[-5]["jvm_heap_bytes"] == ""
+    assert any("JVM" in warning for warning in archive.soak()["warnings"])
+
+
 def test_a_terminal_gets_a_live_line(simbench):
     ours, theirs = pty.openpty()
     process, _ = start(simbench, ["sleep", "1000"], stderr=theirs)

@@ -62,6 +62,22 @@ def test_a_last_sample_of_the_teardown_does_not_hide_which_descriptors_leak(simb
     assert analyze(simbench, samples)["reason"].endswith("mostly in sockets")
 
 
+@pytest.mark.parametrize("writable, verdict", [(lambda i: 400 * MIB, "inconclusive"),
+                                               (lambda i: (140 + i // 32 * 32) * MIB, "growing")])
+def test_filling_what_is_already_mapped_proves_no_leak(simbench, writable, verdict):
+    judged = analyze(simbench, table(memory_bytes=leaking, writable_bytes=writable))
+    assert verdicts(judged) == {"memory_bytes": verdict}
+
+
+@pytest.mark.parametrize("heap, verdict", [
+    (lambda i: 0, None), (lambda i: 2 * MIB + i * 1000, "bounded"), (leaking, "inconclusive"),
+    (lambda i: (30 + 4 * (i % 10)) * MIB, "bounded"),
+    (lambda i: (30 + 4 * (i % 10) + i / 5) * MIB, "growing")])
+def test_a_leak_within_a_jvms_heap_is_no_pass(simbench, heap, verdict):
+    judged = verdicts(analyze(simbench, table(400, memory_bytes=steady, jvm_heap_bytes=heap)))
+    assert (judged["memory_bytes"], judged.get("jvm_heap_bytes")) == ("bounded", verdict)
+
+
 @pytest.mark.parametrize("rate, status", [
     ("400MiB/h", "passed"), ("300MiB/h", "failed"), ("7MiB/m", "passed"), ("50MiB/10m", "failed"),
     ("9GiB/d", "passed")])
@@ -69,6 +85,10 @@ def test_an_allowed_rate_decides(simbench, rate, status):
     for column in "memory_bytes", "rss_bytes":
         assert analyze(simbench, table(**{column: leaking}),
                        "--allow", f"memory_bytes={rate}")["status"] == status
+
+
+def test_an_empty_heap_column_alone_is_no_pass(simbench):
+    assert analyze(simbench, table(jvm_heap_bytes=lambda i: ""))["status"] == "inconclusive"
 
 
 def test_a_resource_that_may_grow_at_any_rate_is_named_and_not_called_bounded(simbench):

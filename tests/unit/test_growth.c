@@ -27,6 +27,7 @@ SHAPE(leak_under_sawtooth, sawtooth(x, i) + 50 * x)
 SHAPE(leak_and_step, one_step(x, i) + 20 * x)
 SHAPE(stairs, 12 * floor(10 * x))
 SHAPE(leak_from_half_way, 100 * fmax(x - 0.45, 0))
+SHAPE(leak_and_teardown, (500 + 900 * x) * fmin((1 - x) / 0.09, 1) - 500)
 SHAPE(late_leak, 500 * fmax(x - 0.93, 0))
 SHAPE(late_step, 50 * (x > 0.92))
 SHAPE(leak_and_fall, 20 * x - 30 * (x > 0.6))
@@ -53,6 +54,7 @@ static const struct {
     {leak_and_step, IS(GROWING)},
     {stairs, IS(GROWING)},
     {leak_from_half_way, IS(GROWING)},
+    {leak_and_teardown, IS(GROWING)},
     {late_leak, IS(LATE_RISE)},
     {late_step, IS(LATE_RISE)},
     {leak_and_fall, ANY_BUT(BOUNDED)},
