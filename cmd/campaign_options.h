@@ -4,6 +4,7 @@
 #define SB_CMD_CAMPAIGN_OPTIONS_H
 
 #include "archive/request.h"
+#include "base/ed25519.h"
 #include "cmd/command.h"
 
 #define SB_DEFAULT_OUTPUT "simbench-results"
@@ -14,6 +15,8 @@ struct sb_campaign_options {
     bool execute, json;
     const char *output;
     const char *resume;
+    const char *sign;
+    struct sb_private_key key; /* read from `sign` */
     int64_t jobs;
 };
 

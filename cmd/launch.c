@@ -1,5 +1,6 @@
 #include "cmd/launch.h"
 
+#include "archive/signature.h"
 #include "base/signals.h"
 #include "campaign/campaign.h"
 #include "campaign/resume.h"
@@ -17,11 +18,12 @@ static void show_only(const struct sb_plan *plan, const char *archive)
     fputs("Nothing was run: add --execute.\n", stderr);
 }
 
-static int conclude(const struct sb_archive *archive, const struct sb_tally *tally,
-                    enum sb_display display)
+static int conclude(struct sb_archive *archive, const struct sb_tally *tally,
+                    const struct sb_campaign_options *options, enum sb_display display)
 {
     struct sb_error error;
-    if (!sb_summary_print(archive, tally, display, &error))
+    if ((options->sign && !sb_archive_sign(archive, &options->key, &error)) ||
+        !sb_summary_print(archive, tally, display, &error))
         return sb_command_fail(&error);
     if (tally->status == SB_CAMPAIGN_INTERRUPTED && sb_signals_stop_request())
         return SB_EXIT_SIGNAL + sb_signals_stop_request();
@@ -29,7 +31,7 @@ static int conclude(const struct sb_archive *archive, const struct sb_tally *tal
 }
 
 static int carry_out(struct sb_archive *archive, const struct sb_plan *work,
-                     enum sb_display display)
+                     const struct sb_campaign_options *options, enum sb_display display)
 {
     struct sb_progress progress;
     struct sb_tally tally;
@@ -43,7 +45,7 @@ static int carry_out(struct sb_archive *archive, const struct sb_plan *work,
         fputs("\nsimbench: some output was only logged, since its reader did not keep up\n",
               stderr);
     if (ok)
-        return conclude(archive, &tally, display);
+        return conclude(archive, &tally, options, display);
     int status = sb_command_fail(&error);
     struct sb_text path = {0};
     sb_text_add_shell_word(&path, archive->path);
@@ -86,7 +88,8 @@ static int launch(const struct sb_campaign_options *options, struct sb_manifest 
     if (status == SB_EXIT_OK && options->execute) {
         bool loaded = sb_archive_load(&archive, &error);
         error.kind = SB_ERROR_SYSTEM;
-        status = loaded ? carry_out(&archive, &archive.plan, display) : sb_command_fail(&error);
+        status =
+            loaded ? carry_out(&archive, &archive.plan, options, display) : sb_command_fail(&error);
     }
     sb_archive_release(&archive);
     return status;
@@ -105,12 +108,15 @@ int sb_launch_soak(const struct sb_campaign_options *options, struct sb_manifest
     return launch(options, manifest, SB_DISPLAY_SOAK, arena);
 }
 
-static int go_on(struct sb_archive *archive, const struct sb_resumption *resumption, bool execute)
+static int go_on(struct sb_archive *archive, const struct sb_resumption *resumption,
+                 const struct sb_campaign_options *options)
 {
+    bool execute = options->execute;
     struct sb_error error;
     if (resumption->complete) {
         fputs("Nothing is left to run.\n", stderr);
-        return execute ? conclude(archive, &resumption->tally, SB_DISPLAY_CAMPAIGN) : SB_EXIT_OK;
+        return execute ? conclude(archive, &resumption->tally, options, SB_DISPLAY_CAMPAIGN)
+                       : SB_EXIT_OK;
     }
     if (!execute) {
         show_only(&resumption->work, archive->path);
@@ -120,9 +126,11 @@ static int go_on(struct sb_archive *archive, const struct sb_resumption *resumpt
     if (!sb_campaign_check_plan(&resumption->work, &error) ||
         !sb_resume_check_hosts(archive, resumption, &error))
         return sb_command_fail(&error);
+    if (!options->sign && sb_archive_is_signed(archive))
+        fputs("simbench: the archive loses its signature; --sign gives it a new one\n", stderr);
     sb_signals_catch();
     return sb_resume_begin(archive, resumption, &error)
-               ? carry_out(archive, &resumption->work, SB_DISPLAY_CAMPAIGN)
+               ? carry_out(archive, &resumption->work, options, SB_DISPLAY_CAMPAIGN)
                : sb_command_fail(&error);
 }
 
@@ -134,7 +142,7 @@ int sb_launch_resume(const struct sb_campaign_options *options)
     bool ok = sb_archive_locate(&archive, options->resume, &error) &&
               (!options->execute || sb_archive_lock(&archive, &error)) &&
               sb_resume_inspect(&archive, &resumption, &error);
-    int status = ok ? go_on(&archive, &resumption, options->execute) : sb_command_fail(&error);
+    int status = ok ? go_on(&archive, &resumption, options) : sb_command_fail(&error);
     sb_resumption_release(&resumption);
     sb_archive_release(&archive);
     return status;

@@ -6,6 +6,12 @@ static const struct sb_key run_options[] = {
      SB_CAMPAIGN_OPTION(resume),
      .value_name = "ARCHIVE",
      .help = "Finish this archive, with its own manifest and selection."},
+    {.name = "sign",
+     .type = SB_KEY_TEXT,
+     SB_CAMPAIGN_OPTION(sign),
+     .value_name = "KEY.pem",
+     .check = sb_key_check_path,
+     .help = "Sign SHA256SUMS with this Ed25519 private key."},
     {.name = "jobs",
      .type = SB_KEY_INTEGER,
      SB_CAMPAIGN_OPTION(jobs),
@@ -42,6 +48,10 @@ static int run(int argc, char **argv, struct sb_arena *arena)
     int status;
     if (!sb_command_parse(&sb_run_command, argc, argv, &options, &arguments, arena, &status))
         return status;
+    if (options.sign && !sb_private_key_read(&options.key, options.sign, &error)) {
+        sb_error_prefix(&error, "--sign");
+        return sb_command_fail(&error);
+    }
     if (!options.resume)
         return sb_launch_new(&options, arena);
     if (!check_resume(&arguments.given, arena, &error))

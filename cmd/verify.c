@@ -1,19 +1,17 @@
-#include "archive/verify.h"
-
 #include <inttypes.h>
 #include <string.h>
 
-#include "cmd/command.h"
+#include "archive/signature.h"
+#include "cmd/open_archive.h"
 #include "cmd/summary.h"
 
 enum {
     REPORT_VERSION = 1,
 };
 
-static const char *const integrity_names[] = {"verified", "unfinished", "altered"};
-
 struct options {
     bool json;
+    struct sb_open_settings open;
 };
 
 static const struct sb_key verify_options[] = {
@@ -24,17 +22,28 @@ static const struct sb_key verify_options[] = {
     {0},
 };
 
-static void print_json(const struct sb_archive *archive, const struct sb_verification *verification)
+/* Of a verified archive. */
+static const char *signature_state(const struct sb_opened *opened, const struct options *options)
 {
+    return options->open.key                        ? "valid"
+           : sb_archive_is_signed(&opened->archive) ? "unchecked"
+                                                    : "none";
+}
+
+static void print_json(const struct sb_opened *opened, const struct options *options)
+{
+    const struct sb_archive *archive = &opened->archive;
+    const struct sb_verification *verification = &opened->verification;
     bool verified = verification->integrity == SB_INTEGRITY_VERIFIED;
     cJSON *root = sb_json_object();
     sb_json_add_integer(root, "schema_version", REPORT_VERSION);
-    sb_json_add_string(root, "archive", archive->path);
+    sb_json_add_string(root, "archive", opened->name);
     sb_json_add_bool(root, "verified", verified);
-    sb_json_add_string(root, "integrity", integrity_names[verification->integrity]);
+    sb_json_add_string(root, "integrity", sb_integrity_names[verification->integrity]);
     sb_json_add_integer(root, "problem_count", (int64_t)verification->problems.count);
     sb_json_add_strings(root, "problems", &verification->problems.messages);
     if (verified) {
+        sb_json_add_string(root, "signature", signature_state(opened, options));
         cJSON *campaign = sb_json_add_object(root, "campaign");
         sb_json_add_string(campaign, "run_id", archive->request.run_id);
         sb_json_add_string(campaign, "status", sb_campaign_status_name(verification->tally.status));
@@ -69,18 +78,23 @@ static void add_campaign(struct sb_text *text, const struct sb_archive *archive,
     sb_text_puts(text, "\n");
 }
 
-static void print_text(const struct sb_archive *archive, const struct sb_verification *verification)
+static void print_text(const struct sb_opened *opened, const struct options *options)
 {
+    const struct sb_verification *verification = &opened->verification;
     const struct sb_problems *problems = &verification->problems;
     struct sb_text text = {0};
-    sb_text_add_printable(&text, archive->path, strlen(archive->path));
-    sb_text_printf(&text, ": %s\n", integrity_names[verification->integrity]);
+    sb_text_add_printable(&text, opened->name, strlen(opened->name));
+    sb_text_printf(&text, ": %s\n", sb_integrity_names[verification->integrity]);
     for (size_t i = 0; i < problems->messages.count; i++)
         sb_text_printf(&text, "  %s\n", problems->messages.items[i]);
     if (problems->count > problems->messages.count)
         sb_text_printf(&text, "  and %zu more\n", problems->count - problems->messages.count);
-    if (verification->integrity == SB_INTEGRITY_VERIFIED)
-        add_campaign(&text, archive, &verification->tally);
+    if (verification->integrity == SB_INTEGRITY_VERIFIED) {
+        add_campaign(&text, &opened->archive, &verification->tally);
+        if (sb_archive_is_signed(&opened->archive))
+            sb_text_printf(&text, "Signature: %s%s\n", signature_state(opened, options),
+                           options->open.key ? "" : "; --key checks it");
+    }
     fputs(text.data, stdout);
     sb_text_release(&text);
 }
@@ -91,24 +105,23 @@ static int run(int argc, char **argv, struct sb_arena *arena)
     struct sb_arguments arguments;
     struct sb_error error;
     int status;
-    if (!sb_command_parse(&sb_verify_command, argc, argv, &options, &arguments, arena, &status))
+    if (!sb_command_parse_each(&sb_verify_command, argc, argv, (void *[]){&options, &options.open},
+                               &arguments, arena, &status))
         return status;
     if (arguments.operands.count != 1) {
         sb_error_set(&error, SB_ERROR_INPUT,
                      "verify takes one ARCHIVE; see 'simbench verify --help'");
         return sb_command_fail(&error);
     }
-    struct sb_archive archive;
-    struct sb_verification verification = {0};
-    if (sb_archive_locate(&archive, arguments.operands.items[0], &error) &&
-        sb_archive_verify(&archive, &verification, &error)) {
-        (options.json ? print_json : print_text)(&archive, &verification);
-        status = verification.integrity == SB_INTEGRITY_VERIFIED ? SB_EXIT_OK : SB_EXIT_VERDICT;
+    struct sb_opened opened;
+    if (sb_open_archive(&opened, arguments.operands.items[0], &options.open, &error)) {
+        (options.json ? print_json : print_text)(&opened, &options);
+        status =
+            opened.verification.integrity == SB_INTEGRITY_VERIFIED ? SB_EXIT_OK : SB_EXIT_VERDICT;
     } else {
-        status = sb_command_fail(&error);
+        status = sb_command_fail_or_stop(&error);
     }
-    sb_verification_release(&verification);
-    sb_archive_release(&archive);
+    sb_opened_release(&opened);
     return status;
 }
 
@@ -116,10 +129,13 @@ const struct sb_command sb_verify_command = {
     .name = "verify",
     .operands = "ARCHIVE",
     .summary = "Check that an archive is whole and its verdicts hold",
-    .details = "Checks the checksums both ways and the schema versions, and judges every contract "
-               "again. It needs nothing but the archive. It exits with 0 if the archive is what it "
-               "claims to be, even if cases failed, and with 1 if it is unfinished or altered.",
-    .example = "simbench verify simbench-results/nightly",
-    .options = {verify_options},
+    .details =
+        "Checks the checksums both ways and the schema versions, and judges every contract "
+        "again. It needs nothing but the archive, which is a folder or the URL of a published "
+        "one. It exits with 0 if the archive is what it claims to be, even if cases failed, "
+        "and with 1 if it is unfinished, altered, or not signed for --key.",
+    .example = "simbench verify simbench-results/nightly\n"
+               "simbench verify --key lab.pub.pem s3://bench/2026/nightly",
+    .options = {verify_options, sb_open_options},
     .run = run,
 };

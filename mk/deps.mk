@@ -1,6 +1,6 @@
 BUILD_PACKAGES := gcc libc6-dev make pkg-config git libcjson-dev libcsv-dev libssl-dev \
-                  libhwloc-dev uthash-dev
-TEST_PACKAGES  := check python3-pytest python3-jsonschema locales
+                  libhwloc-dev uthash-dev libcurl4-openssl-dev
+TEST_PACKAGES  := check python3-pytest python3-jsonschema locales openssl
 
 # nvcc is never installed here, but if it is there, it needs a C++ compiler.
 .PHONY: deps

@@ -1,5 +1,6 @@
 #include "archive/checksums.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,16 +50,9 @@ bool sb_checksums_write(const char *root, struct sb_error *error)
     return ok;
 }
 
-struct listed {
-    const char *path, *hex;
-    bool found;
-};
-
 struct comparison {
-    struct listed *files;
-    size_t count;
+    struct sb_checksums list;
     struct sb_problems *problems;
-    struct sb_arena arena;
 };
 
 static bool unescape(char *name)
@@ -77,7 +71,7 @@ static bool unescape(char *name)
 }
 
 /* Changes `line`, into which `file` then points. */
-static bool parse_line(char *line, size_t length, struct listed *file)
+static bool parse_line(char *line, size_t length, struct sb_checksum *file)
 {
     bool escaped = *line == '\\';
     char *hex = line + escaped;
@@ -87,33 +81,51 @@ static bool parse_line(char *line, size_t length, struct listed *file)
     if (gap[0] != ' ' || (gap[1] != ' ' && gap[1] != '*') || !gap[2])
         return false;
     *gap = '\0';
+    for (char *at = hex; *at; at++)
+        *at = (char)tolower(*at);
     char *name = gap + 2;
-    *file =
-        (struct listed){.path = sb_string_starts_with(name, "./") ? name + 2 : name, .hex = hex};
+    *file = (struct sb_checksum){.path = sb_string_starts_with(name, "./") ? name + 2 : name,
+                                 .hex = hex};
     return !escaped || unescape(name);
 }
 
 static int compare_listed(const void *left, const void *right)
 {
-    return strcmp(((const struct listed *)left)->path, ((const struct listed *)right)->path);
+    return strcmp(((const struct sb_checksum *)left)->path,
+                  ((const struct sb_checksum *)right)->path);
 }
 
-static void parse_list(struct comparison *comparison, struct sb_text *text)
+void sb_checksums_parse(struct sb_checksums *list, struct sb_problems *problems)
 {
+    struct sb_text *text = &list->text;
     for (size_t at = 0, number = 1; at < text->length; number++) {
         char *line = text->data + at, *newline = memchr(line, '\n', text->length - at);
         size_t length = newline ? (size_t)(newline - line) : text->length - at;
-        struct listed file;
+        struct sb_checksum file;
         at += length + 1;
         length -= length && line[length - 1] == '\r';
         line[length] = '\0';
         if (parse_line(line, length, &file))
-            *SB_ARENA_PUSH(&comparison->arena, comparison->files, comparison->count) = file;
+            *SB_ARENA_PUSH(&list->arena, list->files, list->count) = file;
         else
-            sb_problems_add(comparison->problems, SB_SEAL_FILE ": line %zu is malformed", number);
+            sb_problems_add(problems, SB_SEAL_FILE ": line %zu is malformed", number);
     }
-    if (comparison->count)
-        qsort(comparison->files, comparison->count, sizeof *comparison->files, compare_listed);
+    if (list->count)
+        qsort(list->files, list->count, sizeof *list->files, compare_listed);
+}
+
+struct sb_checksum *sb_checksums_find(const struct sb_checksums *list, const char *path)
+{
+    struct sb_checksum wanted = {.path = path};
+    return list->count ? bsearch(&wanted, list->files, list->count, sizeof wanted, compare_listed)
+                       : NULL;
+}
+
+void sb_checksums_release(struct sb_checksums *list)
+{
+    sb_text_release(&list->text);
+    sb_arena_release(&list->arena);
+    *list = (struct sb_checksums){0};
 }
 
 static bool compare_file(const struct sb_folder_entry *entry, void *context, struct sb_error *error)
@@ -122,10 +134,7 @@ static bool compare_file(const struct sb_folder_entry *entry, void *context, str
     struct sb_sha256 digest;
     if (is_exempt(entry))
         return true;
-    struct listed *file =
-        !comparison->count ? NULL
-                           : bsearch(&(struct listed){.path = entry->relative}, comparison->files,
-                                     comparison->count, sizeof *file, compare_listed);
+    struct sb_checksum *file = sb_checksums_find(&comparison->list, entry->relative);
     if (file)
         file->found = true;
     if (!S_ISREG(entry->status->st_mode))
@@ -135,7 +144,7 @@ static bool compare_file(const struct sb_folder_entry *entry, void *context, str
                         entry->relative);
     else if (!sb_sha256_file(entry->path, &digest, error))
         return false;
-    else if (strcasecmp(digest.hex, file->hex) != 0)
+    else if (strcmp(digest.hex, file->hex) != 0)
         sb_problems_add(comparison->problems, "%s: was altered: its checksum differs",
                         entry->relative);
     return true;
@@ -144,18 +153,17 @@ static bool compare_file(const struct sb_folder_entry *entry, void *context, str
 bool sb_checksums_check(const char *root, struct sb_problems *problems, struct sb_error *error)
 {
     struct comparison comparison = {.problems = problems};
-    struct sb_text text = {0};
+    struct sb_checksums *list = &comparison.list;
     struct stat status;
-    const char *path = sb_path_join(root, SB_SEAL_FILE, &comparison.arena);
+    const char *path = sb_path_join(root, SB_SEAL_FILE, &list->arena);
     bool regular = lstat(path, &status) == 0 && S_ISREG(status.st_mode);
-    bool ok = !regular || sb_file_read(path, (size_t)status.st_size, &text, error);
-    parse_list(&comparison, &text);
+    bool ok = !regular || sb_file_read(path, (size_t)status.st_size, &list->text, error);
+    sb_checksums_parse(list, problems);
     ok = ok && sb_folder_walk(root, compare_file, &comparison, error);
-    for (size_t i = 0; ok && i < comparison.count; i++)
-        if (!comparison.files[i].found)
+    for (size_t i = 0; ok && i < list->count; i++)
+        if (!list->files[i].found)
             sb_problems_add(problems, "%s: is missing, or listed twice in " SB_SEAL_FILE,
-                            comparison.files[i].path);
-    sb_text_release(&text);
-    sb_arena_release(&comparison.arena);
+                            list->files[i].path);
+    sb_checksums_release(list);
     return ok;
 }

@@ -7,6 +7,8 @@
 #include "archive/checksums.h"
 #include "archive/seal.h"
 
+const char *const sb_integrity_names[] = {"verified", "unfinished", "altered", "untrusted"};
+
 /* Before all else, since another version may be sealed in another way. A version that is missing
  * may be damage, which the checksums name better. */
 static bool check_version(struct sb_archive *archive, struct sb_error *error)

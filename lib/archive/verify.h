@@ -10,7 +10,9 @@ enum sb_integrity {
     SB_INTEGRITY_VERIFIED,
     SB_INTEGRITY_UNFINISHED,
     SB_INTEGRITY_ALTERED,
+    SB_INTEGRITY_UNTRUSTED, /* see archive/signature.h */
 };
+extern const char *const sb_integrity_names[];
 
 /* Zero is empty. */
 struct sb_verification {

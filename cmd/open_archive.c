@@ -1,0 +1,133 @@
+#include "cmd/open_archive.h"
+
+#include <string.h>
+
+#include "archive/signature.h"
+#include "base/signals.h"
+#include "base/units.h"
+
+#define AT(field) .offset = offsetof(struct sb_open_settings, field)
+
+const struct sb_key sb_open_options[] = {
+    {.name = "key",
+     .type = SB_KEY_TEXT,
+     AT(key),
+     .value_name = "PUB.pem",
+     .check = sb_key_check_path,
+     .help = "Accept only an archive that was signed for this Ed25519 public key."},
+    {.name = "ca_file",
+     .type = SB_KEY_TEXT,
+     AT(network.ca_file),
+     .value_name = "FILE",
+     .check = sb_key_check_path,
+     .help = "For https: the certificates of a private CA, in PEM form."},
+    {.name = "retries",
+     .type = SB_KEY_INTEGER,
+     AT(network.retries),
+     .fallback = "5",
+     .max = 100,
+     .help = "How often to repeat a request whose failure may pass."},
+    {.name = "stall_timeout",
+     .type = SB_KEY_DURATION,
+     AT(network.stall_timeout_s),
+     .fallback = "30s",
+     .min = 0.1,
+     .max = 86400,
+     .help = "End a request that moves less than 1 KiB in this time."},
+    {.name = "max_download",
+     .type = SB_KEY_SIZE,
+     AT(max_download_bytes),
+     .fallback = "16GiB",
+     .help = "The most to fetch of an archive that is given by its URL."},
+    {0},
+};
+
+void sb_print_retry(const struct sb_error *cause, double wait_s)
+{
+    struct sb_text line = {0};
+    sb_text_add_printable(&line, cause->message, strlen(cause->message));
+    fprintf(stderr, "simbench: %s; trying again in %s\n", line.data,
+            sb_format_duration(wait_s).text);
+    sb_text_release(&line);
+}
+
+int sb_command_fail_or_stop(const struct sb_error *error)
+{
+    int status = sb_command_fail(error);
+    return sb_signals_stop_request() ? SB_EXIT_SIGNAL + sb_signals_stop_request() : status;
+}
+
+static bool open_path(struct sb_opened *opened, const char *path, struct sb_error *error)
+{
+    bool ok = sb_archive_locate(&opened->archive, path, error) &&
+              sb_archive_verify(&opened->archive, &opened->verification, error);
+    opened->name = opened->archive.path;
+    return ok;
+}
+
+/* The user knows the URL, and the folder will be gone. */
+static void name_url_in_error(const char *folder, const char *url, struct sb_error *error)
+{
+    struct sb_error cause = *error;
+    const char *at = folder ? strstr(cause.message, folder) : NULL;
+    if (at)
+        sb_error_set(error, cause.kind, "%.*s%s%s", (int)(at - cause.message), cause.message, url,
+                     at + strlen(folder));
+}
+
+static bool open_url(struct sb_opened *opened, const char *url,
+                     const struct sb_open_settings *settings, struct sb_error *error)
+{
+    struct sb_network network = settings->network;
+    struct sb_server server;
+    network.on_retry = sb_print_retry;
+    sb_signals_catch();
+    bool ok =
+        sb_server_open(&server, url, SB_ARCHIVE_TOKEN_VARIABLE, &network, error) &&
+        sb_download_archive(&opened->download, &server, settings->max_download_bytes, error) &&
+        open_path(opened, opened->download.folder, error);
+    if (ok)
+        opened->name = sb_arena_strdup(&opened->archive.arena, server.url.text);
+    else
+        name_url_in_error(opened->archive.path, server.url.text, error);
+    sb_server_release(&server);
+    if (ok && opened->verification.integrity == SB_INTEGRITY_UNFINISHED) {
+        sb_problems_release(&opened->verification.problems);
+        sb_problems_add(&opened->verification.problems,
+                        "there is no " SB_SEAL_FILE ": the upload is still going, or was cut short "
+                        "and can be finished by publishing again");
+    }
+    return ok && (!sb_signals_stop_request() ||
+                  SB_FAIL(error, SB_ERROR_SYSTEM, "the verification was interrupted"));
+}
+
+bool sb_open_archive(struct sb_opened *opened, const char *path_or_url,
+                     const struct sb_open_settings *settings, struct sb_error *error)
+{
+    struct sb_public_key key;
+    *opened = (struct sb_opened){0};
+    if (settings->key && !sb_public_key_read(&key, settings->key, error))
+        return SB_FAIL_WITHIN(error, "--key");
+    bool ok = sb_url_has_scheme(path_or_url) ? open_url(opened, path_or_url, settings, error)
+                                             : open_path(opened, path_or_url, error);
+    return ok && (!settings->key ||
+                  sb_archive_check_signature(&opened->archive, &key, &opened->verification, error));
+}
+
+bool sb_open_verified(struct sb_opened *opened, const char *path_or_url,
+                      const struct sb_open_settings *settings, struct sb_error *error)
+{
+    const struct sb_verification *verification = &opened->verification;
+    return sb_open_archive(opened, path_or_url, settings, error) &&
+           (verification->integrity == SB_INTEGRITY_VERIFIED ||
+            SB_FAIL(error, SB_ERROR_EVIDENCE, "%s is %s: %s", opened->name,
+                    sb_integrity_names[verification->integrity],
+                    verification->problems.messages.items[0]));
+}
+
+void sb_opened_release(struct sb_opened *opened)
+{
+    sb_verification_release(&opened->verification);
+    sb_archive_release(&opened->archive);
+    sb_download_release(&opened->download);
+}

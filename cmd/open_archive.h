@@ -1,0 +1,44 @@
+/* How every command that reads an archive gets it: by path or URL, and verified. */
+#ifndef SB_CMD_OPEN_ARCHIVE_H
+#define SB_CMD_OPEN_ARCHIVE_H
+
+#include "archive/verify.h"
+#include "cmd/command.h"
+#include "publish/download.h"
+
+/* Filled by sb_open_options. */
+struct sb_open_settings {
+    const char *key;
+    uint64_t max_download_bytes;
+    struct sb_network network;
+};
+
+extern const struct sb_key sb_open_options[];
+
+/* Zero is closed. */
+struct sb_opened {
+    const char *name; /* for the user: the absolute path, or the URL */
+    struct sb_archive archive;
+    struct sb_verification verification;
+    struct sb_download download;
+};
+
+/* Verifies the archive, and checks its signature if there is a key. Success means that there is an
+ * answer, in `verification`. After a URL, signals are only noted (base/signals.h), so that the
+ * download can be removed. Release it either way. */
+bool sb_open_archive(struct sb_opened *opened, const char *path_or_url,
+                     const struct sb_open_settings *settings, struct sb_error *error);
+
+/* The same, and an SB_ERROR_EVIDENCE unless the archive is verified. */
+bool sb_open_verified(struct sb_opened *opened, const char *path_or_url,
+                      const struct sb_open_settings *settings, struct sb_error *error);
+
+void sb_opened_release(struct sb_opened *opened);
+
+/* For `on_retry` in the settings. */
+void sb_print_retry(const struct sb_error *cause, double wait_s);
+
+/* As sb_command_fail, but 128+N if signal N asked to stop. */
+int sb_command_fail_or_stop(const struct sb_error *error);
+
+#endif
