@@ -47,7 +47,7 @@ clean: ## remove the build folder
 	rm -rf $(BUILD)
 
 help: ## list these targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 19
 
 $(PROGRAM): $(CMD_OBJECTS) $(LIBRARY)
 	$(call say,LINK)$(LINK)
@@ -67,7 +67,7 @@ $(BUILD)/embedded.c: FORCE
 	@sh mk/embed.sh $(VERSION) $(wildcard $(EMBEDDED)) > $@.new && $(update)
 
 # Everything is rebuilt when a compiler or a flag changes.
-$(BUILD)/settings: FORCE | $(filter deps,$(MAKECMDGOALS))
+$(BUILD)/settings: FORCE | $(filter deps deps-integration,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
 	@printf '%s\n' '$(subst ','',$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(WARNINGS) $(CUDA_SETTINGS))' > $@.new && $(update)
 

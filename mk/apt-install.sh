@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: apt-install.sh PACKAGE...
-# Installs those of the packages that are missing, through sudo unless it runs as root.
+# Installs those of the packages that are missing, through sudo unless it runs as root. It starts
+# no service, unless the host has a policy-rc.d of its own that says so.
 set -eu
 if ! command -v apt-get >/dev/null; then
     echo "This is not Debian or Ubuntu. Install your system's counterparts of: $*" >&2
@@ -18,6 +19,12 @@ done
 as_root() {
     if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
 }
+policy=/usr/sbin/policy-rc.d
+if [ ! -e $policy ]; then
+    trap 'as_root rm -f $policy' EXIT
+    trap 'exit 1' HUP INT TERM
+    printf '#!/bin/sh\nexit 101\n' | as_root install -m 755 /dev/stdin $policy
+fi
 echo "Installing $*"
 as_root apt-get update -qq
 as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"

@@ -1,8 +1,21 @@
 BUILD_PACKAGES := gcc libc6-dev make pkg-config git libcjson-dev libcsv-dev libssl-dev \
                   libhwloc-dev uthash-dev libcurl4-openssl-dev
 TEST_PACKAGES  := check python3-pytest python3-jsonschema locales openssl
+# Debian 12 has promtool in the package prometheus.
+SERVER_PACKAGES := nginx-light prometheus-pushgateway prometheus openssh-server openssh-client \
+                   slurmctld slurmd slurm-client munge
+SEAWEEDFS ?= $(BUILD)/seaweedfs
 
 # nvcc is never installed here, but if it is there, it needs a C++ compiler.
 .PHONY: deps
 deps: ## install the Debian or Ubuntu packages that are missing
 	@sh mk/apt-install.sh $(BUILD_PACKAGES) $(TEST_PACKAGES) $(if $(CUDA_OBJECTS),g++)
+
+.PHONY: deps-integration
+deps-integration: deps $(SEAWEEDFS)/bin/weed ## also install the servers for check-integration
+	@sh mk/apt-install.sh $(SERVER_PACKAGES)
+
+$(SEAWEEDFS)/bin/weed:
+	$(if $(shell command -v micromamba),,$(error SeaweedFS comes from conda-forge: install micromamba))
+	micromamba create --quiet --yes --prefix '$(abspath $(SEAWEEDFS))' --override-channels \
+		--channel conda-forge 'seaweedfs>=4.18'

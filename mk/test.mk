@@ -10,15 +10,19 @@ TEST_OBJECTS := $(UNIT_TESTS:=.o) $(GPU_TESTS:=.o) $(TEST_SUPPORT)
 TEST_FAKES := $(patsubst tests/fakes/%.c,$(BUILD)/tests/fakes/lib%.so,$(wildcard tests/fakes/*.c))
 
 CHECK_LIBS = $$($(PKG_CONFIG) --libs check)
+PYTEST     = SIMBENCH='$(abspath $(PROGRAM))' $(PYTHON) -B -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS)
 
-.PHONY: check check-unit check-cli check-gpu
+.PHONY: check check-unit check-cli check-integration check-gpu
 check: check-unit check-cli ## run every test that needs no GPU
 
 check-unit: $(UNIT_TESTS) $(TEST_FAKES) ## only the tests of the libraries
 	@sh mk/run-tests.sh $(UNIT_TESTS)
 
 check-cli: $(PROGRAM) $(TEST_FAKES) ## only the tests of the real program; PYTEST_FLAGS selects
-	SIMBENCH='$(abspath $(PROGRAM))' $(PYTHON) -B -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS) tests/cli
+	$(PYTEST) tests/cli
+
+check-integration: $(PROGRAM) $(TEST_FAKES) ## test against real servers on 127.0.0.1
+	PATH='$(abspath $(SEAWEEDFS))/bin':"$$PATH" $(PYTEST) tests/integration
 
 check-gpu: $(if $(CUDA_OBJECTS),$(PROGRAM) $(GPU_TESTS)) ## run the tests that need a GPU
 	$(if $(CUDA_OBJECTS),,$(error The GPU tests need a build with CUDA: put nvcc on PATH or set NVCC))

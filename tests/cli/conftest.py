@@ -7,6 +7,8 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Checkout, Simbench  # noqa: E402 (it must follow the line above)
+from mock_server import MockServer  # noqa: E402
+from publishing import isolate  # noqa: E402
 
 
 @pytest.fixture
@@ -21,6 +23,15 @@ def simbench(tmp_path):
 def checkout(tmp_path):
     """A clean git checkout, at `source` in the program's folder."""
     return Checkout(tmp_path / "source")
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """A MockServer, in an environment without credentials. No download may be left behind."""
+    isolate(monkeypatch, tmp_path)
+    with MockServer() as mock:
+        yield mock
+    assert list((tmp_path / "tmp").iterdir()) == []
 
 
 @pytest.fixture(scope="session")

@@ -173,7 +173,8 @@ class Archive:
         subprocess.run(["sha256sum", "--strict", "--quiet", "-c", "SHA256SUMS"], cwd=self.path,
                        check=True)
         files = [path for path in self.path.rglob("*") if path.is_symlink() or not path.is_dir()]
-        assert (self.path / "SHA256SUMS").read_bytes().count(b"\n") == len(files) - 1
+        unlisted = 1 + (self.path / "SHA256SUMS.sig").exists()
+        assert (self.path / "SHA256SUMS").read_bytes().count(b"\n") == len(files) - unlisted
 
     def check_documents(self):
         check_schema("campaign", self.campaign)
