@@ -114,8 +114,8 @@ def test_a_refused_file_leaves_the_copy_unfinished(simbench, nginx):
 
 
 def test_a_file_larger_than_memory_is_streamed(simbench, nginx):
-    archive = simbench.campaign(manifest_of(case("a", "truncate -s 256M large")))
-    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (64 << 20,) * 2)}
+    archive = simbench.campaign(manifest_of(case("a", "truncate -s 64M large")))
+    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (32 << 20,) * 2)}
     simbench("publish", archive.path, "--to", f"{nginx.http}/a", **limit)
     simbench("verify", f"{nginx.http}/a", **limit)
     shutil.rmtree(nginx.www)
