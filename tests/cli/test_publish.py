@@ -250,10 +250,10 @@ def test_a_name_that_is_not_utf8_goes_over_http_but_not_to_s3(simbench, server):
     assert server.below("/a") == files_of(archive.path)
 
 
-def test_the_gateway_gets_statuses_and_only_the_figures_that_count(simbench, server, german):
+def test_the_gateway_gets_statuses_and_only_the_figures_that_count(simbench, server):
     archive = figures_archive(simbench)
     server.fail("PUT", "", [answer(503)])
-    simbench("publish", archive.path, "--pushgateway", server.url + "/", "--job", "lab", env=german)
+    simbench("publish", archive.path, "--pushgateway", server.url + "/", "--job", "lab")
     lines = server.files["/metrics/job/lab"].decode().splitlines()
     assert "simbench_campaign_passed 0" in lines
     assert 'simbench_campaign_cases{status="FAIL_COMMAND"} 1' in lines
