@@ -28,6 +28,11 @@ LIBRARY     := $(BUILD)/libsimbench.a
 PROGRAM     := $(BUILD)/simbench
 LINK         = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRARY) $(SB_LIBS) $(CUDA_LIBS)
 
+# In a bundle, or where it is deployed, a program's libraries lie beside it. LD_LIBRARY_PATH would pass
+# to the commands that simbench starts and change what they measure. Unlike DT_RUNPATH, DT_RPATH also
+# serves the libraries' own needs. A libgcc_s that came along could be too old for the host's cuBLAS.
+library_path = -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/$(1)' -static-libgcc
+
 # Prints one short line in place of the command, unless V=1.
 say = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;)
 
@@ -50,7 +55,7 @@ help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile mk/*.mk | expand -t 16
 
 $(PROGRAM): $(CMD_OBJECTS) $(LIBRARY)
-	$(call say,LINK)$(LINK)
+	$(call say,LINK)$(LINK) $(call library_path,lib)
 
 $(LIBRARY): $(LIB_OBJECTS)
 	$(call say,AR)rm -f $@ && $(AR) rcs $@ $^

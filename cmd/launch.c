@@ -1,11 +1,11 @@
 #include "cmd/launch.h"
 
 #include "base/signals.h"
-#include "campaign/campaign.h"
 #include "campaign/resume.h"
 #include "cmd/progress.h"
 #include "cmd/show_plan.h"
 #include "cmd/summary.h"
+#include "fleet/fleet.h"
 
 static void show_only(const struct sb_plan *plan, const char *archive)
 {
@@ -28,7 +28,7 @@ static int conclude(const struct sb_archive *archive, const struct sb_tally *tal
     return tally->status == SB_CAMPAIGN_PASSED ? SB_EXIT_OK : SB_EXIT_VERDICT;
 }
 
-static int carry_out(struct sb_archive *archive, const struct sb_plan *work,
+static int carry_out(struct sb_archive *archive, const struct sb_plan *work, size_t jobs,
                      enum sb_display display)
 {
     struct sb_progress progress;
@@ -37,7 +37,7 @@ static int carry_out(struct sb_archive *archive, const struct sb_plan *work,
     size_t total = archive->plan.case_count;
     struct sb_observer observer =
         sb_progress_start(&progress, display, total - work->case_count, total);
-    bool ok = sb_campaign_run(archive, work, &observer, &tally, &error);
+    bool ok = sb_fleet_run(archive, work, jobs, &observer, &tally, &error);
     sb_progress_clear(&progress);
     if (progress.has_skipped)
         fputs("\nsimbench: some output was only logged, since its reader did not keep up\n",
@@ -61,8 +61,7 @@ static int create(struct sb_archive *archive, const struct sb_campaign_options *
     int status = sb_command_make_plan(options, manifest, &plan);
     if (status == SB_EXIT_OK && options->execute) {
         sb_signals_catch();
-        if (!sb_campaign_check_plan(&plan, &error) ||
-            !sb_archive_create(archive, options->output, manifest, &options->request, &error))
+        if (!sb_archive_create(archive, options->output, manifest, &options->request, &error))
             status = sb_command_fail(&error);
     } else if (status == SB_EXIT_OK) {
         const char *future = sb_command_future_archive(options, arena, &error);
@@ -86,7 +85,8 @@ static int launch(const struct sb_campaign_options *options, struct sb_manifest 
     if (status == SB_EXIT_OK && options->execute) {
         bool loaded = sb_archive_load(&archive, &error);
         error.kind = SB_ERROR_SYSTEM;
-        status = loaded ? carry_out(&archive, &archive.plan, display) : sb_command_fail(&error);
+        status = loaded ? carry_out(&archive, &archive.plan, (size_t)options->jobs, display)
+                        : sb_command_fail(&error);
     }
     sb_archive_release(&archive);
     return status;
@@ -105,8 +105,10 @@ int sb_launch_soak(const struct sb_campaign_options *options, struct sb_manifest
     return launch(options, manifest, SB_DISPLAY_SOAK, arena);
 }
 
-static int go_on(struct sb_archive *archive, const struct sb_resumption *resumption, bool execute)
+static int go_on(struct sb_archive *archive, const struct sb_resumption *resumption,
+                 const struct sb_campaign_options *options)
 {
+    bool execute = options->execute;
     struct sb_error error;
     if (resumption->complete) {
         fputs("Nothing is left to run.\n", stderr);
@@ -117,12 +119,11 @@ static int go_on(struct sb_archive *archive, const struct sb_resumption *resumpt
         return SB_EXIT_OK;
     }
     /* Until here a signal just ends the process, which leaves the archive as it was. */
-    if (!sb_campaign_check_plan(&resumption->work, &error) ||
-        !sb_resume_check_hosts(archive, resumption, &error))
+    if (!sb_resume_check_hosts(archive, resumption, &error))
         return sb_command_fail(&error);
     sb_signals_catch();
     return sb_resume_begin(archive, resumption, &error)
-               ? carry_out(archive, &resumption->work, SB_DISPLAY_CAMPAIGN)
+               ? carry_out(archive, &resumption->work, (size_t)options->jobs, SB_DISPLAY_CAMPAIGN)
                : sb_command_fail(&error);
 }
 
@@ -134,7 +135,7 @@ int sb_launch_resume(const struct sb_campaign_options *options)
     bool ok = sb_archive_locate(&archive, options->resume, &error) &&
               (!options->execute || sb_archive_lock(&archive, &error)) &&
               sb_resume_inspect(&archive, &resumption, &error);
-    int status = ok ? go_on(&archive, &resumption, options->execute) : sb_command_fail(&error);
+    int status = ok ? go_on(&archive, &resumption, options) : sb_command_fail(&error);
     sb_resumption_release(&resumption);
     sb_archive_release(&archive);
     return status;

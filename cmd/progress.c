@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -38,7 +39,9 @@ static void erase(struct sb_progress *progress)
 {
     if (progress->shown)
         draw(progress, "", "\r");
-    progress->shown = 0;
+    if (progress->board_lines)
+        fprintf(stderr, "\033[%dA\r\033[J", progress->board_lines);
+    progress->shown = progress->board_lines = 0;
 }
 
 void sb_progress_clear(struct sb_progress *progress)
@@ -78,30 +81,66 @@ static void describe(const struct sb_progress *progress, const struct sb_sample 
     const struct sb_entry *entry = progress->entry;
     struct sb_formatted running = elapsed_since(progress->case_started_s);
     if (!latest) {
-        sb_text_printf(line, "case %zu of %zu, elapsed %s: %s/%s, running for %s", progress->number,
-                       progress->total, elapsed_since(progress->campaign_started_s).text,
-                       entry->host->name, entry->variant->id, running.text);
+        sb_text_printf(line, "case %zu of %zu, elapsed %s: %s/%s, running for %s",
+                       progress->number + 1, progress->total,
+                       elapsed_since(progress->campaign_started_s).text, entry->host->name,
+                       entry->variant->id, running.text);
         return;
     }
     if (progress->display == SB_DISPLAY_CAMPAIGN)
-        sb_text_printf(line, "%zu/%zu ", progress->number, progress->total);
+        sb_text_printf(line, "%zu/%zu ", progress->number + 1, progress->total);
     sb_text_printf(line, "%s %s", entry->variant->id, running.text);
     if (latest->values[SB_SOAK_GPU_FAULTS] > 0)
         sb_text_puts(line, ", GPU FAULT");
     add_readings(line, latest->values);
 }
 
-/* Never as wide as the terminal, where it would wrap and could not be taken back. */
+/* What is live is never as wide or as high as the terminal, where it could not be taken back. */
+static struct winsize room_on_terminal(void)
+{
+    struct winsize window = {0};
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    window.ws_col = window.ws_col ? window.ws_col - 1 : 79;
+    window.ws_row = window.ws_row ? window.ws_row - 1 : 23;
+    return window;
+}
+
+static void on_board(void *context, const struct sb_activity *activities, size_t count)
+{
+    struct sb_progress *progress = context;
+    if (!progress->live)
+        return;
+    struct winsize room = room_on_terminal();
+    struct sb_text board = {0};
+    size_t shown = count < room.ws_row ? count : room.ws_row ? room.ws_row - 1U : 0;
+    for (size_t i = 0; i <= shown; i++) {
+        size_t start = board.length;
+        if (i < shown)
+            sb_text_printf(&board, "  %s: %zu of %zu done, %s for %s", activities[i].host->name,
+                           activities[i].finished, activities[i].total, activities[i].doing,
+                           elapsed_since(activities[i].since_s).text);
+        else
+            sb_text_printf(&board, "%zu of %zu cases done, %zu host%s at work, elapsed %s",
+                           progress->number, progress->total, count, count == 1 ? "" : "s",
+                           elapsed_since(progress->campaign_started_s).text);
+        if (board.length > start + room.ws_col)
+            sb_text_truncate(&board, start + room.ws_col);
+        sb_text_puts(&board, "\n");
+    }
+    erase(progress);
+    fputs(board.data, stderr);
+    progress->board_lines = (int)shown + 1;
+    sb_text_release(&board);
+}
+
 static void on_tick(void *context, const struct sb_sample *latest)
 {
     struct sb_progress *progress = context;
-    struct winsize window = {0};
     struct sb_text line = {0};
     if (!progress->live || progress->mid_line)
         return;
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     describe(progress, latest, &line);
-    int room = (window.ws_col ? window.ws_col : 80) - 1;
+    int room = room_on_terminal().ws_col;
     int length = (int)line.length > progress->shown ? (int)line.length : progress->shown;
     progress->shown = length < room ? length : room;
     draw(progress, line.data, "");
@@ -121,25 +160,30 @@ static void on_output(void *context, enum sb_stream stream, const char *bytes, s
         progress->mid_line = bytes[length - 1] != '\n';
 }
 
+static void on_note(void *context, const struct sb_host *host, const char *text)
+{
+    struct sb_text line = {0};
+    sb_progress_clear(context);
+    sb_text_add_printable(&line, text, strlen(text));
+    fprintf(stderr, "%s: %s\n", host ? host->name : "simbench", sb_text_string(&line));
+    sb_text_release(&line);
+}
+
 static void on_host(void *context, const struct sb_host *host, const struct sb_preflight *preflight)
 {
-    struct sb_text raw = {0}, line = {0};
+    struct sb_text raw = {0};
     if (((struct sb_progress *)context)->display == SB_DISPLAY_SOAK)
         return;
-    sb_progress_clear(context);
     sb_inventory_describe(preflight->inventory, &raw);
     if (preflight->state == SB_PREFLIGHT_FAILED)
         sb_text_printf(&raw, "; preflight failed: %s", sb_text_string(&preflight->reason));
-    sb_text_add_printable(&line, sb_text_string(&raw), raw.length);
-    fprintf(stderr, "%s: %s\n", host->name, sb_text_string(&line));
+    on_note(context, host, sb_text_string(&raw));
     sb_text_release(&raw);
-    sb_text_release(&line);
 }
 
 static void on_start(void *context, const struct sb_entry *entry)
 {
     struct sb_progress *progress = context;
-    progress->number++;
     progress->entry = entry;
     progress->case_started_s = sb_clock_now_s();
     if (progress->display == SB_DISPLAY_CAMPAIGN)
@@ -150,6 +194,7 @@ static void on_end(void *context, const struct sb_entry *entry, enum sb_status s
 {
     struct sb_progress *progress = context;
     sb_progress_clear(progress);
+    progress->number++;
     if (status != SB_NOT_RUN && progress->display == SB_DISPLAY_CAMPAIGN)
         fprintf(stderr, "[%zu/%zu] %s/%s: %s\n", progress->number, progress->total,
                 entry->host->name, entry->variant->id, sb_statuses[status].name);
@@ -163,5 +208,6 @@ struct sb_observer sb_progress_start(struct sb_progress *progress, enum sb_displ
                                      .number = finished,
                                      .total = total,
                                      .campaign_started_s = sb_clock_now_s()};
-    return (struct sb_observer){progress, on_host, on_start, on_tick, on_output, on_end};
+    return (struct sb_observer){progress,  on_host, on_start, on_tick,
+                                on_output, on_end,  on_board, on_note};
 }

@@ -1,5 +1,6 @@
 /* A campaign's progress on stderr: a line for each host and finished case, and on a terminal one
- * more that follows the running case. For one soak, its output in place of the first two. */
+ * more that follows the running case. A fleet gets such a line for each host. For one soak, its
+ * output in place of the first two. */
 #ifndef SB_CMD_PROGRESS_H
 #define SB_CMD_PROGRESS_H
 
@@ -15,7 +16,8 @@ struct sb_progress {
     size_t number, total;
     const struct sb_entry *entry;
     double campaign_started_s, case_started_s;
-    int shown; /* columns of the live line */
+    int shown;       /* columns of the live line */
+    int board_lines; /* of a fleet's, above the cursor */
 };
 
 /* Counts from `finished`, which a resume has behind it. The observer points to `progress`. */

@@ -11,7 +11,7 @@ static const struct sb_key run_options[] = {
      SB_CAMPAIGN_OPTION(jobs),
      .min = 1,
      .max = SB_MAX_CASES,
-     .help = "The most hosts at a time. Local platforms share one host, so they never overlap."},
+     .help = "The most hosts at a time: by default all. Platforms on one host never overlap."},
     {0},
 };
 
@@ -55,8 +55,9 @@ static int run(int argc, char **argv, struct sb_arena *arena)
 const struct sb_command sb_run_command = {
     .name = "run",
     .summary = "Run a campaign into an archive",
-    .details = "Takes each platform's inventory, runs its cases one after another, judges them by "
-               "their contracts, and seals the archive. It exits with 0 only if nothing failed, no "
+    .details = "Takes each platform's inventory, runs its cases one after another, here or through "
+               "ssh or Slurm, judges them by their contracts, and seals the archive. It exits with "
+               "0 only if nothing failed, no "
                "required case was skipped, and something was recorded.",
     .example = "simbench run --execute\n"
                "simbench run --manifest lab.json --profile full --note rack=7 --execute\n"

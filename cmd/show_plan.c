@@ -6,6 +6,10 @@
 #include "archive/archive.h"
 #include "base/table.h"
 #include "base/units.h"
+#include "fleet/bootstrap.h"
+#include "fleet/route.h"
+
+#define FUTURE_TAG "simbench-RUN-ID"
 
 enum {
     PLAN_VERSION = 1,
@@ -14,6 +18,9 @@ enum {
 static struct sb_resolved resolve(const struct sb_entry *entry, const char *archive,
                                   struct sb_arena *arena)
 {
+    const struct sb_platform *platform = entry->host->platform;
+    if (platform->transport != SB_TRANSPORT_LOCAL)
+        archive = sb_bootstrap_folder(platform, FUTURE_TAG, arena);
     struct sb_places places = sb_case_places(archive, entry, arena);
     struct sb_resolved resolved;
     sb_entry_resolve(entry, &places, &resolved, arena, NULL);
@@ -36,6 +43,32 @@ static void add_last_column(const struct sb_resolved *resolved, struct sb_text *
         if (i == 0 && strchr(resolved->command.items[i], '='))
             sb_text_puts(text, "''");
         sb_text_add_shell_word(text, resolved->command.items[i]);
+    }
+}
+
+static void show_routes(const struct sb_plan *plan)
+{
+    const char *gap = "\n";
+    for (const struct sb_slice *slice = plan->slices; slice != plan->slices + plan->slice_count;
+         slice++) {
+        const struct sb_platform *platform = slice->host->platform;
+        if (platform->transport == SB_TRANSPORT_LOCAL)
+            continue;
+        struct sb_arena arena = {0};
+        struct sb_text line = {0};
+        struct sb_strings command = sb_route_command(slice, FUTURE_TAG, &arena);
+        for (size_t i = 0; i < command.count; i++) {
+            sb_text_separate(&line, " ");
+            sb_text_add_shell_word(&line, command.items[i]);
+        }
+        printf("%s%s: at worst %s", gap, slice->host->name,
+               sb_format_duration(sb_route_worst_case_s(slice)).text);
+        if (platform->transport == SB_TRANSPORT_SLURM)
+            printf(" after %s in the queue", sb_format_duration(platform->queue_timeout_s).text);
+        printf(", through: %s\n", line.data);
+        gap = "";
+        sb_text_release(&line);
+        sb_arena_release(&arena);
     }
 }
 
@@ -63,6 +96,7 @@ void sb_show_plan(const struct sb_plan *plan, const char *archive)
         sb_text_release(&last);
         sb_arena_release(&arena);
     }
+    show_routes(plan);
 }
 
 static cJSON *describe(const struct sb_resolved *resolved)
@@ -81,22 +115,46 @@ static cJSON *describe(const struct sb_resolved *resolved)
     return item;
 }
 
+static void print_item(cJSON *item, const char **separator)
+{
+    struct sb_text line = {0};
+    sb_json_print_compact(item, &line);
+    printf("%s\n%s", *separator, line.data);
+    *separator = ",";
+    cJSON_Delete(item);
+    sb_text_release(&line);
+}
+
+static cJSON *describe_route(const struct sb_slice *slice)
+{
+    const struct sb_platform *platform = slice->host->platform;
+    struct sb_arena arena = {0};
+    struct sb_strings command = sb_route_command(slice, FUTURE_TAG, &arena);
+    cJSON *item = sb_json_object();
+    sb_json_add_string(item, "platform", slice->host->name);
+    sb_json_add_strings(item, "command", &command);
+    sb_json_add_number(item, "worst_case_s", sb_route_worst_case_s(slice));
+    if (platform->transport == SB_TRANSPORT_SLURM)
+        sb_json_add_number(item, "queue_timeout_s", platform->queue_timeout_s);
+    sb_arena_release(&arena);
+    return item;
+}
+
 void sb_show_plan_json(const struct sb_plan *plan, const char *archive)
 {
     const char *separator = "";
     printf("{\"schema_version\":%d,\"cases\":[", PLAN_VERSION);
     SB_PLAN_EACH (entry, plan) {
         struct sb_arena arena = {0};
-        struct sb_text line = {0};
         struct sb_resolved resolved = resolve(entry, archive, &arena);
-        cJSON *item = describe(&resolved);
-        sb_json_print_compact(item, &line);
-        printf("%s\n%s", separator, line.data);
-        separator = ",";
-        cJSON_Delete(item);
-        sb_text_release(&line);
+        print_item(describe(&resolved), &separator);
         sb_arena_release(&arena);
     }
+    separator = "";
+    fputs("\n],\"remote_hosts\":[", stdout);
+    for (size_t i = 0; i < plan->slice_count; i++)
+        if (plan->slices[i].host->platform->transport != SB_TRANSPORT_LOCAL)
+            print_item(describe_route(&plan->slices[i]), &separator);
     puts("\n]}");
 }
 
@@ -125,4 +183,5 @@ void sb_show_plan_hosts(const struct sb_plan *plan)
     }
     sb_table_print(&table, stdout);
     sb_table_release(&table);
+    show_routes(plan);
 }

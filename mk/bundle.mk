@@ -4,10 +4,7 @@ BUNDLE := $(BUILD)/bundle
 BUNDLE_TESTS := $(patsubst $(BUILD)/%,$(BUNDLE)/%, \
                   $(if $(CUDA_OBJECTS),$(GPU_TESTS)) $(filter %/test_cpu_kernels,$(UNIT_TESTS)))
 
-# The library path is written into each program, because LD_LIBRARY_PATH would pass to the commands
-# that simbench starts and change what they measure. Unlike DT_RUNPATH, DT_RPATH also serves the
-# libraries' own needs. A bundled libgcc_s could be too old for the host's cuBLAS, so none is used.
-bundle_flags = -Wl,--strip-debug,--disable-new-dtags,-rpath,'$$ORIGIN/$(1)' -static-libgcc
+bundle_flags = -Wl,--strip-debug $(call library_path,$(1))
 
 .PHONY: bundle
 bundle: $(BUNDLE)/simbench $(BUNDLE_TESTS) ## write a folder that runs where nothing can be installed

@@ -123,7 +123,7 @@ char *sb_inventory_folder(const char *root, const struct sb_host *host, struct s
     return sb_path_join(root, sb_arena_printf(arena, "%s/inventory", host->name), arena);
 }
 
-static const char *own_program(void)
+const char *sb_own_program(void)
 {
     static char path[PATH_MAX];
     return *path || realpath("/proc/self/exe", path) ? path : "simbench";
@@ -139,6 +139,7 @@ struct sb_places sb_case_places(const char *root, const struct sb_entry *entry,
         .build = platform->build_root,
         .work = sb_arena_printf(arena, "%s/work", folder),
         .scratch = sb_arena_printf(arena, "%s.scratch", folder),
-        .simbench = platform->transport == SB_TRANSPORT_LOCAL ? own_program() : platform->simbench,
+        .simbench =
+            platform->transport == SB_TRANSPORT_LOCAL ? sb_own_program() : platform->simbench,
     };
 }

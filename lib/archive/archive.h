@@ -45,7 +45,10 @@ bool sb_archive_save(const struct sb_archive *archive, struct sb_error *error);
 char *sb_case_folder(const char *root, const struct sb_entry *entry, struct sb_arena *arena);
 char *sb_inventory_folder(const char *root, const struct sb_host *host, struct sb_arena *arena);
 
-/* The placeholders of a case whose archive lies at `root`, when run by this program. */
+/* The path of this program. */
+const char *sb_own_program(void);
+
+/* The placeholders of a case whose archive lies at `root`. */
 struct sb_places sb_case_places(const char *root, const struct sb_entry *entry,
                                 struct sb_arena *arena);
 

@@ -115,7 +115,7 @@ static bool check_outcome(const struct sb_record *record, const struct sb_resolv
 }
 
 /* What a case that started no process can be. */
-static bool fits_idle(const struct sb_record *record, enum sb_preflight_state preflight)
+static bool fits_idle(const struct sb_record *record, const struct sb_preflight *preflight)
 {
     const char *state = sb_json_get_string(record->root, "state");
     if (strcmp(state, sb_case_state_names[SB_STATE_UNSUPPORTED]) == 0)
@@ -123,23 +123,24 @@ static bool fits_idle(const struct sb_record *record, enum sb_preflight_state pr
     if (strcmp(state, sb_case_state_names[SB_STATE_EXTERNAL_SETUP]) == 0)
         return record->status == SB_SKIP_EXTERNAL_SETUP;
     if (record->status == SB_SKIP_PRECONDITION)
-        return preflight == SB_PREFLIGHT_PASSED &&
+        return preflight->state == SB_PREFLIGHT_PASSED &&
                sb_json_first(sb_json_get(record->root, "requires")) &&
                !sb_json_first(sb_json_get(record->root, "files"));
     if (record->status == SB_FAIL_PREFLIGHT)
-        return preflight == SB_PREFLIGHT_FAILED;
-    return record->status == SB_NOT_RUN || record->status == SB_FAIL_TRANSPORT;
+        return preflight->state == SB_PREFLIGHT_FAILED || preflight->setback == SB_FAIL_PREFLIGHT;
+    return record->status == SB_NOT_RUN ||
+           (record->status == SB_FAIL_TRANSPORT && preflight->setback == SB_FAIL_TRANSPORT);
 }
 
 static bool check_status(const struct sb_record *record, const struct sb_resolved *resolved,
-                         enum sb_preflight_state preflight, struct sb_error *error)
+                         const struct sb_preflight *preflight, struct sb_error *error)
 {
     const char *recorded = sb_statuses[record->status].name;
     if (!sb_json_get(record->root, "process"))
         return fits_idle(record, preflight) ||
                SB_FAIL(error, SB_ERROR_EVIDENCE,
                        "is recorded as %s, which nothing in the archive supports", recorded);
-    if (preflight != SB_PREFLIGHT_PASSED ||
+    if (preflight->state != SB_PREFLIGHT_PASSED ||
         strcmp(sb_json_get_string(record->root, "state"), sb_case_state_names[SB_STATE_READY]) != 0)
         return SB_FAIL(
             error, SB_ERROR_EVIDENCE,
@@ -148,7 +149,7 @@ static bool check_status(const struct sb_record *record, const struct sb_resolve
 }
 
 bool sb_audit_case(const struct sb_archive *archive, const struct sb_entry *entry,
-                   const struct sb_record *record, enum sb_preflight_state preflight,
+                   const struct sb_record *record, const struct sb_preflight *preflight,
                    struct sb_error *error)
 {
     const cJSON *recorded = sb_json_get(record->root, "placeholders");

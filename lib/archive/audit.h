@@ -7,7 +7,7 @@
 
 /* A record that does not hold up is an SB_ERROR_EVIDENCE. */
 bool sb_audit_case(const struct sb_archive *archive, const struct sb_entry *entry,
-                   const struct sb_record *record, enum sb_preflight_state preflight,
+                   const struct sb_record *record, const struct sb_preflight *preflight,
                    struct sb_error *error);
 
 /* Only whether its files are still those that the record lists. */

@@ -12,8 +12,6 @@
 enum {
     /* Leaves room below PATH_MAX for wherever the archive is moved. */
     LONGEST_PATH = 2048,
-    /* Past this many, one flush of the file system is quicker than one for each. */
-    MOST_SINGLE_FLUSHES = 64,
 };
 
 struct listing {
@@ -101,7 +99,7 @@ static bool make_private(const struct sb_folder_entry *entry, struct sb_error *e
 static void flush_later(struct listing *listing, const char *path)
 {
     struct sb_strings *unflushed = &listing->unflushed;
-    if (unflushed->count <= MOST_SINGLE_FLUSHES && !sb_strings_contain(unflushed, path))
+    if (unflushed->count <= SB_MOST_SINGLE_FLUSHES && !sb_strings_contain(unflushed, path))
         sb_strings_add(unflushed, sb_arena_strdup(&listing->arena, path), &listing->arena);
 }
 
@@ -110,7 +108,7 @@ static bool collect_entry(const struct sb_folder_entry *entry, void *context,
 {
     struct listing *listing = context;
     const char *unfit = why_unfit(entry);
-    if (strchr(entry->relative, '/') && listing->unflushed.count <= MOST_SINGLE_FLUSHES)
+    if (strchr(entry->relative, '/') && listing->unflushed.count <= SB_MOST_SINGLE_FLUSHES)
         flush_later(listing, sb_path_parent(entry->path, &listing->arena));
     if (unfit) {
         cJSON *removal = sb_json_add_object(listing->removed, NULL);
@@ -132,7 +130,7 @@ bool sb_case_files_collect(const char *folder, cJSON *files, cJSON *removed, str
 {
     struct listing listing = {.files = files, .removed = removed};
     bool ok = sb_folder_walk(folder, collect_entry, &listing, error);
-    if (listing.unflushed.count > MOST_SINGLE_FLUSHES)
+    if (listing.unflushed.count > SB_MOST_SINGLE_FLUSHES)
         ok = ok && sb_folder_sync_all(folder, error);
     else
         for (size_t i = 0; ok && i < listing.unflushed.count; i++)

@@ -11,6 +11,41 @@ bool sb_preflight_passes(const struct sb_archive *archive, const struct sb_host 
     return sb_expectation_is_met(&expected, inventory, reason);
 }
 
+static const char *setback_path(const struct sb_archive *archive, const struct sb_host *host,
+                                struct sb_arena *arena)
+{
+    return sb_arena_printf(arena, "%s/%s/transport.json", archive->path, host->name);
+}
+
+bool sb_preflight_set_setback(const struct sb_archive *archive, const struct sb_host *host,
+                              enum sb_status setback, const char *reason, struct sb_error *error)
+{
+    struct sb_arena arena = {0};
+    const char *path = setback_path(archive, host, &arena);
+    cJSON *root = sb_json_object();
+    sb_json_add_integer(root, "schema_version", SB_ARCHIVE_VERSION);
+    sb_json_add_string(root, "status", sb_statuses[setback].name);
+    sb_json_add_string(root, "reason", reason);
+    bool ok = setback == SB_RECORDED ? sb_folder_remove(path, error)
+                                     : sb_folder_create(sb_path_parent(path, &arena), error) &&
+                                           sb_json_write_file(path, root, SB_DURABLE, error);
+    cJSON_Delete(root);
+    sb_arena_release(&arena);
+    return ok;
+}
+
+static bool read_setback(const char *path, enum sb_status *setback, struct sb_error *error)
+{
+    if (!sb_path_exists(path))
+        return true;
+    cJSON *root = sb_document_read(path, SB_ARCHIVE_VERSION, error);
+    bool ok = root && ((sb_status_parse(sb_json_get_string(root, "status"), setback) &&
+                        (*setback == SB_FAIL_TRANSPORT || *setback == SB_FAIL_PREFLIGHT)) ||
+                       SB_FAIL(error, SB_ERROR_EVIDENCE, "'%s' has no known status", path));
+    cJSON_Delete(root);
+    return ok;
+}
+
 bool sb_preflight_read(struct sb_preflight *preflight, const struct sb_archive *archive,
                        const struct sb_host *host, struct sb_error *error)
 {
@@ -25,8 +60,10 @@ bool sb_preflight_read(struct sb_preflight *preflight, const struct sb_archive *
             sb_preflight_passes(archive, host, preflight->inventory, &preflight->reason)
                 ? SB_PREFLIGHT_PASSED
                 : SB_PREFLIGHT_FAILED;
+    bool ok = (!reached || preflight->inventory) &&
+              read_setback(setback_path(archive, host, &arena), &preflight->setback, error);
     sb_arena_release(&arena);
-    return !reached || preflight->inventory;
+    return ok;
 }
 
 void sb_preflight_release(struct sb_preflight *preflight)

@@ -3,6 +3,7 @@
 #define SB_ARCHIVE_PREFLIGHT_H
 
 #include "archive/archive.h"
+#include "archive/status.h"
 
 #define SB_INVENTORY_FILE "inventory.json"
 
@@ -17,12 +18,19 @@ struct sb_preflight {
     enum sb_preflight_state state;
     cJSON *inventory;      /* NULL while pending */
     struct sb_text reason; /* of a failure */
+    /* FAIL_TRANSPORT or FAIL_PREFLIGHT if a remote host did not get through its part; else
+     * RECORDED. */
+    enum sb_status setback;
 };
 
 /* Judges the host's inventory in the archive. Release the result either way. */
 bool sb_preflight_read(struct sb_preflight *preflight, const struct sb_archive *archive,
                        const struct sb_host *host, struct sb_error *error);
 void sb_preflight_release(struct sb_preflight *preflight);
+
+/* Keeps a host's setback in the archive, as its transport.json, or for RECORDED removes that. */
+bool sb_preflight_set_setback(const struct sb_archive *archive, const struct sb_host *host,
+                              enum sb_status setback, const char *reason, struct sb_error *error);
 
 /* The same test of any inventory of that host. Adds each shortfall to `reason`. */
 bool sb_preflight_passes(const struct sb_archive *archive, const struct sb_host *host,

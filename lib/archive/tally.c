@@ -59,8 +59,11 @@ static bool count_host(struct sb_tally *tally, const struct sb_archive *archive,
 {
     struct sb_preflight preflight;
     bool ok = sb_preflight_read(&preflight, archive, host, error);
-    tally->failed_preflights += preflight.state == SB_PREFLIGHT_FAILED;
-    tally->pending_preflights += preflight.state == SB_PREFLIGHT_PENDING;
+    tally->failed_preflights +=
+        preflight.state == SB_PREFLIGHT_FAILED || preflight.setback == SB_FAIL_PREFLIGHT;
+    tally->failed_transports += preflight.setback == SB_FAIL_TRANSPORT;
+    tally->pending_preflights +=
+        preflight.state == SB_PREFLIGHT_PENDING && preflight.setback == SB_RECORDED;
     sb_preflight_release(&preflight);
     return ok;
 }
@@ -78,7 +81,7 @@ static enum sb_campaign_status decide(const struct sb_tally *tally, bool hosts_o
     if (sb_tally_count(tally, SB_CLASS_STOPPED) || tally->pending_preflights)
         return SB_CAMPAIGN_INTERRUPTED;
     bool flawless = !sb_tally_count(tally, SB_CLASS_FAILED) && !tally->required_skips &&
-                    !tally->failed_preflights;
+                    !tally->failed_preflights && !tally->failed_transports;
     return flawless && (hosts_only || tally->counts[SB_RECORDED]) ? SB_CAMPAIGN_PASSED
                                                                   : SB_CAMPAIGN_FAILED;
 }
@@ -121,6 +124,7 @@ void sb_tally_explain(const struct sb_tally *tally, struct sb_text *text)
     if (tally->status == SB_CAMPAIGN_PASSED)
         return;
     add_cause(text, tally->failed_preflights, "platform", "failed preflight");
+    add_cause(text, tally->failed_transports, "platform", "failed in transport");
     add_cause(text, tally->pending_preflights, "platform", "not reached");
     add_cause(text, sb_tally_count(tally, SB_CLASS_FAILED), "case", "failed");
     add_cause(text, tally->required_skips, "required case", "skipped");

@@ -8,7 +8,7 @@ struct sb_tally {
     enum sb_campaign_status status;
     size_t counts[SB_STATUS_COUNT];
     size_t required_skips;
-    size_t failed_preflights, pending_preflights;
+    size_t failed_preflights, pending_preflights, failed_transports;
 };
 
 /* Reads every record, and writes cases.csv and metrics.csv to those streams. */

@@ -28,7 +28,7 @@ static bool audit_slice(const struct sb_archive *archive, const struct sb_slice 
     for (size_t i = 0; known && ok && i < slice->count; i++) {
         struct sb_record record;
         ok = (sb_record_read(&record, archive, &slice->entries[i], error) &&
-              sb_audit_case(archive, &slice->entries[i], &record, preflight.state, error)) ||
+              sb_audit_case(archive, &slice->entries[i], &record, &preflight, error)) ||
              sb_problems_absorb(problems, error);
         sb_record_release(&record);
     }

@@ -98,6 +98,20 @@ bool sb_folder_sync_all(const char *folder, struct sb_error *error)
     return ok;
 }
 
+static bool flush_entry(const struct sb_folder_entry *entry, void *context, struct sb_error *error)
+{
+    size_t *count = context;
+    return (S_ISREG(entry->status->st_mode) && !entry->status->st_size) ||
+           ++*count > SB_MOST_SINGLE_FLUSHES || sb_file_sync(entry->path, error);
+}
+
+bool sb_folder_flush(const char *folder, struct sb_error *error)
+{
+    size_t count = 0;
+    return sb_folder_walk(folder, flush_entry, &count, error) &&
+           (count > SB_MOST_SINGLE_FLUSHES ? sb_folder_sync_all : sb_file_sync)(folder, error);
+}
+
 bool sb_output_open(struct sb_output *output, const char *path, struct sb_error *error)
 {
     *output = (struct sb_output){0};

@@ -46,6 +46,14 @@ bool sb_file_sync(const char *path, struct sb_error *error);
 /* Flushes the whole file system that holds `folder`. */
 bool sb_folder_sync_all(const char *folder, struct sb_error *error);
 
+/* Past this many, one flush of the file system is quicker than one for each. */
+enum {
+    SB_MOST_SINGLE_FLUSHES = 64,
+};
+
+/* Flushes a folder and all below it. */
+bool sb_folder_flush(const char *folder, struct sb_error *error);
+
 /* Like mkdir -p. */
 bool sb_folder_create(const char *path, struct sb_error *error);
 

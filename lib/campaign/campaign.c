@@ -1,28 +1,8 @@
 #include "campaign/campaign.h"
 
-#include "archive/seal.h"
 #include "base/signals.h"
 #include "campaign/executor.h"
 #include "host/inventory.h"
-
-bool sb_campaign_check_plan(const struct sb_plan *plan, struct sb_error *error)
-{
-    for (size_t i = 0; i < plan->slice_count; i++) {
-        const struct sb_platform *platform = plan->slices[i].host->platform;
-        if (platform->transport != SB_TRANSPORT_LOCAL)
-            return SB_FAIL(error, SB_ERROR_INPUT,
-                           "platform '%s': this release runs only the transport 'local', not '%s'; "
-                           "select others with --platform",
-                           platform->name, sb_transport_names[platform->transport]);
-    }
-    return true;
-}
-
-static bool flush_entry(const struct sb_folder_entry *entry, void *context, struct sb_error *error)
-{
-    (void)context;
-    return sb_file_sync(entry->path, error);
-}
 
 /* inventory.json comes last, so an inventory that has it is whole. */
 static bool take_inventory(const struct sb_archive *archive, const struct sb_host *host,
@@ -44,7 +24,7 @@ static bool take_inventory(const struct sb_archive *archive, const struct sb_hos
     if (ok && sb_signals_stop_request())
         ok = sb_folder_remove(folder, error);
     else if (ok)
-        ok = sb_folder_walk(folder, flush_entry, NULL, error) &&
+        ok = sb_folder_flush(folder, error) &&
              sb_json_write_file(path, inventory, SB_DURABLE, error);
     cJSON_Delete(inventory);
     return ok;
@@ -63,39 +43,23 @@ static bool open_host(const struct sb_archive *archive, const struct sb_slice *s
     return ok;
 }
 
-static bool run_slice(struct sb_executor *executor, const struct sb_slice *slice,
-                      struct sb_error *error)
+bool sb_campaign_run_slice(const struct sb_archive *archive, const struct sb_slice *slice,
+                           const struct sb_observer *observer, struct sb_error *error)
 {
-    const struct sb_observer *observer = executor->observer;
     struct sb_preflight preflight = {0};
-    bool ok = open_host(executor->archive, slice, error) &&
-              sb_preflight_read(&preflight, executor->archive, slice->host, error);
+    struct sb_executor executor = {
+        .archive = archive, .preflight = &preflight, .observer = observer};
+    bool ok = open_host(archive, slice, error) &&
+              sb_preflight_read(&preflight, archive, slice->host, error);
     if (ok && preflight.inventory)
         observer->on_host(observer->context, slice->host, &preflight);
-    executor->preflight = &preflight;
     for (size_t i = 0; ok && i < slice->count; i++) {
         enum sb_status status;
         observer->on_start(observer->context, &slice->entries[i]);
-        ok = sb_executor_run(executor, &slice->entries[i], &status, error);
+        ok = sb_executor_run(&executor, &slice->entries[i], &status, error);
         if (ok)
             observer->on_end(observer->context, &slice->entries[i], status);
     }
-    executor->preflight = NULL;
     sb_preflight_release(&preflight);
-    return ok;
-}
-
-bool sb_campaign_run(struct sb_archive *archive, const struct sb_plan *work,
-                     const struct sb_observer *observer, struct sb_tally *tally,
-                     struct sb_error *error)
-{
-    struct sb_executor executor = {.archive = archive, .observer = observer};
-    bool ok = true;
-    for (size_t i = 0; ok && i < work->slice_count; i++)
-        ok = run_slice(&executor, &work->slices[i], error);
-    if (ok && (!executor.unflushed || sb_folder_sync_all(archive->path, error)) &&
-        sb_archive_seal(archive, tally, error))
-        return true;
-    error->kind = SB_ERROR_SYSTEM;
-    return false;
+    return ok && (!executor.unflushed || sb_folder_sync_all(archive->path, error));
 }

@@ -27,17 +27,32 @@ struct attempt {
     struct sb_arena arena;
 };
 
+static bool is_declared_skip(struct attempt *attempt)
+{
+    const struct sb_resolved *resolved = &attempt->resolved;
+    if (resolved->state == SB_STATE_READY)
+        return false;
+    attempt->status =
+        resolved->state == SB_STATE_UNSUPPORTED ? SB_SKIP_UNSUPPORTED : SB_SKIP_EXTERNAL_SETUP;
+    sb_text_puts(&attempt->reason, resolved->reason);
+    return true;
+}
+
+void sb_executor_explain_stop(struct sb_text *reason)
+{
+    sb_text_printf(reason, "the campaign was stopped by signal %d; run --resume finishes it",
+                   sb_signals_stop_request());
+}
+
 /* Gives the status and the reason if the case is not to start. */
 static bool is_held_back(struct attempt *attempt)
 {
     const struct sb_resolved *resolved = &attempt->resolved;
     const struct sb_preflight *preflight = attempt->executor->preflight;
     struct sb_text *reason = &attempt->reason;
-    if (resolved->state != SB_STATE_READY) {
-        attempt->status =
-            resolved->state == SB_STATE_UNSUPPORTED ? SB_SKIP_UNSUPPORTED : SB_SKIP_EXTERNAL_SETUP;
-        sb_text_puts(reason, resolved->reason);
-    } else if (preflight->state == SB_PREFLIGHT_FAILED) {
+    if (is_declared_skip(attempt))
+        return true;
+    if (preflight->state == SB_PREFLIGHT_FAILED) {
         attempt->status = SB_FAIL_PREFLIGHT;
         sb_text_puts(reason, sb_text_string(&preflight->reason));
     } else {
@@ -49,9 +64,7 @@ static bool is_held_back(struct attempt *attempt)
         if (sb_signals_stop_request()) {
             attempt->status = SB_NOT_RUN;
             sb_text_truncate(reason, 0);
-            sb_text_printf(reason,
-                           "the campaign was stopped by signal %d; run --resume finishes it",
-                           sb_signals_stop_request());
+            sb_executor_explain_stop(reason);
         }
     }
     return attempt->status != SB_RECORDED;
@@ -298,7 +311,7 @@ static bool execute(struct attempt *attempt, struct sb_error *error)
 
 static bool journal(struct sb_executor *executor, struct attempt *attempt, struct sb_error *error)
 {
-    bool durable = attempt->status != SB_NOT_RUN && attempt->status != SB_FAIL_PREFLIGHT;
+    bool durable = attempt->status == SB_INTERRUPTED || !sb_statuses[attempt->status].resumed;
     executor->unflushed = executor->unflushed || !durable;
     return sb_record_write(attempt->folder, attempt->described, attempt->status,
                            attempt->reason.data, attempt->outcome,
@@ -306,28 +319,62 @@ static bool journal(struct sb_executor *executor, struct attempt *attempt, struc
            (!durable || sb_file_sync(sb_path_parent(attempt->folder, &attempt->arena), error));
 }
 
+static void begin(struct attempt *attempt, const struct sb_executor *executor,
+                  const struct sb_entry *entry, bool runs_here)
+{
+    *attempt = (struct attempt){.executor = executor, .outcome = sb_json_object()};
+    struct sb_places places = sb_case_places(executor->archive->path, entry, &attempt->arena);
+    if (runs_here)
+        places.simbench = sb_own_program();
+    attempt->folder = sb_case_folder(executor->archive->path, entry, &attempt->arena);
+    sb_entry_resolve(entry, &places, &attempt->resolved, &attempt->arena, NULL);
+    attempt->described = sb_resolved_describe(&attempt->resolved);
+}
+
+static void release(struct attempt *attempt)
+{
+    sb_log_release(&attempt->logs[SB_STDOUT]);
+    sb_log_release(&attempt->logs[SB_STDERR]);
+    sb_text_release(&attempt->reason);
+    cJSON_Delete(attempt->described);
+    cJSON_Delete(attempt->outcome);
+    sb_arena_release(&attempt->arena);
+}
+
 bool sb_executor_run(struct sb_executor *executor, const struct sb_entry *entry,
                      enum sb_status *status, struct sb_error *error)
 {
-    struct attempt attempt = {.executor = executor, .outcome = sb_json_object()};
-    struct sb_places places = sb_case_places(executor->archive->path, entry, &attempt.arena);
-    attempt.folder = sb_case_folder(executor->archive->path, entry, &attempt.arena);
-    sb_entry_resolve(entry, &places, &attempt.resolved, &attempt.arena, NULL);
-    attempt.described = sb_resolved_describe(&attempt.resolved);
-
+    struct attempt attempt;
+    begin(&attempt, executor, entry, true);
+    const char *scratch = attempt.resolved.places.scratch;
     /* A run that was killed in this case has left both. */
-    bool ok = sb_folder_remove(places.scratch, error) && sb_folder_remove(attempt.folder, error) &&
+    bool ok = sb_folder_remove(scratch, error) && sb_folder_remove(attempt.folder, error) &&
               sb_folder_create(attempt.folder, error) &&
               (is_held_back(&attempt) || execute(&attempt, error)) &&
               journal(executor, &attempt, error);
     if (!ok)
-        sb_folder_remove(places.scratch, &(struct sb_error){0});
+        sb_folder_remove(scratch, &(struct sb_error){0});
     *status = attempt.status;
-    sb_log_release(&attempt.logs[SB_STDOUT]);
-    sb_log_release(&attempt.logs[SB_STDERR]);
-    sb_text_release(&attempt.reason);
-    cJSON_Delete(attempt.described);
-    cJSON_Delete(attempt.outcome);
-    sb_arena_release(&attempt.arena);
+    release(&attempt);
+    return ok;
+}
+
+bool sb_executor_forgo(struct sb_executor *executor, const struct sb_entry *entry,
+                       enum sb_status *status, const char *reason, bool keep_files,
+                       struct sb_error *error)
+{
+    struct attempt attempt;
+    begin(&attempt, executor, entry, false);
+    if (!is_declared_skip(&attempt)) {
+        attempt.status = *status;
+        sb_text_puts(&attempt.reason, reason);
+    }
+    bool ok =
+        keep_files
+            ? sb_case_files_list(attempt.folder, sb_json_add_array(attempt.outcome, "files"), error)
+            : sb_folder_remove(attempt.folder, error) && sb_folder_create(attempt.folder, error);
+    ok = ok && journal(executor, &attempt, error);
+    *status = attempt.status;
+    release(&attempt);
     return ok;
 }

@@ -17,4 +17,13 @@ struct sb_executor {
 bool sb_executor_run(struct sb_executor *executor, const struct sb_entry *entry,
                      enum sb_status *status, struct sb_error *error);
 
+/* Records a case that its host did not deliver, unless the manifest skips it anyway. `status` is
+ * NOT_RUN, FAIL_PREFLIGHT or FAIL_TRANSPORT. With `keep_files`, what its folder holds stays. */
+bool sb_executor_forgo(struct sb_executor *executor, const struct sb_entry *entry,
+                       enum sb_status *status, const char *reason, bool keep_files,
+                       struct sb_error *error);
+
+/* Adds the reason for NOT_RUN. */
+void sb_executor_explain_stop(struct sb_text *reason);
+
 #endif

@@ -7,6 +7,14 @@
 #include "base/process.h"
 #include "soak/columns.h"
 
+/* What one host of a fleet is doing. */
+struct sb_activity {
+    const struct sb_host *host;
+    const char *doing;      /* a case's id, or "connecting" and the like */
+    double since_s;         /* by sb_clock_now_s */
+    size_t finished, total; /* of its cases */
+};
+
 struct sb_observer {
     void *context;
     void (*on_host)(void *context, const struct sb_host *host,
@@ -16,6 +24,12 @@ struct sb_observer {
     void (*on_tick)(void *context, const struct sb_sample *latest);
     void (*on_output)(void *context, enum sb_stream stream, const char *bytes, size_t length);
     void (*on_end)(void *context, const struct sb_entry *entry, enum sb_status status);
+    /* For a fleet, these two come in place of on_start, on_tick and on_output. */
+    void (*on_board)(void *context, const struct sb_activity *activities, size_t count);
+    void (*on_note)(void *context, const struct sb_host *host, const char *text);
 };
+
+/* One that does nothing, in which to replace what is wanted. */
+struct sb_observer sb_observer_quiet(void *context);
 
 #endif

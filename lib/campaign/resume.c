@@ -18,7 +18,7 @@ static bool load_sealed(struct sb_archive *archive, struct sb_tally *tally, stru
 }
 
 static bool is_finished(const struct sb_archive *archive, const struct sb_entry *entry,
-                        enum sb_preflight_state preflight, bool audited, bool *finished,
+                        const struct sb_preflight *preflight, bool audited, bool *finished,
                         struct sb_error *error)
 {
     *finished = false;
@@ -40,7 +40,7 @@ static bool subtract_journal(const struct sb_archive *archive, const struct sb_s
     struct sb_preflight preflight;
     bool ok = sb_preflight_read(&preflight, archive, slice->host, error), finished;
     for (size_t i = 0; ok && i < slice->count; i++) {
-        ok = is_finished(archive, &slice->entries[i], preflight.state, audited, &finished, error);
+        ok = is_finished(archive, &slice->entries[i], &preflight, audited, &finished, error);
         if (!finished)
             *SB_ARENA_PUSH(&work->arena, left.entries, left.count) = slice->entries[i];
     }
@@ -140,8 +140,15 @@ bool sb_resume_check_hosts(const struct sb_archive *archive, const struct sb_res
     const struct sb_plan *work = &resumption->work;
     bool ok = !work->slice_count || check_program(archive, error);
     for (size_t i = 0; ok && i < work->slice_count; i++)
-        ok = check_host(archive, work->slices[i].host, error);
+        ok = work->slices[i].host->platform->transport != SB_TRANSPORT_LOCAL ||
+             check_host(archive, work->slices[i].host, error);
     return ok;
+}
+
+bool sb_resume_check_slice(const struct sb_archive *archive, const struct sb_slice *left,
+                           struct sb_error *error)
+{
+    return !left->count || check_host(archive, left->host, error);
 }
 
 static bool forget_failed_preflight(struct sb_archive *archive, const struct sb_host *host,
@@ -177,7 +184,32 @@ bool sb_resume_begin(struct sb_archive *archive, const struct sb_resumption *res
             return false;
     bool ok = sb_archive_unseal(archive, error);
     for (size_t i = 0; ok && i < work->slice_count; i++)
-        ok = forget_failed_preflight(archive, work->slices[i].host, error);
+        ok = forget_failed_preflight(archive, work->slices[i].host, error) &&
+             sb_preflight_set_setback(archive, work->slices[i].host, SB_RECORDED, NULL, error);
+    return ok;
+}
+
+bool sb_resume_slice(struct sb_archive *archive, const struct sb_slice *wanted,
+                     const cJSON *inventory, struct sb_slice *left, struct sb_error *error)
+{
+    struct sb_arena *arena = &archive->arena;
+    struct sb_preflight preflight = {0};
+    const char *folder = sb_inventory_folder(archive->path, wanted->host, arena);
+    bool ok = inventory ? sb_folder_create(folder, error) &&
+                              sb_json_write_file(sb_path_join(folder, SB_INVENTORY_FILE, arena),
+                                                 inventory, SB_DURABLE, error)
+                        : forget_failed_preflight(archive, wanted->host, error);
+    ok = ok && sb_preflight_read(&preflight, archive, wanted->host, error);
+    *left = (struct sb_slice){.host = wanted->host};
+    for (size_t i = 0; ok && i < wanted->count; i++) {
+        const struct sb_entry *entry = &wanted->entries[i];
+        bool finished;
+        if (is_finished(archive, entry, &preflight, false, &finished, error) && finished)
+            continue;
+        *SB_ARENA_PUSH(arena, left->entries, left->count) = *entry;
+        ok = sb_folder_remove(sb_case_folder(archive->path, entry, arena), error);
+    }
+    sb_preflight_release(&preflight);
     return ok;
 }
 

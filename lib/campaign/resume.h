@@ -16,13 +16,24 @@ struct sb_resumption {
 bool sb_resume_inspect(struct sb_archive *archive, struct sb_resumption *resumption,
                        struct sb_error *error);
 
-/* Refuses to go on with another build of simbench, or on a host that has changed. */
+/* Refuses to go on with another build of simbench, or if this host has changed. A remote one checks
+ * itself. */
 bool sb_resume_check_hosts(const struct sb_archive *archive, const struct sb_resumption *resumption,
                            struct sb_error *error);
 
-/* Opens the locked archive for sb_campaign_run. */
+/* Opens the locked archive for its work to be run. */
 bool sb_resume_begin(struct sb_archive *archive, const struct sb_resumption *resumption,
                      struct sb_error *error);
+
+/* On a remote host, in its locked scratch archive: gives those of the wanted cases that must still
+ * run, and removes what they left. A damaged one is among them, since nothing has vouched for it
+ * yet. `inventory` is the one that the controller holds, or NULL. */
+bool sb_resume_slice(struct sb_archive *archive, const struct sb_slice *wanted,
+                     const cJSON *inventory, struct sb_slice *left, struct sb_error *error);
+
+/* There, refuses to run them with an SB_ERROR_INPUT if the host has changed. */
+bool sb_resume_check_slice(const struct sb_archive *archive, const struct sb_slice *left,
+                           struct sb_error *error);
 
 void sb_resumption_release(struct sb_resumption *resumption);
 

@@ -39,7 +39,7 @@ struct sb_platform {
     const char *repo_root, *build_root; /* absolute */
     const char *host;
     struct sb_strings host_patterns, ssh_options, slurm_options;
-    double queue_timeout_s;
+    double queue_timeout_s, host_timeout_s, reconnect_timeout_s;
     const char *remote_work_root, *simbench;
     bool deploy;
     const cJSON *probes, *expected_hardware, *cases;

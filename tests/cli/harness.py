@@ -180,6 +180,8 @@ class Archive:
         check_schema("manifest", read_json(self.path / "manifest.snapshot.json"))
         for path in self.path.glob("*/inventory/inventory.json"):
             check_schema("inventory", read_json(path))
+        for path in self.path.glob("*/transport.json"):
+            check_schema("transport", read_json(path))
         for path in self.path.glob("*/cases/*/soak.json"):
             check_schema("soak", read_json(path))
         for row in self.cases:

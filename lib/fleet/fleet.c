@@ -1,0 +1,202 @@
+#include "fleet/fleet.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "archive/seal.h"
+#include "campaign/campaign.h"
+#include "core/clock.h"
+#include "fleet/turns.h"
+#include "fleet/visit.h"
+
+#define TICK_S 0.2
+#define LONGEST_ROUND_S 1.0 /* what is beyond it was our own doing, and counts against no host */
+#define FRESH_CALL_S 1.0
+
+enum {
+    /* An sshd, or a bastion, starts to refuse calls at ten that have not yet logged in. */
+    MOST_FRESH_CALLS = 8,
+    EXIT_WAIT_MS = 10,
+    OTHER_DESCRIPTORS = 2, /* a file that is arriving, or Slurm's farewell */
+};
+
+struct seat {
+    struct sb_visit visit;
+    size_t host;
+};
+
+struct round {
+    struct sb_fleet fleet;
+    const struct sb_plan *work;
+    struct sb_turns turns;
+    size_t jobs, seated;
+    struct seat **seats;
+    struct pollfd *events;
+    struct sb_activity *activities;
+    struct sb_arena arena;
+};
+
+static void seat_hosts(struct round *round)
+{
+    size_t host;
+    const struct sb_host *busy_with;
+    while (round->seated < round->jobs && sb_turns_take(&round->turns, &host, &busy_with)) {
+        struct seat *seat = round->seats[round->seated++] = sb_memory_resize(NULL, 1, sizeof *seat);
+        seat->host = host;
+        sb_visit_init(&seat->visit, &round->fleet, &round->work->slices[host]);
+        if (busy_with)
+            sb_visit_forbid(&seat->visit,
+                            sb_arena_printf(&seat->visit.arena,
+                                            "the platform '%s' may still be at work on this host",
+                                            busy_with->name));
+    }
+}
+
+static void unseat(struct seat *seat)
+{
+    sb_visit_release(&seat->visit);
+    free(seat);
+}
+
+/* Nothing will wake us for such a visit. */
+static bool is_unwatched(const struct sb_visit *visit)
+{
+    return !visit->link.channel;
+}
+
+static void wait_for_news(struct round *round)
+{
+    int timeout_ms = (int)(TICK_S * 1000);
+    size_t fresh_calls = 0;
+    for (size_t i = 0; i < round->seated; i++) {
+        const struct sb_visit *visit = &round->seats[i]->visit;
+        sb_link_events(&visit->link, &round->events[i * SB_LINK_EVENTS]);
+        fresh_calls +=
+            visit->phase == SB_VISIT_CALLING && round->fleet.now_s - visit->called_s < FRESH_CALL_S;
+        timeout_ms = is_unwatched(visit) ? EXIT_WAIT_MS : timeout_ms;
+    }
+    round->fleet.calls_left = fresh_calls < MOST_FRESH_CALLS ? MOST_FRESH_CALLS - fresh_calls : 0;
+    poll(round->events, round->seated * SB_LINK_EVENTS, timeout_ms);
+}
+
+static bool step_visits(struct round *round, bool all, struct sb_error *error)
+{
+    size_t kept = 0;
+    bool ok = true;
+    for (size_t i = 0; i < round->seated; i++) {
+        struct seat *seat = round->seats[i];
+        struct sb_visit *visit = &seat->visit;
+        const struct pollfd *events = &round->events[i * SB_LINK_EVENTS];
+        if (ok && (all || events[0].revents || events[1].revents || is_unwatched(visit)))
+            ok = sb_visit_step(visit, error);
+        if (visit->phase != SB_VISIT_OVER) {
+            round->seats[kept++] = seat;
+            continue;
+        }
+        sb_turns_finish(&round->turns, seat->host,
+                        sb_visit_was_abandoned(visit) ? visit->intake.work->host : NULL);
+        unseat(seat);
+    }
+    round->seated = kept;
+    return ok;
+}
+
+static void show_board(const struct round *round)
+{
+    const struct sb_observer *observer = round->fleet.executor.observer;
+    for (size_t i = 0; i < round->seated; i++)
+        round->activities[i] = sb_visit_activity(&round->seats[i]->visit);
+    observer->on_board(observer->context, round->activities, round->seated);
+}
+
+static bool serve(struct round *round, struct sb_error *error)
+{
+    double before_s = sb_clock_now_s(), ticked_s = before_s;
+    for (seat_hosts(round); round->seated; seat_hosts(round)) {
+        wait_for_news(round);
+        double now_s = sb_clock_now_s();
+        bool ticks = now_s - ticked_s >= TICK_S;
+        round->fleet.now_s += fmin(now_s - before_s, LONGEST_ROUND_S);
+        before_s = now_s;
+        if (!step_visits(round, ticks, error))
+            return false;
+        if (ticks) {
+            ticked_s = now_s;
+            show_board(round);
+        }
+    }
+    return true;
+}
+
+static bool open_files(struct sb_fleet *fleet, const struct sb_plan *work, struct sb_arena *arena,
+                       struct sb_error *error)
+{
+    struct stat status;
+    const char *path = sb_path_join(fleet->executor.archive->path, SB_SNAPSHOT_FILE, arena);
+    fleet->snapshot = open(path, O_RDONLY | O_CLOEXEC);
+    if (fleet->snapshot < 0 || fstat(fleet->snapshot, &status) != 0)
+        return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot read '%s'", path);
+    fleet->snapshot_size = status.st_size;
+    for (size_t i = 0; i < work->slice_count; i++)
+        if (work->slices[i].host->platform->deploy)
+            return sb_program_open(&fleet->program, error);
+    return true;
+}
+
+static size_t limit_jobs(const struct sb_plan *work, size_t jobs,
+                         const struct sb_observer *observer, struct sb_arena *arena)
+{
+    size_t capacity = sb_link_capacity(OTHER_DESCRIPTORS);
+    jobs = jobs && jobs < work->slice_count ? jobs : work->slice_count;
+    if (jobs <= capacity)
+        return jobs;
+    observer->on_note(observer->context, NULL,
+                      sb_arena_printf(arena,
+                                      "the hard limit on open files (ulimit -Hn) lets only %zu "
+                                      "hosts run at a time",
+                                      capacity));
+    return capacity;
+}
+
+static bool run_side_by_side(const struct sb_archive *archive, const struct sb_plan *work,
+                             size_t jobs, const struct sb_observer *observer,
+                             struct sb_error *error)
+{
+    struct round round = {.fleet.executor = {.archive = archive, .observer = observer},
+                          .work = work};
+    struct sb_arena *arena = &round.arena;
+    round.jobs = limit_jobs(work, jobs, observer, arena);
+    round.seats = sb_arena_alloc(arena, round.jobs, sizeof(struct seat *));
+    round.events = sb_arena_alloc(arena, round.jobs * SB_LINK_EVENTS, sizeof *round.events);
+    round.activities = sb_arena_alloc(arena, round.jobs, sizeof *round.activities);
+    sb_turns_init(&round.turns, work);
+    bool ok = open_files(&round.fleet, work, arena, error) && serve(&round, error) &&
+              (!round.fleet.executor.unflushed || sb_folder_sync_all(archive->path, error));
+    while (round.seated)
+        unseat(round.seats[--round.seated]);
+    if (round.fleet.snapshot > 0)
+        close(round.fleet.snapshot);
+    sb_program_release(&round.fleet.program);
+    sb_turns_release(&round.turns);
+    sb_arena_release(arena);
+    return ok;
+}
+
+bool sb_fleet_run(struct sb_archive *archive, const struct sb_plan *work, size_t jobs,
+                  const struct sb_observer *observer, struct sb_tally *tally,
+                  struct sb_error *error)
+{
+    bool all_local = true, ok = true;
+    for (size_t i = 0; i < work->slice_count; i++)
+        all_local &= work->slices[i].host->platform->transport == SB_TRANSPORT_LOCAL;
+    for (size_t i = 0; all_local && ok && i < work->slice_count; i++)
+        ok = sb_campaign_run_slice(archive, &work->slices[i], observer, error);
+    if (ok && (all_local || run_side_by_side(archive, work, jobs, observer, error)) &&
+        sb_folder_remove(sb_path_join(archive->path, SB_INCOMING_FOLDER, &archive->arena), error) &&
+        sb_archive_seal(archive, tally, error))
+        return true;
+    error->kind = SB_ERROR_SYSTEM;
+    return false;
+}

@@ -1,0 +1,153 @@
+#include "fleet/intake.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "archive/audit.h"
+#include "base/signals.h"
+
+const struct sb_entry *sb_intake_next(const struct sb_intake *intake)
+{
+    return intake->has_inventory && intake->taken < intake->work->count
+               ? &intake->work->entries[intake->taken]
+               : NULL;
+}
+
+bool sb_intake_is_complete(const struct sb_intake *intake)
+{
+    return intake->has_inventory && intake->taken == intake->work->count && !intake->cut_short;
+}
+
+bool sb_intake_write_job(struct sb_intake *intake, enum sb_job_aim aim, struct sb_text *job,
+                         struct sb_error *error)
+{
+    const struct sb_archive *archive = intake->executor->archive;
+    const struct sb_slice *work = intake->work;
+    struct sb_slice left = {work->host, work->count ? work->entries + intake->taken : NULL,
+                            work->count - intake->taken};
+    struct sb_preflight preflight;
+    bool ok = sb_preflight_read(&preflight, archive, work->host, error);
+    intake->has_inventory = preflight.inventory;
+    if (ok)
+        sb_job_write(archive, &left, preflight.inventory, aim, job);
+    sb_preflight_release(&preflight);
+    return ok;
+}
+
+/* A view of the archive in which parcels lie where they are being received. */
+static struct sb_archive incoming(const struct sb_archive *archive, struct sb_arena *arena)
+{
+    struct sb_archive view = *archive;
+    view.path = sb_path_join(archive->path, SB_INCOMING_FOLDER, arena);
+    return view;
+}
+
+static bool open_parcel(struct sb_intake *intake, uint64_t ordinal, struct sb_error *error)
+{
+    const struct sb_entry *entry = sb_intake_next(intake);
+    if (intake->parcel.folder || intake->cut_short || sb_intake_is_complete(intake) ||
+        ordinal != (entry ? entry->ordinal : 0))
+        return SB_FAIL(error, SB_ERROR_EVIDENCE, "the host sent number %" PRIu64 " out of turn",
+                       ordinal);
+    struct sb_arena arena = {0};
+    const char *root = incoming(intake->executor->archive, &arena).path;
+    bool ok = sb_parcel_open(
+        &intake->parcel, sb_parcel_folder(root, intake->work->host, entry, &arena), ordinal, error);
+    sb_arena_release(&arena);
+    return ok;
+}
+
+static bool audit_parcel(const struct sb_intake *intake, const struct sb_entry *entry,
+                         struct sb_arena *arena, struct sb_error *error)
+{
+    const struct sb_archive *archive = intake->executor->archive;
+    struct sb_archive view = incoming(archive, arena);
+    struct sb_preflight preflight;
+    struct sb_record record = {0};
+    bool ok = sb_preflight_read(&preflight, entry ? archive : &view, intake->work->host, error);
+    if (entry)
+        ok = ok && sb_record_read(&record, &view, entry, error) &&
+             (record.status != SB_NOT_RUN ||
+              SB_FAIL(error, SB_ERROR_EVIDENCE, "it is recorded as not run")) &&
+             sb_audit_case(&view, entry, &record, &preflight, error);
+    sb_record_release(&record);
+    sb_preflight_release(&preflight);
+    return ok;
+}
+
+/* The host may remove its copy once it is told, so this one must be on the disk by then. */
+static bool keep_parcel(const struct sb_intake *intake, const struct sb_entry *entry,
+                        struct sb_arena *arena, struct sb_error *error)
+{
+    const char *root = intake->executor->archive->path, *from = intake->parcel.folder;
+    const char *folder = sb_parcel_folder(root, intake->work->host, entry, arena);
+    const char *parent = sb_path_parent(folder, arena);
+    return sb_folder_flush(from, error) && sb_folder_remove(folder, error) &&
+           sb_folder_create(parent, error) &&
+           (rename(from, folder) == 0 ||
+            SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot create '%s'", folder)) &&
+           sb_file_sync(parent, error) && sb_file_sync(sb_path_parent(parent, arena), error);
+}
+
+static bool announce_inventory(struct sb_intake *intake, struct sb_error *error)
+{
+    const struct sb_observer *observer = intake->executor->observer;
+    struct sb_preflight preflight;
+    bool ok = sb_preflight_read(&preflight, intake->executor->archive, intake->work->host, error);
+    if (preflight.inventory)
+        observer->on_host(observer->context, intake->work->host, &preflight);
+    intake->has_inventory = true;
+    sb_preflight_release(&preflight);
+    return ok;
+}
+
+bool sb_intake_notice(struct sb_intake *intake, uint64_t ordinal, struct sb_error *error)
+{
+    if (!ordinal)
+        return announce_inventory(intake, error);
+    const struct sb_observer *observer = intake->executor->observer;
+    const struct sb_entry *entry = &intake->work->entries[intake->taken++];
+    struct sb_record record;
+    bool ok = sb_record_read(&record, intake->executor->archive, entry, error);
+    intake->cut_short = ok && record.status == SB_INTERRUPTED && !sb_signals_stop_request();
+    if (ok && !intake->cut_short)
+        observer->on_end(observer->context, entry, record.status);
+    sb_record_release(&record);
+    return ok;
+}
+
+bool sb_intake_take(struct sb_intake *intake, const struct sb_frame *frame, struct sb_error *error)
+{
+    const struct sb_entry *entry = sb_intake_next(intake);
+    struct sb_arena arena = {0};
+    bool ok = frame->kind == SB_FRAME_OPEN ? open_parcel(intake, frame->number, error)
+              : intake->parcel.folder      ? sb_parcel_take(&intake->parcel, frame, error)
+                                           : SB_FAIL(error, SB_ERROR_EVIDENCE, "it has no start");
+    if (ok && frame->kind == SB_FRAME_CLOSE) {
+        ok = audit_parcel(intake, entry, &arena, error) &&
+             keep_parcel(intake, entry, &arena, error) &&
+             sb_intake_notice(intake, intake->parcel.ordinal, error);
+        sb_parcel_release(&intake->parcel);
+    }
+    sb_arena_release(&arena);
+    return ok ||
+           SB_FAIL_WITHIN(error, "the host's %s%s was refused", entry ? "result of " : "inventory",
+                          entry ? entry->variant->id : "");
+}
+
+bool sb_intake_settle(struct sb_intake *intake, enum sb_status status, const char *reason,
+                      struct sb_error *error)
+{
+    struct sb_executor *executor = intake->executor;
+    const struct sb_slice *work = intake->work;
+    if (status != SB_NOT_RUN &&
+        !sb_preflight_set_setback(executor->archive, work->host, status, reason, error))
+        return false;
+    for (size_t i = intake->taken - intake->cut_short; i < work->count; i++) {
+        enum sb_status own = status;
+        if (!sb_executor_forgo(executor, &work->entries[i], &own, reason, i < intake->taken, error))
+            return false;
+        executor->observer->on_end(executor->observer->context, &work->entries[i], own);
+    }
+    return true;
+}

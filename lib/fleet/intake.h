@@ -1,0 +1,42 @@
+/* Takes one host's results into the archive, in the plan's order. Nothing enters it before it has
+ * passed the audit that `verify` would make. */
+#ifndef SB_FLEET_INTAKE_H
+#define SB_FLEET_INTAKE_H
+
+#include "campaign/executor.h"
+#include "fleet/job.h"
+#include "fleet/parcel.h"
+
+/* In the archive's root; no platform can have this name. */
+#define SB_INCOMING_FOLDER ".incoming"
+
+/* Set `executor`, with its archive and observer, and `work`, and leave the rest zero. */
+struct sb_intake {
+    struct sb_executor *executor;
+    const struct sb_slice *work;
+    size_t taken; /* of its cases */
+    bool has_inventory;
+    /* The last one taken was interrupted, though no stop was asked for. */
+    bool cut_short;
+    struct sb_parcel parcel;
+};
+
+/* The case that is due, or NULL for the inventory or for nothing. */
+const struct sb_entry *sb_intake_next(const struct sb_intake *intake);
+bool sb_intake_is_complete(const struct sb_intake *intake);
+
+/* Adds the job that asks for what is missing. */
+bool sb_intake_write_job(struct sb_intake *intake, enum sb_job_aim aim, struct sb_text *job,
+                         struct sb_error *error);
+
+/* Takes a frame of a parcel. When one that closes it succeeds, the parcel is in the archive. */
+bool sb_intake_take(struct sb_intake *intake, const struct sb_frame *frame, struct sb_error *error);
+
+/* For a local platform, which has written the next parcel straight to the archive. */
+bool sb_intake_notice(struct sb_intake *intake, uint64_t ordinal, struct sb_error *error);
+
+/* Records what is missing with that status: NOT_RUN, FAIL_PREFLIGHT or FAIL_TRANSPORT. */
+bool sb_intake_settle(struct sb_intake *intake, enum sb_status status, const char *reason,
+                      struct sb_error *error);
+
+#endif

@@ -1,0 +1,83 @@
+#include "fleet/local.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/signals.h"
+#include "campaign/campaign.h"
+#include "core/clock.h"
+
+static void report(enum sb_frame_kind kind, uint64_t number, const char *text)
+{
+    struct sb_text out = {0};
+    sb_wire_add(&out, kind, number, text, strlen(text));
+    sb_file_write_all(STDOUT_FILENO, out.data, out.length);
+    sb_text_release(&out);
+}
+
+static void on_host(void *context, const struct sb_host *host, const struct sb_preflight *preflight)
+{
+    (void)context, (void)host, (void)preflight;
+    report(SB_FRAME_CLOSE, 0, "");
+}
+
+static void on_end(void *context, const struct sb_entry *entry, enum sb_status status)
+{
+    (void)context, (void)status;
+    report(SB_FRAME_CLOSE, entry->ordinal, "");
+}
+
+static int run(void *context)
+{
+    const struct sb_visit *visit = context;
+    struct sb_error error;
+    struct sb_observer observer = sb_observer_quiet(NULL);
+    observer.on_host = on_host;
+    observer.on_end = on_end;
+    if (sb_campaign_run_slice(visit->fleet->executor.archive, visit->intake.work, &observer,
+                              &error))
+        return 0;
+    report(SB_FRAME_DONE, SB_ENDING_BROKEN, error.message);
+    return 1;
+}
+
+static bool take_reports(struct sb_visit *visit, struct sb_error *error)
+{
+    char chunk[4096];
+    struct sb_frame frame;
+    for (size_t got; (got = sb_link_read(&visit->link, chunk, sizeof chunk)) != 0;) {
+        sb_wire_feed(&visit->reader, chunk, got);
+        while (sb_wire_take(&visit->reader, &frame) == SB_WIRE_FRAME) {
+            if (frame.kind == SB_FRAME_DONE)
+                return SB_FAIL(error, SB_ERROR_SYSTEM, "%s", frame.bytes);
+            if (!sb_intake_notice(&visit->intake, frame.number, error))
+                return false;
+            visit->since_s = sb_clock_now_s();
+        }
+    }
+    sb_link_flush(&visit->link);
+    return true;
+}
+
+bool sb_local_step(struct sb_visit *visit, struct sb_error *error)
+{
+    struct sb_link *link = &visit->link;
+    if (visit->failure != SB_RECORDED) {
+        visit->phase = SB_VISIT_OVER;
+        return sb_intake_settle(&visit->intake, visit->failure, visit->reason.data, error);
+    }
+    if (visit->phase == SB_VISIT_PAUSED &&
+        !sb_link_start(link, &(struct sb_link_child){.function = run, .context = visit}, error))
+        return false;
+    visit->phase = SB_VISIT_WORKING;
+    if (sb_signals_stop_request() && !visit->stopping && link->pid)
+        visit->stopping = kill(link->pid, sb_signals_stop_request()) == 0;
+    bool ended = sb_link_has_ended(link);
+    if (!take_reports(visit, error))
+        return false;
+    visit->phase = ended ? SB_VISIT_OVER : SB_VISIT_WORKING;
+    return !ended || !link->status ||
+           SB_FAIL(error, SB_ERROR_SYSTEM, "the process that ran the platform '%s' was killed",
+                   visit->intake.work->host->name);
+}

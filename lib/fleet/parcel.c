@@ -1,0 +1,196 @@
+#include "fleet/parcel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "archive/case_files.h"
+#include "archive/preflight.h"
+#include "archive/record.h"
+#include "base/sha256.h"
+#include "base/units.h"
+
+enum {
+    CHUNK_BYTES = 16 << 10,
+    ENTRY_BYTES = 16 << 10, /* the room that file systems set aside for each inode */
+    CHECK_EVERY_BYTES = 1 << 20,
+    LARGEST_DOCUMENT = 64 << 20, /* since it is read into memory */
+};
+
+char *sb_parcel_folder(const char *root, const struct sb_host *host, const struct sb_entry *entry,
+                       struct sb_arena *arena)
+{
+    return entry ? sb_case_folder(root, entry, arena) : sb_inventory_folder(root, host, arena);
+}
+
+/* Hashes of the files that no record lists. */
+static bool add_fingerprint(const char *folder, uint64_t ordinal, struct sb_text *text,
+                            struct sb_error *error)
+{
+    struct sb_arena arena = {0};
+    struct sb_sha256 digest;
+    struct stat status;
+    cJSON *files = sb_json_array();
+    const char *name = ordinal ? SB_RECORD_FILE : SB_INVENTORY_FILE;
+    const char *document = sb_path_join(folder, name, &arena);
+    bool ok = lstat(document, &status) == 0 && status.st_size <= LARGEST_DOCUMENT
+                  ? sb_sha256_file(document, &digest, error) &&
+                        (ordinal || sb_case_files_list(folder, files, error))
+                  : SB_FAIL(error, SB_ERROR_EVIDENCE,
+                            "%s is missing, or larger than the limit of 64 MiB", name);
+    if (ok) {
+        sb_text_puts(text, digest.hex);
+        sb_json_print_compact(files, text);
+    }
+    cJSON_Delete(files);
+    sb_arena_release(&arena);
+    return ok;
+}
+
+struct sending {
+    sb_frame_sender *send;
+    void *context;
+};
+
+static bool send_contents(const struct sending *sending, const char *path, struct sb_error *error)
+{
+    char chunk[CHUNK_BYTES];
+    ssize_t got = -1;
+    bool ok = true;
+    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    while (fd >= 0 && ok && (got = read(fd, chunk, sizeof chunk)) > 0)
+        ok = sending->send(sending->context,
+                           &(struct sb_frame){SB_FRAME_DATA, 0, chunk, (size_t)got}, error);
+    if (got < 0)
+        ok = SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot read '%s'", path);
+    if (fd >= 0)
+        close(fd);
+    return ok;
+}
+
+static bool send_entry(const struct sb_folder_entry *entry, void *context, struct sb_error *error)
+{
+    const struct sending *sending = context;
+    mode_t mode = entry->status->st_mode;
+    struct sb_frame frame = {S_ISDIR(mode) ? SB_FRAME_FOLDER : SB_FRAME_FILE, (mode & S_IXUSR) != 0,
+                             entry->relative, strlen(entry->relative)};
+    if (!S_ISDIR(mode) && !S_ISREG(mode))
+        return SB_FAIL(error, SB_ERROR_EVIDENCE, "'%s' is not a regular file", entry->path);
+    return sending->send(sending->context, &frame, error) &&
+           (S_ISDIR(mode) || send_contents(sending, entry->path, error));
+}
+
+bool sb_parcel_send(const char *folder, uint64_t ordinal, sb_frame_sender *send, void *context,
+                    struct sb_error *error)
+{
+    struct sb_text print = {0};
+    bool ok =
+        add_fingerprint(folder, ordinal, &print, error) &&
+        send(context, &(struct sb_frame){SB_FRAME_OPEN, ordinal, "", 0}, error) &&
+        sb_folder_walk(folder, send_entry, &(struct sending){send, context}, error) &&
+        send(context, &(struct sb_frame){SB_FRAME_CLOSE, ordinal, print.data, print.length}, error);
+    sb_text_release(&print);
+    return ok;
+}
+
+bool sb_parcel_open(struct sb_parcel *parcel, const char *folder, uint64_t ordinal,
+                    struct sb_error *error)
+{
+    *parcel = (struct sb_parcel){.ordinal = ordinal};
+    parcel->folder = sb_arena_strdup(&parcel->arena, folder);
+    return sb_folder_remove(folder, error) && sb_folder_create(folder, error);
+}
+
+static bool close_file(struct sb_parcel *parcel, struct sb_error *error)
+{
+    bool ok = !parcel->file || close(parcel->file) == 0 ||
+              SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot write in '%s'", parcel->folder);
+    parcel->file = 0;
+    return ok;
+}
+
+static bool stays_inside(const struct sb_frame *frame)
+{
+    if (strlen(frame->bytes) != frame->size)
+        return false;
+    for (const char *part = frame->bytes;; part++) {
+        size_t length = strcspn(part, "/");
+        if (length <= 2 && strspn(part, ".") >= length)
+            return false;
+        part += length;
+        if (!*part)
+            return true;
+    }
+}
+
+/* No link is ever made in the folder, so a path of plain names cannot lead out of it. */
+static bool create_entry(struct sb_parcel *parcel, const struct sb_frame *frame,
+                         struct sb_error *error)
+{
+    struct sb_text path = {0};
+    struct sb_excerpt name = sb_excerpt_bytes(frame->bytes, frame->size);
+    if (!stays_inside(frame))
+        return SB_FAIL(error, SB_ERROR_EVIDENCE, "'%s' is not a path inside its folder", name.text);
+    sb_text_printf(&path, "%s/%s", parcel->folder, frame->bytes);
+    int made =
+        frame->kind == SB_FRAME_FOLDER
+            ? mkdir(path.data, 0777)
+            : open(path.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, frame->number ? 0777 : 0666);
+    bool ok = made >= 0 || SB_FAIL_ERRNO(error, SB_ERROR_EVIDENCE, "cannot create '%s'", name.text);
+    parcel->file = ok ? made : 0;
+    sb_text_release(&path);
+    return ok;
+}
+
+/* One host must not fill the disk that the others need. */
+static bool take_room(struct sb_parcel *parcel, uint64_t bytes, struct sb_error *error)
+{
+    struct statvfs disk;
+    parcel->bytes += bytes;
+    if (parcel->bytes - parcel->checked_bytes < CHECK_EVERY_BYTES)
+        return true;
+    parcel->checked_bytes = parcel->bytes;
+    return statvfs(parcel->folder, &disk) != 0 || !disk.f_blocks ||
+           parcel->bytes <= disk.f_bavail * disk.f_frsize ||
+           SB_FAIL(error, SB_ERROR_SYSTEM,
+                   "after %s it would take more than half of the free space here",
+                   sb_format_size(parcel->bytes).text);
+}
+
+static bool check_fingerprint(const struct sb_parcel *parcel, const struct sb_frame *frame,
+                              struct sb_error *error)
+{
+    struct sb_text print = {0};
+    bool ok = add_fingerprint(parcel->folder, parcel->ordinal, &print, error) &&
+              (strcmp(sb_text_string(&print), frame->bytes) == 0 ||
+               SB_FAIL(error, SB_ERROR_EVIDENCE, "its checksums do not match"));
+    sb_text_release(&print);
+    return ok;
+}
+
+bool sb_parcel_take(struct sb_parcel *parcel, const struct sb_frame *frame, struct sb_error *error)
+{
+    if (frame->kind == SB_FRAME_DATA && parcel->file)
+        return take_room(parcel, frame->size, error) &&
+               (sb_file_write_all(parcel->file, frame->bytes, frame->size) ||
+                SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot write in '%s'", parcel->folder));
+    if (!close_file(parcel, error))
+        return false;
+    if (frame->kind == SB_FRAME_FOLDER || frame->kind == SB_FRAME_FILE)
+        return take_room(parcel, ENTRY_BYTES, error) && create_entry(parcel, frame, error);
+    return frame->kind == SB_FRAME_CLOSE ? check_fingerprint(parcel, frame, error)
+                                         : SB_FAIL(error, SB_ERROR_EVIDENCE, "it is not whole");
+}
+
+void sb_parcel_release(struct sb_parcel *parcel)
+{
+    struct sb_error unused;
+    close_file(parcel, &unused);
+    if (parcel->folder)
+        sb_folder_remove(parcel->folder, &unused);
+    sb_arena_release(&parcel->arena);
+    *parcel = (struct sb_parcel){0};
+}

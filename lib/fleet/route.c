@@ -1,0 +1,115 @@
+#include "fleet/route.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fleet/slurm.h"
+
+#define SHELL "/bin/sh"
+#define CASE_MARGIN_S 25.0
+#define OWN_PROBES_S 300.0 /* on a sick host, several of them hang */
+#define USER_PROBE_S 60.0
+
+double sb_route_case_limit_s(const struct sb_entry *entry)
+{
+    struct sb_arena arena = {0};
+    struct sb_resolved resolved;
+    struct sb_places places = sb_case_places("/", entry, &arena);
+    sb_entry_resolve(entry, &places, &resolved, &arena, NULL);
+    double limit_s = resolved.state == SB_STATE_READY
+                         ? resolved.timeout_s + resolved.exit_grace_s + CASE_MARGIN_S
+                         : 0;
+    sb_arena_release(&arena);
+    return limit_s;
+}
+
+double sb_route_inventory_limit_s(const struct sb_platform *platform)
+{
+    return OWN_PROBES_S + USER_PROBE_S * cJSON_GetArraySize(platform->probes);
+}
+
+/* A host may be late once for its first answer, once for its inventory and once for each case. */
+double sb_route_worst_case_s(const struct sb_slice *slice)
+{
+    const struct sb_platform *platform = slice->host->platform;
+    double total_s = sb_route_inventory_limit_s(platform) +
+                     platform->host_timeout_s * (double)(slice->count + 2);
+    for (size_t i = 0; i < slice->count; i++)
+        total_s += sb_route_case_limit_s(&slice->entries[i]);
+    return total_s;
+}
+
+const char *sb_route_machine(const struct sb_host *host, struct sb_arena *arena)
+{
+    static const char *const here[] = {"localhost", "127.0.0.1", "::1"};
+    char own_name[HOST_NAME_MAX + 1] = "";
+    if (host->platform->transport == SB_TRANSPORT_LOCAL)
+        return here[0];
+    if (!host->address)
+        return NULL;
+    const char *user_end = strrchr(host->address, '@');
+    char *name = sb_arena_strdup(arena, user_end ? user_end + 1 : host->address);
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    gethostname(own_name, sizeof own_name - 1);
+    for (size_t i = 0; i < SB_COUNT(here); i++)
+        if (strcmp(name, here[i]) == 0)
+            return here[0];
+    return strcasecmp(name, own_name) == 0 ? here[0] : name;
+}
+
+/* The first -o wins, so what must hold comes before the user's options, and defaults after them. */
+static void add_ssh(struct sb_strings *words, const struct sb_host *host, struct sb_arena *arena)
+{
+    const struct sb_platform *platform = host->platform;
+    const char *const before[] = {"ssh", "-o", "BatchMode=yes", "-o", "RemoteCommand=none"};
+    const char *const after[] = {"-T", "-o",
+                                 sb_arena_printf(arena, "ConnectTimeout=%.0f",
+                                                 ceil(fmin(platform->host_timeout_s / 2, 3600))),
+                                 "--", host->address};
+    for (size_t i = 0; i < SB_COUNT(before); i++)
+        sb_strings_add(words, before[i], arena);
+    for (size_t i = 0; i < platform->ssh_options.count; i++)
+        sb_strings_add(words, platform->ssh_options.items[i], arena);
+    for (size_t i = 0; i < SB_COUNT(after); i++)
+        sb_strings_add(words, after[i], arena);
+}
+
+struct sb_strings sb_route_command(const struct sb_slice *slice, const char *tag,
+                                   struct sb_arena *arena)
+{
+    struct sb_strings words = {0};
+    if (slice->host->platform->transport == SB_TRANSPORT_SSH)
+        add_ssh(&words, slice->host, arena);
+    else
+        sb_slurm_add_srun(&words, slice->host, tag, sb_route_worst_case_s(slice), arena);
+    sb_strings_add(&words, SHELL, arena);
+    return words;
+}
+
+const char *const *sb_route_environment(const struct sb_host *host)
+{
+    /* BatchMode does not reach the ssh that ProxyJump starts. */
+    static const char *const ssh[] = {"SSH_ASKPASS_REQUIRE=never", NULL};
+    /* These would change the streams. */
+    static const char *const slurm[] = {"SLURM_LABELIO",    "SLURM_UNBUFFEREDIO", "SLURM_STDINMODE",
+                                        "SLURM_STDOUTMODE", "SLURM_STDERRMODE",   NULL};
+    return host->platform->transport == SB_TRANSPORT_SSH ? ssh : slurm;
+}
+
+const char *sb_route_tag(const struct sb_archive *archive, const struct sb_host *host,
+                         struct sb_arena *arena)
+{
+    struct sb_text tag = {0};
+    sb_text_printf(&tag, "simbench-%.100s-%s-", archive->request.run_id, host->name);
+    for (const char *at = sb_json_get_text(archive->campaign, "started_at"); *at; at++)
+        if (isdigit((unsigned char)*at))
+            sb_text_add(&tag, at, 1);
+    /* The run's id is read from an archive, and must not make a path of this. */
+    for (char *slash; (slash = strchr(tag.data, '/')) != NULL;)
+        *slash = '-';
+    return sb_text_finish(&tag, arena);
+}

@@ -1,0 +1,25 @@
+/* What is particular to Slurm. Inside an allocation, a host's work is a step and not a job. */
+#ifndef SB_FLEET_SLURM_H
+#define SB_FLEET_SLURM_H
+
+#include "manifest/platform.h"
+
+/* Adds srun and its options. */
+void sb_slurm_add_srun(struct sb_strings *words, const struct sb_host *host, const char *tag,
+                       double worst_case_s, struct sb_arena *arena);
+
+/* JOB, or inside an allocation JOB.STEP; "" while it is not known. */
+struct sb_slurm_id {
+    char text[32];
+};
+
+/* From what srun wrote to stderr, and from the JOB.STEP that the node gives. */
+void sb_slurm_id_from_srun(struct sb_slurm_id *id, const char *errors);
+void sb_slurm_id_from_node(struct sb_slurm_id *id, const char *job_and_step);
+
+/* A command that prints the job's state and Slurm's reason for it, cancels it, and waits a while
+ * for it to go. */
+struct sb_strings sb_slurm_farewell(const struct sb_slurm_id *id, const char *tag,
+                                    struct sb_arena *arena);
+
+#endif

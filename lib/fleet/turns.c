@@ -1,0 +1,75 @@
+#include "fleet/turns.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "fleet/route.h"
+
+struct sb_turn {
+    bool ready;
+    size_t next; /* on the same machine, or 0 */
+    const struct sb_host *busy_with;
+};
+
+struct place {
+    const char *machine;
+    size_t host;
+};
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct place *a = left, *b = right;
+    int order = strcmp(a->machine, b->machine);
+    return order ? order : a->host < b->host ? -1 : 1;
+}
+
+void sb_turns_init(struct sb_turns *turns, const struct sb_plan *plan)
+{
+    struct sb_arena arena = {0};
+    struct place *places = sb_arena_alloc(&arena, plan->slice_count, sizeof *places);
+    size_t named = 0;
+    *turns = (struct sb_turns){.count = plan->slice_count};
+    turns->items = sb_arena_alloc(&turns->arena, turns->count, sizeof *turns->items);
+    for (size_t i = 0; i < turns->count; i++) {
+        const char *machine = sb_route_machine(plan->slices[i].host, &arena);
+        turns->items[i].ready = true;
+        if (machine)
+            places[named++] = (struct place){machine, i};
+    }
+    qsort(places, named, sizeof *places, compare_places);
+    for (size_t i = 1; i < named; i++) {
+        if (strcmp(places[i - 1].machine, places[i].machine) == 0) {
+            turns->items[places[i - 1].host].next = places[i].host;
+            turns->items[places[i].host].ready = false;
+        }
+    }
+    sb_arena_release(&arena);
+}
+
+bool sb_turns_take(struct sb_turns *turns, size_t *host, const struct sb_host **busy_with)
+{
+    while (turns->first_ready < turns->count && !turns->items[turns->first_ready].ready)
+        turns->first_ready++;
+    if (turns->first_ready == turns->count)
+        return false;
+    *host = turns->first_ready;
+    *busy_with = turns->items[*host].busy_with;
+    turns->items[*host].ready = false;
+    return true;
+}
+
+void sb_turns_finish(struct sb_turns *turns, size_t host, const struct sb_host *busy_with)
+{
+    const struct sb_turn *own = &turns->items[host];
+    if (!own->next)
+        return;
+    turns->items[own->next].ready = true;
+    turns->items[own->next].busy_with = busy_with ? busy_with : own->busy_with;
+    turns->first_ready = own->next < turns->first_ready ? own->next : turns->first_ready;
+}
+
+void sb_turns_release(struct sb_turns *turns)
+{
+    sb_arena_release(&turns->arena);
+    *turns = (struct sb_turns){0};
+}

@@ -1,0 +1,177 @@
+#include "fleet/worker.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/companion.h"
+#include "base/signals.h"
+#include "campaign/campaign.h"
+#include "campaign/resume.h"
+
+#define ENDING_FILE ".ending"
+
+/* Relative, since a socket's path has room for only 107 bytes. */
+static const struct sockaddr_un door = {.sun_family = AF_UNIX, .sun_path = ".worker"};
+
+struct attendance {
+    int listener;
+    int agent; /* or -1 */
+};
+
+/* Other children hold copies of the descriptor. */
+static void dismiss(struct attendance *attendance)
+{
+    if (attendance->agent >= 0) {
+        shutdown(attendance->agent, SHUT_RDWR);
+        close(attendance->agent);
+    }
+    attendance->agent = -1;
+}
+
+/* Returns whether an agent has come. */
+static bool admit(struct attendance *attendance)
+{
+    bool any = false;
+    for (int fd; (fd = accept4(attendance->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0; any = true) {
+        dismiss(attendance);
+        attendance->agent = fd;
+    }
+    return any;
+}
+
+/* An agent gives up on a silent controller, which ends the wait too. */
+static void hand_over(struct attendance *attendance)
+{
+    admit(attendance);
+    sb_channel_nudge(attendance->agent);
+    while (attendance->agent >= 0 && !sb_signals_stop_request()) {
+        enum sb_channel_event event = sb_channel_wait(attendance->agent, 0.2);
+        if (event == SB_CHANNEL_NUDGED)
+            return;
+        if (event == SB_CHANNEL_CLOSED)
+            dismiss(attendance);
+        if (admit(attendance))
+            sb_channel_nudge(attendance->agent);
+    }
+}
+
+static void on_host(void *context, const struct sb_host *host, const struct sb_preflight *preflight)
+{
+    (void)host, (void)preflight;
+    hand_over(context);
+}
+
+static void on_tick(void *context, const struct sb_sample *latest)
+{
+    (void)latest;
+    admit(context);
+}
+
+static void on_end(void *context, const struct sb_entry *entry, enum sb_status status)
+{
+    (void)entry, (void)status;
+    hand_over(context);
+}
+
+static bool open_door(struct attendance *attendance, struct sb_error *error)
+{
+    unlink(door.sun_path);
+    attendance->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    return (attendance->listener >= 0 &&
+            bind(attendance->listener, (const struct sockaddr *)&door, sizeof door) == 0 &&
+            listen(attendance->listener, SOMAXCONN) == 0) ||
+           SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot create a socket in remote_work_root");
+}
+
+static enum sb_ending work(struct sb_job *job, struct attendance *attendance,
+                           struct sb_error *error)
+{
+    struct sb_observer observer = sb_observer_quiet(attendance);
+    observer.on_host = on_host;
+    observer.on_tick = on_tick;
+    observer.on_end = on_end;
+    struct sb_slice left;
+    if (!sb_archive_lock(&job->archive, error) || !sb_folder_remove(ENDING_FILE, error) ||
+        !sb_resume_slice(&job->archive, &job->left, job->inventory, &left, error))
+        return SB_ENDING_BROKEN;
+    if (!sb_resume_check_slice(&job->archive, &left, error))
+        return error->kind == SB_ERROR_INPUT ? SB_ENDING_REFUSED : SB_ENDING_BROKEN;
+    if (!open_door(attendance, error))
+        return SB_ENDING_BROKEN;
+    hand_over(attendance);
+    return sb_campaign_run_slice(&job->archive, &left, &observer, error) ? SB_ENDING_ORDERLY
+                                                                         : SB_ENDING_BROKEN;
+}
+
+static _Noreturn void become_worker(struct sb_job *job, int agent, bool tied)
+{
+    struct sb_error error = {0};
+    struct sb_text ending = {0};
+    int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(nowhere, fd);
+    setsid();
+    prctl(PR_SET_PDEATHSIG, tied ? SIGTERM : 0);
+    enum sb_ending how = work(job, &(struct attendance){-1, agent}, &error);
+    if (how == SB_ENDING_ORDERLY)
+        sb_error_set(&error, SB_ERROR_NONE, "simbench on the host was stopped by signal %d",
+                     sb_signals_stop_request());
+    sb_text_printf(&ending, "%d%s", how, error.message);
+    _exit(!sb_file_write(ENDING_FILE, ending.data, ending.length, SB_DURABLE, &error));
+}
+
+bool sb_worker_start(struct sb_worker *worker, struct sb_job *job, bool tied,
+                     struct sb_error *error)
+{
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
+        return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot open a pipe");
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(pair[0]);
+        become_worker(job, pair[1], tied);
+    }
+    if (pid > 0) {
+        *worker = (struct sb_worker){pid, pair[0]};
+    } else {
+        sb_error_set_errno(error, SB_ERROR_SYSTEM, "cannot start a process");
+        close(pair[0]);
+    }
+    close(pair[1]);
+    return pid > 0;
+}
+
+bool sb_worker_attach(struct sb_worker *worker)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return false;
+    if (connect(fd, (const struct sockaddr *)&door, sizeof door) != 0 ||
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.pid <= 0) {
+        close(fd);
+        return false;
+    }
+    *worker = (struct sb_worker){peer.pid, fd};
+    return true;
+}
+
+enum sb_ending sb_worker_ending(struct sb_text *why)
+{
+    struct sb_text ending = {0};
+    struct sb_error error;
+    bool known = sb_file_read(ENDING_FILE, 2 * sizeof error.message, &ending, &error) &&
+                 ending.length && *ending.data >= '0' && *ending.data <= '0' + SB_ENDING_BROKEN;
+    enum sb_ending how = known ? (enum sb_ending)(*ending.data - '0') : SB_ENDING_BROKEN;
+    sb_text_puts(why, known ? ending.data + 1
+                            : "simbench on the host ended without a word: it was killed, its disk "
+                              "is full, or the host has restarted");
+    sb_text_release(&ending);
+    return how;
+}
