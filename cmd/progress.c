@@ -39,8 +39,11 @@ static void erase(struct sb_progress *progress)
 {
     if (progress->shown)
         draw(progress, "", "\r");
-    if (progress->board_lines)
-        fprintf(stderr, "\033[%dA\r\033[J", progress->board_lines);
+    if (progress->board_lines) {
+        char up[32];
+        int length = snprintf(up, sizeof up, "\033[%dA\r\033[J", progress->board_lines);
+        show(progress, SB_STDERR, up, (size_t)length);
+    }
     progress->shown = progress->board_lines = 0;
 }
 
@@ -128,8 +131,8 @@ static void on_board(void *context, const struct sb_activity *activities, size_t
         sb_text_puts(&board, "\n");
     }
     erase(progress);
-    fputs(board.data, stderr);
-    progress->board_lines = (int)shown + 1;
+    progress->board_lines =
+        show(progress, SB_STDERR, board.data, board.length) ? (int)shown + 1 : 0;
     sb_text_release(&board);
 }
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "remote")
 
 from harness import Checkout, Simbench  # noqa: E402 (it must follow the line above)
 

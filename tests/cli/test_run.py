@@ -194,14 +194,6 @@ def test_repetitions_on_the_command_line_keep_to_the_limit_of_cases(simbench):
     assert re.search("100,?000", archive.output.stderr)
 
 
-@pytest.mark.parametrize("manifest, word", [
-    (manifest_of(case("a"), transport="ssh", host="127.0.0.1"), "ssh"),
-    (manifest_of(case("a"), transport="slurm"), "slurm"),
-], ids=["ssh", "slurm"])
-def test_what_cannot_be_run_as_written_is_not_run_some_other_way(simbench, manifest, word):
-    assert word in simbench.campaign(manifest, status=2).output.stderr
-
-
 def test_init_prints_a_manifest_that_plans_and_writes_nothing(simbench):
     text = simbench("init").stdout
     assert os.listdir(simbench.folder) == []

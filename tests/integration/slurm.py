@@ -1,0 +1,87 @@
+"""A Slurm cluster of two nodes, n1 and n2, on 127.0.0.1."""
+
+import contextlib
+import getpass
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from harness import FAKES, PATIENCE_S, wait_until
+from servers import find_program, free_ports, listens, running
+
+CONFIG = """
+ClusterName=test
+SlurmctldHost=localhost(127.0.0.1)
+SlurmctldPort={ports[0]}
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+SlurmUser={user}
+SlurmdUser={user}
+AuthInfo=socket={folder}/munge
+StateSaveLocation={folder}
+SlurmdSpoolDir={folder}/%n
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/%n.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+MailProg=/bin/true
+SelectType=select/cons_tres
+SlurmdParameters=config_overrides
+SchedulerParameters=sched_interval=1,batch_sched_delay=0
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
+ReturnToService=2
+NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs=2
+NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs=2
+PartitionName=main Nodes=n1,n2 Default=YES PriorityTier=1
+PartitionName=urgent Nodes=n1,n2 PriorityTier=2
+"""
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.env = {"SLURM_CONF": str(folder / "slurm.conf"), "SLURM_JOB_ID": "",
+                    "LD_PRELOAD": str(FAKES / "libhostname.so")}
+
+    def environment(self):
+        return {name: value for name, value in {**os.environ, **self.env}.items() if value}
+
+    def __call__(self, *command):
+        return subprocess.run(command, env=self.environment(), check=True, text=True,
+                              stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                              timeout=PATIENCE_S).stdout
+
+    def jobs(self, *options):
+        return self("squeue", "--noheader", "--format=%i", *options).split()
+
+    def reset(self):
+        self("scancel", "--user", getpass.getuser())
+        for node in self("sinfo", "--noheader", "--Node", "--states=down,drain", "-o%N").split()[::2]:
+            self("scontrol", "update", f"NodeName={node}", "State=RESUME")
+        wait_until(lambda: self("sinfo", "--noheader", "--partition=main", "-o%D %t") == "2 idle\n",
+                   "both nodes to be idle")
+
+
+@contextlib.contextmanager
+def cluster():
+    # The paths of its sockets must be short.
+    with tempfile.TemporaryDirectory(prefix="slurm") as name, contextlib.ExitStack() as stack:
+        folder, ports = Path(name), free_ports(3)
+        slurm = Cluster(folder)
+        (folder / "slurm.conf").write_text(CONFIG.format(folder=folder, ports=ports,
+                                                         user=getpass.getuser()))
+        (folder / "key").write_bytes(os.urandom(128))
+        stack.enter_context(running(
+            folder, "munged", "--foreground", "--force", "--key-file=key",
+            f"--socket={folder}/munge", f"--pid-file={folder}/munge.pid",
+            f"--seed-file={folder}/seed", ready=(folder / "munge").exists))
+        settings = [f"{key}={value}" for key, value in slurm.env.items() if value]
+        for port, (daemon, *options) in zip(ports, [["slurmctld"], ["slurmd", "-N", "n1"],
+                                                    ["slurmd", "-N", "n2"]]):
+            own = folder / "".join([daemon, *options])
+            own.mkdir()
+            stack.enter_context(running(own, "env", *settings, find_program(daemon), "-D", *options,
+                                        ready=lambda port=port: listens(port)))
+        slurm.reset()
+        yield slurm

@@ -1,0 +1,146 @@
+"""Fleets through Slurm."""
+
+import os
+import shlex
+import signal
+
+import pytest
+
+from harness import PROGRAM, Archive, case, is_running, wait_until
+from remote import (EXACT_CASES, await_start, check_exact, children, finish, fleet, gated, host,
+                    resume, scratch)
+from slurm import cluster
+
+WHERE = "echo $SLURMD_NODENAME $SLURM_JOB_ID $SLURM_JOB_NAME $SLURM_CPUS_ON_NODE"
+
+
+@pytest.fixture(scope="module")
+def shared_cluster():
+    with cluster() as slurm:
+        yield slurm
+
+
+@pytest.fixture
+def slurm(shared_cluster, monkeypatch):
+    """Runs Slurm's commands. simbench finds the cluster through the environment."""
+    for name, value in shared_cluster.env.items():
+        monkeypatch.setenv(name, value) if value else monkeypatch.delenv(name, raising=False)
+    yield shared_cluster
+    shared_cluster.reset()
+
+
+def node(simbench, *cases, **keys):
+    return host(simbench, *cases, transport="slurm", **keys)
+
+
+def occupy(slurm, name, *options):
+    return slurm("sbatch", "--parsable", "--exclusive", "--output=/dev/null", f"--nodelist={name}",
+                 *options, "--wrap=sleep 600").strip()
+
+
+def start_three(simbench):
+    process, archive = simbench.start_campaign(
+        fleet(rack=node(simbench, case("a"), gated("b"), case("c"), host="n1")))
+    return process, archive, await_start(simbench, "b")
+
+
+def test_each_node_is_one_whole_allocation_for_all_of_its_cases(simbench, slurm):
+    meet = case("meet", WHERE + "; touch {repo}/{platform}; "
+                        "until [ -e {repo}/rack.n1 -a -e {repo}/rack.n2 ]; do sleep 0.05; done")
+    archive = simbench.campaign(fleet(rack=node(
+        simbench, meet, case("again", WHERE), hosts=["n[1-2]"], slurm_options=["-J", "my name"])))
+    first, again, second, _ = [(archive.path / row["directory"] / "stdout.log").read_text().split()
+                               for row in archive.cases]
+    assert first == again and (first[0], second[0]) == ("n1", "n2") and first[1] != second[1]
+    assert first[2:] == ["my", "name", "2"]
+    assert slurm.jobs("--states=pending,running") == [] and scratch(simbench) == []
+
+
+def test_words_and_files_cross_unchanged_to_any_node(simbench, slurm):
+    check_exact(simbench.campaign(fleet(rack=node(simbench, *EXACT_CASES, deploy=True)),
+                                  env={"SLURM_LABELIO": "1"}))
+    assert scratch(simbench) == []
+
+
+def start_batch(simbench, slurm, *cases):
+    """Runs the controller in a job that holds both nodes; returns the job and the archive."""
+    path = simbench.write(fleet(rack=node(simbench, *cases, hosts=["n[1-2]"])))
+    line = shlex.join([str(PROGRAM), "run", "--manifest", str(path), "--run-id", "batch", "--execute"])
+    job = slurm("sbatch", "--parsable", "--nodes=2", "--ntasks=4", "--exclusive",
+                f"--chdir={simbench.folder}", f"--wrap={line}").strip()
+    return job, Archive(simbench.folder / "simbench-results/batch")
+
+
+def test_inside_an_allocation_each_node_is_a_step(simbench, slurm):
+    job, archive = start_batch(simbench, slurm, case("where", WHERE))
+    wait_until(lambda: not slurm.jobs(), "the batch job")
+    simbench.audit(archive)
+    assert [(archive.path / row["directory"] / "stdout.log").read_text().split()
+            for row in archive.cases] == [[name, job, "wrap", "2"] for name in ("n1", "n2")]
+
+
+def test_a_cancelled_step_does_not_cancel_the_allocation(simbench, slurm):
+    job, archive = start_batch(simbench, slurm, gated("a"))
+    await_start(simbench, "a", 2)
+    slurm("scancel", f"{job}.0")
+    wait_until(lambda: list(archive.path.glob("*/transport.json")), "the failure")
+    simbench.write("", "a.go")
+    wait_until(lambda: not slurm.jobs(), "the batch job")
+    simbench.audit(archive)
+    assert sorted(archive.statuses) == ["FAIL_TRANSPORT", "RECORDED"]
+
+
+def test_the_queue_has_its_own_limit(simbench, slurm):
+    other = occupy(slurm, "n1")
+    wait_until(lambda: slurm.jobs("--states=running"), "the other job")
+    archive = simbench.campaign(fleet(busy=node(simbench, case("a"), host="n1", queue_timeout=6),
+                                      free=node(simbench, case("b"), host="n2")), status=1)
+    assert archive.statuses == ["FAIL_TRANSPORT", "RECORDED"]
+    assert "queue_timeout of 6 s" in archive.row("a")["reason"]
+    assert "PENDING (Resources)" in archive.row("a")["reason"]
+    assert slurm.jobs("--states=pending,running") == [other]
+
+
+def test_a_request_that_slurm_refuses_has_its_reason(simbench, slurm):
+    archive = simbench.campaign(fleet(rack=node(simbench, case("a"), slurm_options=["-pnowhere"])),
+                                status=1)
+    assert "Invalid partition name" in archive.row("a")["reason"]
+
+
+def kill_srun(slurm, process):
+    (srun,) = children(process.pid)
+    os.killpg(srun, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("mishap, words", [
+    (lambda slurm, _: slurm("scancel", *slurm.jobs()), "CANCELLED"),
+    (lambda slurm, _: occupy(slurm, "n1", "--partition=urgent", "--wait-all-nodes=0"), "PREEMPTED"),
+    (lambda slurm, _: slurm("scontrol", "update", "NodeName=n1", "State=DOWN", "Reason=test"),
+     "NODE_FAIL"),
+    (kill_srun, "srun died of signal 9")], ids=["cancelled", "pre-empted", "node down", "srun lost"])
+def test_a_job_that_ends_early_keeps_its_finished_cases(simbench, slurm, mishap, words):
+    process, archive, pid = start_three(simbench)
+    (job,) = slurm.jobs("--states=running")
+    assert (archive.path / "rack/cases/1-a/case.json").exists()
+    mishap(slurm, process)
+    assert finish(simbench, process, archive, 1) == ["RECORDED", "FAIL_TRANSPORT", "FAIL_TRANSPORT"]
+    assert words in archive.row("b")["reason"]
+    assert job not in slurm.jobs("--states=pending,running")
+    wait_until(lambda: not is_running(pid), "the case to end")
+    slurm.reset()
+    simbench.write("", "b.go")
+    assert resume(simbench, archive) == ["RECORDED"] * 3 and scratch(simbench) == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_no_job_outlives_the_controller(simbench, slurm, number):
+    other = occupy(slurm, "n2")
+    process, archive = simbench.start_campaign(fleet(running=node(simbench, gated("a"), host="n1"),
+                                                     queued=node(simbench, case("b"), host="n2")))
+    pid = await_start(simbench, "a")
+    wait_until(lambda: len(slurm.jobs()) == 3, "the queued job")
+    process.send_signal(number)
+    if number == signal.SIGINT:
+        assert finish(simbench, process, archive, 130) == ["INTERRUPTED", "NOT_RUN"]
+        assert slurm.jobs("--states=pending,running") == [other]
+    wait_until(lambda: slurm.jobs() == [other] and not is_running(pid), "the jobs to go")
