@@ -1,5 +1,6 @@
 #include "campaign/executor.h"
 
+#include <signal.h>
 #include <string.h>
 
 #include "archive/case_files.h"
@@ -12,6 +13,7 @@
 #include "soak/monitor.h"
 
 #define GPU_IDLE_WAIT_S 10.0
+#define OWN_SIGNAL_WAIT_S 2.0
 
 static const char *const stream_names[] = {"stdout", "stderr"};
 
@@ -273,6 +275,18 @@ static bool supervise(struct attempt *attempt, struct sb_process *process,
     return ok;
 }
 
+/* A shutdown or a batch system signals every process, so the command may end of it first, even with
+ * status 0 and the figures of half a run. Slurm sends SIGCONT ahead of that. */
+static bool was_stopped(const struct sb_process_result *result, bool continued)
+{
+    bool terminated =
+        result->end == SB_PROCESS_SIGNALLED && result->code == SIGTERM && !result->stop_signal_sent;
+    double deadline_s = sb_clock_now_s() + (continued || terminated ? OWN_SIGNAL_WAIT_S : 0);
+    while (!sb_signals_stop_request() && sb_clock_now_s() < deadline_s)
+        sb_clock_sleep(0.02);
+    return sb_signals_stop_request();
+}
+
 static bool execute(struct attempt *attempt, struct sb_error *error)
 {
     struct sb_process process = describe_process(attempt);
@@ -284,11 +298,10 @@ static bool execute(struct attempt *attempt, struct sb_error *error)
     if (!open_folders(attempt, error) || !supervise(attempt, &process, &result, error))
         return false;
     sb_json_add_string(attempt->outcome, "finished_at", sb_clock_timestamp().text);
-    /* A shutdown or a batch system signals every process, so the command may end of it first, even
-     * with status 0 and the figures of half a run. */
-    if (sb_signals_stop_request() && result.end != SB_PROCESS_TIMED_OUT)
+    bool continued = sb_signals_continuations() != continuations;
+    if (result.end != SB_PROCESS_TIMED_OUT && was_stopped(&result, continued))
         result.end = SB_PROCESS_STOPPED;
-    else if (sb_signals_continuations() != continuations)
+    else if (continued)
         warn(attempt,
              "simbench was suspended meanwhile, which holds up a command that prints much");
     sb_verdict_add_process(attempt->outcome, &result);

@@ -17,7 +17,9 @@
 #include "fleet/worker.h"
 
 #define FIRST_PATIENCE_S 600.0 /* for the job, which then sets its own */
+#define LAST_PATIENCE_S 3.0
 #define WORKER_END_S 15.0
+#define LONGEST_BEAT_S 5.0
 #define BEATS_PER_TIMEOUT 6
 #define TICK_MS 1000
 
@@ -40,6 +42,14 @@ static bool hang_up(struct agent *agent, struct sb_error *error)
     return SB_FAIL(error, SB_ERROR_SYSTEM, "the controller has gone");
 }
 
+/* Slurm holds a cancelled job's node until we have gone. */
+static bool is_out_of_patience(const struct agent *agent, double since_s)
+{
+    return sb_clock_now_s() - since_s > (sb_signals_stop_request()
+                                             ? fmin(agent->patience_s, LAST_PATIENCE_S)
+                                             : agent->patience_s);
+}
+
 static void pass_on_stop(struct agent *agent, bool requested)
 {
     if (agent->worker.pid && !agent->stopping && (requested || sb_signals_stop_request()))
@@ -56,7 +66,7 @@ static bool send_frame(struct agent *agent, const struct sb_frame *frame, struct
         if (wrote > 0) {
             at += (size_t)wrote;
             agent->spoke_s = sb_clock_now_s();
-        } else if (errno == EAGAIN && sb_clock_now_s() - agent->spoke_s < agent->patience_s) {
+        } else if (errno == EAGAIN && !is_out_of_patience(agent, agent->spoke_s)) {
             poll(&(struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT}, 1, TICK_MS);
         } else {
             agent->connected = false;
@@ -97,9 +107,9 @@ static bool await(struct agent *agent, enum sb_frame_kind kind, struct sb_frame 
                   struct sb_error *error)
 {
     enum sb_wire_result result;
-    double deadline_s = sb_clock_now_s() + agent->patience_s;
+    double started_s = sb_clock_now_s();
     while ((result = take_frame(agent, frame)) == SB_WIRE_EMPTY)
-        if (sb_clock_now_s() > deadline_s || !listen_once(agent, -1, agent->beat_s, error))
+        if (is_out_of_patience(agent, started_s) || !listen_once(agent, -1, agent->beat_s, error))
             return hang_up(agent, error);
     return (result == SB_WIRE_FRAME && frame->kind == kind) || hang_up(agent, error);
 }
@@ -200,7 +210,7 @@ static bool take_job(struct agent *agent, struct sb_error *error)
     const struct sb_platform *platform = agent->job.left.host->platform;
     agent->tied = platform->transport == SB_TRANSPORT_SLURM;
     agent->patience_s = agent->tied ? INFINITY : platform->host_timeout_s;
-    agent->beat_s = fmin(platform->host_timeout_s / BEATS_PER_TIMEOUT, 10);
+    agent->beat_s = fmin(platform->host_timeout_s / BEATS_PER_TIMEOUT, LONGEST_BEAT_S);
     agent->owes_inventory = !agent->job.inventory;
     return true;
 }

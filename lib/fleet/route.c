@@ -94,9 +94,11 @@ const char *const *sb_route_environment(const struct sb_host *host)
 {
     /* BatchMode does not reach the ssh that ProxyJump starts. */
     static const char *const ssh[] = {"SSH_ASKPASS_REQUIRE=never", NULL};
-    /* These would change the streams. */
-    static const char *const slurm[] = {"SLURM_LABELIO",    "SLURM_UNBUFFEREDIO", "SLURM_STDINMODE",
-                                        "SLURM_STDOUTMODE", "SLURM_STDERRMODE",   NULL};
+    /* These would change the streams, or the number of tasks. */
+    static const char *const slurm[] = {
+        "SLURM_LABELIO",    "SLURM_UNBUFFEREDIO",    "SLURM_STDINMODE",
+        "SLURM_STDOUTMODE", "SLURM_STDERRMODE",      "SLURM_NTASKS",
+        "SLURM_NPROCS",     "SLURM_NTASKS_PER_NODE", NULL};
     return host->platform->transport == SB_TRANSPORT_SSH ? ssh : slurm;
 }
 

@@ -47,7 +47,9 @@ void sb_slurm_add_srun(struct sb_strings *words, const struct sb_host *host, con
     if (host->address)
         sb_strings_add(words, sb_arena_printf(arena, "--nodelist=%s", host->address), arena);
     sb_strings_add(words, "--nodes=1", arena);
-    sb_strings_add(words, "--ntasks=1", arena);
+    /* A job has one task a node anyway, and with --exclusive this would confine it to one CPU. */
+    if (own_allocation())
+        sb_strings_add(words, "--ntasks=1", arena);
     sb_strings_add(words, "--chdir=/", arena);
 }
 

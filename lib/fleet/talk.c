@@ -126,6 +126,9 @@ static bool answer_agent(struct sb_visit *visit, const struct sb_frame *frame,
 
 bool sb_talk_answer(struct sb_visit *visit, const struct sb_frame *frame, struct sb_error *error)
 {
+    if (visit->phase != SB_VISIT_CALLING && frame->kind == SB_FRAME_SHELL)
+        return SB_FAIL(error, SB_ERROR_INPUT,
+                       "more than one shell answers; slurm_options must not ask for several tasks");
     if (visit->phase == SB_VISIT_WORKING)
         return answer_agent(visit, frame, error);
     if (visit->phase == SB_VISIT_CALLING && frame->kind == SB_FRAME_SHELL) {

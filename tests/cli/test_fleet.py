@@ -328,6 +328,16 @@ def test_a_host_that_crashes_is_not_quietly_tried_again(simbench, number, words)
     assert resume(simbench, archive) == ["RECORDED"] * 3 and scratch(simbench) == []
 
 
+def test_a_case_that_a_batch_system_ends_first_is_not_recorded(simbench):
+    script = ("echo $$ > {repo}/a.pids; worker=$(cut -d ' ' -f 4 /proc/$PPID/stat); "
+              "kill -CONT $worker; echo $worker > {repo}/worker.pids")
+    process, archive = simbench.start_campaign(fleet(far=host(simbench, case("a", script), host="n")))
+    worker = await_start(simbench, "worker")
+    wait_until(lambda: not is_running(starts(simbench, "a")[0]), "the command to exit with 0")
+    os.kill(worker, signal.SIGTERM)
+    assert finish(simbench, process, archive, 1) == ["FAIL_TRANSPORT"]
+
+
 def test_a_soak_is_judged_on_its_host(simbench):
     soak = {"duration": 0.2, "interval": 0.05}
     archive = simbench.campaign(fleet(far=host(simbench, case("s", "exec sleep 9", soak=soak),

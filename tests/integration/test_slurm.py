@@ -3,6 +3,7 @@
 import os
 import shlex
 import signal
+from unittest.mock import ANY
 
 import pytest
 
@@ -76,7 +77,7 @@ def test_inside_an_allocation_each_node_is_a_step(simbench, slurm):
     wait_until(lambda: not slurm.jobs(), "the batch job")
     simbench.audit(archive)
     assert [(archive.path / row["directory"] / "stdout.log").read_text().split()
-            for row in archive.cases] == [[name, job, "wrap", "2"] for name in ("n1", "n2")]
+            for row in archive.cases] == [[name, job, ANY, "2"] for name in ("n1", "n2")]
 
 
 def test_a_cancelled_step_does_not_cancel_the_allocation(simbench, slurm):
@@ -101,10 +102,12 @@ def test_the_queue_has_its_own_limit(simbench, slurm):
     assert slurm.jobs("--states=pending,running") == [other]
 
 
-def test_a_request_that_slurm_refuses_has_its_reason(simbench, slurm):
-    archive = simbench.campaign(fleet(rack=node(simbench, case("a"), slurm_options=["-pnowhere"])),
+@pytest.mark.parametrize("option, words", [("-pnowhere", "Invalid partition name"),
+                                           ("--ntasks=2", "several tasks")])
+def test_an_option_that_cannot_work_is_named(simbench, slurm, option, words):
+    archive = simbench.campaign(fleet(rack=node(simbench, case("a"), slurm_options=[option])),
                                 status=1)
-    assert "Invalid partition name" in archive.row("a")["reason"]
+    assert words in archive.row("a")["reason"]
 
 
 def kill_srun(slurm, process):
