@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-int gethostname(char *name, size_t length)
+int gethostname(char *name, size_t len)
 {
-    snprintf(name, length, "localhost");
+    snprintf(name, len, "localhost");
     return 0;
 }
