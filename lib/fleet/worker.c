@@ -99,7 +99,8 @@ static enum sb_ending work(struct sb_job *job, struct attendance *attendance,
     if (!sb_archive_lock(&job->archive, error) || !sb_folder_remove(ENDING_FILE, error) ||
         !sb_resume_slice(&job->archive, &job->left, job->inventory, &left, error))
         return SB_ENDING_BROKEN;
-    if (!sb_resume_check_slice(&job->archive, &left, error))
+    /* Probes that were stopped say nothing about the host, and no case will start. */
+    if (!sb_resume_check_slice(&job->archive, &left, error) && !sb_signals_stop_request())
         return error->kind == SB_ERROR_INPUT ? SB_ENDING_REFUSED : SB_ENDING_BROKEN;
     if (!open_door(attendance, error))
         return SB_ENDING_BROKEN;

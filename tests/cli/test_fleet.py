@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import select
+import shutil
 import signal
 import sys
 
@@ -303,6 +304,26 @@ def test_a_host_that_is_given_up_goes_on_and_holds_off_its_other_platforms(simbe
     (simbench.folder / "bin/n").unlink()
     simbench.write("", "a.go")
     assert resume(simbench, archive) == ["RECORDED"] * 2 and starts(simbench, "a") == [pid]
+
+
+def resume_into_a_slow_check(simbench):
+    """Returns a resume whose host compares itself with its inventory until there is a git.go."""
+    process, archive, _ = start_three(simbench, repo_root="source")
+    process.send_signal(signal.SIGINT)
+    finish(simbench, process, archive, 130)
+    simbench.write("", "b.go")
+    simbench.write(f"#!/bin/sh\necho $$ >> {simbench.folder}/git.pids\n"
+                   f"until [ -e {simbench.folder}/git.go ]; do sleep 0.02; done\n"
+                   f'exec {shutil.which("git")} "$@"', "bin/git").chmod(0o755)
+    process = simbench.start("run", "--resume", archive.path, "--execute")
+    await_start(simbench, "git")
+    return process, archive
+
+
+def test_a_host_that_is_stopped_while_it_checks_itself_has_not_changed(simbench, checkout):
+    process, archive = resume_into_a_slow_check(simbench)
+    process.send_signal(signal.SIGINT)
+    assert finish(simbench, process, archive, 130) == ["RECORDED", "NOT_RUN", "NOT_RUN"]
 
 
 def ancestor(pid, generations):
