@@ -83,10 +83,16 @@ bool sb_archive_lock(struct sb_archive *archive, struct sb_error *error)
     return true;
 }
 
-void sb_archive_release(struct sb_archive *archive)
+void sb_archive_unlock(struct sb_archive *archive)
 {
     if (archive->lock > 0)
         close(archive->lock);
+    archive->lock = 0;
+}
+
+void sb_archive_release(struct sb_archive *archive)
+{
+    sb_archive_unlock(archive);
     cJSON_Delete(archive->campaign);
     sb_plan_release(&archive->plan);
     sb_manifest_release(&archive->manifest);

@@ -35,6 +35,9 @@ bool sb_archive_load(struct sb_archive *archive, struct sb_error *error);
 /* Keeps other runs out until this process, and the keeper of its current case, have ended. */
 bool sb_archive_lock(struct sb_archive *archive, struct sb_error *error);
 
+/* Leaves the lock to the children that have inherited it. */
+void sb_archive_unlock(struct sb_archive *archive);
+
 void sb_archive_release(struct sb_archive *archive);
 
 /* Replaces or adds a member of campaign.json, and takes over `value`. */

@@ -215,10 +215,26 @@ static bool take_job(struct agent *agent, struct sb_error *error)
     return true;
 }
 
+/* A worker holds the lock from its birth, but admits no agent while it checks the host. */
+static bool attach_or_lock(struct agent *agent, struct sb_error *error)
+{
+    while (!sb_worker_attach(&agent->worker) && !sb_archive_lock(&agent->job.archive, error)) {
+        sb_archive_unlock(&agent->job.archive);
+        if (error->kind != SB_ERROR_INPUT || sb_signals_stop_request() ||
+            !listen_once(agent, -1, 0, error))
+            return false;
+    }
+    return true;
+}
+
 static bool see_through(struct agent *agent, struct sb_error *error)
 {
-    agent->prepared = sb_worker_attach(&agent->worker) || agent->job.aim != SB_JOB_RUN;
-    if (!agent->prepared && !sb_worker_start(&agent->worker, &agent->job, agent->tied, error))
+    if (!attach_or_lock(agent, error))
+        return false;
+    agent->prepared = agent->worker.pid || agent->job.aim != SB_JOB_RUN;
+    bool ok = agent->prepared || sb_worker_start(&agent->worker, &agent->job, agent->tied, error);
+    sb_archive_unlock(&agent->job.archive);
+    if (!ok)
         return false;
     pass_on_stop(agent, agent->job.aim == SB_JOB_STOP);
     return (!agent->prepared || deliver_news(agent, error)) &&

@@ -96,7 +96,7 @@ static enum sb_ending work(struct sb_job *job, struct attendance *attendance,
     observer.on_tick = on_tick;
     observer.on_end = on_end;
     struct sb_slice left;
-    if (!sb_archive_lock(&job->archive, error) || !sb_folder_remove(ENDING_FILE, error) ||
+    if (!sb_folder_remove(ENDING_FILE, error) ||
         !sb_resume_slice(&job->archive, &job->left, job->inventory, &left, error))
         return SB_ENDING_BROKEN;
     /* Probes that were stopped say nothing about the host, and no case will start. */

@@ -20,8 +20,8 @@ struct sb_worker {
 /* For these, the current folder must be the job's. */
 bool sb_worker_attach(struct sb_worker *worker);
 
-/* Until its first nudge, the journal may hold records that it is about to discard. If `tied`, it
- * stops when the caller dies. */
+/* It inherits the lock on the job's archive. Until its first nudge, the journal may hold records
+ * that it is about to discard. If `tied`, it stops when the caller dies. */
 bool sb_worker_start(struct sb_worker *worker, struct sb_job *job, bool tied,
                      struct sb_error *error);
 

@@ -48,7 +48,7 @@ def ssh(simbench, monkeypatch):
     simbench.write(SSH, "bin/ssh").chmod(0o755)
     monkeypatch.setenv("PATH", f"{simbench.folder / 'bin'}:{os.environ['PATH']}")
     yield
-    for path in simbench.folder.glob("*.pids"):
+    for path in simbench.folder.rglob("*.pids"):
         path.with_suffix(".go").touch()
 
 
@@ -308,10 +308,12 @@ def test_a_host_that_is_given_up_goes_on_and_holds_off_its_other_platforms(simbe
 
 def resume_into_a_slow_check(simbench):
     """Returns a resume whose host compares itself with its inventory until there is a git.go."""
-    process, archive, _ = start_three(simbench, repo_root="source")
+    process, archive = simbench.start_campaign(
+        fleet(far=host(simbench, case("a"), gated("b"), case("c"), host="n", repo_root="source")))
+    await_start(simbench, "source/b")
     process.send_signal(signal.SIGINT)
     finish(simbench, process, archive, 130)
-    simbench.write("", "b.go")
+    simbench.write("", "source/b.go")
     simbench.write(f"#!/bin/sh\necho $$ >> {simbench.folder}/git.pids\n"
                    f"until [ -e {simbench.folder}/git.go ]; do sleep 0.02; done\n"
                    f'exec {shutil.which("git")} "$@"', "bin/git").chmod(0o755)
@@ -324,6 +326,17 @@ def test_a_host_that_is_stopped_while_it_checks_itself_has_not_changed(simbench,
     process, archive = resume_into_a_slow_check(simbench)
     process.send_signal(signal.SIGINT)
     assert finish(simbench, process, archive, 130) == ["RECORDED", "NOT_RUN", "NOT_RUN"]
+
+
+def test_a_host_that_is_cut_off_while_it_checks_itself_is_joined(simbench, checkout):
+    process, archive = resume_into_a_slow_check(simbench)
+    behave(simbench, "n", f'"$3" | tee {simbench.folder}/said; exit')
+    said = simbench.write("", "said")
+    cut_off(process)
+    wait_until(lambda: re.search(b"sb1 (alive|done)", said.read_bytes()), "the new agent to speak")
+    simbench.write("", "git.go")
+    assert finish(simbench, process, archive, 0) == ["RECORDED"] * 3
+    assert len(starts(simbench, "source/b")) == 2 and scratch(simbench) == []
 
 
 def ancestor(pid, generations):
