@@ -285,7 +285,10 @@ bool sb_agent_serve(const char *folder)
     bool inside =
         chdir(folder) == 0 || SB_FAIL_ERRNO(&error, SB_ERROR_SYSTEM, "cannot enter '%s'", folder);
     bool ok = inside && take_job(&agent, &error) && see_through(&agent, &error);
-    bool unneeded = conclude(&agent, ok, &error) || (inside && !sb_path_exists(SB_CAMPAIGN_FILE));
+    /* By its full path: while we waited on a dead connection, a resume may have made it anew. */
+    bool unneeded = conclude(&agent, ok, &error) ||
+                    (inside && !sb_path_exists(sb_path_join(folder, SB_CAMPAIGN_FILE,
+                                                            &agent.job.archive.arena)));
     sb_job_release(&agent.job);
     sb_wire_release(&agent.reader);
     return unneeded;

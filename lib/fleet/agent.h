@@ -5,8 +5,8 @@
 
 #include "core/error.h"
 
-/* Returns whether the scratch folder is no longer needed. The controller is told what goes wrong,
- * so there is no error. */
+/* Takes the scratch folder's absolute path, and returns whether it is no longer needed. The
+ * controller is told what goes wrong, so there is no error. */
 bool sb_agent_serve(const char *folder);
 
 #endif

@@ -6,6 +6,7 @@ import re
 import select
 import shutil
 import signal
+import subprocess
 import sys
 
 import pytest
@@ -337,6 +338,16 @@ def test_a_host_that_is_cut_off_while_it_checks_itself_is_joined(simbench, check
     simbench.write("", "git.go")
     assert finish(simbench, process, archive, 0) == ["RECORDED"] * 3
     assert len(starts(simbench, "source/b")) == 2 and scratch(simbench) == []
+
+
+def test_a_forgotten_agent_spares_the_folder_of_a_later_resume(simbench):
+    folder = simbench.folder / "scratch"
+    folder.mkdir()
+    agent = simbench.start("agent", folder, stdin=subprocess.PIPE)
+    assert agent.stdout.readline().startswith("sb1 alive")
+    folder.rmdir()
+    simbench.write("{}", "scratch/campaign.json")
+    simbench.finish(agent, 1)
 
 
 def ancestor(pid, generations):
