@@ -45,7 +45,7 @@ static struct sb_archive incoming(const struct sb_archive *archive, struct sb_ar
 static bool open_parcel(struct sb_intake *intake, uint64_t ordinal, struct sb_error *error)
 {
     const struct sb_entry *entry = sb_intake_next(intake);
-    if (intake->parcel.folder || intake->cut_short || sb_intake_is_complete(intake) ||
+    if (intake->parcel.folder || (intake->has_inventory && !entry) ||
         ordinal != (entry ? entry->ordinal : 0))
         return SB_FAIL(error, SB_ERROR_EVIDENCE, "the host sent number %" PRIu64 " out of turn",
                        ordinal);
@@ -109,8 +109,9 @@ bool sb_intake_notice(struct sb_intake *intake, uint64_t ordinal, struct sb_erro
     const struct sb_entry *entry = &intake->work->entries[intake->taken++];
     struct sb_record record;
     bool ok = sb_record_read(&record, intake->executor->archive, entry, error);
-    intake->cut_short = ok && record.status == SB_INTERRUPTED && !sb_signals_stop_request();
-    if (ok && !intake->cut_short)
+    if (ok && record.status == SB_INTERRUPTED && !sb_signals_stop_request() && !intake->cut_short)
+        intake->cut_short = entry;
+    else if (ok)
         observer->on_end(observer->context, entry, record.status);
     sb_record_release(&record);
     return ok;
@@ -135,19 +136,26 @@ bool sb_intake_take(struct sb_intake *intake, const struct sb_frame *frame, stru
                           entry ? entry->variant->id : "");
 }
 
+static bool forgo(const struct sb_intake *intake, const struct sb_entry *entry,
+                  enum sb_status status, const char *reason, struct sb_error *error)
+{
+    const struct sb_observer *observer = intake->executor->observer;
+    if (!sb_executor_forgo(intake->executor, entry, &status, reason, entry == intake->cut_short,
+                           error))
+        return false;
+    observer->on_end(observer->context, entry, status);
+    return true;
+}
+
 bool sb_intake_settle(struct sb_intake *intake, enum sb_status status, const char *reason,
                       struct sb_error *error)
 {
-    struct sb_executor *executor = intake->executor;
     const struct sb_slice *work = intake->work;
-    if (status != SB_NOT_RUN &&
-        !sb_preflight_set_setback(executor->archive, work->host, status, reason, error))
-        return false;
-    for (size_t i = intake->taken - intake->cut_short; i < work->count; i++) {
-        enum sb_status own = status;
-        if (!sb_executor_forgo(executor, &work->entries[i], &own, reason, i < intake->taken, error))
-            return false;
-        executor->observer->on_end(executor->observer->context, &work->entries[i], own);
-    }
-    return true;
+    bool ok =
+        (status == SB_NOT_RUN ||
+         sb_preflight_set_setback(intake->executor->archive, work->host, status, reason, error)) &&
+        (!intake->cut_short || forgo(intake, intake->cut_short, status, reason, error));
+    for (size_t i = intake->taken; ok && i < work->count; i++)
+        ok = forgo(intake, &work->entries[i], status, reason, error);
+    return ok;
 }

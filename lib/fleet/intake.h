@@ -16,8 +16,8 @@ struct sb_intake {
     const struct sb_slice *work;
     size_t taken; /* of its cases */
     bool has_inventory;
-    /* The last one taken was interrupted, though no stop was asked for. */
-    bool cut_short;
+    /* One that was taken, and interrupted though no stop was asked for; or NULL. */
+    const struct sb_entry *cut_short;
     struct sb_parcel parcel;
 };
 

@@ -373,6 +373,16 @@ def test_a_host_that_crashes_is_not_quietly_tried_again(simbench, number, words)
     assert resume(simbench, archive) == ["RECORDED"] * 3 and scratch(simbench) == []
 
 
+def test_a_host_that_is_shut_down_says_so_though_a_skip_follows(simbench):
+    process, archive = simbench.start_campaign(
+        fleet(far=host(simbench, gated("a"), declared("b"), case("c"), host="n")))
+    os.kill(ancestor(await_start(simbench, "a"), 2), signal.SIGTERM)
+    assert finish(simbench, process, archive, 1) == [
+        "FAIL_TRANSPORT", "SKIP_UNSUPPORTED", "FAIL_TRANSPORT"]
+    assert archive.row("a")["reason"] == "simbench on the host was stopped by signal 15"
+    assert archive.stdout("a") == "started\n" and scratch(simbench) == []
+
+
 def test_a_case_that_a_batch_system_ends_first_is_not_recorded(simbench):
     script = ("echo $$ > {repo}/a.pids; worker=$(cut -d ' ' -f 4 /proc/$PPID/stat); "
               "kill -CONT $worker; echo $worker > {repo}/worker.pids")
