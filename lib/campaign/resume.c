@@ -44,7 +44,7 @@ static bool subtract_journal(const struct sb_archive *archive, const struct sb_s
         if (!finished)
             *SB_ARENA_PUSH(&work->arena, left.entries, left.count) = slice->entries[i];
     }
-    if (left.count || preflight.state != SB_PREFLIGHT_PASSED)
+    if (left.count || preflight.state != SB_PREFLIGHT_PASSED || preflight.setback != SB_RECORDED)
         *SB_ARENA_PUSH(&work->arena, work->slices, work->slice_count) = left;
     work->case_count += left.count;
     sb_preflight_release(&preflight);

@@ -182,6 +182,14 @@ def test_a_record_that_its_own_files_contradict_is_refused_and_its_scratch_kept(
     assert resume(simbench, archive, 1) == ["RECORDED", "FAIL_COMMAND"] and scratch(simbench) == []
 
 
+def test_a_resume_clears_a_failure_that_cost_no_case(simbench):
+    lie = "if mine and kind == 'open': number = 1"
+    behave(simbench, "n", f"exec {sys.executable} {simbench.write(LIAR % lie, 'liar.py')}")
+    archive = simbench.campaign(fleet(far=host(simbench, case("a"), declared("b"), host="n")), status=1)
+    (simbench.folder / "bin/n").unlink()
+    assert resume(simbench, archive) == ["RECORDED", "SKIP_UNSUPPORTED"] and scratch(simbench) == []
+
+
 def test_a_host_that_only_says_it_is_alive_is_given_up(simbench):
     stall = "if mine: sys.exit()"
     behave(simbench, "n", f"{sys.executable} {simbench.write(LIAR % stall, 'liar.py')}\n"
