@@ -19,6 +19,7 @@ enum {
 };
 
 static struct rlimit users_limit;
+static int highest_descriptor;
 
 size_t sb_link_capacity(size_t others_each)
 {
@@ -32,6 +33,14 @@ size_t sb_link_capacity(size_t others_each)
                : 1;
 }
 
+/* The other links' descriptors alone may exceed the user's limit. */
+static void close_as_exec_would(int kept)
+{
+    for (int fd = STDERR_FILENO + 1; fd <= highest_descriptor; fd++)
+        if (fd != kept && fcntl(fd, F_GETFD) == FD_CLOEXEC)
+            close(fd);
+}
+
 static _Noreturn void become(const struct sb_link_child *child, pid_t parent, int channel,
                              int errors)
 {
@@ -43,8 +52,10 @@ static _Noreturn void become(const struct sb_link_child *child, pid_t parent, in
         _exit(126);
     if (users_limit.rlim_max)
         setrlimit(RLIMIT_NOFILE, &users_limit);
-    if (child->function)
+    if (child->function) {
+        close_as_exec_would(child->kept);
         _exit(child->function(child->context));
+    }
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     for (const char *const *setting = child->env; setting && *setting; setting++)
@@ -69,6 +80,8 @@ bool sb_link_start(struct sb_link *link, const struct sb_link_child *child, stru
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) == 0 &&
         pipe2(errors, O_CLOEXEC) == 0 && fcntl(errors[0], F_SETFL, O_NONBLOCK) == 0)
         pid = fork();
+    if (errors[1] > highest_descriptor)
+        highest_descriptor = errors[1];
     if (pid == 0)
         become(child, parent, channel[1], errors[1]);
     if (pid < 0)

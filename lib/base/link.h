@@ -16,10 +16,11 @@ enum {
 struct sb_link_child {
     const char *const *argv;
     const char *const *env; /* NAME=VALUE, or NAME to remove it; ends with NULL, or is NULL */
-    /* If set, runs in place of argv, and returns the exit status. It may not write through stdio.
-     */
+    /* If set, runs in place of argv, and returns the exit status. It may not write through stdio,
+     * nor use a close-on-exec descriptor other than `kept`. */
     int (*function)(void *context);
     void *context;
+    int kept;
 };
 
 /* Zero is closed. */

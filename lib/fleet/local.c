@@ -67,8 +67,9 @@ bool sb_local_step(struct sb_visit *visit, struct sb_error *error)
         visit->phase = SB_VISIT_OVER;
         return sb_intake_settle(&visit->intake, visit->failure, visit->reason.data, error);
     }
-    if (visit->phase == SB_VISIT_PAUSED &&
-        !sb_link_start(link, &(struct sb_link_child){.function = run, .context = visit}, error))
+    struct sb_link_child child = {
+        .function = run, .context = visit, .kept = visit->fleet->executor.archive->lock};
+    if (visit->phase == SB_VISIT_PAUSED && !sb_link_start(link, &child, error))
         return false;
     visit->phase = SB_VISIT_WORKING;
     if (sb_signals_stop_request() && !visit->stopping && link->pid)

@@ -12,7 +12,7 @@ import sys
 import pytest
 
 from harness import (PATIENCE_S, PROGRAM, case, check_schema, declared, fake_gpus, is_running, metric,
-                     parse_json, wait_until)
+                     parse_json, sh, wait_until)
 from remote import (EXACT_CASES, await_start, check_exact, children, finish, fleet, gated, host,
                     resume, scratch, starts)
 
@@ -104,6 +104,21 @@ def test_hosts_run_side_by_side(simbench):
                         "until [ $(ls {repo} | grep -c '[.]here') = 13 ]; do sleep 0.05; done",
                 timeout=PATIENCE_S / 2)
     simbench.campaign(fleet(far=host(simbench, meet, hosts=["n[01-12]"]), near={"cases": [meet]}))
+
+
+def test_a_local_platform_has_the_users_descriptors_to_itself(simbench):
+    for number in range(10, 34):
+        behave(simbench, f"n{number}", f"touch {simbench.folder}/n{number}.here; exec sleep 1000")
+    wait = case("wait", "until [ $(ls {repo} | grep -c '[.]here') = 24 ]; do sleep 0.05; done")
+    process, archive = simbench.start_campaign(
+        fleet(first={"cases": [wait]}, second={"cases": [case("limit", "ulimit -Sn")]},
+              far=host(simbench, case("a"), hosts=["n[10-33]"], host_timeout="1h")),
+        under=sh('ulimit -Sn 48; exec "$@"'))
+    wait_until(lambda: process.poll() or (archive.path / "second/cases/1-limit/case.json").exists(),
+               "the second platform")
+    process.terminate()
+    assert finish(simbench, process, archive, 143)[:2] == ["RECORDED"] * 2
+    assert archive.stdout("limit") == "48\n"
 
 
 @pytest.mark.parametrize("names, options", [
