@@ -8,6 +8,7 @@
 #include "archive/seal.h"
 #include "campaign/campaign.h"
 #include "core/clock.h"
+#include "fleet/claim.h"
 #include "fleet/turns.h"
 #include "fleet/visit.h"
 
@@ -171,7 +172,10 @@ static bool run_side_by_side(const struct sb_archive *archive, const struct sb_p
     round.seats = sb_arena_alloc(arena, round.jobs, sizeof(struct seat *));
     round.events = sb_arena_alloc(arena, round.jobs * SB_LINK_EVENTS, sizeof *round.events);
     round.activities = sb_arena_alloc(arena, round.jobs, sizeof *round.activities);
-    sb_turns_init(&round.turns, work);
+    bool *at_work = sb_arena_alloc(arena, work->slice_count, sizeof *at_work);
+    for (size_t i = 0; i < work->slice_count; i++)
+        at_work[i] = sb_claim_exists(archive, work->slices[i].host);
+    sb_turns_init(&round.turns, work, at_work);
     bool ok = open_files(&round.fleet, work, arena, error) && serve(&round, error) &&
               (!round.fleet.executor.unflushed || sb_folder_sync_all(archive->path, error));
     while (round.seated)

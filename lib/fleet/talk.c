@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/clock.h"
+#include "fleet/claim.h"
 #include "fleet/route.h"
 
 static const struct sb_platform *platform_of(const struct sb_visit *visit)
@@ -43,7 +44,10 @@ static bool send_job(struct sb_visit *visit, const char *version, struct sb_erro
     const struct sb_fleet *fleet = visit->fleet;
     struct sb_link *link = &visit->link;
     struct sb_text job = {0};
-    if (!sb_bootstrap_check_version(version, error))
+    bool outlives_us = platform_of(visit)->transport == SB_TRANSPORT_SSH;
+    if (!sb_bootstrap_check_version(version, error) ||
+        (outlives_us &&
+         !sb_claim_set(fleet->executor.archive, visit->intake.work->host, visit->folder, error)))
         return false;
     enum sb_job_aim aim = visit->stopping     ? SB_JOB_STOP
                           : visit->has_worker ? SB_JOB_COLLECT
@@ -56,11 +60,12 @@ static bool send_job(struct sb_visit *visit, const char *version, struct sb_erro
     sb_wire_add(sb_link_outbox(link), SB_FRAME_JOB, 0, job.data, job.length);
     sb_text_release(&job);
     /* A host that has an inventory takes another, to see whether it has changed. */
-    if (!visit->may_be_working) {
+    if (!visit->may_be_working && !visit->stopping) {
         expect_next(visit);
         visit->due_s += sb_route_inventory_limit_s(platform_of(visit));
     }
     visit->may_be_working = visit->leaves_scratch = true;
+    visit->left_working = false;
     visit->phase = SB_VISIT_WORKING;
     return true;
 }

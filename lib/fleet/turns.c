@@ -7,12 +7,13 @@
 
 struct sb_turn {
     bool ready;
-    size_t next; /* on the same machine, or 0 */
+    struct sb_turn *next; /* on the same machine */
     const struct sb_host *busy_with;
 };
 
 struct place {
     const char *machine;
+    bool is_at_work;
     size_t host;
 };
 
@@ -20,10 +21,11 @@ static int compare_places(const void *left, const void *right)
 {
     const struct place *a = left, *b = right;
     int order = strcmp(a->machine, b->machine);
+    order = order ? order : b->is_at_work - a->is_at_work;
     return order ? order : a->host < b->host ? -1 : 1;
 }
 
-void sb_turns_init(struct sb_turns *turns, const struct sb_plan *plan)
+void sb_turns_init(struct sb_turns *turns, const struct sb_plan *plan, const bool *at_work)
 {
     struct sb_arena arena = {0};
     struct place *places = sb_arena_alloc(&arena, plan->slice_count, sizeof *places);
@@ -34,12 +36,12 @@ void sb_turns_init(struct sb_turns *turns, const struct sb_plan *plan)
         const char *machine = sb_route_machine(plan->slices[i].host, &arena);
         turns->items[i].ready = true;
         if (machine)
-            places[named++] = (struct place){machine, i};
+            places[named++] = (struct place){machine, at_work[i], i};
     }
     qsort(places, named, sizeof *places, compare_places);
     for (size_t i = 1; i < named; i++) {
         if (strcmp(places[i - 1].machine, places[i].machine) == 0) {
-            turns->items[places[i - 1].host].next = places[i].host;
+            turns->items[places[i - 1].host].next = &turns->items[places[i].host];
             turns->items[places[i].host].ready = false;
         }
     }
@@ -63,9 +65,10 @@ void sb_turns_finish(struct sb_turns *turns, size_t host, const struct sb_host *
     const struct sb_turn *own = &turns->items[host];
     if (!own->next)
         return;
-    turns->items[own->next].ready = true;
-    turns->items[own->next].busy_with = busy_with ? busy_with : own->busy_with;
-    turns->first_ready = own->next < turns->first_ready ? own->next : turns->first_ready;
+    size_t next = (size_t)(own->next - turns->items);
+    own->next->ready = true;
+    own->next->busy_with = busy_with ? busy_with : own->busy_with;
+    turns->first_ready = next < turns->first_ready ? next : turns->first_ready;
 }
 
 void sb_turns_release(struct sb_turns *turns)

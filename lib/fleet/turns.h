@@ -12,7 +12,8 @@ struct sb_turns {
     struct sb_arena arena;
 };
 
-void sb_turns_init(struct sb_turns *turns, const struct sb_plan *plan);
+/* `at_work` says of each host whether it may be running already; it then leads on its machine. */
+void sb_turns_init(struct sb_turns *turns, const struct sb_plan *plan, const bool *at_work);
 
 /* False if no host may start now. `busy_with` is a host that was abandoned on the same machine and
  * may still be running, or NULL. */

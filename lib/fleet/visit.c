@@ -8,6 +8,7 @@
 #include "base/signals.h"
 #include "base/units.h"
 #include "core/clock.h"
+#include "fleet/claim.h"
 #include "fleet/local.h"
 #include "fleet/route.h"
 #include "fleet/talk.h"
@@ -242,7 +243,7 @@ static void stop(struct sb_visit *visit)
     visit->stopping = true;
     visit->calls = 0;
     visit->due_s = visit->fleet->now_s + platform_of(visit)->host_timeout_s;
-    if (!visit->may_be_working)
+    if (!visit->may_be_working && !visit->left_working)
         leave(visit);
     else if (visit->phase == SB_VISIT_WORKING)
         sb_talk_say(visit, SB_FRAME_STOP);
@@ -286,6 +287,9 @@ static bool settle(struct sb_visit *visit, struct sb_error *error)
 {
     struct sb_text *reason = &visit->reason;
     visit->phase = SB_VISIT_OVER;
+    if (!sb_visit_was_abandoned(visit) &&
+        !sb_claim_set(visit->fleet->executor.archive, visit->intake.work->host, NULL, error))
+        return false;
     if (sb_intake_is_complete(&visit->intake)) {
         if (visit->leaves_scratch || visit->link.status)
             note(visit,
@@ -340,6 +344,8 @@ void sb_visit_init(struct sb_visit *visit, struct sb_fleet *fleet, const struct 
                                .since_s = sb_clock_now_s()};
     visit->tag = sb_route_tag(fleet->executor.archive, work->host, &visit->arena);
     visit->folder = sb_bootstrap_folder(work->host->platform, visit->tag, &visit->arena);
+    visit->left_working = visit->leaves_scratch =
+        sb_claim_exists(fleet->executor.archive, work->host);
 }
 
 void sb_visit_forbid(struct sb_visit *visit, const char *reason)
@@ -349,7 +355,8 @@ void sb_visit_forbid(struct sb_visit *visit, const char *reason)
 
 bool sb_visit_was_abandoned(const struct sb_visit *visit)
 {
-    return visit->may_be_working && !is_slurm(visit) && !sb_intake_is_complete(&visit->intake);
+    return (visit->may_be_working || visit->left_working) && !is_slurm(visit) &&
+           !sb_intake_is_complete(&visit->intake);
 }
 
 struct sb_activity sb_visit_activity(const struct sb_visit *visit)

@@ -40,6 +40,7 @@ struct sb_visit {
     struct sb_slurm_id slurm_id;
 
     bool may_be_working; /* a job was sent, and its end not yet reported */
+    bool left_working;   /* by an earlier run, and not yet reached by this one */
     bool has_worker;     /* the host has said so */
     bool leaves_scratch; /* the host was not told to remove its folder */
     bool stopping;

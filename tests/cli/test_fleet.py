@@ -373,6 +373,40 @@ def test_a_forgotten_agent_spares_the_folder_of_a_later_resume(simbench):
     simbench.finish(agent, 1)
 
 
+def leave_the_second_at_work(simbench):
+    """The first of two platforms on one machine has failed, and the second runs with no controller."""
+    behave(simbench, "me@n", 'rm "${0%/*}/me@n"; exit 255')
+    process, archive = simbench.start_campaign(fleet(
+        first=host(simbench, case("a"), host="me@n"), second=host(simbench, gated("b"), host="n")))
+    pid = await_start(simbench, "b")
+    process.kill()
+    process.wait()
+    return archive, pid
+
+
+def test_a_resume_starts_nothing_beside_a_platform_that_was_left_at_work(simbench):
+    archive, pid = leave_the_second_at_work(simbench)
+    behave(simbench, "n", 'rm "${0%/*}/n"; exit 255')
+    assert resume(simbench, archive, 1) == ["FAIL_TRANSPORT"] * 2
+    assert "'second' may still be at work" in archive.row("a")["reason"]
+    assert (archive.path / "second/at-work.txt").read_text() == f"{scratch(simbench)[0]}\n"
+    simbench.write("", "b.go")
+    assert resume(simbench, archive) == ["RECORDED"] * 2 and starts(simbench, "b") == [pid]
+    assert calls(simbench) == ["me@n", "n", "n", "n", "me@n"]
+    assert list(archive.path.glob("*/at-work.txt")) == []
+
+
+def test_a_stop_signal_reaches_a_host_that_a_resume_has_not_yet_joined(simbench):
+    archive, pid = leave_the_second_at_work(simbench)
+    behave(simbench, "n", 'until [ -e "${0%/*}/open" ]; do sleep 0.02; done')
+    process = simbench.start("run", "--resume", archive.path, "--execute")
+    wait_until(lambda: calls(simbench).count("n") == 2, "the resume's call")
+    process.send_signal(signal.SIGINT)
+    simbench.write("", "bin/open")
+    assert finish(simbench, process, archive, 130) == ["NOT_RUN", "INTERRUPTED"]
+    assert not is_running(pid) and scratch(simbench) == []
+
+
 def ancestor(pid, generations):
     for _ in range(generations):
         with open(f"/proc/{pid}/stat") as file:

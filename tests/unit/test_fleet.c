@@ -117,7 +117,8 @@ START_TEST(hosts_start_in_order_as_soon_as_their_machine_is_free)
         slices[i] = (struct sb_slice){.host = &hosts[i]};
     }
     struct sb_turns turns;
-    sb_turns_init(&turns, &(struct sb_plan){.slices = slices, .slice_count = HOSTS});
+    sb_turns_init(&turns, &(struct sb_plan){.slices = slices, .slice_count = HOSTS},
+                  (bool[HOSTS]){0});
     for (size_t ended = 0; ended < HOSTS;) {
         size_t host = below(&seed, HOSTS);
         if (world.started[host] && !world.ended[host]) {
