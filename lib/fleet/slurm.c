@@ -7,13 +7,6 @@
 
 #define DIGITS "0123456789"
 
-/* NULL outside one. */
-static const char *own_allocation(void)
-{
-    const char *id = getenv("SLURM_JOB_ID");
-    return id && *id ? id : NULL;
-}
-
 static bool has_option(const struct sb_strings *options, const char *name, const char *letter)
 {
     size_t length = strlen(name);
@@ -24,6 +17,12 @@ static bool has_option(const struct sb_strings *options, const char *name, const
             return true;
     }
     return false;
+}
+
+static bool has_allocation(const struct sb_platform *platform)
+{
+    const char *own = getenv("SLURM_JOB_ID");
+    return (own && *own) || has_option(&platform->slurm_options, "--jobid", NULL);
 }
 
 /* The last of two options wins, so defaults come before the user's, and what must hold after them.
@@ -39,7 +38,7 @@ void sb_slurm_add_srun(struct sb_strings *words, const struct sb_host *host, con
         sb_strings_add(words, sb_arena_printf(arena, "--time=%.0f", ceil(worst_case_s / 60)),
                        arena);
     /* For a step, --exclusive would mean one CPU in place of the node. */
-    if (!own_allocation() && !has_option(options, "--exclusive", NULL) &&
+    if (!has_allocation(host->platform) && !has_option(options, "--exclusive", NULL) &&
         !has_option(options, "--oversubscribe", "-s"))
         sb_strings_add(words, "--exclusive", arena);
     for (size_t i = 0; i < options->count; i++)
@@ -48,15 +47,20 @@ void sb_slurm_add_srun(struct sb_strings *words, const struct sb_host *host, con
         sb_strings_add(words, sb_arena_printf(arena, "--nodelist=%s", host->address), arena);
     sb_strings_add(words, "--nodes=1", arena);
     /* A job has one task a node anyway, and with --exclusive this would confine it to one CPU. */
-    if (own_allocation())
+    if (has_allocation(host->platform))
         sb_strings_add(words, "--ntasks=1", arena);
     sb_strings_add(words, "--chdir=/", arena);
+}
+
+struct sb_slurm_id sb_slurm_id_unknown(const struct sb_platform *platform)
+{
+    return (struct sb_slurm_id){.is_step = has_allocation(platform)};
 }
 
 void sb_slurm_id_from_srun(struct sb_slurm_id *id, const char *errors)
 {
     static const char before[] = "srun: job ";
-    const char *number = *id->text || own_allocation() ? NULL : strstr(errors, before);
+    const char *number = *id->text || id->is_step ? NULL : strstr(errors, before);
     if (!number)
         return;
     number += strlen(before);
@@ -70,7 +74,7 @@ void sb_slurm_id_from_node(struct sb_slurm_id *id, const char *job_and_step)
     size_t job = strspn(job_and_step, DIGITS);
     size_t step = job && job_and_step[job] == '.' ? strspn(job_and_step + job + 1, DIGITS) : 0;
     if (step && !*id->text)
-        snprintf(id->text, sizeof id->text, "%.*s", (int)(own_allocation() ? job + 1 + step : job),
+        snprintf(id->text, sizeof id->text, "%.*s", (int)(id->is_step ? job + 1 + step : job),
                  job_and_step);
 }
 

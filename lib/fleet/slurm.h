@@ -11,7 +11,10 @@ void sb_slurm_add_srun(struct sb_strings *words, const struct sb_host *host, con
 /* JOB, or inside an allocation JOB.STEP; "" while it is not known. */
 struct sb_slurm_id {
     char text[32];
+    bool is_step;
 };
+
+struct sb_slurm_id sb_slurm_id_unknown(const struct sb_platform *platform);
 
 /* From what srun wrote to stderr, and from the JOB.STEP that the node gives. */
 void sb_slurm_id_from_srun(struct sb_slurm_id *id, const char *errors);

@@ -339,6 +339,7 @@ void sb_visit_init(struct sb_visit *visit, struct sb_fleet *fleet, const struct 
     *visit = (struct sb_visit){.fleet = fleet,
                                .intake = {.executor = &fleet->executor, .work = work},
                                .reader.limit_bytes = LARGEST_FRAME,
+                               .slurm_id = sb_slurm_id_unknown(work->host->platform),
                                .called_s = NAN,
                                .lost_s = NAN,
                                .since_s = sb_clock_now_s()};

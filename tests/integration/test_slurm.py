@@ -91,6 +91,18 @@ def test_a_cancelled_step_does_not_cancel_the_allocation(simbench, slurm):
     assert sorted(archive.statuses) == ["FAIL_TRANSPORT", "RECORDED"]
 
 
+def test_an_allocation_that_the_options_name_is_used_whole_and_never_cancelled(simbench, slurm):
+    job = occupy(slurm, "n1")
+    wait_until(lambda: slurm.jobs("--states=running"), "the allocation")
+    process, archive = simbench.start_campaign(fleet(rack=node(
+        simbench, case("where", WHERE), gated("a"), slurm_options=[f"--jobid={job}"])))
+    await_start(simbench, "a")
+    slurm("scancel", f"{job}.0")
+    assert finish(simbench, process, archive, 1) == ["RECORDED", "FAIL_TRANSPORT"]
+    assert slurm.jobs("--states=running") == [job]
+    assert archive.stdout("where").split() == ["n1", job, ANY, "2"]
+
+
 def test_the_queue_has_its_own_limit(simbench, slurm):
     other = occupy(slurm, "n1")
     wait_until(lambda: slurm.jobs("--states=running"), "the other job")
