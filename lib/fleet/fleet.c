@@ -71,11 +71,13 @@ static void wait_for_news(struct round *round)
 {
     int timeout_ms = (int)(TICK_S * 1000);
     size_t fresh_calls = 0;
+    round->fleet.transfers = 0;
     for (size_t i = 0; i < round->seated; i++) {
         const struct sb_visit *visit = &round->seats[i]->visit;
         sb_link_events(&visit->link, &round->events[i * SB_LINK_EVENTS]);
         fresh_calls +=
             visit->phase == SB_VISIT_CALLING && round->fleet.now_s - visit->called_s < FRESH_CALL_S;
+        round->fleet.transfers += sb_visit_is_transferring(visit);
         timeout_ms = is_unwatched(visit) ? EXIT_WAIT_MS : timeout_ms;
     }
     round->fleet.calls_left = fresh_calls < MOST_FRESH_CALLS ? MOST_FRESH_CALLS - fresh_calls : 0;

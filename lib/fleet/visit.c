@@ -13,8 +13,8 @@
 #include "fleet/route.h"
 #include "fleet/talk.h"
 
-#define SLOWEST_BYTES_PER_S 262144.0
-#define LEAST_QUEUE_S 5.0 /* even an idle node takes a moment */
+#define SLOWEST_BYTES_PER_S 262144.0 /* for all hosts together */
+#define LEAST_QUEUE_S 5.0            /* even an idle node takes a moment */
 #define LONGEST_PAUSE_S 15.0
 #define PARTING_S 5.0
 #define FAREWELL_S 30.0
@@ -150,7 +150,8 @@ static void call(struct sb_visit *visit)
 
 static void count_bytes(struct sb_visit *visit, size_t bytes)
 {
-    visit->credit_s += (double)bytes / SLOWEST_BYTES_PER_S;
+    visit->credit_s +=
+        (double)bytes * fmax((double)visit->fleet->transfers, 1) / SLOWEST_BYTES_PER_S;
     visit->heard_s = visit->fleet->now_s;
 }
 
@@ -206,6 +207,8 @@ static const char *say_what_is_late(const struct sb_visit *visit, struct sb_aren
     const struct sb_entry *entry = sb_intake_next(&visit->intake);
     if (visit->stopping)
         return "the host did not stop in time";
+    if (sb_visit_is_transferring(visit))
+        return "a result came too slowly; raise 'host_timeout' for this link";
     return sb_arena_printf(arena,
                            "the host did not deliver %s within its time limit and the "
                            "host_timeout of %s",
@@ -229,6 +232,9 @@ static void talk(struct sb_visit *visit)
     else if (silent && is_slurm(visit) && visit->phase == SB_VISIT_CALLING)
         lose(visit, sb_arena_printf(&arena, "no node within the queue_timeout of %s",
                                     sb_format_duration(platform->queue_timeout_s).text));
+    else if (silent && !working && sb_visit_is_transferring(visit))
+        lose(visit, "the deployed program did not arrive and start in time; raise 'host_timeout' "
+                    "for a slow link");
     else if (silent)
         lose(visit, sb_arena_printf(&arena, "the host did not answer within the host_timeout of %s",
                                     sb_format_duration(platform->host_timeout_s).text));
@@ -352,6 +358,13 @@ void sb_visit_init(struct sb_visit *visit, struct sb_fleet *fleet, const struct 
 void sb_visit_forbid(struct sb_visit *visit, const char *reason)
 {
     fail(visit, SB_FAIL_TRANSPORT, reason);
+}
+
+bool sb_visit_is_transferring(const struct sb_visit *visit)
+{
+    return visit->phase == SB_VISIT_GREETING
+               ? visit->files_sent > 0
+               : visit->phase == SB_VISIT_WORKING && visit->intake.parcel.folder;
 }
 
 bool sb_visit_was_abandoned(const struct sb_visit *visit)

@@ -17,6 +17,7 @@ struct sb_fleet {
     off_t snapshot_size;
     double now_s;
     size_t calls_left; /* that may start now */
+    size_t transfers;  /* that share the controller's link */
 };
 
 enum sb_visit_phase {
@@ -64,6 +65,9 @@ bool sb_visit_step(struct sb_visit *visit, struct sb_error *error);
 
 /* Makes the next step record all cases as failed. Only before the first one. */
 void sb_visit_forbid(struct sb_visit *visit, const char *reason);
+
+/* Whether the program or a parcel is on its way. */
+bool sb_visit_is_transferring(const struct sb_visit *visit);
 
 /* Whether the host may be running cases that nobody follows. */
 bool sb_visit_was_abandoned(const struct sb_visit *visit);
