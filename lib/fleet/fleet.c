@@ -61,10 +61,11 @@ static void unseat(struct seat *seat)
     free(seat);
 }
 
-/* Nothing will wake us for such a visit. */
+/* Nothing will wake us for such a visit, and it cannot wait for the next tick. */
 static bool is_unwatched(const struct sb_visit *visit)
 {
-    return !visit->link.channel;
+    return !visit->link.channel &&
+           (visit->phase != SB_VISIT_PAUSED || visit->fleet->now_s >= visit->phase_ends_s);
 }
 
 static void wait_for_news(struct round *round)
