@@ -66,6 +66,7 @@ static bool send_job(struct sb_visit *visit, const char *version, struct sb_erro
     }
     visit->may_be_working = visit->leaves_scratch = true;
     visit->left_working = false;
+    sb_text_truncate(&link->error_tail, 0); /* a banner must not pass for a later failure's cause */
     visit->phase = SB_VISIT_WORKING;
     return true;
 }

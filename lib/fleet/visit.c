@@ -106,7 +106,7 @@ static void lose(struct sb_visit *visit, const char *what)
     /* srun has more to say once it has ended. */
     if (!is_slurm(visit))
         add_last_words(&visit->link, &reason);
-    if (!visit->may_be_working && !visit->link.error_tail.length && *visit->reader.noise.text)
+    if (visit->phase == SB_VISIT_CALLING && *visit->reader.noise.text)
         sb_text_printf(&reason, "; its output ends with: %s", visit->reader.noise.text);
     if (may_call_again(visit)) {
         sb_text_puts(&reason, "; reconnecting");

@@ -134,7 +134,7 @@ def test_platforms_take_turns_on_one_host_or_under_jobs(simbench, names, options
 
 @pytest.mark.parametrize("script, words", [
     ("echo 'ssh: No route to host' >&2; exit 255", "status 255: ssh: No route to host"),
-    ("echo This account is not available.; exit 1", "This account is not available."),
+    ("echo Banner >&2; echo This account is not available.; exit 1", "account is not available."),
     ("exec sleep 1000", "did not answer within the host_timeout of 2 s"),
     ("exec yes", "did not answer"),
     ("exec cat /dev/zero", "did not answer"),
@@ -280,13 +280,14 @@ def test_a_resume_refuses_a_host_that_has_changed(simbench):
 
 
 def test_a_case_outlives_its_connection(simbench):
+    behave(simbench, "n", "echo Banner >&2")
     process, archive, _ = start_three(simbench)
     for count in 2, 3:
         cut_off(process)
         wait_until(lambda: len(calls(simbench)) == count, "another call")
     simbench.write("", "b.go")
     assert finish(simbench, process, archive, 0) == ["RECORDED"] * 3
-    assert len(starts(simbench, "b")) == 1 and "reconnecting" in archive.output.stderr
+    assert len(starts(simbench, "b")) == 1 and "signal 9; reconnecting" in archive.output.stderr
     assert scratch(simbench) == []
 
 
