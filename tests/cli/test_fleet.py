@@ -156,6 +156,16 @@ def test_a_host_that_does_not_answer_costs_only_its_own_cases(simbench, script, 
     assert archive.campaign["status"] == "passed" and calls(simbench).count("good") == 1
 
 
+def test_hosts_that_share_a_slow_link_share_its_allowance(simbench):
+    # Alone, a host would get 4 s and about 2 s more for what it has taken.
+    for number in range(10, 26):
+        behave(simbench, f"n{number}", "printf 'sb1 shell 0 0\\n\\nsb1 want 0 0\\n\\n'; sleep 2; "
+               "head -c 256K >/dev/null; sleep 6; echo outlasted >&2; exit 1")
+    archive = simbench.campaign(fleet(far=host(simbench, case("a"), hosts=["n[10-25]"], deploy=True,
+                                               host_timeout=4)), status=1)
+    assert {row["reason"] for row in archive.cases} == {"ssh exited with status 1: outlasted"}
+
+
 def test_a_busy_sshd_is_called_again(simbench):
     behave(simbench, "n", 'rm "${0%/*}/n"; echo kex_exchange_identification: reset >&2; exit 255')
     simbench.campaign(fleet(far=host(simbench, case("a"), host="n")))
