@@ -3,8 +3,8 @@
 
 Usage: fleet_cost.py SIMBENCH HOSTS[,HOSTS]... SSH_OPTION...
 
-The options must lead any name to a machine that has SIMBENCH at the same path. Each host waits until
-all have connected, and then runs ten cases of `true`.
+The options must lead any name to a machine that has SIMBENCH at the same path. Each host waits
+until all have connected, and then runs ten cases of `true`.
 """
 
 import json
@@ -28,7 +28,8 @@ def measure(program: str, hosts: int, options: list[str], folder: Path) -> None:
     manifest.write_text(json.dumps({"schema_version": 1, "platforms": {"rack": {
         "transport": "ssh", "hosts": [f"n[1-{hosts}]"], "ssh_options": options,
         "simbench": program, "host_timeout": "10m",
-        "cases": [wait, {"id": "true{n}", "matrix": {"n": list(range(10))}, "command": ["true"]}]}}}))
+        "cases": [wait,
+                  {"id": "true{n}", "matrix": {"n": list(range(10))}, "command": ["true"]}]}}}))
     holder = os.open(gate, os.O_RDWR)
     with subprocess.Popen([program, "run", "--manifest", manifest, "--output", folder, "--run-id",
                            "run", "--execute"], stdout=subprocess.DEVNULL,
@@ -43,7 +44,7 @@ def measure(program: str, hosts: int, options: list[str], folder: Path) -> None:
         ssh_kib = sum(kib(child, "smaps_rollup", "Pss:") for child in children)
         os.close(holder)
         peak_kib = 0
-        # It is not reaped meanwhile, so that its own processor time can be told from its children's.
+        # It is not reaped meanwhile, so its own processor time can be told from its children's.
         while not os.waitid(os.P_PID, run.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
             try:
                 peak_kib = kib(pid, "status", "VmHWM:")

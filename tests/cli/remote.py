@@ -6,7 +6,8 @@ import sys
 
 from harness import PROGRAM, case, metric, wait_until
 
-AWKWARD = ["two words", "", "it's", '"quoted"', "$HOME `id` $(id)", "line\nbreak", "\\", "-x", "é\t*"]
+AWKWARD = ["two words", "", "it's", '"quoted"', "$HOME `id` $(id)", "line\nbreak", "\\", "-x",
+           "é\t*"]
 
 
 def host(simbench, /, *cases, **keys):

@@ -1,4 +1,4 @@
-"""Fleets, through a stand-in for ssh that starts a shell here. tests/integration has the real one."""
+"""Fleets, through a stand-in for ssh that starts a shell here. tests/integration has OpenSSH."""
 
 import os
 import pty
@@ -11,8 +11,8 @@ import sys
 
 import pytest
 
-from harness import (PATIENCE_S, PROGRAM, case, check_schema, declared, fake_gpus, is_running, metric,
-                     parse_json, sh, wait_until)
+from harness import (PATIENCE_S, PROGRAM, case, check_schema, declared, fake_gpus, is_running,
+                     metric, parse_json, sh, wait_until)
 from remote import (EXACT_CASES, await_start, check_exact, children, finish, fleet, gated, host,
                     resume, scratch, starts)
 
@@ -80,7 +80,8 @@ def test_one_archive_holds_remote_and_local_hosts(simbench):
 
 
 def test_words_and_files_cross_unchanged_past_a_noisy_start(simbench):
-    behave(simbench, "n", r"echo Welcome; head -c 300000 /dev/zero; printf 'no newline'; echo a >&2")
+    behave(simbench, "n",
+           r"echo Welcome; head -c 300000 /dev/zero; printf 'no newline'; echo a >&2")
     root = simbench.folder / "it's $a \"root\"\n"
     check_exact(simbench.campaign(fleet(far=host(simbench, *EXACT_CASES, host="n",
                                                  remote_work_root=str(root)))))
@@ -197,7 +198,8 @@ def test_a_record_that_its_own_files_contradict_is_refused_and_its_scratch_kept(
     forge = ("if mine and state['file'] == b'case.json' and kind == 'data':\n"
              "        data = state['record'] = data.replace(b'FAIL_COMMAND', b'RECORDED')\n"
              "    if mine and kind == 'close':\n"
-             "        data = __import__('hashlib').sha256(state['record']).hexdigest().encode() + b'[]'")
+             "        from hashlib import sha256\n"
+             "        data = sha256(state['record']).hexdigest().encode() + b'[]'")
     behave(simbench, "n", f"exec {sys.executable} {simbench.write(LIAR % forge, 'liar.py')}")
     archive = simbench.campaign(fleet(far=host(simbench, case("a"), case("b", "false"), host="n")),
                                 status=1)
@@ -210,7 +212,8 @@ def test_a_record_that_its_own_files_contradict_is_refused_and_its_scratch_kept(
 def test_a_resume_clears_a_failure_that_cost_no_case(simbench):
     lie = "if mine and kind == 'open': number = 1"
     behave(simbench, "n", f"exec {sys.executable} {simbench.write(LIAR % lie, 'liar.py')}")
-    archive = simbench.campaign(fleet(far=host(simbench, case("a"), declared("b"), host="n")), status=1)
+    archive = simbench.campaign(fleet(far=host(simbench, case("a"), declared("b"), host="n")),
+                                status=1)
     (simbench.folder / "bin/n").unlink()
     assert resume(simbench, archive) == ["RECORDED", "SKIP_UNSUPPORTED"] and scratch(simbench) == []
 
@@ -273,7 +276,7 @@ def test_a_stop_signal_reaches_every_kind_of_host(simbench):
         waiting=host(simbench, case("c"), host="localhost"), later={"cases": [case("d")]}))
     pid = await_start(simbench, "a")
     process.terminate()
-    assert finish(simbench, process, archive, 143) == ["INTERRUPTED", "NOT_RUN", "NOT_RUN", "NOT_RUN"]
+    assert finish(simbench, process, archive, 143) == ["INTERRUPTED"] + ["NOT_RUN"] * 3
     assert not is_running(pid) and "localhost" not in calls(simbench)
 
 
@@ -335,7 +338,8 @@ def test_a_host_that_is_given_up_goes_on_and_holds_off_its_other_platforms(simbe
     behave(simbench, "n", "exit 255")
     cut_off(process)
     assert finish(simbench, process, archive, 1) == ["FAIL_TRANSPORT"] * 2 and is_running(pid)
-    assert "may still be at work" in archive.row("a")["reason"] and "'first'" in archive.row("b")["reason"]
+    assert "may still be at work" in archive.row("a")["reason"]
+    assert "'first'" in archive.row("b")["reason"]
     (simbench.folder / "bin/n").unlink()
     simbench.write("", "a.go")
     assert resume(simbench, archive) == ["RECORDED"] * 2 and starts(simbench, "a") == [pid]
@@ -385,7 +389,7 @@ def test_a_forgotten_agent_spares_the_folder_of_a_later_resume(simbench):
 
 
 def leave_the_second_at_work(simbench):
-    """The first of two platforms on one machine has failed, and the second runs with no controller."""
+    """Of two platforms on one machine, the first has failed and the second has no controller."""
     behave(simbench, "me@n", 'rm "${0%/*}/me@n"; exit 255')
     process, archive = simbench.start_campaign(fleet(
         first=host(simbench, case("a"), host="me@n"), second=host(simbench, gated("b"), host="n")))
@@ -454,7 +458,8 @@ def test_a_host_that_is_shut_down_says_so_though_a_skip_follows(simbench):
 def test_a_case_that_a_batch_system_ends_first_is_not_recorded(simbench):
     script = ("echo $$ > {repo}/a.pids; worker=$(cut -d ' ' -f 4 /proc/$PPID/stat); "
               "kill -CONT $worker; echo $worker > {repo}/worker.pids")
-    process, archive = simbench.start_campaign(fleet(far=host(simbench, case("a", script), host="n")))
+    process, archive = simbench.start_campaign(
+        fleet(far=host(simbench, case("a", script), host="n")))
     worker = await_start(simbench, "worker")
     wait_until(lambda: not is_running(starts(simbench, "a")[0]), "the command to exit with 0")
     os.kill(worker, signal.SIGTERM)
@@ -474,7 +479,8 @@ def test_a_terminal_shows_each_hosts_progress(simbench):
         fleet(far=host(simbench, case("a"), gated("b"), hosts=["n1", "n2"])), stderr=device)
     os.close(device)
     shown = ""
-    while not re.search(r"far.n1: 1 of 2 done, b for .*\n.*far.n2: 1 of 2 done, b.*\n2 of 4", shown):
+    board = r"far.n1: 1 of 2 done, b for .*\n.*far.n2: 1 of 2 done, b.*\n2 of 4"
+    while not re.search(board, shown):
         assert select.select([screen], [], [], PATIENCE_S)[0]
         shown += os.read(screen, 65536).decode()
     simbench.write("", "b.go")

@@ -57,7 +57,8 @@ class Cluster:
 
     def reset(self):
         self("scancel", "--user", getpass.getuser())
-        for node in self("sinfo", "--noheader", "--Node", "--states=down,drain", "-o%N").split()[::2]:
+        failed = self("sinfo", "--noheader", "--Node", "--states=down,drain", "-o%N")
+        for node in failed.split()[::2]:
             self("scontrol", "update", f"NodeName={node}", "State=RESUME")
         wait_until(lambda: self("sinfo", "--noheader", "--partition=main", "-o%D %t") == "2 idle\n",
                    "both nodes to be idle")

@@ -47,7 +47,7 @@ def start_three(simbench):
 
 def test_each_node_is_one_whole_allocation_for_all_of_its_cases(simbench, slurm):
     meet = case("meet", WHERE + "; touch {repo}/{platform}; "
-                        "until [ -e {repo}/rack.n1 -a -e {repo}/rack.n2 ]; do sleep 0.05; done")
+                "until [ -e {repo}/rack.n1 -a -e {repo}/rack.n2 ]; do sleep 0.05; done")
     archive = simbench.campaign(fleet(rack=node(
         simbench, meet, case("again", WHERE), hosts=["n[1-2]"], slurm_options=["-J", "my name"])))
     first, again, second, _ = [(archive.path / row["directory"] / "stdout.log").read_text().split()
@@ -66,7 +66,8 @@ def test_words_and_files_cross_unchanged_to_any_node(simbench, slurm):
 def start_batch(simbench, slurm, *cases):
     """Runs the controller in a job that holds both nodes; returns the job and the archive."""
     path = simbench.write(fleet(rack=node(simbench, *cases, hosts=["n[1-2]"])))
-    line = shlex.join([str(PROGRAM), "run", "--manifest", str(path), "--run-id", "batch", "--execute"])
+    line = shlex.join([str(PROGRAM), "run", "--manifest", str(path), "--run-id", "batch",
+                       "--execute"])
     job = slurm("sbatch", "--parsable", "--nodes=2", "--ntasks=4", "--exclusive",
                 f"--chdir={simbench.folder}", f"--wrap={line}").strip()
     return job, Archive(simbench.folder / "simbench-results/batch")
@@ -132,7 +133,8 @@ def kill_srun(slurm, process):
     (lambda slurm, _: occupy(slurm, "n1", "--partition=urgent", "--wait-all-nodes=0"), "PREEMPTED"),
     (lambda slurm, _: slurm("scontrol", "update", "NodeName=n1", "State=DOWN", "Reason=test"),
      "NODE_FAIL"),
-    (kill_srun, "srun died of signal 9")], ids=["cancelled", "pre-empted", "node down", "srun lost"])
+    (kill_srun, "srun died of signal 9")],
+    ids=["cancelled", "pre-empted", "node down", "srun lost"])
 def test_a_job_that_ends_early_keeps_its_finished_cases(simbench, slurm, mishap, words):
     process, archive, pid = start_three(simbench)
     (job,) = slurm.jobs("--states=running")

@@ -23,7 +23,8 @@ def options(tmp_path_factory):
 def soaking(simbench, options):
     """A campaign in the second of three cases: its process, its archive, and that case's id."""
     process, archive = simbench.start_campaign(fleet(far=host(
-        simbench, case("a"), gated("b"), case("c"), host="n", ssh_options=options, host_timeout=10)))
+        simbench, case("a"), gated("b"), case("c"), host="n", ssh_options=options,
+        host_timeout=10)))
     yield process, archive, await_start(simbench, "b")
     simbench.write("", "b.go")
 
@@ -49,8 +50,10 @@ def test_hosts_that_refuse_prompt_for_nothing_and_cost_only_their_own(simbench, 
     askpass = simbench.write("#!/bin/sh\ntouch $0.asked; echo yes\n", "askpass")
     askpass.chmod(0o755)
     refusals = {
-        "unknown": (["-o", "UserKnownHostsFile=/dev/null", *options], "Host key verification failed"),
-        "changed": (["-o", f"UserKnownHostsFile={wrong}", *options], "Host key verification failed"),
+        "unknown": (["-o", "UserKnownHostsFile=/dev/null", *options],
+                    "Host key verification failed"),
+        "changed": (["-o", f"UserKnownHostsFile={wrong}", *options],
+                    "Host key verification failed"),
         "password": ([*options[:2], "-i", str(folder / "stranger")], "Permission denied"),
         "closed": (["-p", str(*free_ports(1)), *options], "Connection refused")}
     archive = simbench.campaign(
