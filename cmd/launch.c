@@ -2,11 +2,11 @@
 
 #include "archive/signature.h"
 #include "base/signals.h"
-#include "campaign/campaign.h"
 #include "campaign/resume.h"
 #include "cmd/progress.h"
 #include "cmd/show_plan.h"
 #include "cmd/summary.h"
+#include "fleet/fleet.h"
 
 static void show_only(const struct sb_plan *plan, const char *archive)
 {
@@ -39,7 +39,7 @@ static int carry_out(struct sb_archive *archive, const struct sb_plan *work,
     size_t total = archive->plan.case_count;
     struct sb_observer observer =
         sb_progress_start(&progress, display, total - work->case_count, total);
-    bool ok = sb_campaign_run(archive, work, &observer, &tally, &error);
+    bool ok = sb_fleet_run(archive, work, (size_t)options->jobs, &observer, &tally, &error);
     sb_progress_clear(&progress);
     if (progress.has_skipped)
         fputs("\nsimbench: some output was only logged, since its reader did not keep up\n",
@@ -63,8 +63,7 @@ static int create(struct sb_archive *archive, const struct sb_campaign_options *
     int status = sb_command_make_plan(options, manifest, &plan);
     if (status == SB_EXIT_OK && options->execute) {
         sb_signals_catch();
-        if (!sb_campaign_check_plan(&plan, &error) ||
-            !sb_archive_create(archive, options->output, manifest, &options->request, &error))
+        if (!sb_archive_create(archive, options->output, manifest, &options->request, &error))
             status = sb_command_fail(&error);
     } else if (status == SB_EXIT_OK) {
         const char *future = sb_command_future_archive(options, arena, &error);
@@ -123,8 +122,7 @@ static int go_on(struct sb_archive *archive, const struct sb_resumption *resumpt
         return SB_EXIT_OK;
     }
     /* Until here a signal just ends the process, which leaves the archive as it was. */
-    if (!sb_campaign_check_plan(&resumption->work, &error) ||
-        !sb_resume_check_hosts(archive, resumption, &error))
+    if (!sb_resume_check_hosts(archive, resumption, &error))
         return sb_command_fail(&error);
     if (!options->sign && sb_archive_is_signed(archive))
         fputs("simbench: the archive loses its signature; --sign gives it a new one\n", stderr);

@@ -35,6 +35,9 @@ bool sb_archive_load(struct sb_archive *archive, struct sb_error *error);
 /* Keeps other runs out until this process, and the keeper of its current case, have ended. */
 bool sb_archive_lock(struct sb_archive *archive, struct sb_error *error);
 
+/* Leaves the lock to the children that have inherited it. */
+void sb_archive_unlock(struct sb_archive *archive);
+
 void sb_archive_release(struct sb_archive *archive);
 
 /* Replaces or adds a member of campaign.json, and takes over `value`. */
@@ -45,7 +48,10 @@ bool sb_archive_save(const struct sb_archive *archive, struct sb_error *error);
 char *sb_case_folder(const char *root, const struct sb_entry *entry, struct sb_arena *arena);
 char *sb_inventory_folder(const char *root, const struct sb_host *host, struct sb_arena *arena);
 
-/* The placeholders of a case whose archive lies at `root`, when run by this program. */
+/* The path of this program. */
+const char *sb_own_program(void);
+
+/* The placeholders of a case whose archive lies at `root`. */
 struct sb_places sb_case_places(const char *root, const struct sb_entry *entry,
                                 struct sb_arena *arena);
 
