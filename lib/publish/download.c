@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "archive/checksums.h"
@@ -30,13 +31,15 @@ static bool make_folder(struct sb_download *download, struct sb_error *error)
 
 static bool receive(struct fetcher *fetcher, const char *name, FILE *file, struct sb_error *error)
 {
+    uint64_t left_bytes = fetcher->limit_bytes - fetcher->used_bytes;
+    bool capped = strcmp(name, SB_SEAL_FILE) == 0 && left_bytes > SB_LARGEST_LIST_BYTES;
     struct sb_http_request request = {"GET", .file = file,
-                                      .limit_bytes = fetcher->limit_bytes - fetcher->used_bytes};
+                                      .limit_bytes = capped ? SB_LARGEST_LIST_BYTES : left_bytes};
     if (sb_server_send(fetcher->server, name, &request, error)) {
         fetcher->used_bytes += (uint64_t)ftello(file);
         return true;
     }
-    if (fetcher->server->reply.too_large)
+    if (fetcher->server->reply.too_large && !capped)
         sb_error_set(error, SB_ERROR_SYSTEM, "%s is larger than the %s that --max-download allows",
                      fetcher->server->url.text, sb_format_size(fetcher->limit_bytes).text);
     return false;
@@ -65,10 +68,11 @@ static bool fetch(struct fetcher *fetcher, const char *name, struct sb_error *er
     return ok;
 }
 
-static bool fetch_listed(struct fetcher *fetcher, const char *seal_path, struct sb_error *error)
+static bool fetch_listed(struct fetcher *fetcher, struct sb_error *error)
 {
     struct sb_checksums list = {0};
     struct sb_problems left_to_verify = {0};
+    const char *seal_path = sb_path_join(fetcher->folder, SB_SEAL_FILE, &list.arena);
     bool ok = sb_file_read(seal_path, SIZE_MAX, &list.text, error);
     sb_checksums_parse(&list, &left_to_verify);
     for (size_t i = 0; ok && i < list.count; i++)
@@ -79,17 +83,13 @@ static bool fetch_listed(struct fetcher *fetcher, const char *seal_path, struct 
     return ok && (fetch(fetcher, SB_SIGNATURE_FILE, error) || fetcher->server->reply.status == 403);
 }
 
-static bool fetch_archive(struct fetcher *fetcher, struct sb_arena *arena, struct sb_error *error)
+static bool fetch_archive(struct fetcher *fetcher, struct sb_error *error)
 {
-    const char *seal_path = sb_path_join(fetcher->folder, SB_SEAL_FILE, arena);
-    struct sb_text seal = {0};
-    /* Through memory, which bounds the list more tightly than the files. */
-    bool sealed = sb_server_read(fetcher->server, SB_SEAL_FILE, &seal, error);
-    bool saved = sealed && sb_file_write(seal_path, seal.data, seal.length, SB_BUFFERED, error);
-    sb_text_release(&seal);
-    if (sealed)
-        return saved && fetch_listed(fetcher, seal_path, error);
-    if (!sb_server_lacks_it(fetcher->server) || !fetch(fetcher, SB_CAMPAIGN_FILE, error))
+    if (!fetch(fetcher, SB_SEAL_FILE, error))
+        return false;
+    if (!sb_server_lacks_it(fetcher->server))
+        return fetch_listed(fetcher, error);
+    if (!fetch(fetcher, SB_CAMPAIGN_FILE, error))
         return false;
     return !sb_server_lacks_it(fetcher->server) ||
            SB_FAIL(error, SB_ERROR_INPUT,
@@ -102,11 +102,8 @@ bool sb_download_archive(struct sb_download *download, struct sb_server *server,
                          uint64_t limit_bytes, struct sb_error *error)
 {
     struct fetcher fetcher = {server, download->folder, .limit_bytes = limit_bytes};
-    struct sb_arena arena = {0};
     *download->folder = '\0';
-    bool ok = make_folder(download, error) && fetch_archive(&fetcher, &arena, error);
-    sb_arena_release(&arena);
-    return ok;
+    return make_folder(download, error) && fetch_archive(&fetcher, error);
 }
 
 void sb_download_release(struct sb_download *download)

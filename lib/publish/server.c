@@ -11,11 +11,6 @@
 #define FIRST_WAIT_S 0.5
 #define LONGEST_WAIT_S 60.0
 
-enum {
-    /* The list of some two million files. */
-    LARGEST_READ_BYTES = 256 << 20,
-};
-
 static const char *variable(const char *name)
 {
     const char *value = getenv(name);
@@ -160,7 +155,7 @@ bool sb_server_send(struct sb_server *server, const char *name,
 bool sb_server_read(struct sb_server *server, const char *name, struct sb_text *text,
                     struct sb_error *error)
 {
-    struct sb_http_request request = {"GET", .text = text, .limit_bytes = LARGEST_READ_BYTES};
+    struct sb_http_request request = {"GET", .text = text, .limit_bytes = SB_LARGEST_LIST_BYTES};
     return sb_server_send(server, name, &request, error);
 }
 

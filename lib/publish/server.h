@@ -8,6 +8,11 @@
 
 #define SB_ARCHIVE_TOKEN_VARIABLE "SIMBENCH_HTTP_TOKEN"
 
+enum {
+    /* Some two million files. A list is held in memory. */
+    SB_LARGEST_LIST_BYTES = 256 << 20,
+};
+
 struct sb_network {
     const char *ca_file; /* or NULL */
     int64_t retries;     /* of each request */

@@ -89,6 +89,15 @@ def test_a_server_that_fails_gives_no_verdict(simbench, server, fault, cause):
     assert cause in result.stderr and result.stdout == ""
 
 
+def test_the_limit_counts_every_file_and_the_list(simbench, server):
+    url = serve(server, small_archive(simbench, "--sign", make_keys(simbench.folder)[0]))
+    size = sum(map(len, server.files.values()))
+    simbench("verify", url, "--max-download", size)
+    assert "--max-download" in simbench("verify", url, "--max-download", size - 1, status=3).stderr
+    server.fail("GET", "SHA256SUMS", [endless(200, b"x" * 65536, 0)])
+    assert "--max-download" in simbench("verify", url, "--max-download", size, status=3).stderr
+
+
 def test_a_redirect_is_followed_without_the_token(simbench, server):
     url = serve(server, small_archive(simbench))
     with MockServer() as other:
