@@ -57,15 +57,21 @@ static bool check_keys(const struct uploader *uploader, struct sb_error *error)
     return true;
 }
 
+/* Whether the server does not let us make such a request as the latest. */
+static bool is_barred(const struct sb_server *server)
+{
+    long status = server->reply.status;
+    return status == 403 || status == 405 || status == 501;
+}
+
 /* Compares the server's file, which it leaves in `theirs`, with ours. */
 static bool look(struct uploader *uploader, const char *name, struct sb_text *theirs,
                  enum holding *holding, struct sb_error *error)
 {
     struct sb_server *server = uploader->server;
     if (!sb_server_read(server, name, theirs, error)) {
-        long status = server->reply.status;
         *holding = sb_server_lacks_it(server) ? HOLDS_NOTHING : HOLDS_UNKNOWN;
-        return *holding == HOLDS_NOTHING || status == 403 || status == 405 || status == 501;
+        return *holding == HOLDS_NOTHING || is_barred(server);
     }
     struct sb_text ours = {0};
     bool ok = sb_file_read(local_path(uploader, name), SIZE_MAX, &ours, error);
@@ -112,9 +118,11 @@ static bool make_room(struct uploader *uploader, bool replace, enum holding *hol
 {
     struct sb_checksums theirs = {0};
     bool ok = look(uploader, SB_SEAL_FILE, &theirs.text, holding, error);
-    if (ok && replace && *holding == HOLDS_OTHER)
-        ok = remove_other(uploader, &theirs, error);
-    else if (ok && !replace && (*holding == HOLDS_NOTHING || *holding == HOLDS_UNKNOWN))
+    /* Where no seal shows, there may be a hidden one, or the signature that goes before it. */
+    bool unseen = ok && (*holding == HOLDS_NOTHING || *holding == HOLDS_UNKNOWN);
+    if (ok && replace && *holding != HOLDS_SAME)
+        ok = remove_other(uploader, &theirs, error) || (unseen && is_barred(uploader->server));
+    else if (unseen)
         ok = look(uploader, SB_CAMPAIGN_FILE, &theirs.text, holding, error);
     sb_checksums_release(&theirs);
     return ok && (replace || *holding != HOLDS_OTHER || refuse_occupied(uploader, error));

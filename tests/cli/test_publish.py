@@ -154,6 +154,29 @@ def test_a_server_that_cannot_be_read_is_asked_not_to_overwrite(simbench, server
     assert server.below("/a") == files_of(second.path)
 
 
+@pytest.mark.parametrize("readable", [True, False])
+def test_replace_leaves_no_signature_of_an_archive_that_it_cannot_see(simbench, server, readable):
+    publish(simbench, server, small_archive(simbench, "--sign", make_keys(simbench.folder)[0]))
+    if readable:
+        del server.files["/a/SHA256SUMS"]
+    else:
+        server.fail("GET", "", repeat(answer(403)))
+    new = small_archive(simbench)
+    server.fail("PUT", "cases.csv", [answer(413)])
+    publish(simbench, server, new, "--replace", status=3)
+    assert "/a/SHA256SUMS" not in server.files
+    publish(simbench, server, new, "--replace")
+    assert server.below("/a") == files_of(new.path)
+
+
+def test_replace_needs_the_right_to_delete_only_for_a_seal_that_it_sees(simbench, server):
+    server.fail("DELETE", "", repeat(answer(405)))
+    first = small_archive(simbench)
+    publish(simbench, server, first, "--replace")
+    result = publish(simbench, server, small_archive(simbench), "--replace", status=3)
+    assert "DELETE" in result.stderr and server.below("/a") == files_of(first.path)
+
+
 def test_folders_are_made_where_webdav_asks_for_them(simbench, server):
     server.folders = {""}
     archive = odd_archive(simbench)
