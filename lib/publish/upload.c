@@ -173,13 +173,24 @@ static bool put(struct uploader *uploader, const char *name, const char *hex, co
     return ok;
 }
 
+/* A claim that was stored, but whose answer was lost, is refused when it is repeated. */
+static bool check_own_claim(struct uploader *uploader, struct sb_error *error)
+{
+    struct sb_text theirs = {0};
+    enum holding holding;
+    bool ok = look(uploader, SB_CAMPAIGN_FILE, &theirs, &holding, error);
+    sb_text_release(&theirs);
+    return ok && (holding == HOLDS_SAME || refuse_occupied(uploader, error));
+}
+
 /* Where we could not look, the server is asked to refuse the claim if the folder is taken. */
 static bool put_listed(struct uploader *uploader, bool only_if_new, struct sb_error *error)
 {
     const struct sb_checksums *list = &uploader->list;
     const struct sb_checksum *claim = sb_checksums_find(list, SB_CAMPAIGN_FILE);
-    if (!put(uploader, claim->path, claim->hex, only_if_new ? "If-None-Match: *" : NULL, error))
-        return uploader->server->reply.status == 412 && refuse_occupied(uploader, error);
+    if (!put(uploader, claim->path, claim->hex, only_if_new ? "If-None-Match: *" : NULL, error) &&
+        (uploader->server->reply.status != 412 || !check_own_claim(uploader, error)))
+        return false;
     for (const struct sb_checksum *file = list->files; file < list->files + list->count; file++)
         if (file != claim && !put(uploader, file->path, file->hex, NULL, error))
             return false;

@@ -177,6 +177,20 @@ def test_replace_needs_the_right_to_delete_only_for_a_seal_that_it_sees(simbench
     assert "DELETE" in result.stderr and server.below("/a") == files_of(first.path)
 
 
+def test_a_claim_whose_answer_is_lost_is_not_taken_for_another_archive(simbench, server):
+    """As S3 does for those who may not list the bucket, it answers 403 for what is absent."""
+
+    def store_and_hang_up(handler):
+        server.files[handler.name] = handler.body
+        reset(handler)
+
+    server.fail("GET", "", [answer(403)] * 2)
+    server.fail("PUT", "campaign.json", [store_and_hang_up, answer(412)])
+    archive = small_archive(simbench)
+    publish(simbench, server, archive)
+    assert server.below("/a") == files_of(archive.path)
+
+
 def test_folders_are_made_where_webdav_asks_for_them(simbench, server):
     server.folders = {""}
     archive = odd_archive(simbench)
