@@ -13,6 +13,7 @@ import pytest
 
 from harness import (PATIENCE_S, PROGRAM, case, check_schema, declared, fake_gpus, is_running,
                      metric, parse_json, sh, wait_until)
+from publishing import files_of, make_keys
 from remote import (EXACT_CASES, await_start, check_exact, children, finish, fleet, gated, host,
                     resume, scratch, starts)
 
@@ -409,6 +410,26 @@ def test_a_resume_starts_nothing_beside_a_platform_that_was_left_at_work(simbenc
     assert resume(simbench, archive) == ["RECORDED"] * 2 and starts(simbench, "b") == [pid]
     assert calls(simbench) == ["me@n", "n", "n", "n", "me@n"]
     assert list(archive.path.glob("*/at-work.txt")) == []
+
+
+def test_a_fleet_with_lost_hosts_is_signed_published_and_pushed(simbench, server):
+    archive, _ = leave_the_second_at_work(simbench)
+    private, public = make_keys(simbench.folder)
+    sign = ["run", "--resume", archive.path, "--sign", private, "--execute"]
+    url = f"{server.url}/a"
+    send = ["publish", archive.path, "--key", public, "--to", url, "--pushgateway", server.url]
+    behave(simbench, "n", 'rm "${0%/*}/n"; exit 255')
+    simbench(*sign, status=1)
+    simbench(*send)
+    assert {"second/transport.json", "second/at-work.txt"} < set(server.below("/a"))
+    assert "Campaign failed" in simbench("verify", url, "--key", public).stdout
+    assert b'_cases{status="FAIL_TRANSPORT"} 2\n' in server.files["/metrics/job/simbench"]
+    simbench.write("", "b.go")
+    simbench(*sign)
+    simbench(*send, "--replace")
+    assert server.below("/a") == files_of(archive.path)
+    assert "Campaign passed" in simbench("verify", url, "--key", public).stdout
+    assert b'simbench_metric_value{platform="second"' in server.files["/metrics/job/simbench"]
 
 
 def test_a_stop_signal_reaches_a_host_that_a_resume_has_not_yet_joined(simbench):
