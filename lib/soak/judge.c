@@ -145,7 +145,7 @@ static void judge_jvm_heap(struct judging *judging)
     if (trace->peak > 0 || is_all_there_is)
         judge_resource(judging, SB_SOAK_JVM_HEAP_BYTES);
     else if (samples->has_column[SB_SOAK_JVM_HEAP_BYTES] &&
-             trace->sample_count < samples->row_count / 2)
+             trace->sample_count < samples->row_count * 9 / 10)
         warn(judging, "a JVM's heap could not be read, so a leak within it could have gone unseen");
 }
 

@@ -492,8 +492,8 @@ def test_a_job_id_of_another_cluster_is_not_cancelled_here(simbench, options, ca
     for name, script in {"srun": "echo 'srun: job 7 queued and waiting' >&2; exit 1",
                          "squeue": "true", "scancel": 'echo "$@" > "$0.words"'}.items():
         simbench.write(f"#!/bin/sh\n{script}\n", f"bin/{name}").chmod(0o755)
-    simbench.campaign(fleet(rack=host(simbench, case("a"), transport="slurm", slurm_options=options)),
-                      status=1, env={"SLURM_JOB_ID": ""})
+    rack = host(simbench, case("a"), transport="slurm", slurm_options=options)
+    simbench.campaign(fleet(rack=rack), status=1, env={"SLURM_JOB_ID": ""})
     assert (simbench.folder / "bin/scancel.words").exists() == cancelled
 
 
