@@ -66,8 +66,8 @@ def measure_judging(program: str) -> None:
         for second in range(7 * 86400):
             sizes = [2**33 + random.randrange(2**26) for _ in range(4)]
             counts = [40 + random.randrange(4) for _ in range(8)]
-            print(second, *sizes, 0, *counts, 2**34, second / 2, 612.345, 71, 1980, 2619, 0, 0, 0, 0,
-                  "none", sep=",", file=file)
+            print(second, *sizes, 0, *counts, 2**34, second / 2, 612.345, 71, 1980, 2619,
+                  0, 0, 0, 0, "none", sep=",", file=file)
     times = []
     for _ in range(5):
         start = time.monotonic()
