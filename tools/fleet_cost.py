@@ -36,8 +36,9 @@ def measure(program: str, hosts: int, options: list[str], folder: Path) -> None:
                           stderr=subprocess.DEVNULL) as run:
         pid = str(run.pid)
         while len(list(folder.glob("run/*/inventory/inventory.json"))) < hosts:
-            if run.poll() is not None:
-                sys.exit("the campaign ended early")
+            if run.poll() is not None or list(folder.glob("run/*/transport.json")):
+                run.terminate()
+                sys.exit("a host failed")
             time.sleep(1)
         time.sleep(10)
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()

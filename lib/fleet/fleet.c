@@ -14,7 +14,10 @@
 
 #define TICK_S 0.2
 #define LONGEST_ROUND_S 1.0 /* what is beyond it was our own doing, and counts against no host */
+/* How long an unanswered call holds back others: briefly, as its host may be dead, until an sshd
+ * shows that it is only slow. */
 #define FRESH_CALL_S 1.0
+#define CROWDED_CALL_S 20.0
 
 enum {
     /* An sshd, or a bastion, starts to refuse calls at ten that have not yet logged in. */
@@ -72,12 +75,13 @@ static void wait_for_news(struct round *round)
 {
     int timeout_ms = (int)(TICK_S * 1000);
     size_t fresh_calls = 0;
+    double fresh_s = round->fleet.is_crowded ? CROWDED_CALL_S : FRESH_CALL_S;
     round->fleet.transfers = 0;
     for (size_t i = 0; i < round->seated; i++) {
         const struct sb_visit *visit = &round->seats[i]->visit;
         sb_link_events(&visit->link, &round->events[i * SB_LINK_EVENTS]);
         fresh_calls +=
-            visit->phase == SB_VISIT_CALLING && round->fleet.now_s - visit->called_s < FRESH_CALL_S;
+            visit->phase == SB_VISIT_CALLING && round->fleet.now_s - visit->called_s < fresh_s;
         round->fleet.transfers += sb_visit_is_transferring(visit);
         timeout_ms = is_unwatched(visit) ? EXIT_WAIT_MS : timeout_ms;
     }

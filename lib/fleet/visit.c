@@ -22,7 +22,7 @@
 enum {
     LARGEST_FRAME = 1 << 20,
     MOST_READS = 32, /* in one step, so that other hosts get their turn */
-    MOST_FIRST_CALLS = 4,
+    MOST_FIRST_CALLS = 7,
     ERROR_LINES = 3,
 };
 
@@ -84,7 +84,12 @@ static void add_last_words(const struct sb_link *link, struct sb_text *text)
     sb_arena_release(&arena);
 }
 
-/* An sshd that is busy with other calls turns some away. Another refusal would only repeat. */
+/* An sshd that is busy with other calls does that. Another refusal would only repeat. */
+static bool was_turned_away(const struct sb_visit *visit)
+{
+    return strstr(sb_text_string(&visit->link.error_tail), "kex_exchange_identification");
+}
+
 static bool may_call_again(const struct sb_visit *visit)
 {
     double now_s = visit->fleet->now_s;
@@ -93,8 +98,7 @@ static bool may_call_again(const struct sb_visit *visit)
     if (visit->may_be_working)
         return now_s < visit->due_s &&
                now_s - visit->lost_s < platform_of(visit)->reconnect_timeout_s;
-    return visit->calls < MOST_FIRST_CALLS &&
-           strstr(sb_text_string(&visit->link.error_tail), "kex_exchange_identification");
+    return visit->calls < MOST_FIRST_CALLS && was_turned_away(visit);
 }
 
 static void lose(struct sb_visit *visit, const char *what)
@@ -102,6 +106,7 @@ static void lose(struct sb_visit *visit, const char *what)
     struct sb_text reason = {0};
     bool is_news = visit->may_be_working && isnan(visit->lost_s);
     visit->lost_s = is_news ? visit->fleet->now_s : visit->lost_s;
+    visit->fleet->is_crowded |= was_turned_away(visit);
     sb_text_puts(&reason, what);
     /* srun has more to say once it has ended. */
     if (!is_slurm(visit))

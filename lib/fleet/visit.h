@@ -17,6 +17,7 @@ struct sb_fleet {
     off_t snapshot_size;
     double now_s;
     size_t calls_left; /* that may start now */
+    bool is_crowded;   /* an sshd has turned one away */
     size_t transfers;  /* that share the controller's link */
 };
 

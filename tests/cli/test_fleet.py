@@ -169,9 +169,10 @@ def test_hosts_that_share_a_slow_link_share_its_allowance(simbench):
 
 
 def test_a_busy_sshd_is_called_again(simbench):
-    behave(simbench, "n", 'rm "${0%/*}/n"; echo kex_exchange_identification: reset >&2; exit 255')
+    behave(simbench, "n", 'if [ "$(wc -l < "${0%/*}/calls")" -lt 3 ]; then\n'
+                          "echo kex_exchange_identification: reset >&2; exit 255; fi")
     simbench.campaign(fleet(far=host(simbench, case("a"), host="n")))
-    assert calls(simbench) == ["n", "n"]
+    assert calls(simbench) == ["n"] * 3
 
 
 @pytest.mark.parametrize("lie, words", [
