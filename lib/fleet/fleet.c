@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "archive/seal.h"
+#include "base/signals.h"
 #include "campaign/campaign.h"
 #include "core/clock.h"
 #include "fleet/claim.h"
@@ -23,6 +24,7 @@ enum {
     /* An sshd, or a bastion, starts to refuse calls at ten that have not yet logged in. */
     MOST_FRESH_CALLS = 8,
     EXIT_WAIT_MS = 10,
+    TICKS_PER_SWEEP = 5,   /* hosts without news are looked at only for their deadlines */
     OTHER_DESCRIPTORS = 2, /* a file that is arriving, or Slurm's farewell */
 };
 
@@ -68,7 +70,8 @@ static void unseat(struct seat *seat)
 static bool is_unwatched(const struct sb_visit *visit)
 {
     return !visit->link.channel &&
-           (visit->phase != SB_VISIT_PAUSED || visit->fleet->now_s >= visit->phase_ends_s);
+           (visit->phase != SB_VISIT_PAUSED ||
+            (visit->fleet->calls_left && visit->fleet->now_s >= visit->phase_ends_s));
 }
 
 static void wait_for_news(struct round *round)
@@ -122,13 +125,15 @@ static void show_board(const struct round *round)
 static bool serve(struct round *round, struct sb_error *error)
 {
     double before_s = sb_clock_now_s(), ticked_s = before_s;
+    size_t tick_count = 0;
     for (seat_hosts(round); round->seated; seat_hosts(round)) {
         wait_for_news(round);
         double now_s = sb_clock_now_s();
         bool ticks = now_s - ticked_s >= TICK_S;
         round->fleet.now_s += fmin(now_s - before_s, LONGEST_ROUND_S);
         before_s = now_s;
-        if (!step_visits(round, ticks, error))
+        bool sweeps = ticks && (++tick_count % TICKS_PER_SWEEP == 0 || sb_signals_stop_request());
+        if (!step_visits(round, sweeps, error))
             return false;
         if (ticks) {
             ticked_s = now_s;
