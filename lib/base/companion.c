@@ -40,28 +40,37 @@ static void detach(const char *name, pid_t parent)
     close(nowhere);
 }
 
+pid_t sb_channel_fork(int *channel, struct sb_error *error)
+{
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0) {
+        sb_error_set_errno(error, SB_ERROR_SYSTEM, "cannot open a pipe");
+        return -1;
+    }
+    signal(SIGCHLD, SIG_DFL); /* an inherited SIG_IGN would hide its status */
+    pid_t pid = fork();
+    if (pid < 0) {
+        sb_error_set_errno(error, SB_ERROR_SYSTEM, "cannot start a process");
+        close(pair[0]);
+    }
+    close(pair[pid == 0 ? 0 : 1]);
+    *channel = pair[pid == 0 ? 1 : 0];
+    return pid;
+}
+
 bool sb_companion_start(struct sb_companion *companion, const char *name,
                         void (*work)(void *context, int channel), void *context,
                         struct sb_error *error)
 {
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
-        return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot open a pipe");
-    signal(SIGCHLD, SIG_DFL); /* an inherited SIG_IGN would hide its status */
-    pid_t parent = getpid(), pid = fork();
+    int channel;
+    pid_t parent = getpid(), pid = sb_channel_fork(&channel, error);
     if (pid == 0) {
-        close(pair[0]);
         detach(name, parent);
-        work(context, pair[1]);
+        work(context, channel);
         _exit(0);
     }
-    if (pid > 0) {
-        *companion = (struct sb_companion){pid, pair[0]};
-    } else {
-        sb_error_set_errno(error, SB_ERROR_SYSTEM, "cannot start a process");
-        close(pair[0]);
-    }
-    close(pair[1]);
+    if (pid > 0)
+        *companion = (struct sb_companion){pid, channel};
     return pid > 0;
 }
 

@@ -34,6 +34,9 @@ bool sb_companion_start(struct sb_companion *companion, const char *name,
  * its work returned. Safe on zeroes. */
 bool sb_companion_finish(struct sb_companion *companion, double timeout_s);
 
+/* Like fork; unless that fails, each of the two processes gets its end of a new channel. */
+pid_t sb_channel_fork(int *channel, struct sb_error *error);
+
 void sb_channel_nudge(int channel);
 
 /* Takes one nudge. A signal that is handled ends the wait. */

@@ -6,11 +6,6 @@
 #include "fleet/claim.h"
 #include "fleet/route.h"
 
-static const struct sb_platform *platform_of(const struct sb_visit *visit)
-{
-    return visit->intake.work->host->platform;
-}
-
 void sb_talk_say(struct sb_visit *visit, enum sb_frame_kind kind)
 {
     sb_wire_add(sb_link_outbox(&visit->link), kind, 0, "", 0);
@@ -24,7 +19,7 @@ static bool out_of_turn(struct sb_error *error)
 static void expect_next(struct sb_visit *visit)
 {
     const struct sb_entry *entry = sb_intake_next(&visit->intake);
-    visit->due_s = visit->fleet->now_s + platform_of(visit)->host_timeout_s +
+    visit->due_s = visit->fleet->now_s + sb_visit_platform(visit)->host_timeout_s +
                    (entry && !visit->stopping ? sb_route_case_limit_s(entry) : 0);
     visit->credit_s = 0;
     visit->since_s = sb_clock_now_s();
@@ -33,7 +28,8 @@ static void expect_next(struct sb_visit *visit)
 static bool send_program_file(struct sb_visit *visit, uint64_t index, struct sb_error *error)
 {
     const struct sb_program *program = &visit->fleet->program;
-    return (platform_of(visit)->deploy && index == visit->files_sent++ && index < program->count &&
+    return (sb_visit_platform(visit)->deploy && index == visit->files_sent++ &&
+            index < program->count &&
             sb_link_send_file(&visit->link, program->files[index].fd,
                               program->files[index].size)) ||
            out_of_turn(error);
@@ -44,7 +40,7 @@ static bool send_job(struct sb_visit *visit, const char *version, struct sb_erro
     const struct sb_fleet *fleet = visit->fleet;
     struct sb_link *link = &visit->link;
     struct sb_text job = {0};
-    bool outlives_us = platform_of(visit)->transport == SB_TRANSPORT_SSH;
+    bool outlives_us = sb_visit_platform(visit)->transport == SB_TRANSPORT_SSH;
     if (!sb_bootstrap_check_version(version, error) ||
         (outlives_us &&
          !sb_claim_set(fleet->executor.archive, visit->intake.work->host, visit->folder, error)))
@@ -62,7 +58,7 @@ static bool send_job(struct sb_visit *visit, const char *version, struct sb_erro
     /* A host that has an inventory takes another, to see whether it has changed. */
     if (!visit->may_be_working && !visit->stopping) {
         expect_next(visit);
-        visit->due_s += sb_route_inventory_limit_s(platform_of(visit));
+        visit->due_s += sb_route_inventory_limit_s(sb_visit_platform(visit));
     }
     visit->may_be_working = visit->leaves_scratch = true;
     visit->left_working = false;
@@ -99,7 +95,7 @@ static bool take_leave(struct sb_visit *visit, const struct sb_frame *frame, str
     bool orderly = frame->number == SB_ENDING_ORDERLY, refused = frame->number == SB_ENDING_REFUSED;
     visit->may_be_working = false;
     visit->phase = SB_VISIT_LEAVING;
-    visit->phase_ends_s = visit->fleet->now_s + platform_of(visit)->host_timeout_s;
+    visit->phase_ends_s = visit->fleet->now_s + sb_visit_platform(visit)->host_timeout_s;
     visit->leaves_scratch = !complete && !orderly && !refused;
     if (!visit->leaves_scratch)
         sb_talk_say(visit, SB_FRAME_REMOVE);
@@ -140,7 +136,7 @@ bool sb_talk_answer(struct sb_visit *visit, const struct sb_frame *frame, struct
     if (visit->phase == SB_VISIT_CALLING && frame->kind == SB_FRAME_SHELL) {
         sb_slurm_id_from_node(&visit->slurm_id, frame->bytes);
         visit->phase = SB_VISIT_GREETING;
-        visit->phase_ends_s = visit->fleet->now_s + platform_of(visit)->host_timeout_s;
+        visit->phase_ends_s = visit->fleet->now_s + sb_visit_platform(visit)->host_timeout_s;
         return true;
     }
     if (visit->phase == SB_VISIT_GREETING && frame->kind == SB_FRAME_WANT)

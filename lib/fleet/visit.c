@@ -26,14 +26,9 @@ enum {
     ERROR_LINES = 3,
 };
 
-static const struct sb_platform *platform_of(const struct sb_visit *visit)
-{
-    return visit->intake.work->host->platform;
-}
-
 static bool is_slurm(const struct sb_visit *visit)
 {
-    return platform_of(visit)->transport == SB_TRANSPORT_SLURM;
+    return sb_visit_platform(visit)->transport == SB_TRANSPORT_SLURM;
 }
 
 static void note(const struct sb_visit *visit, const char *text)
@@ -97,7 +92,7 @@ static bool may_call_again(const struct sb_visit *visit)
         return false;
     if (visit->may_be_working)
         return now_s < visit->due_s &&
-               now_s - visit->lost_s < platform_of(visit)->reconnect_timeout_s;
+               now_s - visit->lost_s < sb_visit_platform(visit)->reconnect_timeout_s;
     return visit->calls < MOST_FIRST_CALLS && was_turned_away(visit);
 }
 
@@ -129,7 +124,7 @@ static void lose(struct sb_visit *visit, const char *what)
 
 static void call(struct sb_visit *visit)
 {
-    const struct sb_platform *platform = platform_of(visit);
+    const struct sb_platform *platform = sb_visit_platform(visit);
     struct sb_arena arena = {0};
     struct sb_error error;
     struct sb_link_child child = {
@@ -218,12 +213,12 @@ static const char *say_what_is_late(const struct sb_visit *visit, struct sb_aren
                            "the host did not deliver %s within its time limit and the "
                            "host_timeout of %s",
                            entry ? entry->variant->id : "its inventory",
-                           sb_format_duration(platform_of(visit)->host_timeout_s).text);
+                           sb_format_duration(sb_visit_platform(visit)->host_timeout_s).text);
 }
 
 static void talk(struct sb_visit *visit)
 {
-    const struct sb_platform *platform = platform_of(visit);
+    const struct sb_platform *platform = sb_visit_platform(visit);
     struct sb_arena arena = {0};
     bool ended = exchange(visit), working = visit->phase == SB_VISIT_WORKING;
     if (!is_talking(visit))
@@ -253,7 +248,7 @@ static void stop(struct sb_visit *visit)
 {
     visit->stopping = true;
     visit->calls = 0;
-    visit->due_s = visit->fleet->now_s + platform_of(visit)->host_timeout_s;
+    visit->due_s = visit->fleet->now_s + sb_visit_platform(visit)->host_timeout_s;
     if (!visit->may_be_working && !visit->left_working)
         leave(visit);
     else if (visit->phase == SB_VISIT_WORKING)
@@ -273,7 +268,7 @@ static void start_farewell(struct sb_visit *visit)
 {
     struct sb_link_child child = {
         .argv = sb_slurm_farewell(&visit->slurm_id, visit->tag, &visit->arena).items};
-    bool needed = is_slurm(visit) && !sb_slurm_is_elsewhere(platform_of(visit)) &&
+    bool needed = is_slurm(visit) && !sb_slurm_is_elsewhere(sb_visit_platform(visit)) &&
                   !isnan(visit->called_s) &&
                   (visit->link.pid || visit->link.status || visit->failure != SB_RECORDED);
     if (needed && sb_link_start(&visit->farewell, &child, &(struct sb_error){0}))
@@ -326,7 +321,7 @@ static bool settle(struct sb_visit *visit, struct sb_error *error)
 
 bool sb_visit_step(struct sb_visit *visit, struct sb_error *error)
 {
-    if (platform_of(visit)->transport == SB_TRANSPORT_LOCAL)
+    if (sb_visit_platform(visit)->transport == SB_TRANSPORT_LOCAL)
         return sb_local_step(visit, error);
     if (sb_signals_stop_request() && !visit->stopping)
         stop(visit);

@@ -59,6 +59,11 @@ struct sb_visit {
     struct sb_arena arena;
 };
 
+static inline const struct sb_platform *sb_visit_platform(const struct sb_visit *visit)
+{
+    return visit->intake.work->host->platform;
+}
+
 void sb_visit_init(struct sb_visit *visit, struct sb_fleet *fleet, const struct sb_slice *work);
 
 /* Does what can be done now. An error means that the archive cannot be written. */

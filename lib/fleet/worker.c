@@ -129,21 +129,12 @@ static _Noreturn void become_worker(struct sb_job *job, int agent, bool tied)
 bool sb_worker_start(struct sb_worker *worker, struct sb_job *job, bool tied,
                      struct sb_error *error)
 {
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
-        return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot open a pipe");
-    pid_t pid = fork();
-    if (pid == 0) {
-        close(pair[0]);
-        become_worker(job, pair[1], tied);
-    }
-    if (pid > 0) {
-        *worker = (struct sb_worker){pid, pair[0]};
-    } else {
-        sb_error_set_errno(error, SB_ERROR_SYSTEM, "cannot start a process");
-        close(pair[0]);
-    }
-    close(pair[1]);
+    int channel;
+    pid_t pid = sb_channel_fork(&channel, error);
+    if (pid == 0)
+        become_worker(job, channel, tied);
+    if (pid > 0)
+        *worker = (struct sb_worker){pid, channel};
     return pid > 0;
 }
 
