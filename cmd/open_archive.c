@@ -125,6 +125,16 @@ bool sb_open_verified(struct sb_opened *opened, const char *path_or_url,
                     verification->problems.messages.items[0]));
 }
 
+bool sb_open_evidence(struct sb_opened *opened, struct sb_evidence *evidence,
+                      const char *path_or_url, const struct sb_open_settings *settings,
+                      struct sb_error *error)
+{
+    *evidence = (struct sb_evidence){0};
+    return sb_open_verified(opened, path_or_url, settings, error) &&
+           sb_evidence_read(evidence, opened->name, &opened->archive, &opened->verification.tally,
+                            error);
+}
+
 void sb_opened_release(struct sb_opened *opened)
 {
     sb_verification_release(&opened->verification);

@@ -5,6 +5,7 @@
 #include "archive/verify.h"
 #include "cmd/command.h"
 #include "publish/download.h"
+#include "report/evidence.h"
 
 /* Filled by sb_open_options. */
 struct sb_open_settings {
@@ -32,6 +33,11 @@ bool sb_open_archive(struct sb_opened *opened, const char *path_or_url,
 /* The same, and an SB_ERROR_EVIDENCE unless the archive is verified. */
 bool sb_open_verified(struct sb_opened *opened, const char *path_or_url,
                       const struct sb_open_settings *settings, struct sb_error *error);
+
+/* The same, and reads the evidence, which points into `opened`. Release both either way. */
+bool sb_open_evidence(struct sb_opened *opened, struct sb_evidence *evidence,
+                      const char *path_or_url, const struct sb_open_settings *settings,
+                      struct sb_error *error);
 
 void sb_opened_release(struct sb_opened *opened);
 

@@ -34,14 +34,16 @@ bool sb_preflight_set_setback(const struct sb_archive *archive, const struct sb_
     return ok;
 }
 
-static bool read_setback(const char *path, enum sb_status *setback, struct sb_error *error)
+static bool read_setback(const char *path, struct sb_preflight *preflight, struct sb_error *error)
 {
+    enum sb_status *setback = &preflight->setback;
     if (!sb_path_exists(path))
         return true;
     cJSON *root = sb_document_read(path, SB_ARCHIVE_VERSION, error);
     bool ok = root && ((sb_status_parse(sb_json_get_string(root, "status"), setback) &&
                         (*setback == SB_FAIL_TRANSPORT || *setback == SB_FAIL_PREFLIGHT)) ||
                        SB_FAIL(error, SB_ERROR_EVIDENCE, "'%s' has no known status", path));
+    sb_text_puts(&preflight->setback_reason, sb_json_get_text(root, "reason"));
     cJSON_Delete(root);
     return ok;
 }
@@ -61,7 +63,7 @@ bool sb_preflight_read(struct sb_preflight *preflight, const struct sb_archive *
                 ? SB_PREFLIGHT_PASSED
                 : SB_PREFLIGHT_FAILED;
     bool ok = (!reached || preflight->inventory) &&
-              read_setback(setback_path(archive, host, &arena), &preflight->setback, error);
+              read_setback(setback_path(archive, host, &arena), preflight, error);
     sb_arena_release(&arena);
     return ok;
 }
@@ -70,5 +72,6 @@ void sb_preflight_release(struct sb_preflight *preflight)
 {
     cJSON_Delete(preflight->inventory);
     sb_text_release(&preflight->reason);
+    sb_text_release(&preflight->setback_reason);
     *preflight = (struct sb_preflight){0};
 }

@@ -21,6 +21,7 @@ struct sb_preflight {
     /* FAIL_TRANSPORT or FAIL_PREFLIGHT if a remote host did not get through its part; else
      * RECORDED. */
     enum sb_status setback;
+    struct sb_text setback_reason;
 };
 
 /* Judges the host's inventory in the archive. Release the result either way. */

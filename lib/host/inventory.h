@@ -25,6 +25,9 @@ cJSON *sb_inventory_capture(const struct sb_inventory_request *request, struct s
 bool sb_inventory_matches(const cJSON *before, const cJSON *now, const struct sb_strings *modules,
                           struct sb_text *reason);
 
+/* Whether two totals of memory differ by no more than they may from boot to boot. */
+bool sb_inventory_same_memory(double a_bytes, double b_bytes);
+
 /* Adds one line for people: the CPU, cores, memory, GPUs and detected platform. */
 void sb_inventory_describe(const cJSON *inventory, struct sb_text *text);
 

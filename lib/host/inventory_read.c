@@ -63,11 +63,16 @@ static unsigned compare_members(const cJSON *before, const cJSON *now, struct sb
     return differences;
 }
 
+bool sb_inventory_same_memory(double a_bytes, double b_bytes)
+{
+    return fabs(a_bytes - b_bytes) <= MEMORY_TOLERANCE * fmax(a_bytes, b_bytes);
+}
+
 static unsigned compare_memory(const cJSON *before, const cJSON *now, struct sb_text *reason)
 {
     double then_bytes = sb_json_get_number(sb_json_get(before, "memory"), "total_bytes");
     double now_bytes = sb_json_get_number(sb_json_get(now, "memory"), "total_bytes");
-    if (fabs(now_bytes - then_bytes) <= MEMORY_TOLERANCE * then_bytes)
+    if (sb_inventory_same_memory(then_bytes, now_bytes))
         return 0;
     return compare("the memory", shown_size(then_bytes).text, shown_size(now_bytes).text, reason);
 }

@@ -1,0 +1,268 @@
+#include "report/evidence.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "archive/preflight.h"
+#include "base/stats.h"
+#include "contract/dictionary.h"
+#include "report/sheet.h"
+
+/* The pair "KEY=VALUE" inside the coordinate, or NULL. */
+static const char *find_pair(const char *coordinate, const char *key)
+{
+    for (const char *at = coordinate; *at; at += strcspn(at, ";"), at += *at == ';')
+        if (sb_string_starts_with(at, key) && at[strlen(key)] == '=')
+            return at;
+    return NULL;
+}
+
+const char *sb_coordinate_get(const char *coordinate, const char *key, struct sb_arena *arena)
+{
+    const char *at = find_pair(coordinate, key);
+    struct sb_text value = {0};
+    if (!at)
+        return NULL;
+    for (at += strlen(key) + 1; *at && *at != ';'; at++) {
+        char byte = *at;
+        if (byte == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2])) {
+            byte = (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
+            at += 2;
+        }
+        sb_text_add(&value, &byte, 1);
+    }
+    return sb_text_finish(&value, arena);
+}
+
+const char *sb_coordinate_without(const char *coordinate, const char *key, struct sb_arena *arena)
+{
+    const char *pair = find_pair(coordinate, key);
+    if (!pair)
+        return coordinate;
+    const char *rest = pair + strcspn(pair, ";");
+    size_t before = (size_t)(pair - coordinate);
+    return *rest ? sb_arena_printf(arena, "%.*s%s", (int)before, coordinate, rest + 1)
+                 : sb_arena_copy(arena, coordinate, before ? before - 1 : 0);
+}
+
+/* What is needed only while one host is read. */
+struct reading {
+    struct sb_evidence *evidence;
+    struct sb_host_evidence *host;
+    struct sb_dictionary *figures; /* one for each case */
+    struct sb_arena scratch;
+};
+
+static const char *copy(const cJSON *object, const char *key, struct sb_arena *arena)
+{
+    return sb_arena_strdup(arena, sb_json_get_text(object, key));
+}
+
+static const char *join_params(const cJSON *params, struct sb_arena *arena)
+{
+    struct sb_arena scratch = {0};
+    struct sb_strings pairs = {0};
+    struct sb_text text = {0};
+    SB_JSON_EACH (param, params) {
+        sb_text_printf(&text, "%s=", param->string ? param->string : "");
+        if (sb_json_scalar_text(param))
+            sb_text_puts(&text, sb_json_scalar_text(param));
+        else
+            sb_json_print_compact(param, &text);
+        sb_strings_add(&pairs, sb_text_finish(&text, &scratch), &scratch);
+    }
+    sb_strings_sort(&pairs);
+    for (size_t i = 0; i < pairs.count; i++)
+        sb_text_printf(&text, "%s%s", i ? ";" : "", pairs.items[i]);
+    sb_arena_release(&scratch);
+    return sb_text_finish(&text, arena);
+}
+
+static void add_measurement(struct reading *reading, struct sb_case_evidence *result,
+                            const cJSON *measurement, int64_t repetition)
+{
+    struct sb_arena *arena = &reading->evidence->arena;
+    struct sb_text key = {0};
+    const char *metric = sb_json_get_text(measurement, "metric"),
+               *coordinate = sb_json_get_text(measurement, "coordinate");
+    sb_dictionary_add_part(&key, metric, strlen(metric));
+    sb_dictionary_add_part(&key, coordinate, strlen(coordinate));
+    size_t number =
+        sb_dictionary_add(&reading->figures[result - reading->host->cases], key.data, key.length);
+    sb_text_release(&key);
+    if (number == result->figure_count)
+        *SB_ARENA_PUSH(arena, result->figures, result->figure_count) = (struct sb_figure){
+            .metric = sb_arena_strdup(arena, metric),
+            .coordinate = sb_arena_strdup(arena, coordinate),
+            .unit = copy(measurement, "unit", arena),
+            .higher_is_better = strcmp(sb_json_get_text(measurement, "better"), "higher") == 0,
+            .device = sb_coordinate_get(coordinate, "device", arena),
+        };
+    struct sb_figure *figure = &result->figures[number];
+    size_t count = figure->count;
+    *SB_ARENA_PUSH(arena, figure->repetitions, count) = repetition;
+    *SB_ARENA_PUSH(arena, figure->values, figure->count) = sb_json_get_number(measurement, "value");
+}
+
+static const struct sb_machine_gpu *find_gpu(const struct sb_machine *machine, const char *uuid)
+{
+    for (size_t i = 0; *uuid && i < machine->gpu_count; i++)
+        if (strcmp(machine->gpus[i].uuid, uuid) == 0)
+            return &machine->gpus[i];
+    return NULL;
+}
+
+/* CUDA's numbers are not the inventory's, but each row of a built-in workload has the UUID. */
+static void identify_devices(struct reading *reading, struct sb_case_evidence *result,
+                             const char *folder)
+{
+    struct sb_dictionary seen = {0};
+    struct sb_sheet sheet;
+    sb_sheet_open(&sheet, folder, "work/" SB_WORKLOAD_CSV);
+    while (sb_sheet_next(&sheet)) {
+        const char *device = sb_sheet_text(&sheet, "device"),
+                   *name = sb_sheet_text(&sheet, "device_name");
+        size_t known = seen.count;
+        if (!*name || sb_dictionary_add(&seen, device, strlen(device)) < known)
+            continue;
+        name = sb_arena_strdup(&reading->evidence->arena, name);
+        for (size_t i = 0; i < result->figure_count; i++) {
+            struct sb_figure *figure = &result->figures[i];
+            if (!figure->device || strcmp(figure->device, device) != 0)
+                continue;
+            figure->device_name = name;
+            figure->gpu = find_gpu(&reading->host->machine, sb_sheet_text(&sheet, "device_uuid"));
+        }
+    }
+    sb_sheet_release(&sheet);
+    sb_dictionary_release(&seen);
+}
+
+static void add_trial(struct reading *reading, struct sb_case_evidence *result,
+                      const struct sb_entry *entry, const struct sb_record *record)
+{
+    struct sb_arena *arena = &reading->evidence->arena;
+    struct sb_trial *trial = SB_ARENA_PUSH(arena, result->trials, result->trial_count);
+    *trial = (struct sb_trial){.entry = entry,
+                               .status = record->status,
+                               .reason = sb_arena_strdup(arena, record->reason),
+                               .duration_s = sb_json_get_number(record->root, "duration_s")};
+    SB_JSON_EACH (warning, sb_json_get(record->root, "warnings"))
+        if (cJSON_IsString(warning))
+            sb_strings_add(&trial->warnings, sb_arena_strdup(arena, warning->valuestring), arena);
+    if (!result->params)
+        result->params = join_params(sb_json_get(record->root, "params"), arena);
+    if (!sb_statuses[record->status].has_metrics)
+        return;
+    size_t known = result->figure_count;
+    SB_JSON_EACH (measurement, sb_json_get(record->root, "measurements"))
+        add_measurement(reading, result, measurement, entry->repetition);
+    if (result->definition->workload && result->figure_count > known &&
+        result->figures[known].device)
+        identify_devices(reading, result, record->folder);
+}
+
+static int gravity(enum sb_status status)
+{
+    static const int of_class[] = {
+        [SB_CLASS_SKIPPED] = 1, [SB_CLASS_STOPPED] = 2, [SB_CLASS_FAILED] = 3};
+    return of_class[sb_statuses[status].class];
+}
+
+static void finish_case(struct sb_case_evidence *result, struct sb_arena *scratch)
+{
+    result->worst = result->trials;
+    for (size_t i = 1; i < result->trial_count; i++)
+        if (gravity(result->trials[i].status) > gravity(result->worst->status))
+            result->worst = &result->trials[i];
+    for (size_t i = 0; i < result->figure_count; i++) {
+        struct sb_figure *figure = &result->figures[i];
+        double *sorted = sb_arena_alloc(scratch, figure->count, sizeof *sorted);
+        memcpy(sorted, figure->values, figure->count * sizeof *sorted);
+        figure->median = sb_stats_median(sorted, figure->count);
+    }
+}
+
+static bool read_cases(struct reading *reading, const struct sb_slice *slice,
+                       struct sb_error *error)
+{
+    struct sb_host_evidence *host = reading->host;
+    struct sb_dictionary ids = {.arena = &reading->scratch};
+    size_t count = 0;
+    for (size_t i = 0; i < slice->count; i++)
+        count += slice->entries[i].repetition == 1;
+    host->cases = sb_arena_alloc(&reading->evidence->arena, count, sizeof *host->cases);
+    reading->figures = sb_arena_alloc(&reading->scratch, count, sizeof *reading->figures);
+    for (size_t i = 0; i < slice->count; i++) {
+        const struct sb_entry *entry = &slice->entries[i];
+        const struct sb_variant *variant = entry->variant;
+        size_t number = sb_dictionary_add(&ids, variant->id, strlen(variant->id));
+        if (number == host->case_count) {
+            host->cases[host->case_count++] = (struct sb_case_evidence){
+                .host = host, .id = variant->id, .definition = variant->definition};
+            reading->figures[number].arena = &reading->scratch;
+        }
+        struct sb_record record;
+        bool ok = sb_record_read(&record, reading->evidence->archive, entry, error);
+        if (ok)
+            add_trial(reading, &host->cases[number], entry, &record);
+        sb_record_release(&record);
+        if (!ok)
+            return false;
+    }
+    for (size_t i = 0; i < host->case_count; i++)
+        finish_case(&host->cases[i], &reading->scratch);
+    return true;
+}
+
+static bool read_host(struct sb_evidence *evidence, const struct sb_slice *slice,
+                      struct sb_host_evidence *host, struct sb_error *error)
+{
+    struct reading reading = {.evidence = evidence, .host = host};
+    struct sb_preflight preflight;
+    bool ok = sb_preflight_read(&preflight, evidence->archive, slice->host, error);
+    *host = (struct sb_host_evidence){
+        .evidence = evidence,
+        .host = slice->host,
+        .name = slice->host->name,
+        .machine = sb_machine_read(preflight.inventory, &evidence->arena),
+        .status = preflight.setback != SB_RECORDED          ? preflight.setback
+                  : preflight.state == SB_PREFLIGHT_FAILED  ? SB_FAIL_PREFLIGHT
+                  : preflight.state == SB_PREFLIGHT_PENDING ? SB_NOT_RUN
+                                                            : SB_RECORDED,
+        .reason = sb_text_finish(preflight.setback != SB_RECORDED ? &preflight.setback_reason
+                                                                  : &preflight.reason,
+                                 &evidence->arena),
+    };
+    sb_preflight_release(&preflight);
+    ok = ok && read_cases(&reading, slice, error);
+    sb_arena_release(&reading.scratch);
+    return ok;
+}
+
+bool sb_evidence_read(struct sb_evidence *evidence, const char *name,
+                      const struct sb_archive *archive, const struct sb_tally *tally,
+                      struct sb_error *error)
+{
+    *evidence = (struct sb_evidence){
+        .name = name,
+        .archive = archive,
+        .tally = tally,
+        .started_at = sb_json_get_text(archive->campaign, "started_at"),
+        .finished_at = sb_json_get_text(archive->campaign, "finished_at"),
+        .host_count = archive->plan.slice_count,
+    };
+    evidence->hosts =
+        sb_arena_alloc(&evidence->arena, evidence->host_count, sizeof *evidence->hosts);
+    for (size_t i = 0; i < evidence->host_count; i++)
+        if (!read_host(evidence, &archive->plan.slices[i], &evidence->hosts[i], error))
+            return false;
+    return true;
+}
+
+void sb_evidence_release(struct sb_evidence *evidence)
+{
+    sb_arena_release(&evidence->arena);
+    *evidence = (struct sb_evidence){0};
+}

@@ -1,0 +1,81 @@
+/* What a verified archive says, gathered by host, case and figure. Whatever judges or shows results
+ * starts from here. Texts come from users: escape them for the format at hand. */
+#ifndef SB_REPORT_EVIDENCE_H
+#define SB_REPORT_EVIDENCE_H
+
+#include "archive/tally.h"
+#include "report/facts.h"
+
+/* One repetition of a case. sb_record_read with its entry gives the rest, and its folder. */
+struct sb_trial {
+    const struct sb_entry *entry;
+    enum sb_status status;
+    const char *reason; /* "" for none */
+    double duration_s;  /* NaN if it did not run */
+    struct sb_strings warnings;
+};
+
+/* One metric at one coordinate, from each repetition that has it in metrics.csv. */
+struct sb_figure {
+    const char *metric, *coordinate, *unit;
+    bool higher_is_better;
+    double *values; /* finite, and at least one */
+    int64_t *repetitions;
+    size_t count;
+    double median;
+    const char *device; /* the coordinate of that name, or NULL */
+    /* What a built-in workload's rows say of that device; NULL where they do not. */
+    const char *device_name;
+    const struct sb_machine_gpu *gpu;
+};
+
+struct sb_case_evidence {
+    const struct sb_host_evidence *host;
+    const char *id;
+    const struct sb_case *definition;
+    const char
+        *params; /* a built-in workload's, resolved, as "key=value" sorted and joined by ";" */
+    struct sb_trial *trials; /* by repetition, at least one */
+    size_t trial_count;
+    /* The first that failed; else the first that was stopped, or skipped; else the first. */
+    const struct sb_trial *worst;
+    struct sb_figure *figures; /* in the order of their first appearance */
+    size_t figure_count;
+};
+
+struct sb_host_evidence {
+    const struct sb_evidence *evidence;
+    const struct sb_host *host;
+    const char *name;
+    struct sb_machine machine;
+    /* FAIL_PREFLIGHT, FAIL_TRANSPORT, NOT_RUN for a host that was never reached, or RECORDED. */
+    enum sb_status status;
+    const char *reason;             /* "" for none */
+    struct sb_case_evidence *cases; /* in the plan's order */
+    size_t case_count;
+};
+
+/* Zero is empty. It points into the archive and to itself, so it must not move. */
+struct sb_evidence {
+    const char *name; /* for the user: a path or URL */
+    const struct sb_archive *archive;
+    const struct sb_tally *tally;
+    const char *started_at, *finished_at; /* UTC, in a form that sorts */
+    struct sb_host_evidence *hosts;
+    size_t host_count;
+    struct sb_arena arena;
+};
+
+/* The archive is verified. Release the evidence either way. */
+bool sb_evidence_read(struct sb_evidence *evidence, const char *name,
+                      const struct sb_archive *archive, const struct sb_tally *tally,
+                      struct sb_error *error);
+void sb_evidence_release(struct sb_evidence *evidence);
+
+/* The decoded value of `key` in a coordinate, or NULL. */
+const char *sb_coordinate_get(const char *coordinate, const char *key, struct sb_arena *arena);
+
+/* The coordinate without that key. */
+const char *sb_coordinate_without(const char *coordinate, const char *key, struct sb_arena *arena);
+
+#endif

@@ -1,0 +1,147 @@
+#include "report/facts.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "host/inventory.h"
+#include "host/platform.h"
+
+struct source {
+    const char *name;
+    enum sb_fact_kind kind;
+    const char *path[3];
+    const char *unit; /* "B" for a size of memory */
+};
+
+static const struct source machine_sources[] = {
+    {"architecture", SB_FACT_HARDWARE, {"kernel", "architecture"}, NULL},
+    {"CPU", SB_FACT_HARDWARE, {"cpu", "name"}, NULL},
+    {"CPU model number", SB_FACT_HARDWARE, {"cpu", "model"}, NULL},
+    {"sockets", SB_FACT_HARDWARE, {"topology", "packages"}, NULL},
+    {"cores", SB_FACT_HARDWARE, {"topology", "cores"}, NULL},
+    {"usable CPUs", SB_FACT_HARDWARE, {"topology", "usable_cpus"}, NULL},
+    {"CPU quota", SB_FACT_HARDWARE, {"cgroup", "cpu_quota"}, NULL},
+    {"memory", SB_FACT_HARDWARE, {"memory", "total_bytes"}, "B"},
+    {"GPUs", SB_FACT_HARDWARE, {"gpus", "count"}, NULL},
+    {"CPU governor", SB_FACT_SETTING, {"cpu", "governors"}, NULL},
+    {"CPU boost", SB_FACT_SETTING, {"cpu", "boost"}, NULL},
+    {"GPU driver", SB_FACT_SOFTWARE, {"gpus", "driver_version"}, NULL},
+    {"kernel", SB_FACT_SOFTWARE, {"kernel", "release"}, NULL},
+    {"distribution", SB_FACT_SOFTWARE, {"kernel", "distribution"}, NULL},
+    {"microcode", SB_FACT_SOFTWARE, {"cpu", "microcode"}, NULL},
+    {"transparent huge pages",
+     SB_FACT_SOFTWARE,
+     {"memory", "transparent_huge_pages", "enabled"},
+     NULL},
+    {"NUMA balancing", SB_FACT_SOFTWARE, {"kernel", "numa_balancing"}, NULL},
+    {"commit", SB_FACT_SOFTWARE, {"repo", "commit"}, NULL},
+    {"clean checkout", SB_FACT_SOFTWARE, {"repo", "clean"}, NULL},
+};
+
+/* An idle link drops to a lower generation, so only the highest says anything. */
+static const struct source gpu_sources[] = {
+    {"GPU", SB_FACT_HARDWARE, {"name"}, NULL},
+    {"GPU memory", SB_FACT_HARDWARE, {"memory_total_bytes"}, "B"},
+    {"MIG", SB_FACT_HARDWARE, {"mig"}, NULL},
+    {"link width", SB_FACT_HARDWARE, {"pcie_width"}, "lanes"},
+    {"link generation", SB_FACT_HARDWARE, {"pcie_generation_max"}, NULL},
+    {"ECC", SB_FACT_SETTING, {"ecc"}, NULL},
+    {"power limit", SB_FACT_SETTING, {"power_limit_w"}, "W"},
+    {"highest SM clock", SB_FACT_SETTING, {"sm_clock_max_mhz"}, "MHz"},
+    {"application SM clock", SB_FACT_SETTING, {"sm_clock_application_mhz"}, "MHz"},
+    {"highest memory clock", SB_FACT_SETTING, {"memory_clock_max_mhz"}, "MHz"},
+    {"application memory clock", SB_FACT_SETTING, {"memory_clock_application_mhz"}, "MHz"},
+    {"VBIOS", SB_FACT_SOFTWARE, {"vbios"}, NULL},
+    {"persistence mode", SB_FACT_SOFTWARE, {"persistence"}, NULL},
+};
+
+static const char *show(const cJSON *node, const char *unit, struct sb_arena *arena)
+{
+    struct sb_text text = {0};
+    if (cJSON_IsBool(node))
+        return cJSON_IsTrue(node) ? "yes" : "no";
+    if (sb_json_scalar_text(node))
+        sb_text_printf(&text, "%s%s%s", sb_json_scalar_text(node), unit ? " " : "",
+                       unit ? unit : "");
+    SB_JSON_EACH (item, node) {
+        sb_text_separate(&text, ", ");
+        sb_text_puts(&text, cJSON_IsString(item) ? item->valuestring : "?");
+    }
+    const char *shown = sb_text_finish(&text, arena);
+    return *shown ? shown : NULL;
+}
+
+static struct sb_fact read_fact(const cJSON *node, const struct source *source,
+                                struct sb_arena *arena)
+{
+    struct sb_fact fact = {.name = source->name, .kind = source->kind, .bytes = NAN};
+    for (size_t i = 0; i < SB_COUNT(source->path) && source->path[i]; i++)
+        node = sb_json_get(node, source->path[i]);
+    if (!source->unit || strcmp(source->unit, "B") != 0) {
+        fact.value = show(node, source->unit, arena);
+    } else if (sb_json_is_number(node) && node->valuedouble >= 0 && node->valuedouble < 0x1p63) {
+        fact.bytes = node->valuedouble;
+        fact.value = sb_arena_strdup(arena, sb_format_size((uint64_t)fact.bytes).text);
+    }
+    return fact;
+}
+
+static struct sb_facts read_facts(const cJSON *node, const struct source *sources, size_t count,
+                                  struct sb_arena *arena)
+{
+    struct sb_facts facts = {sb_arena_alloc(arena, count, sizeof *facts.items), count};
+    for (size_t i = 0; i < count; i++)
+        facts.items[i] = read_fact(node, &sources[i], arena);
+    return facts;
+}
+
+static const char *copy(const cJSON *object, const char *key, struct sb_arena *arena)
+{
+    return sb_arena_strdup(arena, sb_json_get_text(object, key));
+}
+
+static double ceiling_gb_per_s(const cJSON *device)
+{
+    return sb_platform_ceiling(sb_json_get(device, "platform"), "memory_gb_per_s");
+}
+
+struct sb_machine sb_machine_read(const cJSON *inventory, struct sb_arena *arena)
+{
+    const cJSON *cpu = sb_json_get(inventory, "cpu"), *repo = sb_json_get(inventory, "repo");
+    struct sb_text description = {0};
+    if (inventory)
+        sb_inventory_describe(inventory, &description);
+    struct sb_machine machine = {
+        .known = inventory != NULL,
+        .description = sb_text_finish(&description, arena),
+        .hostname = copy(sb_json_get(inventory, "kernel"), "hostname", arena),
+        .cpu_name = copy(cpu, "name", arena),
+        .commit = copy(repo, "commit", arena),
+        .clean = sb_json_get_bool(repo, "clean"),
+        .usable_cpus = sb_json_get_number(sb_json_get(inventory, "topology"), "usable_cpus"),
+        .ceiling_gb_per_s = ceiling_gb_per_s(cpu),
+        .facts = read_facts(inventory, machine_sources, SB_COUNT(machine_sources), arena),
+    };
+    SB_JSON_EACH (gpu, sb_json_get(sb_json_get(inventory, "gpus"), "devices"))
+        *SB_ARENA_PUSH(arena, machine.gpus, machine.gpu_count) = (struct sb_machine_gpu){
+            .uuid = copy(gpu, "uuid", arena),
+            .name = copy(gpu, "name", arena),
+            .pci_bus_id = copy(gpu, "pci_bus_id", arena),
+            .hidden = cJSON_IsFalse(sb_json_get(gpu, "visible")),
+            .ceiling_gb_per_s = ceiling_gb_per_s(gpu),
+            .facts = read_facts(gpu, gpu_sources, SB_COUNT(gpu_sources), arena),
+        };
+    return machine;
+}
+
+bool sb_fact_differs(const struct sb_fact *a, const struct sb_fact *b)
+{
+    return !sb_inventory_same_memory(a->bytes, b->bytes) &&
+           strcmp(sb_fact_text(a), sb_fact_text(b)) != 0;
+}
+
+const char *sb_fact_text(const struct sb_fact *fact)
+{
+    return fact->value ? fact->value : "unknown";
+}

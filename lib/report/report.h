@@ -1,0 +1,114 @@
+/* The answers that a report gives, for every format to show: the verdict, what failed, and which
+ * numbers and machines are unlike the rest. */
+#ifndef SB_REPORT_REPORT_H
+#define SB_REPORT_REPORT_H
+
+#include "report/evidence.h"
+
+struct sb_comparison;
+
+/* A host with the results that count. Without `latest`, each archive's hosts stand on their own. */
+struct sb_report_host {
+    const char *label; /* unique in the report */
+    const struct sb_host_evidence *newest;
+    const struct sb_case_evidence **cases;
+    size_t case_count;
+};
+
+/* A failure, a stop, or the skip of a required case. A host's own stands for the cases it cost. */
+struct sb_failure {
+    const char *host;
+    const char *subject; /* the case's id, "(host)" or "(campaign)" */
+    enum sb_status status;
+    const char *reason;
+    const struct sb_case_evidence *result; /* or NULL; its `worst` is the trial that is meant */
+};
+
+/* One host's or one GPU's figure among its peers. */
+struct sb_peer {
+    const struct sb_report_host *host;
+    const char *label; /* the host's, and the device if there is one */
+    const struct sb_figure *figure;
+    bool outlier;
+};
+
+/* The same figure on devices of one model. There may be just one. */
+struct sb_peer_group {
+    const char *model, *case_id, *metric, *unit;
+    const char *coordinate; /* without the device */
+    bool higher_is_better;
+    double median, low, high; /* outside these two, a peer is an outlier */
+    struct sb_peer *peers;
+    size_t peer_count, outlier_count;
+    /* From platforms/. Without a floor, `floor` is NaN and the rest is zero. */
+    double floor;
+    const char *floor_basis; /* "measured" or "datasheet" */
+    const char *floor_source;
+    size_t below_floor_count;
+};
+
+/* A peer that is an outlier, or below its floor, or both. */
+struct sb_anomaly {
+    const struct sb_peer_group *group;
+    const struct sb_peer *peer;
+    const char *reason; /* "1012 GB/s is 0.33x the median of 16, 3044 GB/s" */
+};
+
+/* A fact in which a host or GPU differs from most of its model. */
+struct sb_oddity {
+    const char *label, *model, *fact, *value;
+    const char *usual; /* the most common value */
+    size_t usual_count, total;
+};
+
+enum sb_report_verdict {
+    SB_REPORT_PASSED,
+    SB_REPORT_ANOMALOUS, /* every case passed, but there are anomalies */
+    SB_REPORT_INTERRUPTED,
+    SB_REPORT_FAILED,
+};
+/* "passed" and so on. */
+extern const char *const sb_report_verdict_names[];
+
+struct sb_report_options {
+    bool latest;
+    double outlier_threshold_percent;
+};
+
+/* Zero is empty. It points into the evidence. */
+struct sb_report {
+    const struct sb_evidence **archives; /* oldest first */
+    size_t archive_count;
+    struct sb_report_options options;
+
+    enum sb_report_verdict verdict;
+    const char *headline;  /* "Failed: 2 cases failed, 1 outlier (14 recorded, 1 skipped)" */
+    struct sb_tally tally; /* of the results that count */
+    /* What a reader must know to read the verdict rightly, such as that the campaign was filtered.
+     */
+    struct sb_strings caveats;
+
+    struct sb_report_host *hosts;
+    size_t host_count;
+    struct sb_failure *failures;
+    size_t failure_count;
+    struct sb_failure *replaced; /* failures that `latest` set aside for a newer result */
+    size_t replaced_count;
+    struct sb_peer_group *groups;
+    size_t group_count;
+    struct sb_anomaly *anomalies; /* the furthest off first */
+    size_t anomaly_count;
+    struct sb_oddity *oddities;
+    size_t oddity_count;
+
+    /* The caller may set these two: the newest archive, judged against a baseline. */
+    const struct sb_evidence *baseline;
+    const struct sb_comparison *comparison;
+    struct sb_arena arena;
+};
+
+void sb_report_build(struct sb_report *report, const struct sb_evidence *archives, size_t count,
+                     const struct sb_report_options *options);
+void sb_report_release(struct sb_report *report);
+
+#endif
