@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/signals.h"
-#include "cmd/command.h"
 #include "cmd/hang_guard.h"
+#include "cmd/reference.h"
 #include "workloads/list.h"
 #include "workloads/series.h"
 
@@ -166,6 +166,17 @@ static int measure(const struct sb_workload *workload, const void *params, const
     return status;
 }
 
+struct sb_command sb_bench_topic(const struct sb_workload *workload, struct sb_arena *arena)
+{
+    return (struct sb_command){
+        .name = sb_arena_printf(arena, "bench %s", workload->name),
+        .summary = workload->summary,
+        .details = sb_arena_printf(arena, "%s.", workload->summary),
+        .example = workload->example,
+        .options = {workload->params, output_keys},
+    };
+}
+
 static int run_workload(const struct sb_workload *workload, int argc, char **argv,
                         struct sb_arena *arena)
 {
@@ -176,12 +187,8 @@ static int run_workload(const struct sb_workload *workload, int argc, char **arg
     const struct sb_option_group groups[] = {{workload->params, params}, {output_keys, &options}};
     bool ok = sb_options_parse(groups, SB_COUNT(groups), argc, argv, &arguments, arena, &error);
     if (ok && arguments.help) {
-        sb_command_print_help(&(struct sb_command){
-            .name = sb_arena_printf(arena, "bench %s", workload->name),
-            .details = sb_arena_printf(arena, "%s.", workload->summary),
-            .example = workload->example,
-            .options = {workload->params, output_keys},
-        });
+        struct sb_command topic = sb_bench_topic(workload, arena);
+        sb_command_print_help(&topic);
         return SB_EXIT_OK;
     }
     if (ok && arguments.operands.count)

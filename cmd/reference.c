@@ -1,4 +1,6 @@
 /* The reference page, from the tables that the program itself runs on. */
+#include "cmd/reference.h"
+
 #include <string.h>
 
 #include "archive/status.h"
@@ -6,6 +8,17 @@
 #include "contract/contract.h"
 #include "manifest/manifest.h"
 #include "soak/options.h"
+
+const struct sb_exit_info sb_exit_statuses[] = {
+    {"0", "Nothing failed. For `run --execute`, something was recorded too."},
+    {"1", "A case, a preflight, a verification or a comparison failed, a required case was "
+          "skipped, nothing was recorded, or a checked page is stale."},
+    {"2", "Bad usage or invalid input, such as an unknown schema version. Nothing was run."},
+    {"3", "simbench could not go on, for example because the disk is full."},
+    {"77", "`bench` cannot run the workload on this host; stderr says why."},
+    {"128+N", "Signal N stopped the campaign, and the archive is sealed."},
+    {0},
+};
 
 static void print_cell(const char *text)
 {
@@ -152,27 +165,16 @@ static void print_statuses(void)
     for (int i = 0; i < SB_STATUS_COUNT; i++)
         printf("| `%s` | %s | %s |\n", sb_statuses[i].name, sb_statuses[i].resumed ? "yes" : "no",
                sb_statuses[i].help);
-    printf(
-        "\n## Exit statuses\n\n| Status | Meaning |\n|---|---|\n"
-        "| %d | Nothing failed. For `run --execute`, something was recorded too. |\n"
-        "| %d | A case, a preflight or a verification failed, a required case was skipped, or "
-        "nothing was recorded. |\n"
-        "| %d | Bad usage or invalid input, such as an unknown schema version. Nothing was run. |\n"
-        "| %d | simbench could not go on, for example because the disk is full. |\n"
-        "| %d | `bench` cannot run the workload on this host; stderr says why. |\n"
-        "| %d+N | Signal N stopped the campaign, and the archive is sealed. |\n",
-        SB_EXIT_OK, SB_EXIT_VERDICT, SB_EXIT_USAGE, SB_EXIT_SYSTEM, SB_EXIT_UNSUPPORTED,
-        SB_EXIT_SIGNAL);
+    puts("\n## Exit statuses\n\n| Status | Meaning |\n|---|---|");
+    for (const struct sb_exit_info *each = sb_exit_statuses; each->status; each++)
+        printf("| %s | %s |\n", each->status, each->meaning);
 }
 
-static int run(int argc, char **argv, struct sb_arena *arena)
+static int print_markdown(void)
 {
-    struct sb_arguments arguments;
     struct sb_manifest manifest;
-    int status;
-    if (!sb_command_parse(&sb_reference_command, argc, argv, NULL, &arguments, arena, &status))
-        return status;
-    if (sb_command_load_manifest(&manifest, NULL)) {
+    bool ok = sb_command_load_manifest(&manifest, NULL);
+    if (ok) {
         puts("# Reference\n\n`make docs` writes this page from the program's own tables.");
         print_commands();
         print_catalog(&manifest);
@@ -182,18 +184,64 @@ static int run(int argc, char **argv, struct sb_arena *arena)
             print_workload(*workload);
         print_manifest_keys();
         print_statuses();
-    } else {
-        status = SB_EXIT_SYSTEM;
     }
     sb_manifest_release(&manifest);
-    return status;
+    return ok ? SB_EXIT_OK : SB_EXIT_SYSTEM;
+}
+
+static struct sb_topics list_topics(struct sb_arena *arena)
+{
+    struct sb_topics topics = {0};
+    for (const struct sb_command *const *command = sb_commands; *command; command++)
+        *SB_ARENA_PUSH(arena, topics.items, topics.count) = **command;
+    topics.command_count = topics.count;
+    for (const struct sb_workload *const *workload = sb_workloads; *workload; workload++)
+        *SB_ARENA_PUSH(arena, topics.items, topics.count) = sb_bench_topic(*workload, arena);
+    return topics;
+}
+
+enum format {
+    MARKDOWN,
+    MAN,
+    BASH,
+    ZSH,
+};
+
+static const struct sb_key options[] = {
+    {.name = "format",
+     .type = SB_KEY_CHOICE,
+     .choices = (const char *const[]){"markdown", "man", "bash", "zsh", NULL},
+     .fallback = "markdown",
+     .help = "The page, the man page, or the script with which a shell completes simbench."},
+    {0},
+};
+
+static int run(int argc, char **argv, struct sb_arena *arena)
+{
+    struct sb_arguments arguments;
+    int format, status;
+    if (!sb_command_parse(&sb_reference_command, argc, argv, &format, &arguments, arena, &status))
+        return status;
+    if (format == MARKDOWN)
+        return print_markdown();
+    struct sb_topics topics = list_topics(arena);
+    if (format == MAN)
+        sb_print_man_page(&topics);
+    else if (format == BASH)
+        sb_print_bash_completion(&topics, arena);
+    else
+        sb_print_zsh_completion(&topics, arena);
+    return SB_EXIT_OK;
 }
 
 const struct sb_command sb_reference_command = {
     .name = "reference",
-    .summary = "Print the reference page",
-    .details =
-        "Prints every command, built-in case, workload, manifest key and status as Markdown.",
-    .example = "simbench reference | less",
+    .summary = "Print the reference page, the man page or shell completion",
+    .details = "Prints every command, built-in case, workload, manifest key and status as "
+               "Markdown. 'make install' puts the other formats where man and the shells look.",
+    .example = "simbench reference | less\n"
+               "simbench reference --format man | man -l -\n"
+               "source <(simbench reference --format bash)",
+    .options = {options},
     .run = run,
 };

@@ -5,7 +5,10 @@ set -eu
 version=$1
 shift
 
-commit=
+# git archive, and so `make dist`, puts the commit here: see .gitattributes.
+# shellcheck disable=SC2016
+commit='$Format:%H$'
+case $commit in *[!0-9a-f]*) commit= ;; esac
 if [ -e .git ] && commit=$(git rev-parse -q --verify HEAD 2>/dev/null); then
     git diff --quiet HEAD || commit=$commit-dirty
 fi

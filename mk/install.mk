@@ -1,3 +1,36 @@
-.PHONY: install
-install: $(PROGRAM) ## install under $(DESTDIR)$(PREFIX)
-	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(PREFIX)/bin/simbench"
+BINDIR  ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+MANDIR  ?= $(DATADIR)/man
+DOCDIR  ?= $(DATADIR)/doc/simbench
+BASHDIR ?= $(DATADIR)/bash-completion/completions
+# zsh looks in site-functions below /usr/local. Below /usr, Debian's looks in vendor-completions.
+ZSHDIR  ?= $(DATADIR)/zsh/$(if $(wildcard $(DATADIR)/zsh/vendor-completions),vendor-completions,site-functions)
+
+# The program writes its own man page and completions. In a cross build, name a native build of the
+# same source here, or put an emulator in front.
+NATIVE_SIMBENCH ?= $(PROGRAM)
+
+install_generated = $(NATIVE_SIMBENCH) reference --format $(1) > "$$page" && \
+                    install -D -m 644 "$$page" "$(DESTDIR)$(2)"
+
+.PHONY: install uninstall
+install: $(PROGRAM) ## install the program, its manuals and shell completion under $(DESTDIR)$(PREFIX)
+	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(BINDIR)/simbench"
+	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" README.md
+	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/docs" $(wildcard docs/*.*)
+	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/results-schema" results-schema/*.json
+	@if $(if $(filter file,$(origin NATIVE_SIMBENCH)),! $(PROGRAM) --version >/dev/null 2>&1,false); then \
+		echo "$(PROGRAM) does not run here, so the man page and completions are left out." \
+			"For those, set NATIVE_SIMBENCH to a simbench that does." >&2; \
+	else \
+		page=$$(mktemp) && trap 'rm -f "$$page"' EXIT && \
+		$(call install_generated,man,$(MANDIR)/man1/simbench.1) && \
+		$(call install_generated,bash,$(BASHDIR)/simbench) && \
+		$(call install_generated,zsh,$(ZSHDIR)/_simbench); \
+	fi
+
+uninstall: ## remove what install has put there
+	@rm -f "$(DESTDIR)$(BINDIR)/simbench" "$(DESTDIR)$(MANDIR)/man1/simbench.1" \
+		"$(DESTDIR)$(BASHDIR)/simbench" "$(DESTDIR)$(ZSHDIR)/_simbench" \
+		$(foreach file,README.md $(wildcard docs/*.* results-schema/*.json),"$(DESTDIR)$(DOCDIR)/$(file)")
+	@rmdir "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)/results-schema" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
