@@ -10,7 +10,7 @@ PKG_CONFIG ?= pkg-config
 .SECONDARY:
 
 # Expanded by the recipe's shell, so that `make deps smoke` finds what it has just installed.
-PACKAGES    := libcjson libcrypto hwloc
+PACKAGES    := libcjson libcrypto hwloc liburing
 WARNINGS    := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla \
                -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings $(if $(WERROR),-Werror)
 SB_CPPFLAGS  = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -I. \

@@ -1,5 +1,5 @@
 BUILD_PACKAGES := gcc libc6-dev make pkg-config git libcjson-dev libcsv-dev libssl-dev \
-                  libhwloc-dev uthash-dev libcurl4-openssl-dev
+                  libhwloc-dev uthash-dev libcurl4-openssl-dev liburing-dev
 TEST_PACKAGES  := check python3-pytest python3-jsonschema locales openssl zsh man-db \
                   chromium libxml2-utils
 # Debian 12 has promtool in the package prometheus.

@@ -120,7 +120,10 @@ cJSON *sb_workload_describe(const struct sb_workload *workload, const void *para
         sb_promise_text(&promise, "device", sb_device_label(&device).text);
 
     cJSON *root = sb_json_object();
-    add_artifact(sb_json_add_array(root, "artifacts"), workload, &promise, &device);
+    cJSON *artifacts = sb_json_add_array(root, "artifacts");
+    add_artifact(artifacts, workload, &promise, &device);
+    if (promise.add_artifacts)
+        promise.add_artifacts(params, artifacts);
     const char *unit = add_metrics(sb_json_add_array(root, "metrics"), workload, &device);
     cJSON *metadata = sb_json_add_object(root, "performance_metadata");
     sb_json_add_string(metadata, "direction", promise.direction);

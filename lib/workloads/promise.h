@@ -11,6 +11,8 @@ struct sb_promise {
     double duration_s; /* see sb_workload_duration_s */
     const char *direction, *result_scope, *timing_boundary;
     cJSON *rules; /* by column; filled by the calls below */
+    /* Appends the contract's entries for files other than the rows. May be NULL. */
+    void (*add_artifacts)(const void *params, cJSON *artifacts);
 };
 
 /* The column holds only the texts that are named by such calls. */

@@ -1,0 +1,59 @@
+/* The file that `storage` reads: where it may lie, how it is made, and what it holds.
+ *
+ * It starts with a header that marks it as simbench's; the rest is a function of the seed and the
+ * offset. No file that already exists is ever opened for writing. */
+#ifndef SB_WORKLOADS_STORAGE_FILE_H
+#define SB_WORKLOADS_STORAGE_FILE_H
+
+#include <stdint.h>
+
+#include "host/mount.h"
+
+enum {
+    SB_STORAGE_PAGE_BYTES = 4096, /* sizes and offsets are multiples of it */
+    SB_STORAGE_PROBE_BYTES = 512,
+};
+
+struct sb_storage_wishes {
+    const char *path;
+    uint64_t size_bytes;
+    int64_t seed;
+    bool reuse, require_nvme;
+};
+
+struct sb_storage_file {
+    const struct sb_storage_wishes *wishes;
+    struct sb_mount mount;
+    bool reused;
+    int direct_fd, buffered_fd; /* -1 until it is open */
+    struct sb_arena arena;
+};
+
+/* Whether figures from such a mount would be honest. If not, that is an SB_ERROR_UNSUPPORTED. */
+bool sb_storage_check_mount(const struct sb_mount *mount, bool require_nvme,
+                            struct sb_error *error);
+
+/* Refuses what can be refused without writing. Release the file even if this fails. */
+bool sb_storage_file_locate(struct sb_storage_file *file, const struct sb_storage_wishes *wishes,
+                            struct sb_error *error);
+
+/* Tries direct I/O, and writes the file unless it is reused. Without `reuse` its name is removed
+ * at once, so that not even a kill leaves it behind. */
+bool sb_storage_file_prepare(struct sb_storage_file *file, struct sb_error *error);
+
+void sb_storage_file_release(struct sb_storage_file *file);
+
+/* Drops all of its pages from the cache, and sees that none of the range stayed. If some do, that
+ * is an SB_ERROR_EVIDENCE. */
+bool sb_storage_file_evict(const struct sb_storage_file *file, uint64_t offset, size_t bytes,
+                           struct sb_error *error);
+
+/* Writes to `data` what belongs at `offset`. */
+void sb_storage_fill(const struct sb_storage_wishes *wishes, uint64_t offset, void *data,
+                     size_t bytes);
+
+/* Compares every byte. A wrong one is an SB_ERROR_EVIDENCE. */
+bool sb_storage_compare(const struct sb_storage_wishes *wishes, uint64_t offset, const void *data,
+                        size_t bytes, struct sb_error *error);
+
+#endif
