@@ -31,7 +31,7 @@ static const struct sb_key list_keys[] = {
 static void print_workloads(const char *indent)
 {
     for (const struct sb_workload *const *workload = sb_workloads; *workload; workload++)
-        printf("%s%-10s%s\n", indent, (*workload)->name, (*workload)->summary);
+        printf("%s%-12s%s\n", indent, (*workload)->name, (*workload)->summary);
 }
 
 static int run_without_workload(int argc, char **argv, struct sb_arena *arena)
@@ -147,7 +147,7 @@ static int measure(const struct sb_workload *workload, const void *params, const
 
     bool ran = run_guarded(workload, params, &results, &error);
     if (results.rows && csv.stream != stdout)
-        sb_results_write_table(&results, stdout);
+        (workload->show ? workload->show : sb_results_write_table)(&results, stdout);
     bool saved = finish_csv(&csv, workload, &results, &csv_error);
     fflush(stdout);
     int stop = sb_signals_stop_request(), status = stop ? SB_EXIT_SIGNAL + stop : SB_EXIT_OK;

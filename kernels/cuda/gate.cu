@@ -1,17 +1,12 @@
 #include "kernels/cuda/gate.h"
 
-static __device__ uint64_t now_ns()
-{
-    uint64_t time;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
-    return time;
-}
+#include "kernels/cuda/launch.cuh"
 
 static __global__ void hold(volatile sb_gate *gate, uint64_t limit_ns)
 {
-    uint64_t start_ns = now_ns();
+    uint64_t start_ns = sb_now_ns();
     while (!gate->open) {
-        if (now_ns() - start_ns > limit_ns) {
+        if (sb_now_ns() - start_ns > limit_ns) {
             gate->timed_out = 1;
             return;
         }

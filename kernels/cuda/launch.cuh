@@ -19,6 +19,13 @@ static inline __device__ size_t sb_index_stride()
     return static_cast<size_t>(gridDim.x) * blockDim.x;
 }
 
+static inline __device__ uint64_t sb_now_ns()
+{
+    uint64_t time;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+    return time;
+}
+
 /* Every lane of the warp must call it, and gets the sum. */
 template <typename Number> __device__ Number sb_warp_sum(Number value)
 {

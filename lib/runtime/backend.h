@@ -21,8 +21,9 @@ struct simrt_operations {
     bool (*open)(struct simrt_engine *engine, const struct simrt_engine_options *options,
                  struct simrt_error *error);
     void (*close)(struct simrt_engine *engine);
-    bool (*run)(struct simrt_engine *engine, const struct simrt_task *task,
-                struct simrt_error *error);
+    bool (*start)(struct simrt_engine *engine, const struct simrt_task *task,
+                  struct simrt_error *error);
+    bool (*wait)(struct simrt_engine *engine, struct simrt_error *error);
     /* By SIMRT_CLOCK_DEVICE. */
     bool (*time)(struct simrt_engine *engine, const struct simrt_task *task, size_t repeats,
                  double *seconds, struct simrt_error *error);
@@ -33,6 +34,10 @@ struct simrt_operations {
     /* These may be NULL. */
     bool (*free_bytes)(struct simrt_engine *engine, size_t *bytes, struct simrt_error *error);
     void (*rest)(struct simrt_engine *engine);
+    /* Sets `host` and `device` for the binding; or if `host` is set, registers it and sets `device`.
+     */
+    bool (*share)(struct simrt_shared *shared, struct simrt_error *error);
+    void (*unshare)(const struct simrt_shared *shared);
 };
 
 extern const struct simrt_operations simrt_cpu_operations, simrt_cuda_operations;

@@ -88,10 +88,21 @@ static bool check_task(const struct simrt_engine *engine, const struct simrt_tas
     return served || SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "the task has no code for this back end");
 }
 
+bool simrt_engine_start(struct simrt_engine *engine, const struct simrt_task *task,
+                        struct simrt_error *error)
+{
+    return check_task(engine, task, error) && engine->operations->start(engine, task, error);
+}
+
+bool simrt_engine_wait(struct simrt_engine *engine, struct simrt_error *error)
+{
+    return engine->operations->wait(engine, error);
+}
+
 bool simrt_engine_run(struct simrt_engine *engine, const struct simrt_task *task,
                       struct simrt_error *error)
 {
-    return check_task(engine, task, error) && engine->operations->run(engine, task, error);
+    return simrt_engine_start(engine, task, error) && simrt_engine_wait(engine, error);
 }
 
 void simrt_engine_rest(struct simrt_engine *engine)
@@ -113,7 +124,7 @@ bool simrt_engine_time(struct simrt_engine *engine, const struct simrt_task *tas
 
     double start_s = sb_clock_now_s();
     for (size_t i = 0; i < repeats; i++)
-        if (!engine->operations->run(engine, task, error))
+        if (!simrt_engine_run(engine, task, error))
             return false;
     *seconds = sb_clock_now_s() - start_s;
     return true;

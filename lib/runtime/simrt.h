@@ -1,8 +1,9 @@
 /* The runtime library: engines that run tasks, and the buffers that tasks work on.
  *
  * An engine is a set of pinned CPU workers or one CUDA stream. Its caller holds it and uses it from
- * one thread at a time. Every call here returns only when its work is done. Nothing aborts, prints
- * or falls back to another device: a call that fails returns false or NULL and fills `error`. */
+ * one thread at a time. Every call but simrt_engine_start returns only when its work is done.
+ * Nothing aborts, prints or falls back to another device or kind of memory: a call that fails
+ * returns false or NULL and fills `error`. */
 #ifndef SIMRT_H
 #define SIMRT_H
 
@@ -43,6 +44,8 @@ struct simrt_engine_options {
     /* CPU only. 0 is one for each core that the affinity mask and the cgroup's quota allow; more
      * than they allow is SIMRT_UNSUPPORTED. */
     size_t workers;
+    /* CPU only. The CPUs of an engine with this many workers are left to it. */
+    size_t reserved_cpus;
 };
 
 struct simrt_engine *simrt_engine_open(const struct simrt_engine_options *options,
@@ -73,10 +76,14 @@ struct simrt_engine_info {
     size_t workers;
     const unsigned *cpus; /* the one that each worker is pinned to */
     double cpu_quota;     /* in CPUs: infinite if there is none, NaN if unknown */
+    size_t cores;         /* that the process may use, whichever engine has them */
 
     /* CUDA only. */
     char name[256];
     unsigned char uuid[16];
+    unsigned multiprocessors;
+    bool reaches_pageable, reaches_hugetlb; /* without their being registered */
+    bool shares_managed;                    /* the CPU may use it while a kernel runs */
 };
 
 /* Valid until the engine is closed. */
@@ -93,6 +100,13 @@ struct simrt_task {
 
 bool simrt_engine_run(struct simrt_engine *engine, const struct simrt_task *task,
                       struct simrt_error *error);
+
+/* The two halves of simrt_engine_run, so that engines can work at once. Between them, the task's
+ * arguments must stay as they are, and the engine takes no other call. Start a GPU last: under a
+ * profiler its launch blocks. */
+bool simrt_engine_start(struct simrt_engine *engine, const struct simrt_task *task,
+                        struct simrt_error *error);
+bool simrt_engine_wait(struct simrt_engine *engine, struct simrt_error *error);
 
 /* Says that no task follows soon. CPU workers, which stay awake for 10 ms after one, sleep at once.
  */
@@ -134,6 +148,51 @@ bool simrt_buffer_upload(const struct simrt_buffer *buffer, size_t offset, const
                          size_t bytes, struct simrt_error *error);
 bool simrt_buffer_download(const struct simrt_buffer *buffer, size_t offset, void *target,
                            size_t bytes, struct simrt_error *error);
+
+/* The ways to get memory that the CPU and a GPU might share. */
+enum simrt_binding {
+    SIMRT_PAGEABLE, /* in small pages */
+    SIMRT_THP,      /* in transparent huge pages */
+    SIMRT_HUGETLB,  /* from the kernel's pool, in its default size of page */
+    /* These need a CUDA engine. */
+    SIMRT_PINNED,         /* and mapped into the GPU */
+    SIMRT_WRITE_COMBINED, /* the same, past the CPU's caches */
+    SIMRT_REGISTERED,     /* pageable, and then registered */
+    SIMRT_MANAGED,
+    SIMRT_DEVICE,
+    SIMRT_BINDINGS,
+};
+
+/* Memory of one binding, aligned to 256 bytes and with undefined contents. */
+struct simrt_shared {
+    enum simrt_binding binding;
+    size_t bytes;
+    struct simrt_engine *engine;
+
+    /* Private. */
+    void *host, *device, *mapping;
+    size_t mapping_bytes, paged_bytes;
+    bool registered;
+};
+
+/* A binding that this host or engine lacks is SIMRT_UNSUPPORTED, and the message says why. */
+bool simrt_shared_allocate(struct simrt_shared *shared, struct simrt_engine *engine,
+                           enum simrt_binding binding, size_t bytes, struct simrt_error *error);
+
+/* Where the CPU's tasks, or the engine's GPU, find it. SIMRT_UNSUPPORTED if they cannot. */
+void *simrt_shared_address(const struct simrt_shared *shared, enum simrt_backend user,
+                           struct simrt_error *error);
+
+/* Huge pages are granted only when they are first written. This takes those that are still
+ * untouched, and is SIMRT_UNSUPPORTED unless all are huge. Other bindings pass as they are. */
+bool simrt_shared_confirm(const struct simrt_shared *shared, struct simrt_error *error);
+
+/* Locks the pages of one of the first three bindings and maps them into the GPU, and undoes that. */
+bool simrt_shared_register(struct simrt_shared *shared, struct simrt_error *error);
+void simrt_shared_unregister(struct simrt_shared *shared);
+
+/* Safe on zeroes. */
+void simrt_shared_release(struct simrt_shared *shared);
 
 #ifdef __cplusplus
 }

@@ -29,6 +29,7 @@ struct sb_formatted sb_device_label(const struct sb_device_choice *choice);
 struct sb_device {
     struct sb_device_choice choice;
     unsigned count; /* of the devices that this run visits */
+    size_t reserved_cpus; /* as the runtime takes it; may be set before opening */
     const char *name;
     double ceiling_gb_per_s; /* of its memory, or NaN */
     struct simrt_engine *engine;

@@ -116,6 +116,8 @@ cJSON *sb_workload_describe(const struct sb_workload *workload, const void *para
     struct sb_device_choice device = sb_device_choose(promise.device);
     sb_promise_text(&promise, "check", "passed");
     sb_promise_text(&promise, "result_scope", promise.result_scope);
+    if (promise.may_skip)
+        sb_json_add_bool(member(promise.rules, "check", sb_json_add_object), "nullable", true);
     if (!device.all)
         sb_promise_text(&promise, "device", sb_device_label(&device).text);
 
@@ -129,7 +131,7 @@ cJSON *sb_workload_describe(const struct sb_workload *workload, const void *para
     sb_json_add_string(metadata, "direction", promise.direction);
     sb_json_add_string(metadata, "result_scope", promise.result_scope);
     sb_json_add_string(metadata, "timing_boundary", promise.timing_boundary);
-    sb_json_add_string(metadata, "units", unit);
+    sb_json_add_string(metadata, "units", unit ? unit : "none");
     sb_json_add_string(metadata, "classification_source", "the built-in workload's definition");
     cJSON_Delete(promise.rules);
     return root;

@@ -8,6 +8,7 @@
 struct sb_promise {
     const char *device; /* as --device takes it */
     size_t rows_per_device;
+    bool may_skip; /* a row may have nothing to check, and say why */
     double duration_s; /* see sb_workload_duration_s */
     const char *direction, *result_scope, *timing_boundary;
     cJSON *rules; /* by column; filled by the calls below */

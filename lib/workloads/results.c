@@ -82,7 +82,7 @@ static void add_cell(struct sb_table *table, const cJSON *row, const struct sb_c
         sb_table_add(table, style, "%s", text);
 }
 
-static void write_devices(const struct sb_results *results, FILE *stream)
+void sb_results_write_devices(const struct sb_results *results, FILE *stream)
 {
     const char *previous = "";
     SB_JSON_EACH (row, results->rows) {
@@ -108,7 +108,7 @@ void sb_results_write_table(const struct sb_results *results, FILE *stream)
     SB_JSON_EACH (row, results->rows)
         for (size_t i = 0; shown && i < table.columns; i++)
             add_cell(&table, row, &shown[i]);
-    write_devices(results, stream);
+    sb_results_write_devices(results, stream);
     sb_table_print(&table, stream);
     sb_table_release(&table);
 }

@@ -35,6 +35,9 @@ void sb_row_add_figure(cJSON *row, const char *column, double value);
 void sb_row_write_csv(const struct sb_column *columns, const cJSON *row, FILE *stream);
 void sb_results_write_csv(const struct sb_results *results, FILE *stream);
 
+/* A line with the name of each device. */
+void sb_results_write_devices(const struct sb_results *results, FILE *stream);
+
 /* For people: the devices, then the columns that have a heading and any value. */
 void sb_results_write_table(const struct sb_results *results, FILE *stream);
 

@@ -19,12 +19,12 @@ static bool count_devices(unsigned *count, struct simrt_error *error)
     return true;
 }
 
-static bool check_workers(const struct sb_topology *topology, size_t count,
+static bool check_workers(const struct sb_topology *topology, size_t reserved, size_t count,
                           struct simrt_error *error)
 {
-    if (count > topology->cpu_count)
+    if (reserved >= topology->cpu_count || count > topology->cpu_count - reserved)
         return SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
-                          "%zu threads need as many CPUs, and this process may use %zu", count,
+                          "%zu threads need as many CPUs, and this process may use %zu", reserved + count,
                           topology->cpu_count);
     if (count > 1 && (double)count > topology->cpu_quota)
         return SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
@@ -33,24 +33,25 @@ static bool check_workers(const struct sb_topology *topology, size_t count,
     return true;
 }
 
-static void describe(const struct sb_topology *topology, size_t workers,
+static void describe(const struct sb_topology *topology, const unsigned *cpus, size_t workers,
                      struct simrt_engine_info *info)
 {
     _Static_assert((int)SB_CACHE_LEVELS <= (int)SIMRT_CACHE_LEVELS, "every level has a place");
     struct sb_cache caches[SB_CACHE_LEVELS];
-    info->cache_count = sb_topology_caches(topology, topology->cpus[0], caches);
+    info->cache_count = sb_topology_caches(topology, cpus[0], caches);
     info->line_bytes = 64;
     for (size_t i = 0; i < info->cache_count; i++) {
         info->caches[i] = (struct simrt_cache){caches[i].level, caches[i].bytes};
         if (caches[i].line_bytes > info->line_bytes)
             info->line_bytes = caches[i].line_bytes;
     }
-    if (!sb_topology_last_level_bytes(topology, topology->cpus, workers, &info->last_level_bytes))
+    if (!sb_topology_last_level_bytes(topology, cpus, workers, &info->last_level_bytes))
         info->last_level_bytes = 0;
     info->uses_host_memory = true;
     info->max_repeats = UINT32_MAX;
     info->workers = workers;
-    info->cpus = topology->cpus;
+    info->cpus = cpus;
+    info->cores = topology->core_count;
     info->cpu_quota = topology->cpu_quota;
 }
 
@@ -61,12 +62,13 @@ static bool open_engine(struct simrt_engine *engine, const struct simrt_engine_o
     struct sb_error cause;
     if (!sb_topology_load(&state->topology, &cause))
         return SIMRT_FAIL(error, SIMRT_FAULT, "%s", cause.message);
-    size_t count =
-        options->workers ? options->workers : sb_topology_default_threads(&state->topology);
-    if (!check_workers(&state->topology, count, error))
+    size_t reserved = options->reserved_cpus, all = sb_topology_default_threads(&state->topology);
+    size_t count = options->workers ? options->workers : all > reserved ? all - reserved : 1;
+    if (!check_workers(&state->topology, reserved, count, error))
         return false;
-    describe(&state->topology, count, &engine->info);
-    state->workers = simrt_workers_start(&state->topology, count, error);
+    const unsigned *cpus = state->topology.cpus + reserved;
+    describe(&state->topology, cpus, count, &engine->info);
+    state->workers = simrt_workers_start(&state->topology, cpus, count, error);
     return state->workers != NULL;
 }
 
@@ -82,15 +84,26 @@ static bool time_task(struct simrt_engine *engine, const struct simrt_task *task
 {
     const struct cpu_state *state = engine->state;
     (void)error;
-    *seconds = simrt_workers_run(state->workers, task, repeats);
+    simrt_workers_begin(state->workers, task, repeats);
+    *seconds = simrt_workers_finish(state->workers);
     return true;
 }
 
-static bool run_task(struct simrt_engine *engine, const struct simrt_task *task,
+static bool start_task(struct simrt_engine *engine, const struct simrt_task *task,
                      struct simrt_error *error)
 {
-    double seconds;
-    return time_task(engine, task, 1, &seconds, error);
+    const struct cpu_state *state = engine->state;
+    (void)error;
+    simrt_workers_begin(state->workers, task, 1);
+    return true;
+}
+
+static bool wait_for_task(struct simrt_engine *engine, struct simrt_error *error)
+{
+    const struct cpu_state *state = engine->state;
+    (void)error;
+    simrt_workers_finish(state->workers);
+    return true;
 }
 
 static void rest(struct simrt_engine *engine)
@@ -143,7 +156,8 @@ const struct simrt_operations simrt_cpu_operations = {
     .count = count_devices,
     .open = open_engine,
     .close = close_engine,
-    .run = run_task,
+    .start = start_task,
+    .wait = wait_for_task,
     .time = time_task,
     .allocate = allocate,
     .release = release,

@@ -19,6 +19,7 @@ struct worker {
 
 struct simrt_workers {
     const struct sb_topology *topology;
+    const unsigned *cpus;
     atomic_size_t ready; /* how many have woken for this round */
     atomic_bool resting;
 
@@ -29,7 +30,7 @@ struct simrt_workers {
 
     pthread_mutex_t mutex;
     pthread_cond_t wake, done;
-    const struct simrt_task *task;
+    struct simrt_task task;
     size_t repeats;
     struct simrt_error pin_error;
 
@@ -40,7 +41,7 @@ struct simrt_workers {
 static void run_round(struct worker *worker, size_t index)
 {
     struct simrt_workers *team = worker->team;
-    const struct simrt_task task = *team->task;
+    const struct simrt_task task = team->task;
     const size_t repeats = team->repeats, count = team->count;
 
     /* Threads wake tens of microseconds apart, which must stay out of the time. */
@@ -79,7 +80,7 @@ static void *serve(void *argument)
     struct simrt_workers *team = worker->team;
     size_t index = (size_t)(worker - team->members);
     struct sb_error cause;
-    bool pinned = sb_topology_pin(team->topology, team->topology->cpus[index], &cause);
+    bool pinned = sb_topology_pin(team->topology, team->cpus[index], &cause);
 
     pthread_mutex_lock(&team->mutex);
     if (!pinned)
@@ -108,7 +109,7 @@ static void wait_until_idle(struct simrt_workers *team)
     pthread_mutex_unlock(&team->mutex);
 }
 
-struct simrt_workers *simrt_workers_start(const struct sb_topology *topology, size_t count,
+struct simrt_workers *simrt_workers_start(const struct sb_topology *topology, const unsigned *cpus, size_t count,
                                           struct simrt_error *error)
 {
     struct simrt_workers *team = calloc(1, sizeof *team + count * sizeof *team->members);
@@ -117,6 +118,7 @@ struct simrt_workers *simrt_workers_start(const struct sb_topology *topology, si
         return NULL;
     }
     team->topology = topology;
+    team->cpus = cpus;
     pthread_mutex_init(&team->mutex, NULL);
     pthread_cond_init(&team->wake, NULL);
     pthread_cond_init(&team->done, NULL);
@@ -143,17 +145,23 @@ struct simrt_workers *simrt_workers_start(const struct sb_topology *topology, si
     return NULL;
 }
 
-double simrt_workers_run(struct simrt_workers *workers, const struct simrt_task *task,
+void simrt_workers_begin(struct simrt_workers *workers, const struct simrt_task *task,
                          size_t repeats)
 {
     pthread_mutex_lock(&workers->mutex);
     atomic_store(&workers->ready, 0);
     workers->resting = false;
-    workers->task = task;
+    workers->task = *task;
     workers->repeats = repeats;
     workers->busy = workers->count;
     workers->round++;
     pthread_cond_broadcast(&workers->wake);
+    pthread_mutex_unlock(&workers->mutex);
+}
+
+double simrt_workers_finish(struct simrt_workers *workers)
+{
+    pthread_mutex_lock(&workers->mutex);
     wait_until_idle(workers);
 
     double start_s = INFINITY, end_s = -INFINITY;

@@ -80,13 +80,19 @@ void describe(const cudaDeviceProp &properties, simrt_engine_info *info)
     info->cache_count = 2;
     info->line_bytes = LINE_BYTES;
     info->max_repeats = MAX_REPEATS;
+    info->multiprocessors = static_cast<unsigned>(properties.multiProcessorCount);
+    info->reaches_pageable = properties.pageableMemoryAccess;
+    /* Linux's HMM, the other way to reach pageable memory, does not serve HugeTLB. */
+    info->reaches_hugetlb =
+        properties.pageableMemoryAccess && properties.pageableMemoryAccessUsesHostPageTables;
+    info->shares_managed = properties.concurrentManagedAccess;
 }
 
 bool open_engine(simrt_engine *engine, const simrt_engine_options *options, simrt_error *error)
 {
     cuda_state *state = state_of(engine);
     cudaDeviceProp properties;
-    if (options->workers)
+    if (options->workers || options->reserved_cpus)
         return SIMRT_FAIL(error, SIMRT_INVALID, "a CUDA engine has no workers");
     state->device = static_cast<int>(options->device);
     if (!enter(state, error) ||
@@ -127,10 +133,16 @@ bool finish(const cuda_state *state, simrt_error *error)
     return check(cudaStreamSynchronize(state->stream), "finish the GPU's work", error);
 }
 
-bool run_task(simrt_engine *engine, const simrt_task *task, simrt_error *error)
+bool start_task(simrt_engine *engine, const simrt_task *task, simrt_error *error)
 {
     const cuda_state *state = state_of(engine);
-    return enter(state, error) && launch(state, task, error) && finish(state, error);
+    return enter(state, error) && launch(state, task, error);
+}
+
+bool wait_for_task(simrt_engine *engine, simrt_error *error)
+{
+    const cuda_state *state = state_of(engine);
+    return enter(state, error) && finish(state, error);
 }
 
 bool enqueue_timed(const cuda_state *state, const simrt_task *task, size_t repeats,
@@ -205,9 +217,65 @@ bool free_bytes(simrt_engine *engine, size_t *bytes, simrt_error *error)
            check(cudaMemGetInfo(bytes, &total), "ask for the GPU's free memory", error);
 }
 
+/* A board, a sandbox or a limit on locked memory may refuse one binding on a healthy GPU. */
+bool check_binding(cudaError_t code, const char *action, simrt_error *error)
+{
+    if (check(code, action, error))
+        return true;
+    if (code == cudaErrorNotSupported || code == cudaErrorOperatingSystem)
+        error->status = SIMRT_UNSUPPORTED;
+    return false;
+}
+
+void unshare(const simrt_shared *shared)
+{
+    cudaSetDevice(state_of(shared->engine)->device);
+    if (shared->mapping)
+        cudaHostUnregister(shared->host);
+    else if (shared->binding == SIMRT_MANAGED || shared->binding == SIMRT_DEVICE)
+        cudaFree(shared->device);
+    else
+        cudaFreeHost(shared->host);
+}
+
+bool lock_pages(simrt_shared *shared, simrt_error *error)
+{
+    if (shared->mapping)
+        return check_binding(
+            cudaHostRegister(shared->host, shared->paged_bytes, cudaHostRegisterMapped),
+            "register host memory", error);
+    unsigned combined = shared->binding == SIMRT_WRITE_COMBINED ? cudaHostAllocWriteCombined : 0;
+    return check_binding(cudaHostAlloc(&shared->host, shared->bytes, cudaHostAllocMapped | combined),
+                         "allocate pinned memory", error);
+}
+
+bool share(simrt_shared *shared, simrt_error *error)
+{
+    if (shared->binding == SIMRT_DEVICE) {
+        shared->device = allocate(shared->engine, shared->bytes, error);
+        return shared->device != nullptr;
+    }
+    if (!enter(state_of(shared->engine), error))
+        return false;
+    if (shared->binding == SIMRT_MANAGED) {
+        bool ok = check_binding(cudaMallocManaged(&shared->device, shared->bytes),
+                                "allocate managed memory", error);
+        shared->host = shared->device;
+        return ok;
+    }
+    if (!lock_pages(shared, error))
+        return false;
+    /* Even with unified addresses, write-combined and registered memory may have two. */
+    if (check_binding(cudaHostGetDevicePointer(&shared->device, shared->host, 0),
+                      "map host memory into the GPU", error))
+        return true;
+    unshare(shared);
+    return false;
+}
+
 } // namespace
 
 const simrt_operations simrt_cuda_operations = {
-    sizeof(cuda_state), count_devices, open_engine, close_engine, run_task, time_task,
-    allocate,           release,       copy,        free_bytes,   nullptr,
+    sizeof(cuda_state), count_devices, open_engine, close_engine, start_task, wait_for_task, time_task,
+    allocate,           release,       copy,        free_bytes,   nullptr, share, unshare,
 };

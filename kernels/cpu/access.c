@@ -1,0 +1,197 @@
+#include "kernels/cpu/access.h"
+
+#include <stdatomic.h>
+
+typedef uint64_t pair __attribute__((vector_size(16), may_alias));
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+#define STREAM_LOAD(at, low, high)                                                                 \
+    __asm__ volatile("movntdqa (%2), %0; movntdqa 16(%2), %1"                                      \
+                     : "=x"(low), "=x"(high)                                                       \
+                     : "r"(at)                                                                     \
+                     : "memory")
+#define STREAM_STORE(at, low, high)                                                                \
+    __asm__ volatile("movntdq %0, (%2); movntdq %1, 16(%2)" ::"x"(low), "x"(high), "r"(at)         \
+                     : "memory")
+#define FLUSH(at) __asm__ volatile("clflushopt (%0)" ::"r"(at) : "memory")
+#define FENCE() __asm__ volatile("mfence" ::: "memory")
+
+const char *sb_cpu_policy_lack(enum sb_policy policy)
+{
+    unsigned a, features = 0, c, d;
+    __get_cpuid_count(7, 0, &a, &features, &c, &d);
+    if (policy == SB_FLUSHED && !(features & bit_CLFLUSHOPT))
+        return "this CPU has no clflushopt";
+    if (policy == SB_NON_TEMPORAL && !__builtin_cpu_supports("sse4.1"))
+        return "this CPU has no movntdqa";
+    return NULL;
+}
+#elif defined(__aarch64__)
+#define STREAM_LOAD(at, low, high)                                                                 \
+    __asm__ volatile("ldnp %q0, %q1, [%2]" : "=w"(low), "=w"(high) : "r"(at) : "memory")
+#define STREAM_STORE(at, low, high)                                                                \
+    __asm__ volatile("stnp %q0, %q1, [%2]" ::"w"(low), "w"(high), "r"(at) : "memory")
+#define FLUSH(at) __asm__ volatile("dc civac, %0" ::"r"(at) : "memory")
+#define FENCE() __asm__ volatile("dsb sy" ::: "memory")
+
+const char *sb_cpu_policy_lack(enum sb_policy policy)
+{
+    uint64_t cache_type;
+    __asm__("mrs %0, ctr_el0" : "=r"(cache_type));
+    bool has_short_lines = (cache_type >> 16 & 15) < 4;
+    return policy == SB_FLUSHED && has_short_lines ? "this CPU has lines of under 64 bytes" : NULL;
+}
+#else
+#define STREAM_LOAD(at, low, high) __builtin_trap()
+#define STREAM_STORE(at, low, high) __builtin_trap()
+#define FLUSH(at) __builtin_trap()
+#define FENCE() atomic_thread_fence(memory_order_seq_cst)
+
+const char *sb_cpu_policy_lack(enum sb_policy policy)
+{
+    return policy == SB_PLAIN ? NULL : "simbench has this policy only for x86-64 and arm64";
+}
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+
+enum {
+    LINE_WORDS = 8,
+    FLUSH_WORDS = 8 * SB_ACCESS_GRAIN_WORDS, /* between two fences; they fit in L1 */
+};
+
+void sb_cpu_fence(void)
+{
+    FENCE();
+}
+
+INLINE pair pair_at(uint64_t key, size_t index)
+{
+    return (pair){sb_access_word(key, index), sb_access_word(key, index + 1)};
+}
+
+INLINE bool match(bool streams, const uint64_t *words, struct sb_share share, uint64_t key)
+{
+    const uint64_t step = sb_access_word(0, 4);
+    pair low = pair_at(key, share.begin), high = pair_at(key, share.begin + 2), wrong = {0};
+#pragma GCC unroll 4
+    for (size_t i = share.begin; i < share.end; i += 4, low += step, high += step) {
+        const volatile pair *at = (const volatile pair *)(words + i);
+        pair first, second;
+        if (streams) {
+            STREAM_LOAD(at, first, second);
+        } else {
+            first = at[0];
+            second = at[1];
+        }
+        wrong |= (first ^ low) | (second ^ high);
+    }
+    return !(wrong[0] | wrong[1]);
+}
+
+INLINE void fill(bool streams, uint64_t *words, struct sb_share share, uint64_t key)
+{
+    const uint64_t step = sb_access_word(0, 4);
+    pair low = pair_at(key, share.begin), high = pair_at(key, share.begin + 2);
+#pragma GCC unroll 4
+    for (size_t i = share.begin; i < share.end; i += 4, low += step, high += step) {
+        volatile pair *at = (volatile pair *)(words + i);
+        if (streams) {
+            STREAM_STORE(at, low, high);
+        } else {
+            at[0] = low;
+            at[1] = high;
+        }
+    }
+}
+
+static struct sb_share next_flush(size_t begin, size_t end)
+{
+    return (struct sb_share){begin, end - begin > FLUSH_WORDS ? begin + FLUSH_WORDS : end};
+}
+
+INLINE void flush(const uint64_t *words, struct sb_share part)
+{
+    for (size_t i = part.begin; i < part.end; i += LINE_WORDS)
+        FLUSH(words + i);
+}
+
+/* A function for each policy, so that its instructions can be found in the compiled code. */
+#define POLICY static __attribute__((noinline))
+
+POLICY bool read_plain(const uint64_t *words, struct sb_share share, uint64_t key)
+{
+    return match(false, words, share, key);
+}
+
+POLICY bool read_non_temporal(const uint64_t *words, struct sb_share share, uint64_t key)
+{
+    FENCE();
+    return match(true, words, share, key);
+}
+
+POLICY bool read_flushed(const uint64_t *words, struct sb_share share, uint64_t key)
+{
+    bool right = true;
+    for (size_t i = share.begin; i < share.end; i += FLUSH_WORDS) {
+        flush(words, next_flush(i, share.end));
+        FENCE();
+        right &= match(false, words, next_flush(i, share.end), key);
+    }
+    return right;
+}
+
+POLICY void write_plain(uint64_t *words, struct sb_share share, uint64_t key)
+{
+    fill(false, words, share, key);
+}
+
+POLICY void write_non_temporal(uint64_t *words, struct sb_share share, uint64_t key)
+{
+    fill(true, words, share, key);
+    FENCE();
+}
+
+POLICY void write_flushed(uint64_t *words, struct sb_share share, uint64_t key)
+{
+    for (size_t i = share.begin; i < share.end; i += FLUSH_WORDS) {
+        fill(false, words, next_flush(i, share.end), key);
+        flush(words, next_flush(i, share.end));
+    }
+    FENCE();
+}
+
+bool sb_cpu_words_match(enum sb_policy policy, const uint64_t *words, struct sb_share share,
+                        uint64_t key)
+{
+    return policy == SB_PLAIN     ? read_plain(words, share, key)
+           : policy == SB_FLUSHED ? read_flushed(words, share, key)
+                                  : read_non_temporal(words, share, key);
+}
+
+void sb_cpu_words_write(enum sb_policy policy, uint64_t *words, struct sb_share share, uint64_t key)
+{
+    if (policy == SB_PLAIN)
+        write_plain(words, share, key);
+    else if (policy == SB_FLUSHED)
+        write_flushed(words, share, key);
+    else
+        write_non_temporal(words, share, key);
+}
+
+void sb_cpu_access_read(const void *job, size_t worker, size_t workers)
+{
+    const struct sb_access_job *own = job;
+    struct sb_share share = sb_share_of(own->count, SB_ACCESS_GRAIN_WORDS, worker, workers);
+    own->tallies[worker].mismatched += !sb_cpu_words_match(own->policy, own->words, share, own->key);
+    own->tallies[worker].compared += share.end - share.begin;
+}
+
+void sb_cpu_access_write(const void *job, size_t worker, size_t workers)
+{
+    const struct sb_access_job *own = job;
+    struct sb_share share = sb_share_of(own->count, SB_ACCESS_GRAIN_WORDS, worker, workers);
+    sb_cpu_words_write(own->policy, own->words, share, own->key);
+}

@@ -1,0 +1,22 @@
+/* The CPU's policies, over whole grains of a buffer. */
+#ifndef SB_KERNELS_CPU_ACCESS_H
+#define SB_KERNELS_CPU_ACCESS_H
+
+#include "kernels/access.h"
+#include "kernels/cpu/share.h"
+
+/* Why this CPU cannot use the policy, or NULL if it can. */
+const char *sb_cpu_policy_lack(enum sb_policy policy);
+
+/* Whether every word is as the key says. Each is loaded once. */
+bool sb_cpu_words_match(enum sb_policy policy, const uint64_t *words, struct sb_share share,
+                        uint64_t key);
+
+/* Any policy but the plain one ends with the fence that it needs. */
+void sb_cpu_words_write(enum sb_policy policy, uint64_t *words, struct sb_share share,
+                        uint64_t key);
+
+/* Orders all kinds of access, also to write-combined memory, as every device sees them. */
+void sb_cpu_fence(void);
+
+#endif
