@@ -185,7 +185,8 @@ void sb_cpu_access_read(const void *job, size_t worker, size_t workers)
 {
     const struct sb_access_job *own = job;
     struct sb_share share = sb_share_of(own->count, SB_ACCESS_GRAIN_WORDS, worker, workers);
-    own->tallies[worker].mismatched += !sb_cpu_words_match(own->policy, own->words, share, own->key);
+    own->tallies[worker].mismatched +=
+        !sb_cpu_words_match(own->policy, own->words, share, own->key);
     own->tallies[worker].compared += share.end - share.begin;
 }
 

@@ -8,7 +8,7 @@
 #define LANE static
 
 enum {
-    POLLS_BEFORE_YIELDING = 1 << 16,
+    POLLS_BEFORE_YIELDING = 1 << 14,
 };
 
 static uint64_t now_ns(void)

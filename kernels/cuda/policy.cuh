@@ -36,9 +36,11 @@ static __forceinline__ __device__ void sb_store_pair(sb_policy policy, uint64_t 
 }
 
 /* The bits in which a loaded pair is not what the key says. */
-static __forceinline__ __device__ uint64_t sb_wrong_bits(ulonglong2 value, size_t pair, uint64_t key)
+static __forceinline__ __device__ uint64_t sb_wrong_bits(ulonglong2 value, size_t pair,
+                                                         uint64_t key)
 {
-    return (value.x ^ sb_access_word(key, 2 * pair)) | (value.y ^ sb_access_word(key, 2 * pair + 1));
+    return (value.x ^ sb_access_word(key, 2 * pair)) |
+           (value.y ^ sb_access_word(key, 2 * pair + 1));
 }
 
 #endif

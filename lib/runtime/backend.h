@@ -34,7 +34,8 @@ struct simrt_operations {
     /* These may be NULL. */
     bool (*free_bytes)(struct simrt_engine *engine, size_t *bytes, struct simrt_error *error);
     void (*rest)(struct simrt_engine *engine);
-    /* Sets `host` and `device` for the binding; or if `host` is set, registers it and sets `device`.
+    /* Sets `host` and `device` for the binding; or if `host` is set, registers it and sets
+     * `device`.
      */
     bool (*share)(struct simrt_shared *shared, struct simrt_error *error);
     void (*unshare)(const struct simrt_shared *shared);

@@ -187,7 +187,8 @@ void *simrt_shared_address(const struct simrt_shared *shared, enum simrt_backend
  * untouched, and is SIMRT_UNSUPPORTED unless all are huge. Other bindings pass as they are. */
 bool simrt_shared_confirm(const struct simrt_shared *shared, struct simrt_error *error);
 
-/* Locks the pages of one of the first three bindings and maps them into the GPU, and undoes that. */
+/* Locks the pages of one of the first three bindings and maps them into the GPU, and undoes that.
+ */
 bool simrt_shared_register(struct simrt_shared *shared, struct simrt_error *error);
 void simrt_shared_unregister(struct simrt_shared *shared);
 

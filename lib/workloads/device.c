@@ -80,7 +80,8 @@ bool sb_device_fail(const struct sb_device *device, struct sb_error *error)
 
 bool sb_device_open(struct sb_device *device, size_t threads, struct sb_error *error)
 {
-    struct simrt_engine_options options = {device->choice.backend, device->choice.ordinal, threads, device->reserved_cpus};
+    struct simrt_engine_options options = {device->choice.backend, device->choice.ordinal, threads,
+                                           device->reserved_cpus};
     device->engine = simrt_engine_open(&options, &device->fault);
     if (!device->engine)
         return sb_device_fail(device, error);
@@ -208,6 +209,16 @@ bool sb_devices_find(const char *text, const char *root, struct sb_device_choice
 bool sb_device_run(struct sb_device *device, const struct simrt_task *task, struct sb_error *error)
 {
     return simrt_engine_run(device->engine, task, &device->fault) || sb_device_fail(device, error);
+}
+
+bool sb_devices_run_together(struct sb_device *first, const struct simrt_task *first_task,
+                             struct sb_device *last, const struct simrt_task *last_task,
+                             struct sb_error *error)
+{
+    if (!simrt_engine_start(first->engine, first_task, &first->fault))
+        return sb_device_fail(first, error);
+    bool ran = sb_device_run(last, last_task, error);
+    return (simrt_engine_wait(first->engine, &first->fault) || sb_device_fail(first, error)) && ran;
 }
 
 bool sb_device_check_room(const struct sb_device *device, double bytes, struct sb_error *error)

@@ -28,7 +28,7 @@ struct sb_formatted sb_device_label(const struct sb_device_choice *choice);
 
 struct sb_device {
     struct sb_device_choice choice;
-    unsigned count; /* of the devices that this run visits */
+    unsigned count;       /* of the devices that this run visits */
     size_t reserved_cpus; /* as the runtime takes it; may be set before opening */
     const char *name;
     double ceiling_gb_per_s; /* of its memory, or NaN */
@@ -61,6 +61,11 @@ bool sb_devices_visit(const char *text, size_t threads, sb_device_visitor *visit
 bool sb_device_fail(const struct sb_device *device, struct sb_error *error);
 
 bool sb_device_run(struct sb_device *device, const struct simrt_task *task, struct sb_error *error);
+
+/* Runs a task on each at once, and waits for both. Only `last` may be a GPU. */
+bool sb_devices_run_together(struct sb_device *first, const struct simrt_task *first_task,
+                             struct sb_device *last, const struct simrt_task *last_task,
+                             struct sb_error *error);
 
 /* Whether the host can back that much of the device's memory. Linux grants more than it has, and
  * kills the process when the pages are written. */

@@ -17,6 +17,12 @@ void sb_promise_text(struct sb_promise *promise, const char *column, const char 
     sb_json_add_string(member(rule, "allowed", sb_json_add_array), NULL, text);
 }
 
+void sb_promise_integer(struct sb_promise *promise, const char *column, uint64_t value)
+{
+    cJSON *rule = member(promise->rules, column, sb_json_add_object);
+    sb_json_add_integer(member(rule, "allowed", sb_json_add_array), NULL, (int64_t)value);
+}
+
 void sb_promise_range(struct sb_promise *promise, const char *column, uint64_t min, uint64_t max)
 {
     cJSON *rule = sb_json_add_object(promise->rules, column);

@@ -24,8 +24,8 @@ static bool check_workers(const struct sb_topology *topology, size_t reserved, s
 {
     if (reserved >= topology->cpu_count || count > topology->cpu_count - reserved)
         return SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
-                          "%zu threads need as many CPUs, and this process may use %zu", reserved + count,
-                          topology->cpu_count);
+                          "%zu threads need as many CPUs, and this process may use %zu",
+                          reserved + count, topology->cpu_count);
     if (count > 1 && (double)count > topology->cpu_quota)
         return SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
                           "%zu threads would be throttled: the cgroup's quota is %g CPUs", count,
@@ -90,7 +90,7 @@ static bool time_task(struct simrt_engine *engine, const struct simrt_task *task
 }
 
 static bool start_task(struct simrt_engine *engine, const struct simrt_task *task,
-                     struct simrt_error *error)
+                       struct simrt_error *error)
 {
     const struct cpu_state *state = engine->state;
     (void)error;

@@ -109,8 +109,8 @@ static void wait_until_idle(struct simrt_workers *team)
     pthread_mutex_unlock(&team->mutex);
 }
 
-struct simrt_workers *simrt_workers_start(const struct sb_topology *topology, const unsigned *cpus, size_t count,
-                                          struct simrt_error *error)
+struct simrt_workers *simrt_workers_start(const struct sb_topology *topology, const unsigned *cpus,
+                                          size_t count, struct simrt_error *error)
 {
     struct simrt_workers *team = calloc(1, sizeof *team + count * sizeof *team->members);
     if (!team) {

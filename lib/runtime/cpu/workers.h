@@ -8,8 +8,8 @@
 struct simrt_workers;
 
 /* One thread on each of `count` CPUs of the topology. Both must outlive them. */
-struct simrt_workers *simrt_workers_start(const struct sb_topology *topology, const unsigned *cpus, size_t count,
-                                          struct simrt_error *error);
+struct simrt_workers *simrt_workers_start(const struct sb_topology *topology, const unsigned *cpus,
+                                          size_t count, struct simrt_error *error);
 
 /* All start together, and each calls the task `repeats` times. */
 void simrt_workers_begin(struct simrt_workers *workers, const struct simrt_task *task,

@@ -245,8 +245,9 @@ bool lock_pages(simrt_shared *shared, simrt_error *error)
             cudaHostRegister(shared->host, shared->paged_bytes, cudaHostRegisterMapped),
             "register host memory", error);
     unsigned combined = shared->binding == SIMRT_WRITE_COMBINED ? cudaHostAllocWriteCombined : 0;
-    return check_binding(cudaHostAlloc(&shared->host, shared->bytes, cudaHostAllocMapped | combined),
-                         "allocate pinned memory", error);
+    return check_binding(
+        cudaHostAlloc(&shared->host, shared->bytes, cudaHostAllocMapped | combined),
+        "allocate pinned memory", error);
 }
 
 bool share(simrt_shared *shared, simrt_error *error)
@@ -276,6 +277,7 @@ bool share(simrt_shared *shared, simrt_error *error)
 } // namespace
 
 const simrt_operations simrt_cuda_operations = {
-    sizeof(cuda_state), count_devices, open_engine, close_engine, start_task, wait_for_task, time_task,
-    allocate,           release,       copy,        free_bytes,   nullptr, share, unshare,
+    sizeof(cuda_state), count_devices, open_engine, close_engine, start_task,
+    wait_for_task,      time_task,     allocate,    release,      copy,
+    free_bytes,         nullptr,       share,       unshare,
 };

@@ -1,0 +1,170 @@
+#include "workloads/sharing.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "kernels/cpu/access.h"
+
+#define POLICY_NAME(constant, name, instruction) name,
+
+const char *const sb_binding_names[] = {
+    "pageable",   "thp",     "hugetlb", "pinned", "write_combined",
+    "registered", "managed", "device",  "all",    NULL};
+const char *const sb_policy_names[] = {"plain", "non_temporal", "flushed",
+                                       SB_GPU_LOADS(POLICY_NAME) SB_GPU_STORES(POLICY_NAME) "all",
+                                       NULL};
+const char *const sb_support_names[] = {"supported", "unsupported", NULL};
+
+size_t sb_promise_bindings(struct sb_promise *promise, int choice)
+{
+    for (int binding = 0; binding < SIMRT_BINDINGS; binding++)
+        if (sb_is_chosen(choice, SB_ALL_BINDINGS, binding))
+            sb_promise_text(promise, "binding", sb_binding_names[binding]);
+    promise->may_skip = true;
+    return choice == SB_ALL_BINDINGS ? SIMRT_BINDINGS : 1;
+}
+
+bool sb_check_shared_size(const char *name, uint64_t bytes, struct sb_error *error)
+{
+    return bytes % SB_SHARED_GRAIN_BYTES == 0 ||
+           SB_FAIL(error, SB_ERROR_INPUT, "'%s' must be a multiple of 4 KiB, got %" PRIu64, name,
+                   bytes);
+}
+
+bool sb_sweep_check(const struct sb_sweep *sweep, struct sb_error *error)
+{
+    if (sweep->min_bytes > sweep->max_bytes)
+        return SB_FAIL(error, SB_ERROR_INPUT, "'min_size', %s, is above 'max_size', %s",
+                       sb_format_size(sweep->min_bytes).text,
+                       sb_format_size(sweep->max_bytes).text);
+    return sb_check_shared_size("min_size", sweep->min_bytes, error);
+}
+
+size_t sb_sweep_promise(const struct sb_sweep *sweep, struct sb_promise *promise)
+{
+    size_t count = 0;
+    for (uint64_t bytes = sweep->min_bytes; bytes <= sweep->max_bytes; bytes *= SB_SIZE_STEP) {
+        sb_promise_integer(promise, "size_bytes", bytes);
+        count++;
+    }
+    return count;
+}
+
+struct tour {
+    size_t threads;
+    bool (*visit)(struct sb_sides *sides, struct sb_error *error);
+    const void *params;
+};
+
+static bool visit_device(struct sb_device *device, const void *context, struct sb_results *results,
+                         struct sb_error *error)
+{
+    const struct tour *tour = context;
+    struct sb_sides sides = {
+        .owner = device,
+        .gpu = device->choice.backend == SIMRT_CUDA ? device : NULL,
+        .params = tour->params,
+        .results = results,
+    };
+    simrt_engine_rest(device->engine);
+    bool ok = sb_device_open(&sides.cpu, tour->threads, error) && tour->visit(&sides, error);
+    sb_device_release(&sides.cpu);
+    return ok;
+}
+
+bool sb_sides_visit(const char *text, size_t threads,
+                    bool (*visit)(struct sb_sides *sides, struct sb_error *error),
+                    const void *params, struct sb_results *results, struct sb_error *error)
+{
+    const struct tour tour = {threads, visit, params};
+    size_t owner_threads = sb_device_choose(text).backend == SIMRT_CPU ? 1 : 0;
+    if (!sb_devices_visit(text, owner_threads, visit_device, &tour, results, error))
+        return false;
+    SB_JSON_EACH (row, results->rows)
+        if (sb_json_get(row, "check"))
+            return true;
+    return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "nothing could be measured: %s",
+                   sb_json_get_text(sb_json_first(results->rows), "reason"));
+}
+
+bool sb_sides_allocate(struct sb_sides *sides, enum simrt_binding binding, uint64_t bytes,
+                       struct simrt_shared *shared, struct sb_error *error)
+{
+    struct sb_device *owner = sides->owner;
+    *shared = (struct simrt_shared){0};
+    if (binding == SIMRT_MANAGED && sides->gpu && bytes > SB_MAX_MANAGED_BYTES)
+        return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "simbench takes at most %s of managed memory",
+                       sb_format_size(SB_MAX_MANAGED_BYTES).text);
+    /* HugeTLB has a pool of its own. */
+    if (binding != SIMRT_HUGETLB &&
+        !sb_device_check_room(binding == SIMRT_DEVICE ? owner : &sides->cpu, (double)bytes, error))
+        return false;
+    if (simrt_shared_allocate(shared, owner->engine, binding, bytes, &owner->fault) &&
+        simrt_shared_confirm(shared, &owner->fault))
+        return true;
+    simrt_shared_release(shared);
+    return sb_device_fail(owner, error);
+}
+
+bool sb_sides_reach(struct sb_sides *sides, const struct simrt_shared *shared,
+                    enum sb_policy policy, struct sb_device **device, uint64_t **words,
+                    struct sb_error *error)
+{
+    bool on_cpu = sb_policy_is_cpu(policy);
+    const char *lack = on_cpu ? sb_cpu_policy_lack(policy) : NULL;
+    if (lack)
+        return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "%s", lack);
+    *device = on_cpu ? &sides->cpu : sides->owner;
+    *words = simrt_shared_address(shared, on_cpu ? SIMRT_CPU : SIMRT_CUDA, &(*device)->fault);
+    return *words || sb_device_fail(*device, error);
+}
+
+void sb_row_set_support(cJSON *row, const struct sb_error *lack)
+{
+    sb_json_add_string(row, "status", sb_support_names[lack != NULL]);
+    sb_json_add_string(row, "reason", lack ? lack->message : NULL);
+}
+
+static void write_reason(const struct sb_results *results, const char *reason, FILE *stream)
+{
+    struct sb_arena arena = {0};
+    struct sb_strings bindings = {0};
+    struct sb_text list = {0};
+    SB_JSON_EACH (row, results->rows) {
+        const char *binding = sb_json_get_text(row, "binding");
+        if (strcmp(sb_json_get_text(row, "reason"), reason) == 0 &&
+            !sb_strings_contain(&bindings, binding))
+            sb_strings_add(&bindings, binding, &arena);
+    }
+    sb_text_add_list(&list, &bindings);
+    fprintf(stream, "%s: %s\n", sb_text_finish(&list, &arena), reason);
+    sb_arena_release(&arena);
+}
+
+void sb_sharing_write_reasons(const struct sb_results *results, FILE *stream)
+{
+    struct sb_arena arena = {0};
+    struct sb_strings written = {0};
+    SB_JSON_EACH (row, results->rows) {
+        const char *reason = sb_json_get_string(row, "reason");
+        if (!reason || sb_strings_contain(&written, reason))
+            continue;
+        if (!written.count)
+            fputc('\n', stream);
+        sb_strings_add(&written, reason, &arena);
+        write_reason(results, reason, stream);
+    }
+    sb_arena_release(&arena);
+}
+
+void sb_sharing_show(const struct sb_results *results, FILE *stream)
+{
+    struct sb_results supported = {.columns = results->columns, .rows = sb_json_array()};
+    SB_JSON_EACH (row, results->rows)
+        if (strcmp(sb_json_get_text(row, "status"), sb_support_names[0]) == 0)
+            sb_json_add(supported.rows, NULL, sb_json_copy(row));
+    if (sb_json_first(supported.rows))
+        sb_results_write_table(&supported, stream);
+    sb_results_release(&supported);
+    sb_sharing_write_reasons(results, stream);
+}
