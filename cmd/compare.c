@@ -1,0 +1,162 @@
+#include <string.h>
+
+#include "base/signals.h"
+#include "cmd/open_archive.h"
+#include "report/comparison.h"
+
+enum format {
+    FORMAT_TEXT,
+    FORMAT_MARKDOWN,
+    FORMAT_JSON
+};
+static const char *const format_names[] = {"text", "markdown", "json", NULL};
+
+struct options {
+    struct sb_comparison_options comparison;
+    int format;
+    bool json, all;
+    struct sb_open_settings open;
+};
+
+#define AT(field) .offset = offsetof(struct options, field)
+
+static const struct sb_key compare_options[] = {
+    {"threshold", SB_KEY_NUMBER, AT(comparison.threshold_percent), .value_name = "PERCENT",
+     .fallback = "2", .max = 1e6,
+     .help = "The change that matters, for a metric without a `tolerance`."},
+    {"cases", SB_KEY_TEXT, AT(comparison.cases[0]), .value_name = "OLD NEW",
+     .help = "Judge case NEW against case OLD, and no others. One archive may hold both."},
+    {"platforms", SB_KEY_TEXT, AT(comparison.platforms[0]), .value_name = "A B",
+     .help = "Pair these two platforms, and no others. One archive may hold both."},
+    {"across_hardware", SB_KEY_FLAG, AT(comparison.across_hardware),
+     .help = "Show the ratio of an incomparable row, still with no verdict."},
+    {"allow_missing", SB_KEY_TEXTS, AT(comparison.allow_missing), .value_name = "GLOB",
+     .help = "Do not fail for missing rows of this case, or of this PLATFORM/CASE/METRIC."},
+    {"allow_unjudged", SB_KEY_FLAG, AT(comparison.allow_unjudged),
+     .help = "Do not fail for rows that are incomparable or have too few repetitions."},
+    {"format", SB_KEY_CHOICE, AT(format), .choices = format_names, .fallback = "text",
+     .help = "What to print; markdown suits a pull request."},
+    {"json", SB_KEY_FLAG, AT(json), .help = "Print one JSON document."},
+    {"all", SB_KEY_FLAG, AT(all), .help = "Show every row and change, however many there are."},
+    {0},
+};
+
+/* An option has one value for the parser, so this takes the second of a pair out of argv. */
+static const char *take_second(const char *option, int *argc, char **argv)
+{
+    size_t length = strlen(option);
+    for (int i = 1; i < *argc && strcmp(argv[i], "--") != 0; i++) {
+        if (strcspn(argv[i], "=") != length || strncmp(argv[i], option, length) != 0)
+            continue;
+        int at = argv[i][length] ? i + 1 : i + 2;
+        if (at >= *argc || *argv[at] == '-')
+            return NULL;
+        const char *second = argv[at];
+        for (--*argc; at <= *argc; at++)
+            argv[at] = argv[at + 1];
+        return second;
+    }
+    return NULL;
+}
+
+static bool differ(const char *const names[2])
+{
+    return names[0] && strcmp(names[0], names[1]) != 0;
+}
+
+static bool check_usage(const struct options *options, const struct sb_arguments *arguments,
+                        struct sb_error *error)
+{
+    const char *const *cases = options->comparison.cases;
+    const char *const *platforms = options->comparison.platforms;
+    size_t archives = arguments->operands.count;
+    if (cases[0] && !cases[1])
+        return SB_FAIL(error, SB_ERROR_INPUT, "--cases takes two names: OLD NEW");
+    if (platforms[0] && !platforms[1])
+        return SB_FAIL(error, SB_ERROR_INPUT, "--platforms takes two names: one in A, one in B");
+    if (options->json && options->format != FORMAT_JSON &&
+        sb_strings_contain(&arguments->given, "format"))
+        return SB_FAIL(error, SB_ERROR_INPUT, "--json and --format %s exclude each other",
+                       format_names[options->format]);
+    if (archives != 2 && !(archives == 1 && (differ(cases) || differ(platforms))))
+        return SB_FAIL(error, SB_ERROR_INPUT,
+                       "compare takes two archives, or one with two different names after --cases "
+                       "or --platforms; see 'simbench compare --help'");
+    return true;
+}
+
+static void print(const struct sb_comparison *comparison, const struct options *options)
+{
+    if (options->json || options->format == FORMAT_JSON) {
+        sb_command_print_json(sb_comparison_describe(comparison));
+        /* Whoever reads the log of a script should learn of these too. */
+        for (size_t i = 0; i < comparison->warnings.count; i++)
+            fprintf(stderr, "simbench: warning: %s\n", comparison->warnings.items[i]);
+    } else if (options->format == FORMAT_MARKDOWN) {
+        sb_comparison_write_markdown(comparison, options->all, stdout);
+    } else {
+        sb_comparison_write_text(comparison, options->all, stdout);
+    }
+}
+
+static int compare(const struct sb_strings *names, const struct options *options)
+{
+    struct sb_opened opened[2] = {0};
+    struct sb_evidence evidence[2] = {0};
+    struct sb_comparison comparison = {0};
+    struct sb_error error;
+    bool ok = true;
+    for (size_t i = 0; ok && i < names->count; i++)
+        ok = sb_open_verified(&opened[i], names->items[i], &options->open, &error) &&
+             sb_evidence_read(&evidence[i], opened[i].name, &opened[i].archive,
+                              &opened[i].verification.tally, &error);
+    ok = ok &&
+         sb_comparison_make(&comparison, &evidence[0], &evidence[names->count - 1],
+                            &options->comparison, &error) &&
+         (!sb_signals_stop_request() ||
+          SB_FAIL(&error, SB_ERROR_SYSTEM, "the comparison was interrupted"));
+    if (ok)
+        print(&comparison, options);
+    int status = !ok                 ? sb_command_fail_or_stop(&error)
+                 : comparison.passed ? SB_EXIT_OK
+                                     : SB_EXIT_VERDICT;
+    sb_comparison_release(&comparison);
+    for (size_t i = 0; i < SB_COUNT(opened); i++) {
+        sb_evidence_release(&evidence[i]);
+        sb_opened_release(&opened[i]);
+    }
+    return status;
+}
+
+static int run(int argc, char **argv, struct sb_arena *arena)
+{
+    struct options options = {0};
+    struct sb_arguments arguments;
+    struct sb_error error;
+    int status;
+    options.comparison.cases[1] = take_second("--cases", &argc, argv);
+    options.comparison.platforms[1] = take_second("--platforms", &argc, argv);
+    if (!sb_command_parse_each(&sb_compare_command, argc, argv, (void *[]){&options, &options.open},
+                               &arguments, arena, &status))
+        return status;
+    if (!check_usage(&options, &arguments, &error))
+        return sb_command_fail(&error);
+    return compare(&arguments.operands, &options);
+}
+
+const struct sb_command sb_compare_command = {
+    .name = "compare",
+    .operands = "ARCHIVE [ARCHIVE]",
+    .summary = "Judge an archive against a baseline, or one case against another",
+    .details =
+        "Verifies the baseline A and then B, each a folder or a URL, and gives every figure's "
+        "ratio of B to A with its 95% interval and a verdict. A repetition is the unit of "
+        "evidence, so run with --repetitions 10 or so. It exits with 1 if a row is regressed, "
+        "missing, incomparable or has too few repetitions, or if nothing was compared. A shared "
+        "host drifts between campaigns: there, run both versions as two cases of one campaign, "
+        "and give --cases.",
+    .example = "simbench compare simbench-results/before simbench-results/after\n"
+               "simbench compare simbench-results/pr --cases old new --format markdown",
+    .options = {compare_options, sb_open_options},
+    .run = run,
+};

@@ -1,0 +1,289 @@
+#include "report/comparison_terms.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/units.h"
+
+#define METRIC_TERM "metric "
+#define UNSET "not set"
+
+struct sb_term {
+    const char *name, *value;
+    bool bars;
+    double tolerance;
+};
+
+void sb_change_log_add(struct sb_change_log *log, const char *case_id, const char *what,
+                       const char *before, const char *after)
+{
+    struct sb_comparison *comparison = log->comparison;
+    struct sb_arena *arena = &comparison->arena;
+    const char *parts[] = {case_id ? case_id : "", what, before, after};
+    struct sb_text key = {0};
+    for (size_t i = 0; i < SB_COUNT(parts); i++)
+        sb_dictionary_add_part(&key, parts[i], strlen(parts[i]));
+    size_t number = sb_dictionary_add(&log->seen, key.data, key.length);
+    sb_text_release(&key);
+    if (number == comparison->change_count) {
+        log->latest = sb_arena_grow(arena, (void *)log->latest, number, sizeof *log->latest);
+        *SB_ARENA_PUSH(arena, comparison->changes, comparison->change_count) =
+            (struct sb_comparison_change){.what = sb_arena_strdup(arena, what),
+                                          .before = sb_arena_strdup(arena, before),
+                                          .after = sb_arena_strdup(arena, after),
+                                          .case_id = case_id,
+                                          .platform = log->platform};
+    }
+    struct sb_comparison_change *change = &comparison->changes[number];
+    if (log->platform && (!change->platform_count || log->latest[number] != log->platform))
+        change->platform_count++;
+    log->latest[number] = log->platform;
+}
+
+/* `log` and `bar` may each be NULL. */
+static void note(struct sb_change_log *log, const char *case_id, const char *what,
+                 const char *before, const char *after, struct sb_text *bar)
+{
+    if (strcmp(before, after) == 0)
+        return;
+    if (log)
+        sb_change_log_add(log, case_id, what, before, after);
+    if (!bar)
+        return;
+    struct sb_text entry = {0};
+    sb_text_printf(&entry, "%s: %s -> %s", what, before, after);
+    /* Eight GPUs of one kind differ from eight of another in the same way. */
+    if (!strstr(sb_text_string(bar), entry.data)) {
+        sb_text_separate(bar, "; ");
+        sb_text_puts(bar, entry.data);
+    }
+    sb_text_release(&entry);
+}
+
+static void compare_facts(struct sb_change_log *log, const struct sb_facts *a,
+                          const struct sb_facts *b, struct sb_text *bar)
+{
+    for (size_t i = 0; i < a->count; i++) {
+        const struct sb_fact *before = &a->items[i], *after = &b->items[i];
+        /* The number of GPUs bars only the rows that could see them. */
+        bool bars = before->kind != SB_FACT_SOFTWARE && strcmp(before->name, "GPUs") != 0;
+        if (sb_fact_differs(before, after))
+            note(log, NULL, before->name, sb_fact_text(before), sb_fact_text(after),
+                 bars ? bar : NULL);
+    }
+}
+
+void sb_machines_compare(struct sb_change_log *log, const struct sb_machine *a,
+                         const struct sb_machine *b, struct sb_text *bar)
+{
+    if (!a->known || !b->known)
+        return;
+    compare_facts(log, &a->facts, &b->facts, bar);
+    note(log, NULL, "host name", a->hostname, b->hostname, NULL);
+    for (size_t i = 0; i < a->gpu_count && i < b->gpu_count; i++) {
+        compare_facts(log, &a->gpus[i].facts, &b->gpus[i].facts, NULL);
+        if (strcmp(a->hostname, b->hostname) == 0)
+            note(log, NULL, "GPU card", a->gpus[i].uuid, b->gpus[i].uuid, NULL);
+    }
+}
+
+/* The next GPU, from `*at` on, that the case could see. Its own list may show a hidden one. */
+static const struct sb_machine_gpu *next_gpu(const struct sb_machine *machine,
+                                             const struct sb_case_terms *terms, size_t *at)
+{
+    const char *wanted = terms->gpus_wanted;
+    while (*at < machine->gpu_count) {
+        const struct sb_machine_gpu *gpu = &machine->gpus[(*at)++];
+        if (wanted ? *wanted && *wanted != '-' : !gpu->hidden)
+            return gpu;
+    }
+    return NULL;
+}
+
+void sb_devices_compare(const struct sb_machine *const machines[2],
+                        const struct sb_case_terms terms[2], const struct sb_figure *a,
+                        const struct sb_figure *b, struct sb_text *bar)
+{
+    if (a->gpu && b->gpu) {
+        compare_facts(NULL, &a->gpu->facts, &b->gpu->facts, bar);
+        return;
+    }
+    if (!terms[0].is_command && (!a->device || strcmp(a->device, "cpu") == 0))
+        return;
+    if (a->device_name && b->device_name)
+        note(NULL, NULL, "GPU", a->device_name, b->device_name, bar);
+    size_t at[2] = {0};
+    double counts[2] = {0};
+    for (bool more = true; more;) {
+        const struct sb_machine_gpu *before = next_gpu(machines[0], &terms[0], &at[0]),
+                                    *after = next_gpu(machines[1], &terms[1], &at[1]);
+        counts[0] += before != NULL;
+        counts[1] += after != NULL;
+        if (before && after)
+            compare_facts(NULL, &before->facts, &after->facts, bar);
+        more = before || after;
+    }
+    note(NULL, NULL, "visible GPUs", sb_format_number(counts[0]).text,
+         sb_format_number(counts[1]).text, bar);
+}
+
+static struct sb_term *add_term(struct sb_case_terms *terms, const char *name, const char *value,
+                                bool bars, struct sb_arena *arena)
+{
+    struct sb_term *term = SB_ARENA_PUSH(arena, terms->items, terms->count);
+    *term = (struct sb_term){name, sb_arena_strdup(arena, value ? value : UNSET), bars, NAN};
+    return term;
+}
+
+/* The value in force, so that "1MiB" equals 1048576, and a default equals its spelling. */
+static const char *show_param(const struct sb_key *key, const void *params, struct sb_arena *arena)
+{
+    const void *field = (const char *)params + key->offset;
+    switch (key->type) {
+    case SB_KEY_FLAG:
+        return *(const bool *)field ? "true" : "false";
+    case SB_KEY_INTEGER:
+        return sb_arena_printf(arena, "%" PRId64, *(const int64_t *)field);
+    case SB_KEY_SIZE:
+        return sb_arena_printf(arena, "%" PRIu64, *(const uint64_t *)field);
+    case SB_KEY_NUMBER:
+    case SB_KEY_DURATION:
+        return sb_arena_strdup(arena, sb_format_number(*(const double *)field).text);
+    case SB_KEY_CHOICE:
+        return key->choices[*(const int *)field];
+    case SB_KEY_TEXT:
+        return *(const char *const *)field;
+    default:
+        return NULL;
+    }
+}
+
+static const char *show_json(const cJSON *node, struct sb_arena *arena)
+{
+    struct sb_text text = {0};
+    if (!node)
+        return NULL;
+    sb_json_print_compact(node, &text);
+    return sb_text_finish(&text, arena);
+}
+
+static void add_params(struct sb_case_terms *terms, const struct sb_workload *workload,
+                       const struct sb_resolved *resolved, struct sb_arena *arena)
+{
+    for (const struct sb_key *key = workload->params; key->name; key++) {
+        const cJSON *given = sb_json_get(resolved->params, key->name);
+        const char *value =
+            given || key->fallback ? show_param(key, resolved->workload_params, arena) : NULL;
+        add_term(terms, sb_arena_printf(arena, "parameter %s", key->name),
+                 value ? value : show_json(given, arena), true, arena);
+    }
+}
+
+static void add_invocation(struct sb_case_terms *terms, const struct sb_resolved *resolved,
+                           struct sb_arena *arena)
+{
+    struct sb_text text = {0};
+    for (size_t i = 0; i < resolved->command.count && terms->is_command; i++) {
+        sb_text_separate(&text, " ");
+        sb_text_add_shell_word(&text, resolved->command.items[i]);
+    }
+    add_term(terms, "command", terms->is_command ? sb_text_string(&text) : NULL, false, arena);
+    sb_text_release(&text);
+    add_term(terms, "cwd", resolved->cwd, false, arena);
+    for (size_t i = 0; i < resolved->env.count; i++) {
+        const char *setting = resolved->env.items[i];
+        int length = (int)strcspn(setting, "=");
+        add_term(terms, sb_arena_printf(arena, "environment %.*s", length, setting),
+                 setting + length + 1, false, arena);
+        if (sb_string_starts_with(setting, "CUDA_VISIBLE_DEVICES="))
+            terms->gpus_wanted = setting + length + 1;
+    }
+}
+
+/* From the record, since another release may describe a built-in workload otherwise. */
+static void add_stored(struct sb_case_terms *terms, const cJSON *record, struct sb_arena *arena)
+{
+    const cJSON *metadata = sb_json_get(record, "performance_metadata");
+    add_term(terms, "timing boundary", sb_json_get_string(metadata, "timing_boundary"), true,
+             arena);
+    add_term(terms, "scope", sb_json_get_string(metadata, "result_scope"), true, arena);
+    add_term(terms, "direction", sb_json_get_string(metadata, "direction"), true, arena);
+    add_term(terms, "units", sb_json_get_string(metadata, "units"), true, arena);
+    add_term(terms, "result_scope", sb_json_get_string(record, "result_scope"), true, arena);
+    add_term(terms, "soak", show_json(sb_json_get(record, "soak"), arena), false, arena);
+    SB_JSON_EACH (metric, sb_json_get(record, "metrics")) {
+        const char *name =
+            sb_arena_printf(arena, METRIC_TERM "%s", sb_json_get_text(metric, "name"));
+        add_term(terms, name, show_json(metric, arena), false, arena)->tolerance =
+            sb_json_get_number(metric, "tolerance");
+    }
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct sb_term *)a)->name, ((const struct sb_term *)b)->name);
+}
+
+static void sort_terms(struct sb_case_terms *terms)
+{
+    if (terms->items)
+        qsort(terms->items, terms->count, sizeof *terms->items, by_name);
+}
+
+bool sb_case_terms_read(struct sb_case_terms *terms, const struct sb_case_evidence *result,
+                        struct sb_arena *arena, struct sb_error *error)
+{
+    const struct sb_entry *entry = result->trials->entry;
+    const struct sb_platform *platform = entry->host->platform;
+    const struct sb_workload *workload = result->definition->workload;
+    /* The folders of its own that each case gets are no difference. */
+    struct sb_places places = {platform->repo_root, platform->build_root, "{work}", "{scratch}",
+                               "{simbench}"};
+    struct sb_resolved resolved;
+    sb_entry_resolve(entry, &places, &resolved, arena, NULL);
+    *terms = (struct sb_case_terms){.is_command = !workload};
+    add_term(terms, "workload", workload ? workload->name : "a command", true, arena);
+    if (workload && resolved.workload_params)
+        add_params(terms, workload, &resolved, arena);
+    add_invocation(terms, &resolved, arena);
+    sort_terms(terms);
+    struct sb_text invocation = {0};
+    for (size_t i = 0; i < terms->count; i++)
+        sb_text_printf(&invocation, "%s=%s\n", terms->items[i].name, terms->items[i].value);
+    terms->invocation = sb_text_finish(&invocation, arena);
+
+    struct sb_record record;
+    bool ok = sb_record_read(&record, result->host->evidence->archive, entry, error);
+    if (ok)
+        add_stored(terms, record.root, arena);
+    sb_record_release(&record);
+    sort_terms(terms);
+    return ok;
+}
+
+double sb_case_terms_tolerance(const struct sb_case_terms *terms, const char *metric)
+{
+    struct sb_text name = {0};
+    sb_text_printf(&name, METRIC_TERM "%s", metric);
+    const struct sb_term *found = bsearch(&(struct sb_term){.name = name.data}, terms->items,
+                                          terms->count, sizeof *terms->items, by_name);
+    sb_text_release(&name);
+    return found ? found->tolerance : NAN;
+}
+
+void sb_case_terms_compare(struct sb_change_log *log, const char *case_id,
+                           const struct sb_case_terms terms[2], struct sb_text *bar)
+{
+    for (size_t i = 0, j = 0; i < terms[0].count || j < terms[1].count;) {
+        int order = i == terms[0].count   ? 1
+                    : j == terms[1].count ? -1
+                                          : by_name(&terms[0].items[i], &terms[1].items[j]);
+        const struct sb_term *term = order <= 0 ? &terms[0].items[i] : &terms[1].items[j];
+        const char *before = order <= 0 ? terms[0].items[i++].value : UNSET;
+        const char *after = order >= 0 ? terms[1].items[j++].value : UNSET;
+        /* A metric that only one side has is a row, or a change, of its own. */
+        if (order == 0 || !sb_string_starts_with(term->name, METRIC_TERM))
+            note(log, case_id, term->name, before, after, term->bars ? bar : NULL);
+    }
+}

@@ -1,0 +1,352 @@
+/* A comparison as text, Markdown and JSON: see comparison.h. */
+#include <math.h>
+#include <string.h>
+
+#include "base/table.h"
+#include "base/units.h"
+#include "report/comparison.h"
+#include "report/markdown.h"
+
+enum {
+    DOCUMENT_VERSION = 1,
+    FEW_ROWS = 40,       /* up to this many are all shown */
+    ROWS_OF_A_KIND = 10, /* and otherwise this many of each verdict */
+    MOST_CHANGES = 20,
+    SHOWN_BYTES = 72, /* of a changed value */
+};
+
+enum column {
+    VERDICT,
+    FIGURE,
+    CENTRE_A,
+    CENTRE_B,
+    UNIT,
+    RATIO,
+    INTERVAL,
+    NOTE,
+    COLUMNS
+};
+static const char *const headings[COLUMNS] = {"Verdict", "Figure", ">A",           ">B",
+                                              "Unit",    ">B/A",   "95% interval", "Note"};
+
+/* What both formats for people show. */
+struct digest {
+    const char *sides[2];
+    struct line {
+        const struct sb_comparison_row *row;
+        const char *cells[COLUMNS];
+    } * lines;
+    size_t line_count;
+    struct sb_strings changes, advice;
+    struct sb_arena arena;
+};
+
+void sb_comparison_add_summary(const struct sb_comparison *comparison, struct sb_text *text)
+{
+    const char *separator = "";
+    sb_text_puts(text, !comparison->passed  ? "Failed: "
+                       : comparison->family ? "Passed: "
+                                            : "Allowed, with nothing judged: ");
+    if (!comparison->matched) {
+        sb_text_puts(text, "nothing was compared, since A and B have no figure in common");
+        separator = "; ";
+    }
+    for (size_t i = 0; i < SB_COMPARISON_VERDICT_COUNT; i++) {
+        if (!comparison->counts[i])
+            continue;
+        sb_text_printf(text, "%s%zu %s", separator, comparison->counts[i],
+                       sb_comparison_verdict_names[i]);
+        separator = ", ";
+    }
+    sb_text_puts(text, ".");
+}
+
+static const char *show_figure(double value, struct sb_arena *arena)
+{
+    return isfinite(value) ? sb_arena_strdup(arena, sb_format_figure(value).text) : "";
+}
+
+static const char *show_ratio(double ratio, struct sb_arena *arena)
+{
+    if (!isfinite(ratio))
+        return "";
+    return sb_arena_printf(
+        arena, ratio == 0 || (fabs(ratio) >= 0.01 && fabs(ratio) < 1000) ? "%.3f" : "%.3g", ratio);
+}
+
+static void add_line(struct digest *digest, const struct sb_comparison_row *row, bool many_hosts)
+{
+    struct sb_arena *arena = &digest->arena;
+    const struct sb_ratio *estimate = &row->estimate;
+    struct sb_text name = {0};
+    const char *parts[] = {many_hosts ? row->platform : "", row->case_id, row->metric,
+                           row->coordinate};
+    for (size_t i = 0; i < SB_COUNT(parts); i++) {
+        sb_text_separate(&name, *parts[i] ? " " : "");
+        sb_text_puts(&name, parts[i]);
+    }
+    bool excused = !row->fails && row->verdict <= SB_COMPARISON_INCOMPARABLE;
+    *SB_ARENA_PUSH(arena, digest->lines, digest->line_count) = (struct line){
+        row,
+        {sb_arena_printf(arena, "%s%s", sb_comparison_verdict_names[row->verdict],
+                         excused ? " (allowed)" : ""),
+         sb_text_finish(&name, arena), show_figure(estimate->centre_a, arena),
+         show_figure(estimate->centre_b, arena), row->unit, show_ratio(estimate->ratio, arena),
+         isfinite(estimate->low) && isfinite(estimate->high)
+             ? sb_arena_printf(arena, "%s to %s", show_ratio(estimate->low, arena),
+                               show_ratio(estimate->high, arena))
+             : "",
+         row->reason}};
+}
+
+/* A long value is shown from a little before the place where it differs. */
+static void add_value(struct sb_text *text, const char *value, const char *other)
+{
+    size_t length = strlen(value), start = 0;
+    while (value[start] && value[start] == other[start])
+        start++;
+    bool is_long = length > SHOWN_BYTES || strlen(other) > SHOWN_BYTES;
+    start = is_long && start > SHOWN_BYTES / 3 ? start - SHOWN_BYTES / 3 : 0;
+    size_t end = length - start > SHOWN_BYTES ? start + SHOWN_BYTES : length;
+    while (start && (value[start] & 0xc0) == 0x80)
+        start--;
+    while ((value[end] & 0xc0) == 0x80)
+        end++;
+    sb_text_printf(text, "%s%.*s%s", start ? "..." : "", (int)(end - start), value + start,
+                   end < length ? "..." : "");
+}
+
+static void add_change(struct digest *digest, const struct sb_comparison_change *change,
+                       bool many_hosts)
+{
+    struct sb_text text = {0};
+    if (change->case_id)
+        sb_text_printf(&text, "case %s, ", change->case_id);
+    sb_text_printf(&text, "%s: ", change->what);
+    add_value(&text, change->before, change->after);
+    sb_text_puts(&text, " -> ");
+    add_value(&text, change->after, change->before);
+    if (many_hosts && change->platform_count > 1)
+        sb_text_printf(&text, " (on %s and %zu more)", change->platform,
+                       change->platform_count - 1);
+    else if (many_hosts && change->platform)
+        sb_text_printf(&text, " (on %s)", change->platform);
+    sb_strings_add(&digest->changes, sb_text_finish(&text, &digest->arena), &digest->arena);
+}
+
+static void add_advice(struct digest *digest, const struct sb_comparison *comparison)
+{
+    struct sb_arena *arena = &digest->arena;
+    bool failing[SB_COMPARISON_VERDICT_COUNT] = {0};
+    for (size_t i = 0; i < comparison->failing; i++)
+        failing[comparison->rows[i].verdict] = true;
+    if (digest->line_count < comparison->row_count)
+        sb_strings_add(&digest->advice,
+                       sb_arena_printf(arena, "%zu of %zu rows are shown; --all shows the rest.",
+                                       digest->line_count, comparison->row_count),
+                       arena);
+    if (failing[SB_COMPARISON_INCOMPARABLE] || failing[SB_COMPARISON_INCONCLUSIVE])
+        sb_strings_add(&digest->advice,
+                       "A row that is incomparable or has too few repetitions fails, unless "
+                       "--allow-unjudged is given.",
+                       arena);
+    if (comparison->counts[SB_COMPARISON_INCOMPARABLE] && comparison->options.across_hardware)
+        sb_strings_add(&digest->advice,
+                       "The ratio of an incomparable row is a characterisation, with no verdict.",
+                       arena);
+    if (comparison->a != comparison->b &&
+        (failing[SB_COMPARISON_REGRESSED] || comparison->counts[SB_COMPARISON_IMPROVED]))
+        sb_strings_add(&digest->advice,
+                       "A shared host drifts between campaigns. To rule that out, interleave both "
+                       "versions in one campaign and compare them with --cases.",
+                       arena);
+}
+
+static struct digest digest_of(const struct sb_comparison *comparison, bool all)
+{
+    struct digest digest = {0};
+    const struct sb_comparison_options *options = &comparison->options;
+    const struct sb_evidence *sides[] = {comparison->a, comparison->b};
+    bool many_hosts = sides[0]->host_count > 1 || sides[1]->host_count > 1;
+    for (size_t i = 0; i < 2; i++)
+        digest.sides[i] = sb_arena_printf(
+            &digest.arena, "%c: %s%s%s%s%s", "AB"[i], sides[i] -> name,
+            options -> platforms[i] ? ", platform " : "",
+            options->platforms[i] ? options->platforms[i] : "", options->cases[i] ? ", case " : "",
+            options->cases[i] ? options->cases[i] : "");
+    size_t shown[SB_COMPARISON_VERDICT_COUNT] = {0};
+    for (size_t i = 0; i < comparison->row_count; i++)
+        if (all || comparison->row_count <= FEW_ROWS ||
+            shown[comparison->rows[i].verdict]++ < ROWS_OF_A_KIND)
+            add_line(&digest, &comparison->rows[i], many_hosts);
+    for (size_t i = 0; i < comparison->change_count && (all || i < MOST_CHANGES); i++)
+        add_change(&digest, &comparison->changes[i], many_hosts);
+    if (digest.changes.count < comparison->change_count)
+        sb_strings_add(&digest.changes,
+                       sb_arena_printf(&digest.arena, "and %zu more, which --all shows",
+                                       comparison->change_count - digest.changes.count),
+                       &digest.arena);
+    add_advice(&digest, comparison);
+    return digest;
+}
+
+static void add_printable(struct sb_text *text, const char *line)
+{
+    sb_text_add_printable(text, line, strlen(line));
+}
+
+/* Adds an empty line and the title, then each line between `before` and a newline. */
+static void add_block(struct sb_text *text, const char *title, const char *before,
+                      const struct sb_strings *lines, void (*add)(struct sb_text *, const char *))
+{
+    if (lines->count)
+        sb_text_printf(text, "\n%s", title);
+    for (size_t i = 0; i < lines->count; i++) {
+        sb_text_puts(text, before);
+        add(text, lines->items[i]);
+        sb_text_puts(text, "\n");
+    }
+}
+
+static void print_table(const struct digest *digest, FILE *stream)
+{
+    struct sb_table table = {.columns = COLUMNS};
+    for (size_t i = 0; i < COLUMNS; i++)
+        sb_table_add(&table, *headings[i] == '>' ? SB_STYLE_RIGHT : SB_STYLE_PLAIN, "%s",
+                     headings[i] + (*headings[i] == '>'));
+    for (size_t i = 0; i < digest->line_count; i++) {
+        const struct line *line = &digest->lines[i];
+        sb_table_add(&table,
+                     line->row->fails                               ? SB_STYLE_BAD
+                     : line->row->verdict >= SB_COMPARISON_IMPROVED ? SB_STYLE_GOOD
+                                                                    : SB_STYLE_WARNING,
+                     "%s", line->cells[VERDICT]);
+        for (size_t j = FIGURE; j < COLUMNS; j++)
+            sb_table_add(&table, *headings[j] == '>' ? SB_STYLE_RIGHT : SB_STYLE_PLAIN, "%s",
+                         line->cells[j]);
+    }
+    fputc('\n', stream);
+    sb_table_print(&table, stream);
+    sb_table_release(&table);
+}
+
+void sb_comparison_write_text(const struct sb_comparison *comparison, bool all, FILE *stream)
+{
+    struct digest digest = digest_of(comparison, all);
+    struct sb_text text = {0};
+    add_block(&text, "", "", &(struct sb_strings){digest.sides, 2}, add_printable);
+    add_block(&text, "Changes from A to B:\n", "  ", &digest.changes, add_printable);
+    fputs(sb_text_string(&text) + 1, stream);
+    if (digest.line_count)
+        print_table(&digest, stream);
+    sb_text_truncate(&text, 0);
+    add_block(&text, "", "", &digest.advice, add_printable);
+    add_block(&text, "", "Warning: ", &comparison->warnings, add_printable);
+    sb_text_puts(&text, "\n");
+    sb_comparison_add_summary(comparison, &text);
+    fprintf(stream, "%s\n", text.data);
+    sb_text_release(&text);
+    sb_arena_release(&digest.arena);
+}
+
+void sb_comparison_write_markdown(const struct sb_comparison *comparison, bool all, FILE *stream)
+{
+    struct digest digest = digest_of(comparison, all);
+    struct sb_text text = {0};
+    sb_text_puts(&text, "### simbench compare\n\n**");
+    sb_comparison_add_summary(comparison, &text);
+    sb_text_puts(&text, "**\n");
+    add_block(&text, "", "> **Warning:** ", &comparison->warnings, sb_markdown_add);
+    add_block(&text, "", "- ", &(struct sb_strings){digest.sides, 2}, sb_markdown_add);
+    if (digest.line_count) {
+        sb_text_puts(&text, "\n");
+        sb_markdown_add_header(&text, headings, COLUMNS);
+    }
+    for (size_t i = 0; i < digest.line_count; i++)
+        sb_markdown_add_row(&text, digest.lines[i].cells, COLUMNS);
+    add_block(&text, "", "", &digest.advice, sb_markdown_add);
+    add_block(&text, "Changes from A to B:\n\n", "- ", &digest.changes, sb_markdown_add);
+    fputs(text.data, stream);
+    sb_text_release(&text);
+    sb_arena_release(&digest.arena);
+}
+
+static void describe_sample(cJSON *row, const char *key, const struct sb_figure *figure,
+                            double centre)
+{
+    cJSON *sample = sb_json_add_object(row, key);
+    sb_json_add_number(sample, "centre", centre);
+    sb_json_add_integer(sample, "repetitions", figure ? (int64_t)figure->count : 0);
+}
+
+static void describe_row(cJSON *rows, const struct sb_comparison_row *row)
+{
+    const struct sb_ratio *estimate = &row->estimate;
+    cJSON *item = sb_json_add_object(rows, NULL);
+    sb_json_add_string(item, "platform", row->platform);
+    sb_json_add_string(item, "case", row->case_id);
+    sb_json_add_string(item, "metric", row->metric);
+    sb_json_add_string(item, "coordinate", row->coordinate);
+    sb_json_add_number(item, "ratio", estimate->ratio);
+    sb_json_add_number(item, "low", estimate->low);
+    sb_json_add_number(item, "high", estimate->high);
+    sb_json_add_string(item, "verdict", sb_comparison_verdict_names[row->verdict]);
+    sb_json_add_string(item, "reason", row->reason);
+    sb_json_add_bool(item, "fails", row->fails);
+    sb_json_add_string(item, "baseline_platform", row->baseline_platform);
+    sb_json_add_string(item, "baseline_case", row->baseline_case_id);
+    sb_json_add_string(item, "unit", row->unit);
+    sb_json_add_string(item, "better",
+                       !*row->metric           ? NULL
+                       : row->higher_is_better ? "higher"
+                                               : "lower");
+    describe_sample(item, "a", row->a, estimate->centre_a);
+    describe_sample(item, "b", row->b, estimate->centre_b);
+    sb_json_add_number(item, "threshold_percent", row->threshold_percent);
+    sb_json_add_number(item, "corrected_low", estimate->corrected_low);
+    sb_json_add_number(item, "corrected_high", estimate->corrected_high);
+    sb_json_add_bool(item, "paired", estimate->paired);
+    sb_json_add_number(item, "repetitions_needed",
+                       estimate->needed ? (double)estimate->needed : NAN);
+}
+
+static void describe_side(cJSON *root, const char *key, const struct sb_evidence *evidence)
+{
+    cJSON *side = sb_json_add_object(root, key);
+    sb_json_add_string(side, "archive", evidence->name);
+    sb_json_add_string(side, "run_id", evidence->archive->request.run_id);
+    sb_json_add_string(side, "status", sb_campaign_status_name(evidence->tally->status));
+}
+
+cJSON *sb_comparison_describe(const struct sb_comparison *comparison)
+{
+    cJSON *root = sb_json_object();
+    struct sb_text summary = {0};
+    sb_comparison_add_summary(comparison, &summary);
+    sb_json_add_integer(root, "schema_version", DOCUMENT_VERSION);
+    sb_json_add_bool(root, "passed", comparison->passed);
+    sb_json_add_string(root, "summary", summary.data);
+    sb_text_release(&summary);
+    describe_side(root, "a", comparison->a);
+    describe_side(root, "b", comparison->b);
+    sb_json_add_strings(root, "warnings", &comparison->warnings);
+    cJSON *counts = sb_json_add_object(root, "counts");
+    for (size_t i = 0; i < SB_COMPARISON_VERDICT_COUNT; i++)
+        sb_json_add_integer(counts, sb_comparison_verdict_names[i], (int64_t)comparison->counts[i]);
+    sb_json_add_integer(root, "corrected_for", (int64_t)comparison->family);
+    cJSON *changes = sb_json_add_array(root, "changes");
+    for (size_t i = 0; i < comparison->change_count; i++) {
+        const struct sb_comparison_change *change = &comparison->changes[i];
+        cJSON *item = sb_json_add_object(changes, NULL);
+        sb_json_add_string(item, "what", change->what);
+        sb_json_add_string(item, "a", change->before);
+        sb_json_add_string(item, "b", change->after);
+        sb_json_add_string(item, "case", change->case_id);
+        sb_json_add_string(item, "platform", change->platform);
+        sb_json_add_integer(item, "platform_count", (int64_t)change->platform_count);
+    }
+    cJSON *rows = sb_json_add_array(root, "rows");
+    for (size_t i = 0; i < comparison->row_count; i++)
+        describe_row(rows, &comparison->rows[i]);
+    return root;
+}
