@@ -47,8 +47,8 @@ static void survey(struct scale *scale, struct sb_values sample, double first)
         scale->logarithmic = scale->logarithmic && value > 0;
         scale->constant = scale->constant && value == first;
         scale->largest = fmax(scale->largest, fabs(value));
-        while (scale->step > 1e-300 && fabs(value / scale->step - round(value / scale->step)) >
-                                           1e-12 * fabs(value / scale->step))
+        while (fabs(value / scale->step - round(value / scale->step)) >
+               1e-12 * fabs(value / scale->step))
             scale->step /= 10;
     }
 }

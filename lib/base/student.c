@@ -38,7 +38,7 @@ static double relative_tail(double t, double freedom, double weight)
 
 double sb_student_tail(double t, double freedom)
 {
-    if (t == 0 || isinf(t))
+    if (t == 0 || isinf(t * t))
         return t == 0 ? 0.5 : 0;
     double weight = log_weight(t, freedom);
     return exp(weight) * relative_tail(t, freedom, weight);
