@@ -76,6 +76,6 @@ $(BUILD)/settings: FORCE | $(filter deps deps-integration,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
 	@printf '%s\n' '$(subst ','',$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(WARNINGS) $(CUDA_SETTINGS))' > $@.new && $(update)
 
-include mk/test.mk mk/install.mk mk/dist.mk mk/bundle.mk mk/lint.mk
+include mk/support.mk mk/test.mk mk/install.mk mk/dist.mk mk/bundle.mk mk/lint.mk
 
 -include $(LIB_OBJECTS:.o=.d) $(CMD_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d)

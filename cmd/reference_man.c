@@ -80,7 +80,8 @@ static void print_statuses(void)
 
 void sb_print_man_page(const struct sb_topics *topics)
 {
-    printf(".TH SIMBENCH 1 \"\" \"simbench %s\" \"User Commands\"\n.nh\n.ad l\n", sb_version);
+    printf(".TH SIMBENCH 1 \"\" \"simbench %s\" \"User Commands\"\n.nr HY 0\n.nh\n.ad l\n",
+           sb_version);
     puts(".SH NAME\n"
          "simbench \\- run benchmark and soak campaigns, and keep verifiable results\n"
          ".SH SYNOPSIS\n"

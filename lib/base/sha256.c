@@ -6,6 +6,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static void spell(const unsigned char *bytes, struct sb_sha256 *digest)
+{
+    for (size_t i = 0; i < SB_SHA256_HEX_LENGTH; i++)
+        digest->hex[i] = "0123456789abcdef"[(bytes[i / 2] >> (i % 2 ? 0 : 4)) & 0xf];
+    digest->hex[SB_SHA256_HEX_LENGTH] = '\0';
+}
+
+bool sb_sha256_bytes(const void *data, size_t length, struct sb_sha256 *digest,
+                     struct sb_error *error)
+{
+    unsigned char bytes[SB_SHA256_HEX_LENGTH / 2];
+    if (!EVP_Digest(data, length, bytes, NULL, EVP_sha256(), NULL))
+        return SB_FAIL(error, SB_ERROR_SYSTEM, "libcrypto cannot compute SHA-256");
+    spell(bytes, digest);
+    return true;
+}
+
 static bool hash_contents(int fd, const char *path, struct sb_sha256 *digest,
                           struct sb_error *error)
 {
@@ -20,10 +37,8 @@ static bool hash_contents(int fd, const char *path, struct sb_sha256 *digest,
     else if (!ok || !EVP_DigestFinal_ex(context, bytes, NULL))
         ok = SB_FAIL(error, SB_ERROR_SYSTEM, "libcrypto cannot compute SHA-256");
     EVP_MD_CTX_free(context);
-
-    for (size_t i = 0; ok && i < SB_SHA256_HEX_LENGTH; i++)
-        digest->hex[i] = "0123456789abcdef"[(bytes[i / 2] >> (i % 2 ? 0 : 4)) & 0xf];
-    digest->hex[SB_SHA256_HEX_LENGTH] = '\0';
+    if (ok)
+        spell(bytes, digest);
     return ok;
 }
 

@@ -2,6 +2,8 @@
 #ifndef SB_BASE_SHA256_H
 #define SB_BASE_SHA256_H
 
+#include <stddef.h>
+
 #include "core/error.h"
 
 enum {
@@ -14,5 +16,8 @@ struct sb_sha256 {
 
 /* Of a regular file. Follows no link in the last part of the path, and never waits on a FIFO. */
 bool sb_sha256_file(const char *path, struct sb_sha256 *digest, struct sb_error *error);
+
+bool sb_sha256_bytes(const void *data, size_t length, struct sb_sha256 *digest,
+                     struct sb_error *error);
 
 #endif

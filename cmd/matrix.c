@@ -1,0 +1,180 @@
+/* simbench matrix: the support matrix, graded from evidence. */
+#include <string.h>
+
+#include "cmd/campaign_options.h"
+#include "cmd/open_archive.h"
+#include "report/support.h"
+
+enum {
+    PAGE_MAX_BYTES = 256 << 20,
+};
+
+struct options {
+    const char *evidence, *commit, *output, *check;
+    bool record, pin_simbench;
+    struct sb_open_settings open;
+};
+
+static bool check_commit(const char *text, struct sb_error *error)
+{
+    size_t length = strspn(text, "0123456789abcdefABCDEF");
+    return (length >= 7 && length <= 64 && !text[length]) ||
+           SB_FAIL(error, SB_ERROR_INPUT,
+                   "'%s' is not a commit's hash: give 7 to 64 hexadecimal digits, as from git "
+                   "rev-parse HEAD",
+                   sb_excerpt(text).text);
+}
+
+#define AT(field) .offset = offsetof(struct options, field)
+#define FILE_AT(field) SB_KEY_TEXT, AT(field), .value_name = "FILE", .check = sb_key_check_path
+
+static const struct sb_key matrix_options[] = {
+    {"evidence", FILE_AT(evidence), .help = "An evidence list, which counts beside the archives."},
+    {"commit", SB_KEY_TEXT, AT(commit), .value_name = "SHA", .check = check_commit,
+     .help = "The commit to grade, in place of the one that the list pins."},
+    {"pin_simbench", SB_KEY_FLAG, AT(pin_simbench),
+     .help = "Count only runs of a simbench that was itself built from that commit."},
+    {"record", SB_KEY_FLAG, AT(record),
+     .help = "Keep the archives' results and the two options above in the list, which may be new."},
+    {"output", FILE_AT(output), .help = "Write the page to this file."},
+    {"check", FILE_AT(check), .help = "Write nothing, and fail unless this file is the page."},
+    {0},
+};
+
+static bool check_options(const struct options *options, struct sb_error *error)
+{
+    if (options->check && (options->output || options->record))
+        return SB_FAIL(error, SB_ERROR_INPUT, "--check writes nothing, so it cannot go with %s",
+                       options->output ? "--output" : "--record");
+    if (options->record && !options->evidence)
+        return SB_FAIL(error, SB_ERROR_INPUT, "--record needs --evidence FILE, the list to write");
+    if (options->record && !options->commit && !sb_path_exists(options->evidence))
+        return SB_FAIL(error, SB_ERROR_INPUT, "a new list needs --commit SHA, the commit to pin");
+    struct stat status;
+    if (options->output && lstat(options->output, &status) == 0 && !S_ISREG(status.st_mode))
+        return SB_FAIL(error, SB_ERROR_INPUT,
+                       "--output: '%s' is not a plain file; without the option the page is printed",
+                       options->output);
+    return true;
+}
+
+static bool gather(struct sb_support_list *list, const struct options *options,
+                   const struct sb_strings *archives, struct sb_error *error)
+{
+    bool ok = !options->evidence || (options->record && !sb_path_exists(options->evidence)) ||
+              sb_support_list_read(list, options->evidence, error);
+    for (size_t i = 0; ok && i < archives->count; i++) {
+        struct sb_opened opened;
+        struct sb_evidence evidence;
+        ok = sb_open_evidence(&opened, &evidence, archives->items[i], &options->open, error) &&
+             sb_support_list_add(list, &evidence, error);
+        sb_evidence_release(&evidence);
+        sb_opened_release(&opened);
+    }
+    if (!ok)
+        return false;
+    sb_support_list_settle(list);
+    list->pins_simbench = list->pins_simbench || options->pin_simbench;
+    return !options->commit || sb_support_list_pin(list, options->commit, error);
+}
+
+/* Skips a byte-order mark and carriage returns, which an editor or git may have added. */
+static size_t first_different_line(const struct sb_text *saved, const char *page)
+{
+    const char *at = sb_text_string(saved), *end = at + saved->length;
+    size_t line = 1;
+    for (at += sb_string_starts_with(at, "\xef\xbb\xbf") ? 3 : 0; at < end; at++) {
+        if (at[0] == '\r' && at[1] == '\n')
+            continue;
+        if (!*page || *at != *page++)
+            return line;
+        line += *at == '\n';
+    }
+    return *page ? line : 0;
+}
+
+static bool check_page(const char *path, const char *page, struct sb_error *error)
+{
+    struct sb_text saved = {0};
+    bool ok = sb_file_read(path, PAGE_MAX_BYTES, &saved, error);
+    size_t line = ok ? first_different_line(&saved, page) : 0;
+    sb_text_release(&saved);
+    return ok && (!line || SB_FAIL(error, SB_ERROR_EVIDENCE,
+                                   "'%s' is stale from line %zu on; write it again with --output "
+                                   "in place of --check",
+                                   path, line));
+}
+
+/* The likely cause is a forgotten option, and the page alone would not make that plain. */
+static void warn_if_nothing_counts(const struct sb_support *support)
+{
+    for (size_t i = 0; i < support->result_count; i++)
+        if (!support->results[i].historical)
+            return;
+    if (support->result_count)
+        fprintf(stderr,
+                "simbench: all the evidence is historical (the newest: %s); check --commit and "
+                "--manifest\n",
+                support->results[support->result_count - 1].historical);
+}
+
+static bool deliver(const struct sb_support *support, const struct options *options,
+                    struct sb_error *error)
+{
+    struct sb_text page = {0};
+    bool ok = true;
+    sb_support_add_page(support, &page);
+    warn_if_nothing_counts(support);
+    if (options->check)
+        ok = check_page(options->check, page.data, error);
+    else if (options->output)
+        ok = sb_file_write(options->output, page.data, page.length, SB_DURABLE, error);
+    else
+        fputs(page.data, stdout);
+    sb_text_release(&page);
+    return ok;
+}
+
+static int run(int argc, char **argv, struct sb_arena *arena)
+{
+    struct sb_campaign_options campaign = {0};
+    struct options options = {0};
+    struct sb_arguments arguments;
+    struct sb_error error;
+    int status;
+    if (!sb_command_parse_each(&sb_matrix_command, argc, argv,
+                               (void *[]){&campaign, &options, &options.open}, &arguments, arena,
+                               &status))
+        return status;
+    if (!check_options(&options, &error))
+        return sb_command_fail(&error);
+
+    struct sb_manifest manifest;
+    struct sb_support_list list = {0};
+    struct sb_support support = {0};
+    if (!sb_command_load_manifest(&manifest, campaign.manifest))
+        status = SB_EXIT_USAGE;
+    else if (!gather(&list, &options, &arguments.operands, &error) ||
+             !sb_support_grade(&support, &manifest, &list, &error) ||
+             (options.record && !sb_support_list_write(&list, options.evidence, &error)) ||
+             !deliver(&support, &options, &error))
+        status = sb_command_fail_or_stop(&error);
+    sb_support_release(&support);
+    sb_support_list_release(&list);
+    sb_manifest_release(&manifest);
+    return status;
+}
+
+const struct sb_command sb_matrix_command = {
+    .name = "matrix",
+    .operands = "[ARCHIVE]...",
+    .summary = "Grade each case on each platform from evidence",
+    .details =
+        "Prints the support matrix of a manifest as Markdown. Each case is graded from "
+        "verified archives, or from a list of what they showed. Only evidence from the named "
+        "commit, and for the case as it is defined now, counts. An ARCHIVE may be a URL.",
+    .example = "simbench matrix --manifest lab.json --commit 0a1b2c3 simbench-results/first\n"
+               "simbench matrix --manifest lab.json --evidence evidence.json --check support.md",
+    .options = {sb_manifest_options, matrix_options, sb_open_options},
+    .run = run,
+};
