@@ -15,7 +15,8 @@ from collections import defaultdict
 from pathlib import Path
 
 Runs = dict[int, float]  # rates by repetition
-UNITS = {"GB/s": (1.0, "GB/s"), "MB/s": (1e-3, "GB/s"), "TFLOP/s": (1.0, "TFLOP/s")}
+UNITS = {"GB/s": (1.0, "GB/s"), "MB/s": (1e-3, "GB/s"), "B/s": (1e-9, "GB/s"),
+         "TFLOP/s": (1.0, "TFLOP/s")}
 
 
 def read_rates(archive: Path) -> dict[tuple[str, str], dict[str, Runs]]:
@@ -31,6 +32,11 @@ def read_rates(archive: Path) -> dict[tuple[str, str], dict[str, Runs]]:
                 work = "gpu-" + row["coordinate"].removeprefix("kernel=").lower()
                 program = f"BabelStream --only {program}"
             scale, unit = UNITS[row["unit"]]
+            if work.startswith("storage-"):
+                # fio gives a mean. Beside it, a median would leave out only simbench's stalls.
+                if row["metric"] != "mean_bandwidth":
+                    continue
+                scale, unit = scale * 1e3, "MB/s"
             rates[work, unit][program][int(row["repetition"])] = float(row["value"]) * scale
     return rates
 

@@ -1,7 +1,6 @@
 /* The `storage` workload: how fast a file loads into host or GPU memory. */
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "workloads/storage_sidecar.h"
 #include "workloads/storage_trial.h"
@@ -12,7 +11,6 @@ enum {
 
 static const char *const pattern_names[] = {"sequential", "random", "all", NULL};
 static const char *const mode_names[] = {"direct", "buffered", "all", NULL};
-static const char *const buffer_names[] = {"registered", "plain", NULL};
 static const uint64_t block_sizes[] = {4 << 10, 16 << 10, 64 << 10, 256 << 10, 1 << 20, 4 << 20};
 static const unsigned depths[] = {1, 32};
 
@@ -87,20 +85,13 @@ static void add_sidecar(const void *values, cJSON *artifacts)
     sb_storage_sidecar_promise(params->sidecar, &params->file, artifacts);
 }
 
-static cJSON *add_allowed(struct sb_promise *promise, const char *column)
-{
-    return sb_json_add_array(sb_json_add_object(promise->rules, column), "allowed");
-}
-
 static void promise_coordinates(const struct params *params, struct sb_promise *promise)
 {
-    cJSON *allowed = add_allowed(promise, "block_bytes");
     for (size_t i = 0; i < (params->block_bytes ? 1 : SB_COUNT(block_sizes)); i++)
-        sb_json_add_integer(allowed, NULL,
-                            (int64_t)(params->block_bytes ? params->block_bytes : block_sizes[i]));
-    allowed = add_allowed(promise, "depth");
+        sb_promise_integer(promise, "block_bytes",
+                           params->block_bytes ? params->block_bytes : block_sizes[i]);
     for (size_t i = 0; i < (params->depth ? 1 : SB_COUNT(depths)); i++)
-        sb_json_add_integer(allowed, NULL, params->depth ? params->depth : depths[i]);
+        sb_promise_integer(promise, "depth", params->depth ? (uint64_t)params->depth : depths[i]);
     for (int i = 0; i < BOTH; i++) {
         if (params->pattern == BOTH || params->pattern == i)
             sb_promise_text(promise, "pattern", pattern_names[i]);
@@ -115,7 +106,7 @@ static void state_promise(const void *values, struct sb_promise *promise)
     bool to_gpu = sb_device_choose(params->device).backend == SIMRT_CUDA;
     promise->device = params->device;
     promise->rows_per_device = list_shapes(params).count;
-    promise->direction = to_gpu ? "from a file, through pageable host memory, to the GPU's memory"
+    promise->direction = to_gpu ? "from a file, through pinned host memory, to the GPU's memory"
                                 : "from a file to host memory";
     promise->result_scope = sb_storage_scope(&params->file);
     promise->timing_boundary =
@@ -163,7 +154,6 @@ static bool measure(struct sb_storage_trial *trial, const struct sb_storage_shap
     add_figures(shape, &outcome, row);
     sb_json_add_integer(row, "file_bytes", (int64_t)file->wishes->size_bytes);
     sb_json_add_string(row, "drive_kind", sb_drive_kind_names[file->mount.drive.kind]);
-    sb_json_add_string(row, "buffers", buffer_names[!trial->registered]);
     sb_json_add_integer(row, "samples", (int64_t)timing->samples);
     sb_json_add_string(row, "stop", timing->stop);
     sb_json_add_string(row, "result_scope", sb_storage_scope(file->wishes));
@@ -276,9 +266,6 @@ static const struct sb_column columns[] = {
      .nullable = true},
     {"drive_kind", SB_COLUMN_TEXT, .help = "What the file lies on.", .heading = "drive",
      .allowed = (const char *const[]){"nvme", "disk", "virtual", "stacked", "hidden", NULL}},
-    {"buffers", SB_COLUMN_TEXT,
-     .help = "Whether ulimit -l allowed the memory to be registered with io_uring.",
-     .allowed = buffer_names},
     {"samples", SB_COLUMN_INTEGER, .help = "How many were taken."},
     {"stop", SB_COLUMN_TEXT, .help = "What ended the sampling.", .allowed = sb_stop_names},
     {"result_scope", SB_COLUMN_TEXT, .help = "nvme_transfer under require_nvme, and else transfer.",

@@ -12,15 +12,12 @@
 
 #include "base/file.h"
 #include "base/units.h"
-#include "core/clock.h"
 #include "kernels/common.h"
 
 #define MAGIC "simbench storage"
-#define EVICTION_PAUSE_S 0.01
 
 enum {
     WRITE_BYTES = 4 << 20,
-    EVICTION_TRIES = 50,
 };
 
 struct header {
@@ -274,41 +271,32 @@ void sb_storage_file_release(struct sb_storage_file *file)
     *file = (struct sb_storage_file){0};
 }
 
-static bool count_cached(int fd, uint64_t offset, size_t bytes, size_t *pages,
-                         struct sb_error *error)
+bool sb_storage_file_evict(const struct sb_storage_file *file, struct sb_error *error)
 {
-    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE), length = bytes + offset % page_bytes;
-    void *view = mmap(NULL, length, PROT_READ, MAP_SHARED, fd, (off_t)(offset + bytes - length));
-    if (view == MAP_FAILED)
-        return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot map the file");
-    size_t count = (length + page_bytes - 1) / page_bytes;
-    unsigned char *states = sb_memory_resize(NULL, count, 1);
-    bool ok = mincore(view, length, states) == 0 ||
-              SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot see what is cached of the file");
-    *pages = 0;
-    for (size_t i = 0; ok && i < count; i++)
-        *pages += states[i] & 1;
-    free(states);
-    munmap(view, length);
-    return ok;
+    errno = posix_fadvise(file->buffered_fd, 0, 0, POSIX_FADV_DONTNEED);
+    return !errno || SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot drop the file's cached pages");
 }
 
-bool sb_storage_file_evict(const struct sb_storage_file *file, uint64_t offset, size_t bytes,
-                           struct sb_error *error)
+bool sb_storage_file_check_cold(const struct sb_storage_file *file, uint64_t offset, size_t bytes,
+                                struct sb_error *error)
 {
-    size_t pages = 0;
-    /* The kernel passes over a page that is still being read ahead. */
-    for (int attempt = 0; attempt < EVICTION_TRIES; attempt++) {
-        if ((errno = posix_fadvise(file->buffered_fd, 0, 0, POSIX_FADV_DONTNEED)))
-            return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot drop the file's cached pages");
-        if (bytes && !count_cached(file->buffered_fd, offset, bytes, &pages, error))
-            return false;
-        if (!pages)
-            return true;
-        sb_clock_sleep(EVICTION_PAUSE_S);
-    }
-    return SB_FAIL(error, SB_ERROR_EVIDENCE,
-                   "%zu of the file's pages stay cached: another process uses it, or it is another "
-                   "user's and read-only",
-                   pages);
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE), length = bytes + offset % page_bytes;
+    off_t start = (off_t)(offset - offset % page_bytes);
+    void *view = mmap(NULL, length, PROT_READ, MAP_SHARED, file->buffered_fd, start);
+    if (view == MAP_FAILED)
+        return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot map the file");
+    size_t pages = (length + page_bytes - 1) / page_bytes, cached = 0;
+    unsigned char *states = sb_memory_resize(NULL, pages, 1);
+    bool ok = mincore(view, length, states) == 0 ||
+              SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot see what is cached of the file");
+    for (size_t i = 0; ok && i < pages; i++)
+        cached += states[i] & 1;
+    free(states);
+    munmap(view, length);
+    if (cached)
+        return SB_FAIL(error, SB_ERROR_EVIDENCE,
+                       "%zu of the file's pages stay cached: another process uses it, or it is "
+                       "another user's and read-only",
+                       cached);
+    return ok;
 }

@@ -43,10 +43,12 @@ bool sb_storage_file_prepare(struct sb_storage_file *file, struct sb_error *erro
 
 void sb_storage_file_release(struct sb_storage_file *file);
 
-/* Drops all of its pages from the cache, and sees that none of the range stayed. If some do, that
- * is an SB_ERROR_EVIDENCE. */
-bool sb_storage_file_evict(const struct sb_storage_file *file, uint64_t offset, size_t bytes,
-                           struct sb_error *error);
+/* Asks the kernel to drop its cached pages, which needs no privilege. Those in use stay. */
+bool sb_storage_file_evict(const struct sb_storage_file *file, struct sb_error *error);
+
+/* A page of the range that is cached is an SB_ERROR_EVIDENCE. */
+bool sb_storage_file_check_cold(const struct sb_storage_file *file, uint64_t offset, size_t bytes,
+                                struct sb_error *error);
 
 /* Writes to `data` what belongs at `offset`. */
 void sb_storage_fill(const struct sb_storage_wishes *wishes, uint64_t offset, void *data,

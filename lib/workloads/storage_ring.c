@@ -20,7 +20,6 @@ enum {
 
 struct sb_storage_ring {
     struct io_uring uring;
-    bool registered;
 };
 
 /* One load under way. */
@@ -43,7 +42,6 @@ static bool can_read(struct io_uring *uring)
 struct sb_storage_ring *sb_storage_ring_open(struct sb_error *error)
 {
     struct sb_storage_ring *ring = sb_memory_resize(NULL, 1, sizeof *ring);
-    ring->registered = false;
     int status = io_uring_queue_init(SB_STORAGE_MAX_DEPTH, &ring->uring, QUIET_SETUP);
     if (status == -EINVAL)
         status = io_uring_queue_init(SB_STORAGE_MAX_DEPTH, &ring->uring, 0);
@@ -71,15 +69,6 @@ void sb_storage_ring_close(struct sb_storage_ring *ring)
     free(ring);
 }
 
-bool sb_storage_ring_register(struct sb_storage_ring *ring, void *memory, size_t bytes)
-{
-    if (ring->registered)
-        io_uring_unregister_buffers(&ring->uring);
-    ring->registered =
-        io_uring_register_buffers(&ring->uring, &(struct iovec){memory, bytes}, 1) == 0;
-    return ring->registered;
-}
-
 /* Submits at once: reads that go in together are merged into larger ones, which is another block
  * size than the row names. */
 static bool start_read(struct progress *progress, size_t block, struct sb_error *error)
@@ -90,10 +79,7 @@ static bool start_read(struct progress *progress, size_t block, struct sb_error 
         return SB_FAIL(error, SB_ERROR_SYSTEM, "io_uring's queue is full");
     uint32_t have = progress->arrived_bytes[block], rest = (uint32_t)load->block_bytes - have;
     char *place = load->memory + block * load->block_bytes + have;
-    if (progress->ring->registered)
-        io_uring_prep_read_fixed(entry, load->fd, place, rest, load->offsets[block] + have, 0);
-    else
-        io_uring_prep_read(entry, load->fd, place, rest, load->offsets[block] + have);
+    io_uring_prep_read(entry, load->fd, place, rest, load->offsets[block] + have);
     entry->user_data = block;
     int status = io_uring_submit(&progress->ring->uring);
     if (status != 1)

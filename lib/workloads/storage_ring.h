@@ -17,10 +17,6 @@ struct sb_storage_ring *sb_storage_ring_open(struct sb_error *error);
 /* Accepts NULL. */
 void sb_storage_ring_close(struct sb_storage_ring *ring);
 
-/* Pins the memory that every later load goes to, which spares each direct read from doing so. It
- * is false, and loads work all the same, where `ulimit -l` is too low. */
-bool sb_storage_ring_register(struct sb_storage_ring *ring, void *memory, size_t bytes);
-
 /* Block i is read from `offsets[i]` to `memory + i * block_bytes`. */
 struct sb_storage_load {
     int fd;

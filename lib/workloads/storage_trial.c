@@ -4,25 +4,41 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
+#include <unistd.h>
 
+#include "core/clock.h"
 #include "workloads/samples.h"
 
 /* Shares of --max-time. */
 #define SAMPLE_SHARE 0.125
 #define LEAST_SAMPLING_SHARE 0.25
+#define RETRY_PAUSE_S 0.05
 
 enum {
-    HUGE_PAGE_BYTES = 2 << 20,
     POISON = 0xa5,
     /* A sample fills the queue this often if it can, so that starting and draining weigh little. */
     LEAST_FILLS = 4,
+    COLD_TRIES = 10,
 };
 
 struct sample {
     double seconds;
     struct sb_read_counts counted;
+    bool met_cache; /* why it failed */
 };
+
+/* Huge pages where there are any: small ones lie scattered, and the kernel splits a large read into
+ * them. A GPU copies straight from registered pages. */
+static bool allocate_pages(struct sb_storage_trial *trial, size_t bytes)
+{
+    struct sb_device *device = trial->device;
+    struct simrt_shared *pages = &trial->pages;
+    if (!simrt_shared_allocate(pages, device->engine, SIMRT_THP, bytes, &device->fault) &&
+        !simrt_shared_allocate(pages, device->engine, SIMRT_PAGEABLE, bytes, &device->fault))
+        return false;
+    trial->memory = simrt_shared_address(pages, SIMRT_CPU, &device->fault);
+    return device->info->backend == SIMRT_CPU || simrt_shared_register(pages, &device->fault);
+}
 
 bool sb_storage_trial_open(struct sb_storage_trial *trial, bool staged, struct sb_error *error)
 {
@@ -34,14 +50,9 @@ bool sb_storage_trial_open(struct sb_storage_trial *trial, bool staged, struct s
     int copies = 2 + (staged && device->info->uses_host_memory);
     if (!sb_device_check_room(&host, (double)bytes * copies, error))
         return false;
-    if (staged && !simrt_buffer_allocate(&trial->target, device->engine, bytes, &device->fault))
+    if (!allocate_pages(trial, bytes) ||
+        (staged && !simrt_buffer_allocate(&trial->target, device->engine, bytes, &device->fault)))
         return sb_device_fail(device, error);
-    if (posix_memalign((void **)&trial->memory, HUGE_PAGE_BYTES, bytes) != 0)
-        return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "cannot allocate %s of memory",
-                       sb_format_size(bytes).text);
-    madvise(trial->memory, bytes, MADV_HUGEPAGE);
-    trial->memory_bytes = bytes;
-    trial->registered = sb_storage_ring_register(trial->ring, trial->memory, bytes);
     trial->offsets = sb_memory_resize(NULL, bytes / SB_STORAGE_PAGE_BYTES, sizeof *trial->offsets);
     trial->order = (struct sb_storage_order){wishes->size_bytes, .seed = (uint64_t)wishes->seed};
     return true;
@@ -50,7 +61,7 @@ bool sb_storage_trial_open(struct sb_storage_trial *trial, bool staged, struct s
 void sb_storage_trial_release(struct sb_storage_trial *trial)
 {
     simrt_buffer_release(&trial->target);
-    free(trial->memory);
+    simrt_shared_release(&trial->pages);
     free(trial->offsets);
     *trial = (struct sb_storage_trial){0};
 }
@@ -82,8 +93,16 @@ static bool verify(struct sb_storage_trial *trial, const struct sb_storage_load 
     return true;
 }
 
-static bool take_sample(struct sb_storage_trial *trial, const struct sb_storage_shape *shape,
-                        size_t blocks, struct sample *sample, struct sb_error *error)
+/* Where pages are larger than blocks, random buffered reads take one block of each page, since the
+ * cache would serve the others. */
+static uint64_t stride_bytes(const struct sb_storage_shape *shape)
+{
+    uint64_t page = shape->buffered && shape->random ? (uint64_t)sysconf(_SC_PAGESIZE) : 1;
+    return (shape->block_bytes + page - 1) / page * page;
+}
+
+static bool try_sample(struct sb_storage_trial *trial, const struct sb_storage_shape *shape,
+                       size_t blocks, struct sample *sample, struct sb_error *error)
 {
     const struct sb_storage_file *file = trial->file;
     const struct sb_drive *drive = &file->mount.drive;
@@ -99,21 +118,42 @@ static bool take_sample(struct sb_storage_trial *trial, const struct sb_storage_
     size_t bytes = blocks * shape->block_bytes;
     /* In the counters, read-ahead could make up for pages that stayed cached. */
     bool reads_ahead = shape->buffered && !shape->random;
-    sb_storage_order_next(&trial->order, shape->block_bytes, shape->random, trial->offsets, blocks);
-    if (!poison(trial, bytes, error) ||
-        !sb_storage_file_evict(file, trial->offsets[0], reads_ahead ? bytes : 0, error))
+    /* Only once a lap, as in a real load: pages that were just freed come back scattered. */
+    bool starts_lap = sb_storage_order_next(&trial->order, stride_bytes(shape), shape->random,
+                                            trial->offsets, blocks);
+    *sample = (struct sample){0};
+    if ((starts_lap && !sb_storage_file_evict(file, error)) || !poison(trial, bytes, error))
         return false;
+    if (reads_ahead && !sb_storage_file_check_cold(file, trial->offsets[0], bytes, error)) {
+        sample->met_cache = error->kind == SB_ERROR_EVIDENCE;
+        return false;
+    }
     struct sb_read_counts before = sb_read_counts_take("", drive);
     if (!sb_storage_ring_load(trial->ring, &load, &sample->seconds, error))
         return false;
     sample->counted = sb_read_counts_since("", drive, &before);
     sb_throttle_poll(&trial->device->throttle);
-    if (!verify(trial, &load, error) ||
-        !sb_read_counts_prove(&sample->counted, drive, (double)bytes, error))
+    if (!verify(trial, &load, error))
         return false;
+    sample->met_cache = !sb_read_counts_prove(&sample->counted, drive, (double)bytes, error);
     /* What was read ahead may still be arriving, and would be a head start for the next sample. */
-    if (reads_ahead)
+    if (reads_ahead && !sample->met_cache)
         trial->order.position_bytes += (uint64_t)sample->counted.process_bytes - bytes;
+    return !sample->met_cache;
+}
+
+/* Pages that were still being read ahead survive an eviction. A sample that meets them is thrown
+ * away; one with a wrong byte never is. */
+static bool take_sample(struct sb_storage_trial *trial, const struct sb_storage_shape *shape,
+                        size_t blocks, struct sample *sample, struct sb_error *error)
+{
+    for (int tries = 1; !try_sample(trial, shape, blocks, sample, error); tries++) {
+        if (!sample->met_cache || tries == COLD_TRIES)
+            return false;
+        sb_clock_sleep(RETRY_PAUSE_S);
+        if (!sb_storage_file_evict(trial->file, error))
+            return false;
+    }
     return true;
 }
 
@@ -122,7 +162,10 @@ static bool take_sample(struct sb_storage_trial *trial, const struct sb_storage_
 static bool calibrate(struct sb_storage_trial *trial, const struct sb_storage_shape *shape,
                       size_t *blocks, struct sb_error *error)
 {
-    size_t most = trial->memory_bytes / shape->block_bytes;
+    size_t most = trial->pages.bytes / stride_bytes(shape);
+    if (most < shape->depth)
+        return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "with this host's pages, depth %u needs %s",
+                       shape->depth, sb_format_size(shape->depth * stride_bytes(shape)).text);
     double wanted_s = trial->sampling->max_time_s * SAMPLE_SHARE;
     *blocks = (size_t)fmin((double)most, shape->depth * LEAST_FILLS);
     for (int long_enough = 0; long_enough < 2;) {
@@ -157,7 +200,7 @@ static bool sample_until_stop(struct sb_storage_trial *trial, const struct sb_st
     struct sb_timing *timing = &outcome->timing;
     struct sb_samples samples = {0};
     size_t blocks = 0;
-    if (!calibrate(trial, shape, &blocks, error))
+    if (!sb_storage_file_evict(trial->file, error) || !calibrate(trial, shape, &blocks, error))
         return false;
     outcome->sample_bytes = blocks * shape->block_bytes;
     while (!timing->stop) {

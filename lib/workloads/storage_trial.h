@@ -11,7 +11,7 @@
 #include "workloads/storage_ring.h"
 
 enum {
-    SB_STORAGE_MAX_SAMPLE_BYTES = 1 << 30, /* also the most that io_uring registers in one piece */
+    SB_STORAGE_MAX_SAMPLE_BYTES = 1 << 30,
 };
 
 struct sb_storage_shape {
@@ -27,9 +27,8 @@ struct sb_storage_trial {
     struct sb_storage_ring *ring;
     const struct sb_sampling *sampling;
 
-    char *memory;
-    size_t memory_bytes;
-    bool registered;
+    struct simrt_shared pages;
+    char *memory; /* their address */
     struct simrt_buffer target;
     uint64_t *offsets;
     struct sb_storage_order order;
