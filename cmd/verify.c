@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <string.h>
 
 #include "archive/signature.h"
@@ -54,27 +53,13 @@ static void print_json(const struct sb_opened *opened, const struct options *opt
     sb_command_print_json(root);
 }
 
-static void add_filter(struct sb_text *text, const char *option, const struct sb_strings *values)
-{
-    for (size_t i = 0; i < values->count; i++) {
-        sb_text_printf(text, " %s ", option);
-        sb_text_add_shell_word(text, values->items[i]);
-    }
-}
-
 /* With the selection, so that a filtered campaign is not taken for a full one. */
 static void add_campaign(struct sb_text *text, const struct sb_archive *archive,
                          const struct sb_tally *tally)
 {
-    const struct sb_selection *selection = &archive->request.selection;
     sb_summary_add_verdict(archive, tally, text);
-    sb_text_puts(text, "\nSelection: --profile ");
-    sb_text_add_shell_word(text, selection->profile);
-    add_filter(text, "--platform", &selection->platforms);
-    add_filter(text, "--suite", &selection->suites);
-    add_filter(text, "--case", &selection->case_globs);
-    if (selection->repetitions)
-        sb_text_printf(text, " --repetitions %" PRId64, selection->repetitions);
+    sb_text_puts(text, "\nSelection: ");
+    sb_selection_describe(&archive->request.selection, text);
     sb_text_puts(text, "\n");
 }
 

@@ -1,5 +1,6 @@
 #include "archive/request.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -79,4 +80,28 @@ bool sb_request_is_from_this_build(const cJSON *campaign)
     const char *version = sb_json_get_string(program, "version");
     return version && strcmp(version, sb_version) == 0 &&
            strcmp(sb_json_get_text(program, "commit"), sb_commit) == 0;
+}
+
+bool sb_selection_is_filtered(const struct sb_selection *selection)
+{
+    return selection->platforms.count || selection->suites.count || selection->case_globs.count;
+}
+
+static void add_filter(struct sb_text *text, const char *option, const struct sb_strings *values)
+{
+    for (size_t i = 0; i < values->count; i++) {
+        sb_text_printf(text, " %s ", option);
+        sb_text_add_shell_word(text, values->items[i]);
+    }
+}
+
+void sb_selection_describe(const struct sb_selection *selection, struct sb_text *text)
+{
+    sb_text_puts(text, "--profile ");
+    sb_text_add_shell_word(text, selection->profile);
+    add_filter(text, "--platform", &selection->platforms);
+    add_filter(text, "--suite", &selection->suites);
+    add_filter(text, "--case", &selection->case_globs);
+    if (selection->repetitions)
+        sb_text_printf(text, " --repetitions %" PRId64, selection->repetitions);
 }

@@ -23,4 +23,10 @@ bool sb_request_read(struct sb_request *request, const cJSON *campaign, struct s
 /* Whether that campaign was run by this version and commit of simbench. */
 bool sb_request_is_from_this_build(const cJSON *campaign);
 
+/* Whether it leaves out platforms, suites or cases of its profile. */
+bool sb_selection_is_filtered(const struct sb_selection *selection);
+
+/* Adds the options that make this selection. */
+void sb_selection_describe(const struct sb_selection *selection, struct sb_text *text);
+
 #endif

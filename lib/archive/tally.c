@@ -76,7 +76,7 @@ size_t sb_tally_count(const struct sb_tally *tally, enum sb_status_class class)
     return count;
 }
 
-static enum sb_campaign_status decide(const struct sb_tally *tally, bool hosts_only)
+enum sb_campaign_status sb_tally_decide(const struct sb_tally *tally, bool hosts_only)
 {
     if (sb_tally_count(tally, SB_CLASS_STOPPED) || tally->pending_preflights)
         return SB_CAMPAIGN_INTERRUPTED;
@@ -99,7 +99,7 @@ bool sb_tally_take(struct sb_tally *tally, const struct sb_archive *archive, FIL
     SB_PLAN_EACH (entry, &archive->plan)
         if (!count_case(tally, archive, entry, cases, metrics, error))
             return false;
-    tally->status = decide(tally, archive->request.selection.hosts_only);
+    tally->status = sb_tally_decide(tally, archive->request.selection.hosts_only);
     return true;
 }
 

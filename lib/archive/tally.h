@@ -17,6 +17,9 @@ bool sb_tally_take(struct sb_tally *tally, const struct sb_archive *archive, FIL
 
 size_t sb_tally_count(const struct sb_tally *tally, enum sb_status_class class);
 
+/* The status that the counts give. An inventory passes without a recorded case. */
+enum sb_campaign_status sb_tally_decide(const struct sb_tally *tally, bool hosts_only);
+
 /* The counts by status, as campaign.json has them. The caller deletes it. */
 cJSON *sb_tally_counts(const struct sb_tally *tally);
 

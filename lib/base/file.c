@@ -112,6 +112,13 @@ bool sb_folder_flush(const char *folder, struct sb_error *error)
            (count > SB_MOST_SINGLE_FLUSHES ? sb_folder_sync_all : sb_file_sync)(folder, error);
 }
 
+bool sb_output_check_path(const char *path, struct sb_error *error)
+{
+    struct stat status;
+    return (*path && (lstat(path, &status) != 0 || S_ISREG(status.st_mode))) ||
+           SB_FAIL(error, SB_ERROR_INPUT, "'%s' is not a plain file", path);
+}
+
 bool sb_output_open(struct sb_output *output, const char *path, struct sb_error *error)
 {
     *output = (struct sb_output){0};

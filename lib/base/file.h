@@ -36,7 +36,10 @@ bool sb_output_commit(struct sb_output *output, enum sb_durability durability,
 /* Discards what was not committed. Safe on zeroes. */
 void sb_output_release(struct sb_output *output);
 
-/* The three above in one call. */
+/* For a path that a user gave: fails if renaming onto it would replace a link, device or folder. */
+bool sb_output_check_path(const char *path, struct sb_error *error);
+
+/* The first three in one call. */
 bool sb_file_write(const char *path, const void *bytes, size_t length,
                    enum sb_durability durability, struct sb_error *error);
 

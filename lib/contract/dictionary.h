@@ -30,6 +30,12 @@ size_t sb_dictionary_find(const struct sb_dictionary *dictionary, const void *ke
 /* The key's number, which is the former `count` if the key is new. It keeps a copy. */
 size_t sb_dictionary_add(struct sb_dictionary *dictionary, const void *key, size_t length);
 
+/* The same for a string. */
+static inline size_t sb_dictionary_number(struct sb_dictionary *dictionary, const char *key)
+{
+    return sb_dictionary_add(dictionary, key, strlen(key));
+}
+
 /* Starts to fetch from memory what a look-up of the key will need. */
 void sb_dictionary_prefetch(const struct sb_dictionary *dictionary, const void *key, size_t length);
 

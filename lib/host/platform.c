@@ -84,19 +84,20 @@ static bool meets(const cJSON *conditions, const struct sb_device_identity *devi
 }
 
 /* The first variant that fits. A member of the family that fits none has no ceilings. */
-static cJSON *resolve(const cJSON *family, const struct sb_device_identity *device)
+static cJSON *resolve(const cJSON *family, const struct sb_device_identity *device, const char *key)
 {
     const cJSON *variant = sb_json_first(sb_json_get(family, "variants"));
     while (variant && !meets(sb_json_get(variant, "when"), device))
         variant = variant->next;
     cJSON *platform = sb_json_object();
     sb_json_add_string(platform, "name", sb_json_get_string(variant ? variant : family, "name"));
-    const cJSON *ceilings = sb_json_get(variant, "ceilings");
-    sb_json_add(platform, "ceilings", ceilings ? sb_json_copy(ceilings) : sb_json_object());
+    const cJSON *figures = sb_json_get(variant, key);
+    sb_json_add(platform, key, figures ? sb_json_copy(figures) : sb_json_object());
     return platform;
 }
 
-cJSON *sb_platform_detect(const struct sb_device_identity *identity)
+/* The platform's name, and its member `key`. */
+static cJSON *look_up(const struct sb_device_identity *identity, const char *key)
 {
     cJSON *platform = NULL;
     unsigned claims = 0;
@@ -108,13 +109,23 @@ cJSON *sb_platform_detect(const struct sb_device_identity *identity)
         const cJSON *conditions =
             sb_json_get(sb_json_get(family, "detect"), identity->gpu_name ? "gpu" : "cpu");
         if (sb_json_first(conditions) && meets(conditions, identity) && !claims++)
-            platform = resolve(family, identity);
+            platform = resolve(family, identity, key);
         cJSON_Delete(family);
     }
     if (claims == 1)
         return platform;
     cJSON_Delete(platform);
     return NULL;
+}
+
+cJSON *sb_platform_detect(const struct sb_device_identity *identity)
+{
+    return look_up(identity, "ceilings");
+}
+
+cJSON *sb_platform_floors(const char *gpu_name)
+{
+    return look_up(&(struct sb_device_identity){.gpu_name = gpu_name}, "floors");
 }
 
 const char *sb_platform_name(const cJSON *platform)

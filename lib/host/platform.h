@@ -27,6 +27,9 @@ struct sb_device_identity sb_host_identity(const char *root, struct sb_arena *ar
  * caller deletes it. */
 cJSON *sb_platform_detect(const struct sb_device_identity *identity);
 
+/* {"name", "floors"} of the GPU of that name, as its file has them. The caller deletes it. */
+cJSON *sb_platform_floors(const char *gpu_name);
+
 const char *sb_platform_name(const cJSON *platform);
 
 /* Such as "memory_gb_per_s"; NaN if the platform has none of that name. */

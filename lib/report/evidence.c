@@ -124,7 +124,7 @@ static void identify_devices(struct reading *reading, struct sb_case_evidence *r
         const char *device = sb_sheet_text(&sheet, "device"),
                    *name = sb_sheet_text(&sheet, "device_name");
         size_t known = seen.count;
-        if (!*name || sb_dictionary_add(&seen, device, strlen(device)) < known)
+        if (!*name || sb_dictionary_number(&seen, device) < known)
             continue;
         name = sb_arena_strdup(&reading->evidence->arena, name);
         for (size_t i = 0; i < result->figure_count; i++) {
@@ -151,6 +151,8 @@ static void add_trial(struct reading *reading, struct sb_case_evidence *result,
     SB_JSON_EACH (warning, sb_json_get(record->root, "warnings"))
         if (cJSON_IsString(warning))
             sb_strings_add(&trial->warnings, sb_arena_strdup(arena, warning->valuestring), arena);
+    if (sb_json_get_string(record->root, "finished_at"))
+        result->finished_at = copy(record->root, "finished_at", arena);
     if (!result->params)
         result->params = join_params(sb_json_get(record->root, "params"), arena);
     if (!sb_statuses[record->status].has_metrics)
@@ -197,10 +199,13 @@ static bool read_cases(struct reading *reading, const struct sb_slice *slice,
     for (size_t i = 0; i < slice->count; i++) {
         const struct sb_entry *entry = &slice->entries[i];
         const struct sb_variant *variant = entry->variant;
-        size_t number = sb_dictionary_add(&ids, variant->id, strlen(variant->id));
+        size_t number = sb_dictionary_number(&ids, variant->id);
         if (number == host->case_count) {
-            host->cases[host->case_count++] = (struct sb_case_evidence){
-                .host = host, .id = variant->id, .definition = variant->definition};
+            host->cases[host->case_count++] =
+                (struct sb_case_evidence){.host = host,
+                                          .id = variant->id,
+                                          .definition = variant->definition,
+                                          .finished_at = reading->evidence->finished_at};
             reading->figures[number].arena = &reading->scratch;
         }
         struct sb_record record;

@@ -39,6 +39,7 @@ struct sb_case_evidence {
     size_t trial_count;
     /* The first that failed; else the first that was stopped, or skipped; else the first. */
     const struct sb_trial *worst;
+    const char *finished_at;   /* of the last trial that ran, and else of the campaign */
     struct sb_figure *figures; /* in the order of their first appearance */
     size_t figure_count;
 };

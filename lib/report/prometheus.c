@@ -1,10 +1,10 @@
-#include "report/prometheus.h"
-
 #include <math.h>
 #include <string.h>
 #include <time.h>
 
 #include "base/units.h"
+#include "contract/dictionary.h"
+#include "report/formats.h"
 
 struct writer {
     FILE *stream;
@@ -50,99 +50,124 @@ static double unix_time_s(const char *timestamp)
     return strptime(timestamp, "%Y-%m-%dT%H:%M:%S", &parts) ? (double)timegm(&parts) : NAN;
 }
 
-static void write_campaign(struct writer *writer, const struct sb_archive *archive,
-                           const struct sb_tally *tally)
+/* Archives from several machines may agree in every label, and a series must not repeat. */
+static void write_archives(struct writer *writer, const struct sb_report *report)
 {
-    const struct sb_selection *selection = &archive->request.selection;
-    const cJSON *program = sb_json_get(archive->campaign, "simbench");
-    bool filtered =
-        selection->platforms.count || selection->suites.count || selection->case_globs.count;
-    start_family(writer, "simbench_campaign_info", "The campaign that these figures are from.");
-    add_label(writer, "run_id", archive->request.run_id);
-    add_label(writer, "kind", sb_json_get_text(archive->campaign, "kind"));
-    add_label(writer, "status", sb_campaign_status_name(tally->status));
-    add_label(writer, "profile", selection->profile);
-    add_label(writer, "filtered", filtered ? "true" : "false");
-    add_label(writer, "version", sb_json_get_text(program, "version"));
-    end_sample(writer, 1);
+    struct sb_dictionary seen = {0};
+    start_family(writer, "simbench_campaign_info", "A campaign that these figures are from.");
+    for (size_t i = 0; i < report->archive_count; i++) {
+        const struct sb_archive *archive = report->archives[i]->archive;
+        const struct sb_selection *selection = &archive->request.selection;
+        add_label(writer, "run_id", archive->request.run_id);
+        add_label(writer, "kind", sb_json_get_text(archive->campaign, "kind"));
+        add_label(writer, "status", sb_campaign_status_name(report->archives[i]->tally->status));
+        add_label(writer, "profile", selection->profile);
+        add_label(writer, "filtered", sb_selection_is_filtered(selection) ? "true" : "false");
+        add_label(writer, "version",
+                  sb_json_get_text(sb_json_get(archive->campaign, "simbench"), "version"));
+        size_t known = seen.count;
+        end_sample(writer, sb_dictionary_number(&seen, writer->labels.data) == known ? 1 : NAN);
+    }
+    sb_dictionary_release(&seen);
+}
 
+static void write_campaign(struct writer *writer, const struct sb_report *report)
+{
     start_family(writer, "simbench_campaign_passed", "1 if the campaign passed, and else 0.");
-    end_sample(writer, tally->status == SB_CAMPAIGN_PASSED);
+    end_sample(writer, report->tally.status == SB_CAMPAIGN_PASSED);
 
     start_family(writer, "simbench_campaign_finished_timestamp_seconds", "When it ended.");
-    end_sample(writer, unix_time_s(sb_json_get_text(archive->campaign, "finished_at")));
+    end_sample(writer, unix_time_s(report->archives[report->archive_count - 1]->finished_at));
 
     start_family(writer, "simbench_campaign_cases", "How many of its cases have each status.");
     for (int i = 0; i < SB_STATUS_COUNT; i++) {
         add_label(writer, "status", sb_statuses[i].name);
-        end_sample(writer, (double)tally->counts[i]);
+        end_sample(writer, (double)report->tally.counts[i]);
+    }
+
+    start_family(writer, "simbench_campaign_anomalies",
+                 "How many of its figures are outliers or below their floors.");
+    end_sample(writer, (double)report->anomaly_count);
+}
+
+static void write_anomalies(struct writer *writer, const struct sb_report *report)
+{
+    start_family(writer, "simbench_anomaly",
+                 "1 for a figure that is an outlier or below its floor.");
+    for (size_t i = 0; i < report->anomaly_count; i++) {
+        const struct sb_peer *peer = report->anomalies[i].peer;
+        add_label(writer, "platform", peer->host->label);
+        add_label(writer, "case", peer->result->id);
+        add_label(writer, "metric", peer->figure->metric);
+        add_label(writer, "coordinate", peer->figure->coordinate);
+        add_label(writer, "reason", peer->outlier ? "outlier" : "below_floor");
+        end_sample(writer, 1);
     }
 }
 
-static void add_case_labels(struct writer *writer, const struct sb_entry *entry)
+static void add_case_labels(struct writer *writer, const char *host,
+                            const struct sb_case_evidence *result, int64_t repetition)
 {
-    add_label(writer, "platform", entry->host->name);
-    add_label(writer, "case", entry->variant->id);
-    add_label(writer, "repetition", sb_format_number((double)entry->repetition).text);
+    add_label(writer, "platform", host);
+    add_label(writer, "case", result->id);
+    add_label(writer, "repetition", sb_format_number((double)repetition).text);
 }
 
-static void write_status(struct writer *writer, const struct sb_entry *entry,
-                         const struct sb_record *record)
+static void write_statuses(struct writer *writer, const char *host,
+                           const struct sb_case_evidence *result)
 {
-    add_case_labels(writer, entry);
-    add_label(writer, "suite", entry->variant->definition->suite);
-    add_label(writer, "status", sb_statuses[record->status].name);
-    end_sample(writer, 1);
+    for (size_t i = 0; i < result->trial_count; i++) {
+        add_case_labels(writer, host, result, result->trials[i].entry->repetition);
+        add_label(writer, "suite", result->definition->suite);
+        add_label(writer, "status", sb_statuses[result->trials[i].status].name);
+        end_sample(writer, 1);
+    }
 }
 
-static void write_duration(struct writer *writer, const struct sb_entry *entry,
-                           const struct sb_record *record)
+static void write_durations(struct writer *writer, const char *host,
+                            const struct sb_case_evidence *result)
 {
-    add_case_labels(writer, entry);
-    end_sample(writer, sb_json_get_number(record->root, "duration_s"));
+    for (size_t i = 0; i < result->trial_count; i++) {
+        add_case_labels(writer, host, result, result->trials[i].entry->repetition);
+        end_sample(writer, result->trials[i].duration_s);
+    }
 }
 
-static void write_figures(struct writer *writer, const struct sb_entry *entry,
-                          const struct sb_record *record)
+static void write_figures(struct writer *writer, const char *host,
+                          const struct sb_case_evidence *result)
 {
-    static const char *const labels[] = {"metric", "coordinate", "unit", "better"};
-    if (!sb_statuses[record->status].has_metrics)
-        return;
-    SB_JSON_EACH (measurement, sb_json_get(record->root, "measurements")) {
-        add_case_labels(writer, entry);
-        for (size_t i = 0; i < SB_COUNT(labels); i++)
-            add_label(writer, labels[i], sb_json_get_text(measurement, labels[i]));
-        end_sample(writer, sb_json_get_number(measurement, "value"));
+    for (size_t i = 0; i < result->figure_count; i++) {
+        const struct sb_figure *figure = &result->figures[i];
+        for (size_t j = 0; j < figure->count; j++) {
+            add_case_labels(writer, host, result, figure->repetitions[j]);
+            add_label(writer, "metric", figure->metric);
+            add_label(writer, "coordinate", figure->coordinate);
+            add_label(writer, "unit", figure->unit);
+            add_label(writer, "better", figure->higher_is_better ? "higher" : "lower");
+            end_sample(writer, figure->values[j]);
+        }
     }
 }
 
 static const struct {
     const char *name, *help;
-    void (*write)(struct writer *writer, const struct sb_entry *entry,
-                  const struct sb_record *record);
+    void (*write)(struct writer *writer, const char *host, const struct sb_case_evidence *result);
 } case_families[] = {
-    {"simbench_case_status", "1, with the case's status as a label.", write_status},
-    {"simbench_case_duration_seconds", "How long the case's command ran.", write_duration},
+    {"simbench_case_status", "1, with the case's status as a label.", write_statuses},
+    {"simbench_case_duration_seconds", "How long the case's command ran.", write_durations},
     {"simbench_metric_value", "A row of metrics.csv, in the unit of its label.", write_figures},
 };
 
-bool sb_prometheus_write(const struct sb_archive *archive, const struct sb_tally *tally,
-                         FILE *stream, struct sb_error *error)
+void sb_report_write_prometheus(const struct sb_report *report, FILE *stream)
 {
     struct writer writer = {.stream = stream};
-    write_campaign(&writer, archive, tally);
-    /* A family's samples must stand together, so the records are read once for each. */
+    write_archives(&writer, report);
+    write_campaign(&writer, report);
+    write_anomalies(&writer, report);
     for (size_t i = 0; i < SB_COUNT(case_families); i++) {
         start_family(&writer, case_families[i].name, case_families[i].help);
-        SB_PLAN_EACH (entry, &archive->plan) {
-            struct sb_record record;
-            bool ok = sb_record_read(&record, archive, entry, error);
-            if (ok)
-                case_families[i].write(&writer, entry, &record);
-            sb_record_release(&record);
-            if (!ok)
-                return false;
-        }
+        for (size_t j = 0; j < report->host_count; j++)
+            for (size_t k = 0; k < report->hosts[j].case_count; k++)
+                case_families[i].write(&writer, report->hosts[j].label, report->hosts[j].cases[k]);
     }
-    return true;
 }

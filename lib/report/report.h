@@ -3,6 +3,7 @@
 #ifndef SB_REPORT_REPORT_H
 #define SB_REPORT_REPORT_H
 
+#include "base/keys.h"
 #include "report/evidence.h"
 
 struct sb_comparison;
@@ -10,6 +11,9 @@ struct sb_comparison;
 /* A host with the results that count. Without `latest`, each archive's hosts stand on their own. */
 struct sb_report_host {
     const char *label; /* unique in the report */
+    size_t identity;   /* the same for one host in several archives */
+    const char *model; /* its CPUs and GPUs, as its peers have them */
+    const char *cpu_model;
     const struct sb_host_evidence *newest;
     const struct sb_case_evidence **cases;
     size_t case_count;
@@ -28,6 +32,7 @@ struct sb_failure {
 struct sb_peer {
     const struct sb_report_host *host;
     const char *label; /* the host's, and the device if there is one */
+    const struct sb_case_evidence *result;
     const struct sb_figure *figure;
     bool outlier;
 };
@@ -37,6 +42,7 @@ struct sb_peer_group {
     const char *model, *case_id, *metric, *unit;
     const char *coordinate; /* without the device */
     bool higher_is_better;
+    bool judged;              /* the peers are not all one device */
     double median, low, high; /* outside these two, a peer is an outlier */
     struct sb_peer *peers;
     size_t peer_count, outlier_count;
@@ -74,6 +80,7 @@ struct sb_report_options {
     bool latest;
     double outlier_threshold_percent;
 };
+extern const struct sb_key sb_report_keys[];
 
 /* Zero is empty. It points into the evidence. */
 struct sb_report {
@@ -110,5 +117,8 @@ struct sb_report {
 void sb_report_build(struct sb_report *report, const struct sb_evidence *archives, size_t count,
                      const struct sb_report_options *options);
 void sb_report_release(struct sb_report *report);
+
+/* Whether it keeps a campaign from passing. */
+bool sb_trial_is_bad(const struct sb_trial *trial);
 
 #endif

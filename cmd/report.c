@@ -1,0 +1,169 @@
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cmd/open_archive.h"
+#include "report/formats.h"
+
+enum format {
+    TEXT,
+    HTML,
+    MARKDOWN,
+    JUNIT,
+    PROMETHEUS,
+};
+static const char *const format_names[] = {"text", "html", "markdown", "junit", "prometheus", NULL};
+
+struct options {
+    int format;
+    const char *output;
+    bool fail_on_outlier;
+    struct sb_open_settings open;
+    struct sb_report_options report;
+};
+
+#define AT(field) .offset = offsetof(struct options, field)
+
+static const struct sb_key report_options[] = {
+    {.name = "format",
+     .type = SB_KEY_CHOICE,
+     AT(format),
+     .choices = format_names,
+     .fallback = "text",
+     .help = "What to write."},
+    {.name = "output",
+     .type = SB_KEY_TEXT,
+     AT(output),
+     .value_name = "FILE",
+     .check = sb_output_check_path,
+     .help = "Write to this file, whole or not at all, in place of standard output."},
+    {.name = "fail_on_outlier",
+     .type = SB_KEY_FLAG,
+     AT(fail_on_outlier),
+     .help = "Exit with 1 if a figure is an outlier or below its floor, or if the verdict is no "
+             "pass for another reason."},
+    {0},
+};
+
+/* The archives on the command line. The evidence points into what was opened. */
+struct sources {
+    struct sb_opened *opened;
+    struct sb_evidence *evidence;
+    size_t count;
+};
+
+static bool open_sources(struct sources *sources, const struct sb_strings *names,
+                         const struct options *options, struct sb_arena *arena,
+                         struct sb_error *error)
+{
+    sources->opened = sb_arena_alloc(arena, names->count, sizeof *sources->opened);
+    sources->evidence = sb_arena_alloc(arena, names->count, sizeof *sources->evidence);
+    sources->count = names->count;
+    for (size_t i = 0; i < names->count; i++)
+        if (!sb_open_evidence(&sources->opened[i], &sources->evidence[i], names->items[i],
+                              &options->open, error))
+            return false;
+    return true;
+}
+
+static bool keeps_seals(const struct sources *sources, const char *output, struct sb_arena *arena,
+                        struct sb_error *error)
+{
+    char folder[PATH_MAX];
+    if (!output || strcmp(output, "-") == 0 || !realpath(sb_path_parent(output, arena), folder))
+        return true;
+    const char *below = sb_arena_printf(arena, "%s/", folder);
+    for (size_t i = 0; i < sources->count; i++)
+        if (sb_string_starts_with(below,
+                                  sb_arena_printf(arena, "%s/", sources->opened[i].archive.path)))
+            return SB_FAIL(error, SB_ERROR_INPUT,
+                           "--output: '%s' is inside the archive, which would no longer verify",
+                           output);
+    return true;
+}
+
+static void release_sources(struct sources *sources)
+{
+    for (size_t i = 0; i < sources->count; i++) {
+        sb_evidence_release(&sources->evidence[i]);
+        sb_opened_release(&sources->opened[i]);
+    }
+}
+
+static bool write_format(const struct sb_report *report, enum format format, FILE *stream,
+                         struct sb_error *error)
+{
+    static void (*const writers[])(const struct sb_report *, FILE *) = {
+        [TEXT] = sb_report_write_text,
+        [MARKDOWN] = sb_report_write_markdown,
+        [JUNIT] = sb_report_write_junit,
+        [PROMETHEUS] = sb_report_write_prometheus,
+    };
+    if (format == HTML)
+        return SB_FAIL(error, SB_ERROR_INPUT, "--format: this build cannot write html");
+    writers[format](report, stream);
+    return true;
+}
+
+static bool write_report(const struct sb_report *report, const struct options *options,
+                         struct sb_error *error)
+{
+    struct sb_output output;
+    if (!options->output || strcmp(options->output, "-") == 0)
+        return write_format(report, (enum format)options->format, stdout, error);
+    bool ok = sb_output_open(&output, options->output, error) &&
+              write_format(report, (enum format)options->format, output.stream, error) &&
+              sb_output_commit(&output, SB_BUFFERED, error);
+    sb_output_release(&output);
+    return ok;
+}
+
+static int run(int argc, char **argv, struct sb_arena *arena)
+{
+    struct options options = {0};
+    struct sb_arguments arguments;
+    struct sb_error error;
+    int status;
+    if (!sb_command_parse_each(&sb_report_command, argc, argv,
+                               (void *[]){&options, &options.report, &options.open}, &arguments,
+                               arena, &status))
+        return status;
+    if (!arguments.operands.count) {
+        sb_error_set(&error, SB_ERROR_INPUT,
+                     "report needs an ARCHIVE; see 'simbench report --help'");
+        return sb_command_fail(&error);
+    }
+    struct sources sources;
+    struct sb_report report = {0};
+    bool ok = open_sources(&sources, &arguments.operands, &options, arena, &error) &&
+              keeps_seals(&sources, options.output, arena, &error);
+    if (ok)
+        sb_report_build(&report, sources.evidence, sources.count, &options.report);
+    if (!ok || !write_report(&report, &options, &error)) {
+        status = sb_command_fail_or_stop(&error);
+    } else if (options.fail_on_outlier && report.verdict != SB_REPORT_PASSED) {
+        fprintf(stderr, "simbench: %s\n", report.headline);
+        status = SB_EXIT_VERDICT;
+    } else {
+        status = SB_EXIT_OK;
+    }
+    sb_report_release(&report);
+    release_sources(&sources);
+    return status;
+}
+
+const struct sb_command sb_report_command = {
+    .name = "report",
+    .operands = "ARCHIVE...",
+    .summary = "Show archives' verdict, failures, outliers and figures",
+    .details =
+        "Verifies each archive, which is a folder or the URL of a published one, and refuses "
+        "one that is altered or unfinished. Each figure is set beside those of other hosts "
+        "and GPUs of its model, and beside the floor of a known GPU. Without "
+        "--fail-on-outlier it exits with 0 once the report is written, whatever that says.",
+    .example = "simbench report simbench-results/nightly\n"
+               "simbench report --format html --output fleet.html simbench-results/*\n"
+               "simbench report --latest --fail-on-outlier results/first results/repaired",
+    .options = {report_options, sb_report_keys, sb_open_options},
+    .run = run,
+};

@@ -1,0 +1,53 @@
+#include "report/floors.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "host/platform.h"
+
+/* Any other parameter, such as a size or a part load, may rightly lower a figure. */
+static bool is_at_default_load(const char *params)
+{
+    static const char *const neutral[] = {"device",   "kernel",   "pattern",     "precision",
+                                          "duration", "interval", "max_time",    "seed",
+                                          "fall",     "share",    "hang_timeout"};
+    struct sb_arena scratch = {0};
+    for (size_t i = 0; i < SB_COUNT(neutral); i++)
+        params = sb_coordinate_without(params, neutral[i], &scratch);
+    bool none_left = !*params;
+    sb_arena_release(&scratch);
+    return none_left;
+}
+
+static const cJSON *floors_of(struct sb_floors *floors, const char *model)
+{
+    if (!floors->by_model)
+        floors->by_model = sb_json_object();
+    const cJSON *platform = sb_json_get(floors->by_model, model);
+    if (!platform)
+        platform = sb_json_add(floors->by_model, model, sb_platform_floors(model));
+    return sb_json_get(platform, "floors");
+}
+
+void sb_floors_apply(struct sb_floors *floors, struct sb_peer_group *group, struct sb_arena *arena)
+{
+    const struct sb_peer *peer = group->peers;
+    group->floor = NAN;
+    if (!peer->figure->device_name || !is_at_default_load(peer->result->params))
+        return;
+    SB_JSON_EACH (set, floors_of(floors, group->model)) {
+        double value = sb_json_get_number(sb_json_get(set, "values"), group->coordinate);
+        if (isnan(value) || strcmp(sb_json_get_text(set, "metric"), group->metric) != 0 ||
+            strcmp(sb_json_get_text(set, "workload"), peer->result->definition->workload_name) != 0)
+            continue;
+        group->floor = value;
+        group->floor_basis = sb_arena_strdup(arena, sb_json_get_text(set, "basis"));
+        group->floor_source = sb_arena_strdup(arena, sb_json_get_text(set, "source"));
+    }
+}
+
+void sb_floors_release(struct sb_floors *floors)
+{
+    cJSON_Delete(floors->by_model);
+    *floors = (struct sb_floors){0};
+}

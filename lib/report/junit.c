@@ -1,0 +1,172 @@
+/* JUnit's XML as Jenkins and GitLab read it. There is no <system-out> or <system-err>: in those,
+ * both take a line of a log for an order to attach a file. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "report/formats.h"
+#include "report/sections.h"
+
+enum outcome {
+    PASSED,
+    FAILURE,
+    ERROR,
+    SKIPPED,
+    OUTCOME_COUNT,
+};
+
+struct test {
+    const char *class, *name;
+    enum outcome outcome;
+    const char *type, *message;
+    double time_s;
+};
+
+struct suite {
+    struct sb_text body;
+    size_t counts[OUTCOME_COUNT];
+    double time_s;
+};
+
+static void add_escaped(struct sb_text *out, const char *text)
+{
+    struct sb_text printable = {0};
+    sb_text_add_printable(&printable, text, strlen(text));
+    for (const char *at = sb_text_string(&printable); *at; at++) {
+        if (strchr("<>&\"", *at)) {
+            sb_text_printf(out, "&#%d;", *at);
+        } else if (sb_string_starts_with(at, "\xEF\xBF\xBE") ||
+                   sb_string_starts_with(at, "\xEF\xBF\xBF")) {
+            /* They are UTF-8, but no characters to XML. */
+            sb_text_printf(out, "\\xEF\\xBF\\x%02X", (unsigned char)at[2]);
+            at += 2;
+        } else {
+            sb_text_add(out, at, 1);
+        }
+    }
+    sb_text_release(&printable);
+}
+
+static void add_attribute(struct sb_text *out, const char *name, const char *value)
+{
+    sb_text_printf(out, " %s=\"", name);
+    add_escaped(out, value);
+    sb_text_puts(out, "\"");
+}
+
+static void add_test(struct suite *suite, struct test test)
+{
+    static const char *const elements[] = {
+        [FAILURE] = "failure", [ERROR] = "error", [SKIPPED] = "skipped"};
+    struct sb_text *out = &suite->body;
+    double time_s = test.time_s > 0 ? test.time_s : 0;
+    suite->counts[test.outcome]++;
+    suite->time_s += time_s;
+    sb_text_puts(out, "    <testcase");
+    add_attribute(out, "classname", test.class);
+    add_attribute(out, "name", test.name);
+    sb_text_printf(out, " time=\"%.3f\"%s>\n", time_s, test.outcome == PASSED ? "/" : "");
+    if (test.outcome == PASSED)
+        return;
+    sb_text_printf(out, "      <%s", elements[test.outcome]);
+    if (test.outcome != SKIPPED)
+        add_attribute(out, "type", test.type);
+    add_attribute(out, "message", test.message);
+    sb_text_printf(out, ">%s: ", test.type);
+    add_escaped(out, test.message);
+    sb_text_printf(out, "</%s>\n    </testcase>\n", elements[test.outcome]);
+}
+
+static void add_totals(struct sb_text *out, const struct suite *suite)
+{
+    const size_t *counts = suite->counts;
+    sb_text_printf(out, " tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" time=\"%.3f\"",
+                   counts[PASSED] + counts[FAILURE] + counts[ERROR] + counts[SKIPPED],
+                   counts[FAILURE], counts[ERROR], suite->time_s);
+}
+
+/* Releases the suite. */
+static void add_suite(struct suite *all, const char *name, struct suite *suite)
+{
+    if (!suite->body.length)
+        return;
+    sb_text_puts(&all->body, "  <testsuite");
+    add_attribute(&all->body, "name", name);
+    add_totals(&all->body, suite);
+    sb_text_printf(&all->body, " skipped=\"%zu\">\n%s  </testsuite>\n", suite->counts[SKIPPED],
+                   suite->body.data);
+    for (int i = 0; i < OUTCOME_COUNT; i++)
+        all->counts[i] += suite->counts[i];
+    all->time_s += suite->time_s;
+    sb_text_release(&suite->body);
+}
+
+/* An error is a case that could not give its verdict. */
+static enum outcome outcome_of(const struct sb_trial *trial)
+{
+    if (!sb_trial_is_bad(trial))
+        return trial->status == SB_RECORDED ? PASSED : SKIPPED;
+    return sb_statuses[trial->status].resumed ? ERROR : FAILURE;
+}
+
+static void add_case(struct suite *suite, const struct sb_report_host *host,
+                     const struct sb_case_evidence *result, struct sb_arena *arena)
+{
+    const char *class = sb_arena_printf(arena, "%s.%s", host->label, result->definition->suite);
+    for (size_t i = 0; i < result->trial_count; i++) {
+        const struct sb_trial *trial = &result->trials[i];
+        const char *name = result->trial_count == 1
+                               ? result->id
+                               : sb_arena_printf(arena, "%s (repetition %" PRId64 ")", result->id,
+                                                 trial->entry->repetition);
+        add_test(suite,
+                 (struct test){class, name, outcome_of(trial), sb_statuses[trial->status].name,
+                               trial->reason, trial->duration_s});
+    }
+}
+
+/* What is wrong with more than one case, or with none. GitLab drops a test whose name repeats. */
+static void add_findings(struct suite *suite, const struct sb_report *report,
+                         struct sb_arena *arena)
+{
+    for (size_t i = 0; i < report->failure_count; i++) {
+        const struct sb_failure *failure = &report->failures[i];
+        const char *status = sb_statuses[failure->status].name;
+        if (!failure->result)
+            add_test(suite, (struct test){sb_arena_printf(arena, "%s.campaign", failure->host),
+                                          sb_arena_printf(arena, "%s %s", failure->subject, status),
+                                          ERROR, status, failure->reason, 0});
+    }
+    for (size_t i = 0; i < report->anomaly_count; i++) {
+        const struct sb_peer *peer = report->anomalies[i].peer;
+        const char *figure = sb_figure_name(peer->figure->metric, peer->figure->coordinate, arena);
+        add_test(suite, (struct test){sb_arena_printf(arena, "%s.anomalies", peer->host->label),
+                                      sb_arena_printf(arena, "%s %s", peer->result->id, figure),
+                                      FAILURE, peer->outlier ? "OUTLIER" : "BELOW_FLOOR",
+                                      report->anomalies[i].reason, 0});
+    }
+}
+
+void sb_report_write_junit(const struct sb_report *report, FILE *stream)
+{
+    struct sb_arena arena = {0};
+    struct sb_text totals = {0};
+    struct suite all = {0}, findings = {0};
+    for (size_t i = 0; i < report->host_count; i++) {
+        const struct sb_report_host *host = &report->hosts[i];
+        struct suite suite = {0};
+        for (size_t j = 0; j < host->case_count; j++)
+            add_case(&suite, host, host->cases[j], &arena);
+        add_suite(&all, host->label, &suite);
+    }
+    add_findings(&findings, report, &arena);
+    add_suite(&all, "(findings)", &findings);
+    add_totals(&totals, &all);
+    fprintf(stream,
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+            "<testsuites name=\"simbench\"%s>\n%s</testsuites>\n",
+            totals.data, sb_text_string(&all.body));
+    sb_text_release(&totals);
+    sb_text_release(&all.body);
+    sb_arena_release(&arena);
+}

@@ -1,0 +1,16 @@
+/* What is normal among the figures of alike devices. */
+#ifndef SB_REPORT_NORM_H
+#define SB_REPORT_NORM_H
+
+#include "report/evidence.h"
+
+struct sb_norm {
+    double median, low, high;
+};
+
+/* Of one or more figures with one direction. The limits lie as far from the median as the greater
+ * of `threshold_percent` and six times the noise, and never further than a factor of two. */
+struct sb_norm sb_norm_of(const struct sb_figure *const *figures, size_t count,
+                          double threshold_percent);
+
+#endif

@@ -1,0 +1,224 @@
+#include "report/peers.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "contract/dictionary.h"
+#include "report/floors.h"
+#include "report/norm.h"
+
+static const char *or_else(const char *text, const char *fallback)
+{
+    return text && *text ? text : fallback;
+}
+
+/* The most that a platform's hosts with one CPU have. */
+struct outfit {
+    double cpus;
+    const struct sb_machine *most_gpus;
+};
+
+/* A node that has lost cores or GPUs must not become a model of its own, where it would be normal.
+ * So a host counts as having what the best equipped of its platform has. */
+static void name_models(struct sb_report *report, struct sb_arena *scratch)
+{
+    struct sb_dictionary kinds = {.arena = scratch};
+    struct outfit *outfits = sb_arena_alloc(scratch, report->host_count, sizeof *outfits);
+    size_t *kind_of = sb_arena_alloc(scratch, report->host_count, sizeof *kind_of);
+    for (size_t i = 0; i < report->host_count; i++) {
+        const struct sb_host_evidence *host = report->hosts[i].newest;
+        kind_of[i] = sb_dictionary_number(
+            &kinds,
+            sb_arena_printf(scratch, "%s %s", host->host->platform->name, host->machine.cpu_name));
+        struct outfit *outfit = &outfits[kind_of[i]];
+        outfit->cpus = fmax(outfit->cpus, host->machine.usable_cpus);
+        if (!outfit->most_gpus || host->machine.gpu_count > outfit->most_gpus->gpu_count)
+            outfit->most_gpus = &host->machine;
+    }
+    for (size_t i = 0; i < report->host_count; i++) {
+        struct sb_report_host *host = &report->hosts[i];
+        const struct outfit *outfit = &outfits[kind_of[i]];
+        const struct sb_machine *own = &host->newest->machine, *most = outfit->most_gpus;
+        host->model = host->cpu_model =
+            sb_arena_printf(&report->arena, "%s, %.0f CPU%s", or_else(own->cpu_name, "unknown CPU"),
+                            outfit->cpus, outfit->cpus == 1 ? "" : "s");
+        if (most->gpu_count)
+            host->model = sb_arena_printf(
+                &report->arena, "%s, %zu x %s", host->cpu_model, most->gpu_count,
+                or_else(own->gpu_count ? own->gpus[0].name : NULL, most->gpus[0].name));
+    }
+}
+
+/* A command's `device` could as well be one of several unlike disks. */
+static bool is_one_of_alike_gpus(const char *device, const struct sb_machine *machine)
+{
+    for (size_t i = 1; i < machine->gpu_count; i++)
+        if (strcmp(machine->gpus[i].name, machine->gpus[0].name) != 0)
+            return false;
+    return isdigit((unsigned char)*device) || strncasecmp(device, "cuda", 4) == 0 ||
+           strncasecmp(device, "gpu", 3) == 0;
+}
+
+struct grouping {
+    struct sb_report *report;
+    struct sb_dictionary keys;
+    struct sb_arena scratch;
+};
+
+static struct sb_peer_group *find_group(struct grouping *grouping, const struct sb_peer_group *like,
+                                        const char *params)
+{
+    struct sb_report *report = grouping->report;
+    const char *parts[] = {like->model,
+                           like->case_id,
+                           params,
+                           like->unit,
+                           like->coordinate,
+                           like->metric,
+                           like->higher_is_better ? "higher" : "lower"};
+    struct sb_text key = {0};
+    for (size_t i = 0; i < SB_COUNT(parts); i++)
+        sb_dictionary_add_part(&key, parts[i], strlen(parts[i]));
+    size_t number = sb_dictionary_add(&grouping->keys, key.data, key.length);
+    sb_text_release(&key);
+    if (number == report->group_count)
+        *SB_ARENA_PUSH(&report->arena, report->groups, report->group_count) = *like;
+    return &report->groups[number];
+}
+
+static void add_peer(struct grouping *grouping, struct sb_peer peer)
+{
+    struct sb_arena *arena = &grouping->report->arena;
+    const struct sb_case *definition = peer.result->definition;
+    const struct sb_figure *figure = peer.figure;
+    const char *params = peer.result->params;
+    struct sb_peer_group like = {
+        .model = definition->workload ? peer.host->cpu_model : peer.host->model,
+        .case_id = peer.result->id,
+        .metric = figure->metric,
+        .unit = figure->unit,
+        .coordinate = figure->coordinate,
+        .higher_is_better = figure->higher_is_better,
+    };
+    peer.label = peer.host->label;
+    if (figure->device_name ||
+        (figure->device && is_one_of_alike_gpus(figure->device, &peer.result->host->machine))) {
+        like.model = or_else(figure->device_name, peer.host->model);
+        like.coordinate = sb_coordinate_without(figure->coordinate, "device", arena);
+        peer.label = sb_arena_printf(arena, "%s %s", peer.label, figure->device);
+        params = sb_coordinate_without(params, "device", &grouping->scratch);
+        /* A matrix over `device` gives each GPU a case of its own. */
+        if (strchr(sb_json_get_text(sb_json_get(definition->node, "params"), "device"), '{') &&
+            !definition->env)
+            like.case_id = definition->id->valuestring;
+    }
+    struct sb_peer_group *group = find_group(grouping, &like, params);
+    *SB_ARENA_PUSH(arena, group->peers, group->peer_count) = peer;
+}
+
+/* One device's runs on different days are a trend, not a fleet. */
+static bool has_several_devices(const struct sb_peer_group *group)
+{
+    const struct sb_peer *first = group->peers;
+    for (const struct sb_peer *peer = first + 1; peer != first + group->peer_count; peer++)
+        if (peer->host->identity != first->host->identity ||
+            strcmp(peer->figure->coordinate, first->figure->coordinate) != 0)
+            return true;
+    return false;
+}
+
+static void find_outliers(struct sb_peer_group *group, double threshold_percent,
+                          struct sb_arena *scratch)
+{
+    const struct sb_figure **figures = sb_arena_alloc(scratch, group->peer_count, sizeof(void *));
+    for (size_t i = 0; i < group->peer_count; i++)
+        figures[i] = group->peers[i].figure;
+    struct sb_norm norm = sb_norm_of(figures, group->peer_count, threshold_percent);
+    group->median = norm.median;
+    group->low = norm.low;
+    group->high = norm.high;
+    group->judged = has_several_devices(group);
+    for (size_t i = 0; group->judged && i < group->peer_count; i++) {
+        double value = figures[i]->median;
+        group->peers[i].outlier = !(value >= norm.low && value <= norm.high);
+        group->outlier_count += group->peers[i].outlier;
+    }
+}
+
+static const char *explain(const struct sb_peer_group *group, const struct sb_peer *peer,
+                           struct sb_arena *arena)
+{
+    double value = peer->figure->median;
+    bool better = (value > group->median) == group->higher_is_better;
+    struct sb_text text = {0};
+    sb_text_printf(&text, "%s %s is ", sb_format_figure(value).text, group->unit);
+    if (peer->outlier && group->median > 0 && value >= 0 && value < 1000 * group->median)
+        sb_text_printf(&text, "%.2fx", value / group->median);
+    else if (peer->outlier)
+        sb_text_puts(&text, "far from");
+    if (peer->outlier)
+        sb_text_printf(&text, " the median of %zu, %s %s%s", group->peer_count,
+                       sb_format_figure(group->median).text, group->unit,
+                       better ? ", which is worse" : "");
+    if (value < group->floor)
+        sb_text_printf(&text, "%sbelow the %s floor, %s %s", peer->outlier ? ", and " : "",
+                       group->floor_basis, sb_format_figure(group->floor).text, group->unit);
+    return sb_text_finish(&text, arena);
+}
+
+static double distance(const struct sb_anomaly *anomaly)
+{
+    double value = anomaly->peer->figure->median;
+    double normal = anomaly->peer->outlier ? anomaly->group->median : anomaly->group->floor;
+    return value > 0 && normal > 0 ? fabs(log(value) - log(normal)) : INFINITY;
+}
+
+static int furthest_first(const void *a, const void *b)
+{
+    const struct sb_anomaly *left = a, *right = b;
+    if (distance(left) != distance(right))
+        return distance(left) > distance(right) ? -1 : 1;
+    if (left->group != right->group)
+        return left->group < right->group ? -1 : 1;
+    return (left->peer > right->peer) - (left->peer < right->peer);
+}
+
+static void list_anomalies(struct sb_report *report, struct sb_peer_group *group)
+{
+    for (size_t i = 0; i < group->peer_count; i++) {
+        const struct sb_peer *peer = &group->peers[i];
+        bool below_floor = peer->figure->median < group->floor;
+        group->below_floor_count += below_floor;
+        if (peer->outlier || below_floor)
+            *SB_ARENA_PUSH(&report->arena, report->anomalies, report->anomaly_count) =
+                (struct sb_anomaly){group, peer, explain(group, peer, &report->arena)};
+    }
+}
+
+void sb_report_find_anomalies(struct sb_report *report)
+{
+    struct grouping grouping = {.report = report, .keys.arena = &grouping.scratch};
+    struct sb_floors floors = {0};
+    name_models(report, &grouping.scratch);
+    for (size_t i = 0; i < report->host_count; i++) {
+        const struct sb_report_host *host = &report->hosts[i];
+        for (size_t j = 0; j < host->case_count; j++)
+            for (size_t k = 0; k < host->cases[j]->figure_count; k++)
+                add_peer(&grouping, (struct sb_peer){.host = host,
+                                                     .result = host->cases[j],
+                                                     .figure = &host->cases[j]->figures[k]});
+    }
+    for (size_t i = 0; i < report->group_count; i++) {
+        struct sb_peer_group *group = &report->groups[i];
+        find_outliers(group, report->options.outlier_threshold_percent, &grouping.scratch);
+        sb_floors_apply(&floors, group, &report->arena);
+        list_anomalies(report, group);
+    }
+    if (report->anomaly_count)
+        qsort(report->anomalies, report->anomaly_count, sizeof *report->anomalies, furthest_first);
+    sb_floors_release(&floors);
+    sb_arena_release(&grouping.scratch);
+}

@@ -1,0 +1,105 @@
+/* A report's sections for people: on a terminal, and as Markdown. */
+#include <string.h>
+
+#include "base/table.h"
+#include "report/formats.h"
+#include "report/markdown.h"
+#include "report/sections.h"
+
+enum {
+    MARKDOWN_BYTES = 60000, /* GitHub takes comments of up to 65,536 characters */
+    MARKDOWN_ROWS = 100,
+    MARKDOWN_CELL_BYTES = 400,
+};
+
+static void print_line(const char *line, FILE *stream)
+{
+    struct sb_text text = {0};
+    sb_text_add_printable(&text, line, strlen(line));
+    fprintf(stream, "%s\n", sb_text_string(&text));
+    sb_text_release(&text);
+}
+
+/* Without the last columns, while they are empty. */
+static size_t used_columns(const struct sb_section *section)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < section->cells.count; i++)
+        if (*section->cells.items[i] && i % section->columns >= used)
+            used = i % section->columns + 1;
+    return used;
+}
+
+static void print_section(const struct sb_section *section, FILE *stream)
+{
+    struct sb_table table = {.columns = used_columns(section)};
+    for (size_t i = 0; i < section->columns + section->cells.count; i++) {
+        const char *heading = section->headings[i % section->columns];
+        bool figures = *heading == '>';
+        if (i % section->columns < table.columns)
+            sb_table_add(&table, figures ? SB_STYLE_RIGHT : SB_STYLE_PLAIN, "%s",
+                         i < section->columns ? heading + figures
+                                              : section->cells.items[i - section->columns]);
+    }
+    fputc('\n', stream);
+    print_line(section->title, stream);
+    sb_table_print(&table, stream);
+    sb_table_release(&table);
+}
+
+void sb_report_write_text(const struct sb_report *report, FILE *stream)
+{
+    struct sb_arena arena = {0};
+    struct sb_sections sections = sb_report_sections(report, &arena);
+    print_line(report->headline, stream);
+    for (size_t i = 0; i < report->caveats.count; i++)
+        print_line(report->caveats.items[i], stream);
+    for (size_t i = 0; i < sections.count; i++)
+        print_section(&sections.items[i], stream);
+    sb_arena_release(&arena);
+}
+
+static void add_line(struct sb_text *text, const char *start, const char *line)
+{
+    sb_text_puts(text, start);
+    sb_markdown_add(text, line);
+    sb_text_puts(text, "\n");
+}
+
+static void add_section(struct sb_text *text, struct sb_section *section, size_t until,
+                        struct sb_arena *arena)
+{
+    size_t columns = used_columns(section), rows = section->cells.count / section->columns, row = 0;
+    add_line(text, "\n### ", section->title);
+    sb_text_puts(text, "\n");
+    sb_markdown_add_header(text, section->headings, columns);
+    for (; row < rows && row < MARKDOWN_ROWS && text->length < until; row++) {
+        const char **cells = section->cells.items + row * section->columns;
+        for (size_t i = 0; i < columns; i++)
+            if (strlen(cells[i]) > MARKDOWN_CELL_BYTES)
+                cells[i] = sb_arena_printf(arena, "%.*s...", MARKDOWN_CELL_BYTES, cells[i]);
+        sb_markdown_add_row(text, cells, columns);
+    }
+    if (row < rows)
+        sb_text_printf(text, "\nAnd %zu more, which `--format text` lists.\n", rows - row);
+}
+
+void sb_report_write_markdown(const struct sb_report *report, FILE *stream)
+{
+    struct sb_arena arena = {0};
+    struct sb_text text = {0};
+    struct sb_sections sections = sb_report_sections(report, &arena);
+    add_line(&text, "## ", report->headline);
+    for (size_t i = 0; i < report->caveats.count; i++)
+        add_line(&text, i ? "- " : "\n- ", report->caveats.items[i]);
+    size_t shown = 0;
+    /* Each may take half of the room that is left. */
+    for (; shown < sections.count && text.length < MARKDOWN_BYTES - 4 * MARKDOWN_CELL_BYTES;
+         shown++)
+        add_section(&text, &sections.items[shown], (text.length + MARKDOWN_BYTES) / 2, &arena);
+    if (shown < sections.count)
+        sb_text_printf(&text, "\n`--format text` has %zu more tables.\n", sections.count - shown);
+    fputs(text.data, stream);
+    sb_text_release(&text);
+    sb_arena_release(&arena);
+}

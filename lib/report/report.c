@@ -1,0 +1,247 @@
+#include "report/report.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/merge.h"
+#include "report/oddities.h"
+#include "report/peers.h"
+
+const char *const sb_report_verdict_names[] = {
+    [SB_REPORT_PASSED] = "passed",
+    [SB_REPORT_ANOMALOUS] = "anomalous",
+    [SB_REPORT_INTERRUPTED] = "interrupted",
+    [SB_REPORT_FAILED] = "failed",
+};
+
+const struct sb_key sb_report_keys[] = {
+    {.name = "latest",
+     .type = SB_KEY_FLAG,
+     .offset = offsetof(struct sb_report_options, latest),
+     .help = "Count only each host's newest result of each case, as after a repair."},
+    {.name = "outlier_threshold",
+     .type = SB_KEY_NUMBER,
+     .offset = offsetof(struct sb_report_options, outlier_threshold_percent),
+     .value_name = "PERCENT",
+     .fallback = "10",
+     .max = 50,
+     .help = "A figure within this much of its peers' median is never an outlier."},
+    {0},
+};
+
+static int oldest_first(const void *a, const void *b)
+{
+    const struct sb_evidence *left = *(const struct sb_evidence *const *)a,
+                             *right = *(const struct sb_evidence *const *)b;
+    int order = strcmp(left->finished_at, right->finished_at);
+    order = order ? order : strcmp(left->started_at, right->started_at);
+    return order ? order : strcmp(left->archive->request.run_id, right->archive->request.run_id);
+}
+
+/* A copy of an archive, or a link to it, is not further evidence. */
+static void order_archives(struct sb_report *report, const struct sb_evidence *archives,
+                           size_t count)
+{
+    const struct sb_evidence **sorted = sb_arena_alloc(&report->arena, count, sizeof(void *));
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = &archives[i];
+    qsort((void *)sorted, count, sizeof(void *), oldest_first);
+    report->archives = sorted;
+    for (size_t i = 0; i < count; i++)
+        if (!i || !sb_json_equal(sorted[i]->archive->campaign,
+                                 sorted[report->archive_count - 1]->archive->campaign))
+            sorted[report->archive_count++] = sorted[i];
+}
+
+static void add_failure(struct sb_report *report, struct sb_failure failure)
+{
+    *SB_ARENA_PUSH(&report->arena, report->failures, report->failure_count) = failure;
+}
+
+static const char *reason_of(const struct sb_case_evidence *result, struct sb_arena *arena)
+{
+    const struct sb_trial *worst = result->worst;
+    size_t alike = 0;
+    for (size_t i = 0; i < result->trial_count; i++)
+        alike += result->trials[i].status == worst->status;
+    const char *prefix =
+        sb_statuses[worst->status].class == SB_CLASS_SKIPPED ? "required, but: " : "";
+    if (result->trial_count == 1)
+        return sb_arena_printf(arena, "%s%s", prefix, worst->reason);
+    return sb_arena_printf(arena, "%sin %zu of %zu repetitions, first in number %" PRId64 ": %s",
+                           prefix, alike, result->trial_count, worst->entry->repetition,
+                           worst->reason);
+}
+
+bool sb_trial_is_bad(const struct sb_trial *trial)
+{
+    enum sb_status_class class = sb_statuses[trial->status].class;
+    return class == SB_CLASS_SKIPPED ? trial->entry->variant->definition->required
+                                     : class != SB_CLASS_RECORDED;
+}
+
+static void count_host(struct sb_report *report, const struct sb_report_host *host)
+{
+    const struct sb_host_evidence *newest = host->newest;
+    struct sb_tally *tally = &report->tally;
+    size_t not_run = 0;
+    tally->failed_preflights += newest->status == SB_FAIL_PREFLIGHT;
+    tally->failed_transports += newest->status == SB_FAIL_TRANSPORT;
+    tally->pending_preflights += newest->status == SB_NOT_RUN;
+    if (newest->status != SB_RECORDED)
+        add_failure(report, (struct sb_failure){
+                                host->label, "(host)", newest->status,
+                                *newest->reason ? newest->reason : "it was not reached", NULL});
+    for (size_t i = 0; i < host->case_count; i++) {
+        const struct sb_case_evidence *result = host->cases[i];
+        enum sb_status status = result->worst->status;
+        for (size_t j = 0; j < result->trial_count; j++) {
+            const struct sb_trial *trial = &result->trials[j];
+            tally->counts[trial->status]++;
+            tally->required_skips +=
+                sb_statuses[trial->status].class == SB_CLASS_SKIPPED && sb_trial_is_bad(trial);
+        }
+        if (!sb_trial_is_bad(result->worst) || (result->host == newest && status == newest->status))
+            continue;
+        if (status == SB_NOT_RUN)
+            not_run++;
+        else
+            add_failure(report, (struct sb_failure){host->label, result->id, status,
+                                                    reason_of(result, &report->arena), result});
+    }
+    if (not_run)
+        add_failure(report,
+                    (struct sb_failure){host->label, "(host)", SB_NOT_RUN,
+                                        sb_arena_printf(&report->arena,
+                                                        "the campaign stopped before the end of "
+                                                        "%zu of its cases",
+                                                        not_run),
+                                        NULL});
+}
+
+static bool is_inventory(const struct sb_evidence *archive)
+{
+    return archive->archive->request.selection.hosts_only;
+}
+
+/* The one way to fail with nothing to point at. */
+static bool skipped_all(const struct sb_tally *tally)
+{
+    struct sb_tally with_a_record = *tally;
+    with_a_record.counts[SB_RECORDED]++;
+    return tally->status != SB_CAMPAIGN_PASSED &&
+           sb_tally_decide(&with_a_record, false) == SB_CAMPAIGN_PASSED;
+}
+
+static void note_if_skipped_all(struct sb_report *report, const char *name,
+                                const struct sb_tally *tally)
+{
+    if (skipped_all(tally))
+        add_failure(report,
+                    (struct sb_failure){name, "(campaign)", SB_SKIP_PRECONDITION,
+                                        "nothing was recorded: every case was skipped", NULL});
+}
+
+static void judge(struct sb_report *report)
+{
+    bool inventories = true;
+    for (size_t i = 0; i < report->host_count; i++)
+        count_host(report, &report->hosts[i]);
+    for (size_t i = 0; i < report->archive_count; i++) {
+        const struct sb_evidence *archive = report->archives[i];
+        inventories = inventories && is_inventory(archive);
+        if (!report->options.latest)
+            note_if_skipped_all(report, archive->archive->request.run_id, archive->tally);
+    }
+    report->tally.status = sb_tally_decide(&report->tally, inventories);
+    if (report->options.latest)
+        note_if_skipped_all(report, "all", &report->tally);
+    if (report->failure_count && report->tally.status == SB_CAMPAIGN_PASSED)
+        report->tally.status = SB_CAMPAIGN_FAILED;
+    report->verdict = report->tally.status == SB_CAMPAIGN_INTERRUPTED ? SB_REPORT_INTERRUPTED
+                      : report->tally.status == SB_CAMPAIGN_FAILED    ? SB_REPORT_FAILED
+                      : report->anomaly_count                         ? SB_REPORT_ANOMALOUS
+                                                                      : SB_REPORT_PASSED;
+}
+
+static void add_count(struct sb_text *text, size_t count, const char *one, const char *several)
+{
+    if (!count)
+        return;
+    sb_text_separate(text, ", ");
+    sb_text_printf(text, "%zu %s", count, count == 1 ? one : several);
+}
+
+static const char *write_headline(struct sb_report *report)
+{
+    const char *name = sb_report_verdict_names[report->verdict];
+    struct sb_text causes = {0}, text = {0};
+    size_t outliers = 0, below_floor = 0;
+    for (size_t i = 0; i < report->group_count; i++) {
+        outliers += report->groups[i].outlier_count;
+        below_floor += report->groups[i].below_floor_count;
+    }
+    sb_tally_explain(&report->tally, &causes);
+    add_count(&causes, outliers, "outlier", "outliers");
+    add_count(&causes, below_floor, "figure below its floor", "figures below their floors");
+    sb_text_printf(&text, "%c%s%s%s (%zu recorded, %zu skipped)", toupper(*name), name + 1,
+                   causes.length ? ": " : "", sb_text_string(&causes),
+                   report->tally.counts[SB_RECORDED],
+                   sb_tally_count(&report->tally, SB_CLASS_SKIPPED));
+    sb_text_release(&causes);
+    return sb_text_finish(&text, &report->arena);
+}
+
+static void add_caveat(struct sb_report *report, const char *what, size_t count, size_t total)
+{
+    if (count)
+        sb_strings_add(&report->caveats,
+                       sb_arena_printf(&report->arena, "%s: %zu of %zu.", what, count, total),
+                       &report->arena);
+}
+
+static void list_caveats(struct sb_report *report)
+{
+    size_t filtered = 0, dirty = 0, warned = 0, cases = 0, alone = 0, figures = 0;
+    for (size_t i = 0; i < report->archive_count; i++)
+        filtered += sb_selection_is_filtered(&report->archives[i]->archive->request.selection);
+    for (size_t i = 0; i < report->host_count; i++) {
+        const struct sb_report_host *host = &report->hosts[i];
+        dirty += *host->newest->machine.commit && !host->newest->machine.clean;
+        for (size_t j = 0; j < host->case_count; j++)
+            for (size_t k = 0; k < host->cases[j]->trial_count; k++, cases++)
+                warned += host->cases[j]->trials[k].warnings.count > 0;
+    }
+    for (size_t i = 0; i < report->group_count; i++) {
+        const struct sb_peer_group *group = &report->groups[i];
+        figures += group->peer_count;
+        alone += group->judged || !isnan(group->floor) ? 0 : group->peer_count;
+    }
+    add_caveat(report, "Campaigns that ran only a part of their profile", filtered,
+               report->archive_count);
+    add_caveat(report, "Hosts whose checkout was not clean", dirty, report->host_count);
+    add_caveat(report, "Cases with warnings", warned, cases);
+    add_caveat(report, "Figures with no peer and no floor to be judged by", alone, figures);
+}
+
+void sb_report_build(struct sb_report *report, const struct sb_evidence *archives, size_t count,
+                     const struct sb_report_options *options)
+{
+    *report = (struct sb_report){.options = *options};
+    order_archives(report, archives, count);
+    sb_report_merge(report);
+    sb_report_find_anomalies(report);
+    sb_report_find_oddities(report);
+    judge(report);
+    report->headline = write_headline(report);
+    list_caveats(report);
+}
+
+void sb_report_release(struct sb_report *report)
+{
+    sb_arena_release(&report->arena);
+    *report = (struct sb_report){0};
+}

@@ -1,0 +1,230 @@
+#include "report/sections.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "contract/dictionary.h"
+
+struct builder {
+    const struct sb_report *report;
+    struct sb_sections sections;
+    struct sb_section next; /* joins them with its first row */
+    struct sb_arena *arena;
+};
+
+#define START(builder, heading, names)                                                             \
+    ((builder)->next = (struct sb_section){heading, names, SB_COUNT(names), {0}})
+#define ROW(builder, ...) add_row(builder, (const char *[]){__VA_ARGS__})
+
+static void add_row(struct builder *builder, const char *const *cells)
+{
+    struct sb_sections *sections = &builder->sections;
+    if (builder->next.title)
+        *SB_ARENA_PUSH(builder->arena, sections->items, sections->count) = builder->next;
+    builder->next.title = NULL;
+    struct sb_section *section = &sections->items[sections->count - 1];
+    for (size_t i = 0; i < section->columns; i++)
+        sb_strings_add(&section->cells, sb_arena_strdup(builder->arena, cells[i]), builder->arena);
+}
+
+const char *sb_figure_name(const char *metric, const char *coordinate, struct sb_arena *arena)
+{
+    return *coordinate ? sb_arena_printf(arena, "%s (%s)", metric, coordinate) : metric;
+}
+
+static void add_failures(struct builder *builder, const char *title,
+                         const struct sb_failure *failures, size_t count)
+{
+    static const char *const headings[] = {"Host", "Case", "Status", "Reason"};
+    START(builder, title, headings);
+    for (size_t i = 0; i < count; i++)
+        ROW(builder, failures[i].host, failures[i].subject, sb_statuses[failures[i].status].name,
+            failures[i].reason);
+}
+
+static void add_anomalies(struct builder *builder)
+{
+    static const char *const headings[] = {"Host", "Case", "Figure", "Finding"};
+    START(builder, "Outliers and figures below their floors", headings);
+    for (size_t i = 0; i < builder->report->anomaly_count; i++) {
+        const struct sb_anomaly *anomaly = &builder->report->anomalies[i];
+        const struct sb_machine_gpu *gpu = anomaly->peer->figure->gpu;
+        const char *label = anomaly->peer->label;
+        ROW(builder,
+            gpu ? sb_arena_printf(builder->arena, "%s, at %s", label, gpu->pci_bus_id) : label,
+            anomaly->peer->result->id,
+            sb_figure_name(anomaly->group->metric, anomaly->group->coordinate, builder->arena),
+            anomaly->reason);
+    }
+}
+
+static void add_oddities(struct builder *builder)
+{
+    static const char *const headings[] = {"Host", "Fact", "Here", "Most have", ">Of them"};
+    START(builder, "Inventory that differs from the majority", headings);
+    for (size_t i = 0; i < builder->report->oddity_count; i++) {
+        const struct sb_oddity *oddity = &builder->report->oddities[i];
+        ROW(builder, oddity->label, oddity->fact, oddity->value, oddity->usual,
+            sb_arena_printf(builder->arena, "%zu of %zu", oddity->usual_count, oddity->total));
+    }
+}
+
+static void add_warnings(struct builder *builder, const struct sb_report_host *host)
+{
+    for (size_t i = 0; i < host->case_count; i++) {
+        const struct sb_case_evidence *result = host->cases[i];
+        for (size_t j = 0; j < result->trial_count; j++)
+            for (size_t k = 0; k < result->trials[j].warnings.count; k++)
+                ROW(builder, host->label, result->id, result->trials[j].warnings.items[k]);
+    }
+}
+
+/* Hosts that have one line in a table between them. */
+struct party {
+    const char *cells[3];
+    struct sb_strings hosts;
+};
+
+struct parties {
+    struct sb_dictionary keys;
+    struct party *items;
+    size_t count;
+};
+
+static void join(struct parties *parties, struct party party, const char *host,
+                 struct sb_arena *arena)
+{
+    parties->keys.arena = arena;
+    size_t number = sb_dictionary_number(
+        &parties->keys, sb_arena_printf(arena, "%s %s", party.cells[0], party.cells[1]));
+    if (number == parties->count)
+        *SB_ARENA_PUSH(arena, parties->items, parties->count) = party;
+    sb_strings_add(&parties->items[number].hosts, host, arena);
+}
+
+static const char *name_hosts(const struct party *party, struct sb_arena *arena)
+{
+    const struct sb_strings *hosts = &party->hosts;
+    return hosts->count == 1
+               ? hosts->items[0]
+               : sb_arena_printf(arena, "%s and %zu more", hosts->items[0], hosts->count - 1);
+}
+
+static void add_cases(struct builder *builder)
+{
+    static const char *const headings[] = {"Case", "Status", "Hosts", "Reason on the first"};
+    struct parties parties = {0};
+    for (size_t i = 0; i < builder->report->host_count; i++) {
+        const struct sb_report_host *host = &builder->report->hosts[i];
+        for (size_t j = 0; j < host->case_count; j++) {
+            const struct sb_trial *worst = host->cases[j]->worst;
+            join(&parties,
+                 (struct party){
+                     .cells = {host->cases[j]->id, sb_statuses[worst->status].name, worst->reason}},
+                 host->label, builder->arena);
+        }
+    }
+    START(builder, "Cases", headings);
+    for (size_t i = 0; i < parties.count; i++) {
+        const struct party *party = &parties.items[i];
+        ROW(builder, party->cells[0], party->cells[1], name_hosts(party, builder->arena),
+            party->cells[2]);
+    }
+}
+
+static void add_hosts(struct builder *builder)
+{
+    static const char *const headings[] = {"Hosts", "Machine", "Commit"};
+    struct parties parties = {0};
+    for (size_t i = 0; i < builder->report->host_count; i++) {
+        const struct sb_report_host *host = &builder->report->hosts[i];
+        const struct sb_machine *machine = &host->newest->machine;
+        const char *commit =
+            sb_arena_printf(builder->arena, "%.12s%s", machine->commit,
+                            *machine->commit && !machine->clean ? ", changed" : "");
+        join(&parties,
+             (struct party){.cells = {machine->known ? machine->description : "unknown", commit}},
+             host->label, builder->arena);
+    }
+    START(builder, "Hosts", headings);
+    for (size_t i = 0; i < parties.count; i++)
+        ROW(builder, name_hosts(&parties.items[i], builder->arena), parties.items[i].cells[0],
+            parties.items[i].cells[1]);
+}
+
+static void add_group(struct builder *builder, const struct sb_peer_group *group)
+{
+    struct sb_arena *arena = builder->arena;
+    double lowest = INFINITY, highest = -INFINITY;
+    for (size_t i = 0; i < group->peer_count; i++) {
+        lowest = fmin(lowest, group->peers[i].figure->median);
+        highest = fmax(highest, group->peers[i].figure->median);
+    }
+    ROW(builder, group->case_id, sb_figure_name(group->metric, group->coordinate, arena),
+        sb_format_figure(group->median).text, group->unit,
+        group->peer_count == 1
+            ? group->peers->label
+            : sb_arena_printf(arena, "%zu, from %s to %s", group->peer_count,
+                              sb_format_figure(lowest).text, sb_format_figure(highest).text),
+        isnan(group->floor) ? ""
+                            : sb_arena_printf(arena, "%s, %s", sb_format_figure(group->floor).text,
+                                              group->floor_basis));
+}
+
+static void add_figures(struct builder *builder)
+{
+    static const char *const headings[] = {"Case", "Figure", ">Median", "Unit", "Of", "Floor"};
+    const struct sb_report *report = builder->report;
+    struct sb_dictionary models = {.arena = builder->arena};
+    struct {
+        const struct sb_peer_group **groups;
+        size_t count;
+    } *of = sb_arena_alloc(builder->arena, report->group_count, sizeof *of);
+    for (size_t i = 0; i < report->group_count; i++) {
+        size_t model = sb_dictionary_number(&models, report->groups[i].model);
+        *SB_ARENA_PUSH(builder->arena, of[model].groups, of[model].count) = &report->groups[i];
+    }
+    for (size_t i = 0; i < models.count; i++) {
+        START(builder, sb_arena_printf(builder->arena, "Figures on %s", of[i].groups[0]->model),
+              headings);
+        for (size_t j = 0; j < of[i].count; j++)
+            add_group(builder, of[i].groups[j]);
+    }
+}
+
+static void add_archives(struct builder *builder)
+{
+    static const char *const headings[] = {"Run", "Status", "Finished", "Selection", "simbench"};
+    START(builder, "Archives", headings);
+    for (size_t i = 0; i < builder->report->archive_count; i++) {
+        const struct sb_evidence *evidence = builder->report->archives[i];
+        const struct sb_archive *archive = evidence->archive;
+        const cJSON *program = sb_json_get(archive->campaign, "simbench");
+        struct sb_text selection = {0};
+        sb_selection_describe(&archive->request.selection, &selection);
+        ROW(builder, archive->request.run_id, sb_campaign_status_name(evidence->tally->status),
+            sb_arena_printf(builder->arena, "%.10s %.5s UTC", evidence->finished_at,
+                            evidence->finished_at + strnlen(evidence->finished_at, 11)),
+            sb_text_finish(&selection, builder->arena), sb_json_get_text(program, "version"));
+    }
+}
+
+struct sb_sections sb_report_sections(const struct sb_report *report, struct sb_arena *arena)
+{
+    static const char *const warnings[] = {"Host", "Case", "Warning"};
+    struct builder builder = {.report = report, .arena = arena};
+    add_failures(&builder, "Failures", report->failures, report->failure_count);
+    add_anomalies(&builder);
+    add_oddities(&builder);
+    add_failures(&builder, "Failures that a newer result replaced", report->replaced,
+                 report->replaced_count);
+    START(&builder, "Warnings", warnings);
+    for (size_t i = 0; i < report->host_count; i++)
+        add_warnings(&builder, &report->hosts[i]);
+    add_cases(&builder);
+    add_figures(&builder);
+    add_hosts(&builder);
+    add_archives(&builder);
+    return builder.sections;
+}
