@@ -72,7 +72,7 @@ $(BUILD)/embedded.c: FORCE
 	@sh mk/embed.sh $(VERSION) $(wildcard $(EMBEDDED)) > $@.new && $(update)
 
 # Everything is rebuilt when a compiler or a flag changes.
-$(BUILD)/settings: FORCE | $(filter deps deps-integration,$(MAKECMDGOALS))
+$(BUILD)/settings: FORCE | $(filter deps deps-build deps-integration,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
 	@printf '%s\n' '$(subst ','',$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(WARNINGS) $(CUDA_SETTINGS))' > $@.new && $(update)
 

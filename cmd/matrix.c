@@ -78,19 +78,33 @@ static bool gather(struct sb_support_list *list, const struct options *options,
     return !options->commit || sb_support_list_pin(list, options->commit, error);
 }
 
-/* Skips a byte-order mark and carriage returns, which an editor or git may have added. */
-static size_t first_different_line(const struct sb_text *saved, const char *page)
+static size_t trimmed_length(const char *line)
 {
-    const char *at = sb_text_string(saved), *end = at + saved->length;
+    size_t length = strcspn(line, "\n");
+    while (length && strchr(" \t\r", line[length - 1]))
+        length--;
+    return length;
+}
+
+static const char *next_line(const char *line)
+{
+    line = strchrnul(line, '\n');
+    return line + (*line == '\n');
+}
+
+/* Or 0. An editor or git may have added a byte-order mark, or changed the white space at the end of
+ * a line or of the file. */
+static size_t first_different_line(const struct sb_text *file, const char *page)
+{
+    const char *saved = sb_text_string(file), *end = saved + file->length;
     size_t line = 1;
-    for (at += sb_string_starts_with(at, "\xef\xbb\xbf") ? 3 : 0; at < end; at++) {
-        if (at[0] == '\r' && at[1] == '\n')
-            continue;
-        if (!*page || *at != *page++)
+    saved += sb_string_starts_with(saved, "\xef\xbb\xbf") ? 3 : 0;
+    for (; *saved || *page; line++, saved = next_line(saved), page = next_line(page)) {
+        size_t length = trimmed_length(page);
+        if (trimmed_length(saved) != length || memcmp(saved, page, length) != 0)
             return line;
-        line += *at == '\n';
     }
-    return *page ? line : 0;
+    return saved == end ? 0 : line;
 }
 
 static bool check_page(const char *path, const char *page, struct sb_error *error)

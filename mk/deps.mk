@@ -12,6 +12,10 @@ SEAWEEDFS ?= $(BUILD)/seaweedfs
 deps: ## install the Debian or Ubuntu packages that are missing
 	@sh mk/apt-install.sh $(BUILD_PACKAGES) $(TEST_PACKAGES) $(if $(CUDA_OBJECTS),g++)
 
+.PHONY: deps-build
+deps-build: ## only those that the build needs
+	@sh mk/apt-install.sh $(BUILD_PACKAGES) $(if $(CUDA_OBJECTS),g++)
+
 .PHONY: deps-integration
 deps-integration: deps $(SEAWEEDFS)/bin/weed ## also install the servers for check-integration
 	@sh mk/apt-install.sh $(SERVER_PACKAGES)

@@ -262,7 +262,8 @@ def test_check_fails_on_a_stale_page_and_changes_nothing(simbench, lab, matrix):
     page = simbench.folder / "page.md"
     assert matrix("--output", page).stdout == "" and page.read_text() == lab.page
     assert matrix("--check", page).stdout == ""
-    matrix("--check", simbench.write("\ufeff" + lab.page.replace("\n", "\r\n"), "windows.md"))
+    for saved in ["\ufeff" + lab.page.replace("\n", " \r\n"), lab.page[:-1], lab.page + "\n \n"]:
+        matrix("--check", simbench.write(saved, "saved.md"))
     assert "line 3" in matrix("--check", page, "--commit", OTHER, status=1).stderr
     assert page.read_text() == lab.page
     for stale in ["", lab.page + "more\n", lab.page[:-9], lab.page + "\0",

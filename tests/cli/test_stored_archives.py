@@ -24,6 +24,16 @@ def test_it_verifies_and_fits_the_schemas(simbench, path):
     simbench.audit(Archive(path))
 
 
+@pytest.mark.parametrize("form", ["text", "markdown", "junit", "prometheus"])
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
+def test_it_is_reported_with_each_case_that_has_something_to_show(simbench, path, form):
+    archive = Archive(path)
+    report = simbench("report", "--format", form, path).stdout
+    names = {row["case"] for row in (archive.metrics if form == "prometheus" else archive.cases)}
+    assert names and [name for name in names if name not in report] == []
+    assert "FAIL_THRESHOLD" in report
+
+
 def test_git_keeps_it_whole_where_it_converts_line_endings(simbench, checkout):
     shutil.copytree(REPO / "tests" / "data", checkout.path / "tests" / "data")
     for name in [".gitattributes", ".gitignore"]:
