@@ -321,3 +321,10 @@ def test_our_own_page_is_what_our_evidence_gives(simbench):
                       REPO / "docs" / "evidence.json", "--check", REPO / "docs" / "support.md",
                       status=None)
     assert result.returncode == 0, result.stderr + "run `make support`"
+
+
+def test_our_own_page_leaves_no_built_in_case_out():
+    shown = {row["Case"] for row in tables(
+        (REPO / "docs" / "support.md").read_text(encoding="utf-8"))["Support matrix"]}
+    assert set(read_json(REPO / "manifests" / "builtin.json")["catalog"]) - shown == set(), (
+        "add them to manifests/support.json, and run `make support`")
