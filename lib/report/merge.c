@@ -97,13 +97,13 @@ static const char *machine_suffix(struct merge *merge, const struct sb_report_ho
 
 static const char *run_suffix(struct merge *merge, const struct sb_report_host *host)
 {
-    return sb_arena_printf(&merge->scratch, " in %s",
+    return sb_arena_printf(&merge->scratch, " (%s)",
                            host->newest->evidence->archive->request.run_id);
 }
 
 static const char *number_suffix(struct merge *merge, const struct sb_report_host *host)
 {
-    return sb_arena_printf(&merge->scratch, " (%td)", host - merge->report->hosts + 1);
+    return sb_arena_printf(&merge->scratch, " #%td", host - merge->report->hosts + 1);
 }
 
 /* Lengthens the labels that several hosts share, where that tells any of them apart. */

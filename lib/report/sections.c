@@ -113,15 +113,15 @@ static const char *name_hosts(const struct party *party, struct sb_arena *arena)
 
 static void add_cases(struct builder *builder)
 {
-    static const char *const headings[] = {"Case", "Status", "Hosts", "Reason on the first"};
+    static const char *const headings[] = {"Case", "Status", "Hosts", "Why skipped"};
     struct parties parties = {0};
     for (size_t i = 0; i < builder->report->host_count; i++) {
         const struct sb_report_host *host = &builder->report->hosts[i];
         for (size_t j = 0; j < host->case_count; j++) {
             const struct sb_trial *worst = host->cases[j]->worst;
-            join(&parties,
-                 (struct party){
-                     .cells = {host->cases[j]->id, sb_statuses[worst->status].name, worst->reason}},
+            const struct sb_status_info *status = &sb_statuses[worst->status];
+            const char *excuse = status->class == SB_CLASS_SKIPPED ? worst->reason : "";
+            join(&parties, (struct party){.cells = {host->cases[j]->id, status->name, excuse}},
                  host->label, builder->arena);
         }
     }

@@ -8,6 +8,7 @@ import pytest
 
 from mock_server import MockServer
 from publishing import AWKWARD_KEY, AWKWARD_UNIT, figures_archive, isolate, small_archive
+from reporting import fleet_of, run
 from servers import fetch, find_program, free_ports, listens, running
 
 
@@ -74,3 +75,10 @@ def test_promtool_accepts_the_text(simbench, monkeypatch, command):
         simbench("publish", archive.path, "--pushgateway", recorder.url)
     subprocess.run([find_program("promtool"), "check", "metrics"], check=True,
                    input=recorder.files["/metrics/job/simbench"])
+
+
+def test_promtool_accepts_a_report_of_several_archives_with_an_outlier(simbench):
+    text = simbench("report", "--format", "prometheus", figures_archive(simbench).path,
+                    *[run(simbench, fleet_of(a=9, b=1)).path for _ in range(2)]).stdout
+    assert "simbench_anomaly{" in text
+    subprocess.run([find_program("promtool"), "check", "metrics"], check=True, input=text.encode())
