@@ -18,7 +18,11 @@
 
 enum {
     MAX_ORDINAL = 9999,
+    /* STREAM's rule: an array this many times the caches is served by memory. */
+    MEMORY_CACHE_RATIO = 4,
 };
+
+const char *const sb_source_names[] = {"memory", "mixed", "cache", "unknown", NULL};
 
 static bool parse(const char *text, struct sb_device_choice *choice)
 {
@@ -231,6 +235,24 @@ bool sb_device_check_room(const struct sb_device *device, double bytes, struct s
             error, SB_ERROR_UNSUPPORTED, "it needs %s GiB of memory, and %s GiB is available",
             sb_format_figure(needed / 0x1p30).text, sb_format_figure(available / 0x1p30).text);
     return true;
+}
+
+enum sb_source sb_device_source(const struct sb_device *device, uint64_t bytes, int arrays)
+{
+    uint64_t cache_bytes = device->info->last_level_bytes;
+    return !cache_bytes                                ? SB_SOURCE_UNKNOWN
+           : bytes / MEMORY_CACHE_RATIO >= cache_bytes ? SB_SOURCE_MEMORY
+           : bytes * (uint64_t)arrays <= cache_bytes   ? SB_SOURCE_CACHE
+                                                       : SB_SOURCE_MIXED;
+}
+
+uint64_t sb_device_memory_array_bytes(const struct sb_device *device)
+{
+    const struct simrt_engine_info *info = device->info;
+    /* A GPU needs a long pass, for the ramp at each end of a kernel to vanish in it. */
+    uint64_t least = info->backend == SIMRT_CPU && info->last_level_bytes ? 256 << 20 : 1 << 30;
+    uint64_t bytes = MEMORY_CACHE_RATIO * info->last_level_bytes;
+    return bytes > least ? bytes : least;
 }
 
 bool sb_device_clear_tallies(struct sb_device *device, struct sb_error *error)

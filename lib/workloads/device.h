@@ -71,6 +71,22 @@ bool sb_devices_run_together(struct sb_device *first, const struct simrt_task *f
  * kills the process when the pages are written. */
 bool sb_device_check_room(const struct sb_device *device, double bytes, struct sb_error *error);
 
+/* What serves the device's passes over some arrays. */
+enum sb_source {
+    SB_SOURCE_MEMORY,
+    SB_SOURCE_MIXED,
+    SB_SOURCE_CACHE,
+    SB_SOURCE_UNKNOWN,
+};
+
+extern const char *const sb_source_names[];
+
+/* Of so many arrays of that size. */
+enum sb_source sb_device_source(const struct sb_device *device, uint64_t bytes, int arrays);
+
+/* A size of array at which the device's rate is that of its memory. */
+uint64_t sb_device_memory_array_bytes(const struct sb_device *device);
+
 bool sb_device_clear_tallies(struct sb_device *device, struct sb_error *error);
 bool sb_device_total_tallies(struct sb_device *device, struct sb_tally *total,
                              struct sb_error *error);
@@ -91,6 +107,11 @@ cJSON *sb_device_add_row(const struct sb_device *device, struct sb_results *resu
     {"device_name", SB_COLUMN_TEXT, .help = "The model.", .nullable = true},                       \
     {"device_uuid", SB_COLUMN_TEXT, .help = "The GPU's UUID, which joins it to the inventory.",    \
      .nullable = true}
+
+#define SB_SOURCE_COLUMN                                                                           \
+    {"source", SB_COLUMN_TEXT,                                                                     \
+     .help = "memory if an array is 4 times the last-level caches; cache if all fit in them.",     \
+     .heading = "source", .allowed = sb_source_names}
 /* clang-format on */
 
 #endif

@@ -14,7 +14,7 @@ static bool holds(const cJSON *row, const char *column, const char *text)
 
 static bool agree(const cJSON *a, const cJSON *b, const char *column)
 {
-    return !column || holds(a, column, sb_json_get_text(b, column));
+    return holds(a, column, sb_json_get_text(b, column));
 }
 
 static struct sb_strings list_values(struct span span, const char *column, struct sb_arena *arena)
@@ -55,8 +55,8 @@ static void write_span(const struct sb_grid *grid, struct span span, FILE *strea
     struct sb_strings bindings = list_values(span, "binding", &table.arena);
     struct sb_strings policies = list_values(span, "policy", &table.arena);
     table.columns = 1 + bindings.count;
-    sb_table_add(&table, SB_STYLE_PLAIN, "%s %s", sb_json_get_text(span.first, "device"),
-                 grid->title_column ? sb_json_get_text(span.first, grid->title_column) : "");
+    sb_table_add(&table, SB_STYLE_PLAIN, "%s, %s", sb_json_get_text(span.first, "device"),
+                 sb_json_get_text(span.first, grid->title_column));
     for (size_t i = 0; i < bindings.count; i++)
         sb_table_add(&table, SB_STYLE_PLAIN, "%s", bindings.items[i]);
     for (size_t line = 0; line < policies.count; line++) {

@@ -12,7 +12,7 @@ struct sb_grid_mark {
 };
 
 struct sb_grid {
-    const char *title_column; /* with the device, it tells the grids apart; may be NULL */
+    const char *title_column; /* with the device, it tells the grids apart */
     const char *value_column;
     const struct sb_grid_mark *marks; /* from best to worst; ends with zeroes */
 };

@@ -73,18 +73,24 @@ extern const char *const sb_clock_names[], *const sb_stop_names[], *const sb_sco
                                                                            *const sb_check_names[];
 
 /* clang-format off */
-#define SB_SAMPLING_KEYS(params_type, default_max_time)                                            \
+#define SB_STOPPING_KEYS(params_type, default_max_time)                                            \
     {"precision", SB_KEY_NUMBER, offsetof(params_type, sampling.precision_percent),                \
      .help = "Stop sampling a row when the median's 95% interval lies within this much of it.",    \
      .value_name = "PERCENT", .fallback = "0.5", .min = 0, .max = 100},                            \
     {"max_time", SB_KEY_DURATION, offsetof(params_type, sampling.max_time_s),                      \
      .help = "Stop sampling a row after this long, once it has six samples.",                      \
-     .fallback = (default_max_time), .min = 0.001, .max = 60},                                     \
+     .fallback = (default_max_time), .min = 0.001, .max = 60}
+
+#define SB_SEED_KEY(params_type)                                                                   \
+    {"seed", SB_KEY_INTEGER, offsetof(params_type, seed), .help = "Selects the input data.",       \
+     .fallback = "1", .min = 0, .max = 0x1p63}
+
+#define SB_SAMPLING_KEYS(params_type, default_max_time)                                            \
+    SB_STOPPING_KEYS(params_type, default_max_time),                                               \
     {"clock", SB_KEY_CHOICE, offsetof(params_type, sampling.clock),                                \
      .help = "Time the kernel alone, or on the host with its launch and the wait for it.",         \
      .fallback = "device", .choices = sb_clock_names},                                             \
-    {"seed", SB_KEY_INTEGER, offsetof(params_type, seed), .help = "Selects the input data.",       \
-     .fallback = "1", .min = 0, .max = 0x1p63}
+    SB_SEED_KEY(params_type)
 
 #define SB_SPREAD_COLUMNS(name)                                                                    \
     {name "_low", SB_COLUMN_NUMBER, .help = "The lower end of the median's 95% interval.",         \
@@ -94,12 +100,15 @@ extern const char *const sb_clock_names[], *const sb_stop_names[], *const sb_sco
     {name "_max", SB_COLUMN_NUMBER, .help = "The greatest sample."}
 
 #define SB_HARNESS_COLUMNS                                                                         \
-    {"samples", SB_COLUMN_INTEGER, .help = "How many were taken.", .heading = "samples"},          \
-    {"stop", SB_COLUMN_TEXT, .help = "What ended the sampling.", .heading = "stop",                \
-     .allowed = sb_stop_names},                                                                    \
+    SB_SAMPLING_COLUMNS,                                                                           \
     SB_SCOPE_COLUMN,                                                                               \
     SB_THROTTLE_COLUMNS,                                                                           \
     SB_CHECK_COLUMN
+
+#define SB_SAMPLING_COLUMNS                                                                        \
+    {"samples", SB_COLUMN_INTEGER, .help = "How many were taken.", .heading = "samples"},          \
+    {"stop", SB_COLUMN_TEXT, .help = "What ended the sampling.", .heading = "stop",                \
+     .allowed = sb_stop_names}
 
 #define SB_SCOPE_COLUMN                                                                            \
     {"result_scope", SB_COLUMN_TEXT, .help = "What was timed.", .allowed = sb_scope_names}

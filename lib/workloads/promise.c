@@ -1,5 +1,7 @@
 #include "workloads/promise.h"
 
+#include <string.h>
+
 #include "workloads/device.h"
 
 /* A contract's bounds are inclusive, so "above zero" needs a least value. */
@@ -28,6 +30,27 @@ void sb_promise_range(struct sb_promise *promise, const char *column, uint64_t m
     cJSON *rule = sb_json_add_object(promise->rules, column);
     sb_json_add_integer(rule, "min", (int64_t)min);
     sb_json_add_integer(rule, "max", (int64_t)max);
+}
+
+void sb_promise_nullable(struct sb_promise *promise, const char *column)
+{
+    sb_json_add_bool(member(promise->rules, column, sb_json_add_object), "nullable", true);
+}
+
+static cJSON *add_subset(cJSON *artifacts, const char *column, const char *const *texts, int least)
+{
+    cJSON *artifact = sb_json_add_object(artifacts, NULL);
+    sb_json_add_string(artifact, "path", SB_WORKLOAD_CSV);
+    cJSON *values = sb_json_add_array(sb_json_add_object(artifact, "where"), column);
+    for (; *texts; texts++)
+        sb_json_add_string(values, NULL, *texts);
+    sb_json_add_integer(sb_json_add_object(artifact, "rows"), "min", least);
+    return sb_json_add_object(artifact, "columns");
+}
+
+cJSON *sb_promise_where(cJSON *artifacts, const char *column, const char *const *texts)
+{
+    return add_subset(artifacts, column, texts, 0);
 }
 
 /* The caller deletes its rules. */
@@ -79,14 +102,32 @@ static void add_coordinates(cJSON *parent, const char *key, const struct sb_work
             sb_json_add_string(names, NULL, column->name);
 }
 
+/* Some row must be supported. Each other one says why it is not, and has no figure. */
+static void add_measured(cJSON *artifacts, const struct sb_column *first, const cJSON *rules)
+{
+    cJSON *measured = add_subset(artifacts, "status", (const char *[]){"supported", NULL}, 1);
+    cJSON *skipped = sb_promise_where(artifacts, "status",
+                                      (const char *[]){"unsupported", "inconclusive", NULL});
+    sb_json_add_string(sb_json_add_object(skipped, "reason"), "type", "string");
+    for (const struct sb_column *column = first; column->name; column++) {
+        add_rule(measured, column, sb_json_get(rules, column->name));
+        sb_json_add_bool(sb_json_add_object(skipped, column->name), "absent", true);
+    }
+}
+
 static void add_artifact(cJSON *artifacts, const struct sb_workload *workload,
                          const struct sb_promise *promise, const struct sb_device_choice *device)
 {
     cJSON *artifact = sb_json_add_object(artifacts, NULL);
     sb_json_add_string(artifact, "path", SB_WORKLOAD_CSV);
     cJSON *columns = sb_json_add_object(artifact, "columns");
-    for (const struct sb_column *column = workload->columns; column->name; column++)
+    for (const struct sb_column *column = workload->columns; column->name; column++) {
         add_rule(columns, column, sb_json_get(promise->rules, column->name));
+        if (promise->may_skip && strcmp(column->name, "reason") == 0) {
+            add_measured(artifacts, column + 1, promise->rules);
+            break;
+        }
+    }
     int64_t rows = (int64_t)promise->rows_per_device;
     if (device->all || workload->series)
         sb_json_add_integer(sb_json_add_object(artifact, "rows"), "min", rows);
@@ -98,6 +139,7 @@ static void add_artifact(cJSON *artifacts, const struct sb_workload *workload,
 
 /* Returns the unit of the first. */
 static const char *add_metrics(cJSON *metrics, const struct sb_workload *workload,
+                               const struct sb_promise *promise,
                                const struct sb_device_choice *device)
 {
     const char *unit = NULL;
@@ -110,6 +152,8 @@ static const char *add_metrics(cJSON *metrics, const struct sb_workload *workloa
         sb_json_add_string(metric, "better", column->better);
         sb_json_add_string(metric, "artifact", SB_WORKLOAD_CSV);
         sb_json_add_string(metric, "column", column->name);
+        if (promise->may_skip)
+            sb_json_add_string(sb_json_add_object(metric, "where"), "status", "supported");
         add_coordinates(metric, "by", workload, device);
         unit = unit ? unit : column->unit;
     }
@@ -122,8 +166,6 @@ cJSON *sb_workload_describe(const struct sb_workload *workload, const void *para
     struct sb_device_choice device = sb_device_choose(promise.device);
     sb_promise_text(&promise, "check", "passed");
     sb_promise_text(&promise, "result_scope", promise.result_scope);
-    if (promise.may_skip)
-        sb_json_add_bool(member(promise.rules, "check", sb_json_add_object), "nullable", true);
     if (!device.all)
         sb_promise_text(&promise, "device", sb_device_label(&device).text);
 
@@ -132,7 +174,7 @@ cJSON *sb_workload_describe(const struct sb_workload *workload, const void *para
     add_artifact(artifacts, workload, &promise, &device);
     if (promise.add_artifacts)
         promise.add_artifacts(params, artifacts);
-    const char *unit = add_metrics(sb_json_add_array(root, "metrics"), workload, &device);
+    const char *unit = add_metrics(sb_json_add_array(root, "metrics"), workload, &promise, &device);
     cJSON *metadata = sb_json_add_object(root, "performance_metadata");
     sb_json_add_string(metadata, "direction", promise.direction);
     sb_json_add_string(metadata, "result_scope", promise.result_scope);

@@ -8,7 +8,8 @@
 struct sb_promise {
     const char *device; /* as --device takes it */
     size_t rows_per_device;
-    bool may_skip;     /* a row may have nothing to check, and say why */
+    /* The rows have SB_SUPPORT_COLUMNS, and only supported ones have the columns after those. */
+    bool may_skip;
     double duration_s; /* see sb_workload_duration_s */
     const char *direction, *result_scope, *timing_boundary;
     cJSON *rules; /* by column; filled by the calls below */
@@ -24,5 +25,12 @@ void sb_promise_integer(struct sb_promise *promise, const char *column, uint64_t
 
 /* The column holds integers within these bounds. */
 void sb_promise_range(struct sb_promise *promise, const char *column, uint64_t min, uint64_t max);
+
+/* The column may be empty too. */
+void sb_promise_nullable(struct sb_promise *promise, const char *column);
+
+/* Adds an entry to a contract's artifacts, for the rows in which `column` is one of `texts`, which
+ * ends with NULL. There may be none. Returns the entry's rules by column, to be filled. */
+cJSON *sb_promise_where(cJSON *artifacts, const char *column, const char *const *texts);
 
 #endif

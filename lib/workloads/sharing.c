@@ -13,14 +13,18 @@ const char *const sb_binding_names[] = {
 const char *const sb_policy_names[] = {"plain", "non_temporal", "flushed",
                                        SB_GPU_LOADS(POLICY_NAME) SB_GPU_STORES(POLICY_NAME) "all",
                                        NULL};
-const char *const sb_support_names[] = {"supported", "unsupported", NULL};
+const char *const sb_support_names[] = {"supported", "unsupported", "inconclusive", NULL};
+
+enum sb_policy sb_count_policies(const char *device)
+{
+    return sb_device_choose(device).backend == SIMRT_CPU ? SB_FLUSHED + 1 : SB_POLICIES;
+}
 
 size_t sb_promise_bindings(struct sb_promise *promise, int choice)
 {
     for (int binding = 0; binding < SIMRT_BINDINGS; binding++)
         if (sb_is_chosen(choice, SB_ALL_BINDINGS, binding))
             sb_promise_text(promise, "binding", sb_binding_names[binding]);
-    promise->may_skip = true;
     return choice == SB_ALL_BINDINGS ? SIMRT_BINDINGS : 1;
 }
 
@@ -87,23 +91,61 @@ bool sb_sides_visit(const char *text, size_t threads,
                    sb_json_get_text(sb_json_first(results->rows), "reason"));
 }
 
+bool sb_sides_each_binding(struct sb_sides *sides, int choice,
+                           bool (*run)(struct sb_sides *sides, enum simrt_binding binding,
+                                       struct sb_error *error),
+                           struct sb_error *error)
+{
+    for (enum simrt_binding binding = 0; binding < SIMRT_BINDINGS; binding++)
+        if (sb_is_chosen(choice, SB_ALL_BINDINGS, (int)binding) && !run(sides, binding, error))
+            return false;
+    return true;
+}
+
+uint64_t sb_sides_memory_bytes(const struct sb_sides *sides, enum simrt_binding binding)
+{
+    const struct sb_device *user = binding == SIMRT_DEVICE && sides->gpu ? sides->gpu : &sides->cpu;
+    uint64_t grains = (sb_device_memory_array_bytes(user) - 1) / SB_SHARED_GRAIN_BYTES + 1;
+    return grains * SB_SHARED_GRAIN_BYTES;
+}
+
+/* Each page lands on the NUMA node of the worker that will use it. */
+static bool spread_pages(struct sb_sides *sides, const struct simrt_shared *shared)
+{
+    struct simrt_error *fault = &sides->owner->fault;
+    const struct sb_access_job job = {SB_PLAIN, simrt_shared_address(shared, SIMRT_CPU, fault),
+                                      .count = shared->bytes / sizeof(uint64_t)};
+    const struct simrt_task task = {.cpu = sb_cpu_access_write, .arguments = &job};
+    bool ok = simrt_engine_run(sides->cpu.engine, &task, fault);
+    simrt_engine_rest(sides->cpu.engine);
+    return ok;
+}
+
+static bool obtain(struct sb_sides *sides, enum simrt_binding binding, uint64_t bytes, bool spreads,
+                   struct simrt_shared *shared, struct sb_error *error)
+{
+    struct sb_device *owner = sides->owner;
+    if (simrt_shared_allocate(shared, owner->engine, binding, bytes, &owner->fault) &&
+        (!spreads || spread_pages(sides, shared)) && simrt_shared_confirm(shared, &owner->fault))
+        return true;
+    simrt_shared_release(shared);
+    return sb_device_fail(owner, error);
+}
+
 bool sb_sides_allocate(struct sb_sides *sides, enum simrt_binding binding, uint64_t bytes,
                        struct simrt_shared *shared, struct sb_error *error)
 {
-    struct sb_device *owner = sides->owner;
     *shared = (struct simrt_shared){0};
     if (binding == SIMRT_MANAGED && sides->gpu && bytes > SB_MAX_MANAGED_BYTES)
         return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "simbench takes at most %s of managed memory",
                        sb_format_size(SB_MAX_MANAGED_BYTES).text);
-    /* HugeTLB has a pool of its own. */
-    if (binding != SIMRT_HUGETLB &&
-        !sb_device_check_room(binding == SIMRT_DEVICE ? owner : &sides->cpu, (double)bytes, error))
+    /* HugeTLB has a pool of its own, and only a trial shows safely whether a cgroup limits it. */
+    const struct sb_device *home = binding == SIMRT_DEVICE ? sides->owner : &sides->cpu;
+    if (binding == SIMRT_HUGETLB ? !obtain(sides, binding, bytes, false, shared, error)
+                                 : !sb_device_check_room(home, (double)bytes, error))
         return false;
-    if (simrt_shared_allocate(shared, owner->engine, binding, bytes, &owner->fault) &&
-        simrt_shared_confirm(shared, &owner->fault))
-        return true;
     simrt_shared_release(shared);
-    return sb_device_fail(owner, error);
+    return obtain(sides, binding, bytes, binding < SIMRT_PINNED, shared, error);
 }
 
 bool sb_sides_reach(struct sb_sides *sides, const struct simrt_shared *shared,
@@ -119,10 +161,25 @@ bool sb_sides_reach(struct sb_sides *sides, const struct simrt_shared *shared,
     return *words || sb_device_fail(*device, error);
 }
 
-void sb_row_set_support(cJSON *row, const struct sb_error *lack)
+cJSON *sb_sides_add_row(const struct sb_sides *sides, enum simrt_binding binding)
 {
-    sb_json_add_string(row, "status", sb_support_names[lack != NULL]);
-    sb_json_add_string(row, "reason", lack ? lack->message : NULL);
+    cJSON *row = sb_device_add_row(sides->owner, sides->results);
+    sb_json_add_string(row, "binding", sb_binding_names[binding]);
+    return row;
+}
+
+void sb_row_set_supported(cJSON *row)
+{
+    sb_json_add_string(row, "status", "supported");
+}
+
+bool sb_row_excuse(cJSON *row, const struct sb_error *error)
+{
+    if (error->kind != SB_ERROR_UNSUPPORTED)
+        return false;
+    sb_json_add_string(row, "status", "unsupported");
+    sb_json_add_string(row, "reason", error->message);
+    return true;
 }
 
 static void write_reason(const struct sb_results *results, const char *reason, FILE *stream)
@@ -161,7 +218,7 @@ void sb_sharing_show(const struct sb_results *results, FILE *stream)
 {
     struct sb_results supported = {.columns = results->columns, .rows = sb_json_array()};
     SB_JSON_EACH (row, results->rows)
-        if (strcmp(sb_json_get_text(row, "status"), sb_support_names[0]) == 0)
+        if (strcmp(sb_json_get_text(row, "status"), "supported") == 0)
             sb_json_add(supported.rows, NULL, sb_json_copy(row));
     if (sb_json_first(supported.rows))
         sb_results_write_table(&supported, stream);

@@ -8,6 +8,8 @@
 #include "kernels/access.h"
 #include "workloads/harness.h"
 
+#define SB_MAX_SHARED_BYTES 0x1p50
+
 enum {
     SB_ALL_BINDINGS = SIMRT_BINDINGS,
     SB_SHARED_GRAIN_BYTES = SB_ACCESS_GRAIN_WORDS * sizeof(uint64_t),
@@ -26,6 +28,9 @@ static inline bool sb_is_chosen(int choice, int all, int one)
 {
     return choice == all || choice == one;
 }
+
+/* The policies before this one are those of a run on that --device. */
+enum sb_policy sb_count_policies(const char *device);
 
 /* Promises the column `binding`, and returns how many are chosen. */
 size_t sb_promise_bindings(struct sb_promise *promise, int choice);
@@ -56,7 +61,17 @@ bool sb_sides_visit(const char *text, size_t threads,
                     bool (*visit)(struct sb_sides *sides, struct sb_error *error),
                     const void *params, struct sb_results *results, struct sb_error *error);
 
-/* Allocates, takes the pages if they are to be huge, and confirms that they are. */
+/* Runs each chosen binding, until one fails. */
+bool sb_sides_each_binding(struct sb_sides *sides, int choice,
+                           bool (*run)(struct sb_sides *sides, enum simrt_binding binding,
+                                       struct sb_error *error),
+                           struct sb_error *error);
+
+/* A size at which memory of that binding, and no cache, serves its users. */
+uint64_t sb_sides_memory_bytes(const struct sb_sides *sides, enum simrt_binding binding);
+
+/* Allocates whole grains. The CPU's workers first touch their own shares of pages that are not
+ * locked, and huge pages are confirmed. */
 bool sb_sides_allocate(struct sb_sides *sides, enum simrt_binding binding, uint64_t bytes,
                        struct simrt_shared *shared, struct sb_error *error);
 
@@ -65,8 +80,13 @@ bool sb_sides_reach(struct sb_sides *sides, const struct simrt_shared *shared,
                     enum sb_policy policy, struct sb_device **device, uint64_t **words,
                     struct sb_error *error);
 
-/* Fills SB_SUPPORT_COLUMNS. `lack` is NULL if the row is supported. */
-void sb_row_set_support(cJSON *row, const struct sb_error *lack);
+/* With SB_DEVICE_COLUMNS and SB_BINDING_COLUMN filled. */
+cJSON *sb_sides_add_row(const struct sb_sides *sides, enum simrt_binding binding);
+
+/* Each fills SB_SUPPORT_COLUMNS; the second only for an SB_ERROR_UNSUPPORTED, and says if it did.
+ */
+void sb_row_set_supported(cJSON *row);
+bool sb_row_excuse(cJSON *row, const struct sb_error *error);
 
 /* Each reason once, with the bindings that it applies to. */
 void sb_sharing_write_reasons(const struct sb_results *results, FILE *stream);
@@ -92,9 +112,9 @@ void sb_sharing_show(const struct sb_results *results, FILE *stream);
      .coordinate = true}
 
 #define SB_SUPPORT_COLUMNS                                                                         \
-    {"status", SB_COLUMN_TEXT, .help = "Whether this host can serve the row. If not, it has no "   \
-     "figure and no check.", .allowed = sb_support_names},                                         \
-    {"reason", SB_COLUMN_TEXT, .help = "Why it cannot.", .nullable = true}
+    {"status", SB_COLUMN_TEXT, .help = "Only a supported row has the columns after the next.",     \
+     .allowed = sb_support_names},                                                                 \
+    {"reason", SB_COLUMN_TEXT, .help = "Why a row is not supported.", .nullable = true}
 /* clang-format on */
 
 #endif

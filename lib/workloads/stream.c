@@ -7,8 +7,6 @@
 
 enum {
     ALL_KERNELS = SB_STREAM_KERNELS,
-    /* STREAM's rule: an array this many times the caches is served by memory. */
-    MEMORY_CACHE_RATIO = 4,
 };
 
 static const char *const kernel_names[] = {"read",  "write", "copy", "scale", "add",
@@ -16,7 +14,6 @@ static const char *const kernel_names[] = {"read",  "write", "copy", "scale", "a
 static const char *const isa_names[] = {"auto", "avx512", "avx2", "neon", "portable", NULL};
 static const char *const store_names[] = {"cached", "non_temporal", "auto", NULL};
 static const char *const access_names[] = {"sequential", "interleaved", "prefetched", "auto", NULL};
-static const char *const source_names[] = {"memory", "mixed", "cache", "unknown", NULL};
 
 struct params {
     const char *device;
@@ -144,19 +141,11 @@ static bool choose_isa(struct stream *stream, struct sb_error *error)
     return true;
 }
 
-static uint64_t default_size_bytes(const struct simrt_engine_info *info)
-{
-    /* A GPU needs a long pass, for the ramp at each end of a kernel to vanish in it. */
-    uint64_t least = info->backend == SIMRT_CPU && info->last_level_bytes ? 256 << 20 : 1 << 30;
-    uint64_t bytes = MEMORY_CACHE_RATIO * info->last_level_bytes;
-    return bytes > least ? bytes : least;
-}
-
 static bool prepare_arrays(struct stream *stream, struct sb_error *error)
 {
     const struct params *params = stream->params;
     struct sb_device *device = stream->device;
-    uint64_t bytes = params->size_bytes ? params->size_bytes : default_size_bytes(device->info);
+    uint64_t bytes = params->size_bytes ? params->size_bytes : sb_device_memory_array_bytes(device);
     enum sb_stream_kernel widest =
         params->kernel == ALL_KERNELS ? SB_STREAM_TRIAD : (enum sb_stream_kernel)params->kernel;
     if (!sb_device_check_room(device, (double)bytes * count_arrays(widest), error))
@@ -178,22 +167,17 @@ static bool prepare_arrays(struct stream *stream, struct sb_error *error)
     return sb_device_run(device, &fill, error);
 }
 
-static double cache_ratio(const struct stream *stream)
+static enum sb_source find_source(const struct stream *stream)
 {
-    return (double)(stream->job.count * sizeof(double)) /
-           (double)stream->device->info->last_level_bytes;
-}
-
-static bool is_from_memory(const struct stream *stream)
-{
-    return isfinite(cache_ratio(stream)) && cache_ratio(stream) >= MEMORY_CACHE_RATIO;
+    const struct sb_stream_job *job = &stream->job;
+    return sb_device_source(stream->device, job->count * sizeof(double), count_arrays(job->kernel));
 }
 
 /* Where caches serve the arrays, each thread keeps to its share, which is in its own cache. */
 static struct simrt_task make_pass(struct stream *stream)
 {
     struct sb_device *device = stream->device;
-    if (!stream->isa || device->info->workers == 1 || !is_from_memory(stream))
+    if (!stream->isa || device->info->workers == 1 || find_source(stream) != SB_SOURCE_MEMORY)
         return (struct simrt_task){sb_cpu_stream_run, SB_IF_CUDA(sb_cuda_stream_run), &stream->job};
     stream->team =
         (struct sb_stream_team){&stream->job, sb_arena_alloc(&device->arena, device->info->workers,
@@ -222,20 +206,15 @@ static void add_row(const struct stream *stream, const struct sb_timing *timing,
     const struct sb_device *device = stream->device;
     const struct sb_stream_job *job = &stream->job;
     double bytes = (double)(job->count * sizeof(double)), arrays = count_arrays(job->kernel);
-    double ratio = cache_ratio(stream), gb = bytes * arrays / 1e9;
-    bool from_memory = is_from_memory(stream);
+    double gb = bytes * arrays / 1e9;
 
     cJSON *row = sb_device_add_row(device, results);
     sb_json_add_string(row, "kernel", kernel_names[job->kernel]);
     sb_json_add_integer(row, "size_bytes", (int64_t)(job->count * sizeof(double)));
     sb_harness_report_rate(timing, gb, row, "gb_per_s");
-    sb_row_add_figure(row, "cache_ratio", ratio);
-    sb_json_add_string(row, "source",
-                       from_memory           ? "memory"
-                       : !isfinite(ratio)    ? "unknown"
-                       : ratio * arrays <= 1 ? "cache"
-                                             : "mixed");
-    if (from_memory) {
+    sb_row_add_figure(row, "cache_ratio", bytes / (double)device->info->last_level_bytes);
+    sb_json_add_string(row, "source", sb_source_names[find_source(stream)]);
+    if (find_source(stream) == SB_SOURCE_MEMORY) {
         sb_row_add_figure(row, "ceiling_gb_per_s", device->ceiling_gb_per_s);
         sb_row_add_figure(row, "ceiling_percent",
                           100 * gb / timing->pass_s.median / device->ceiling_gb_per_s);
@@ -349,9 +328,7 @@ static const struct sb_column columns[] = {
      .nullable = true},
     {"cache_ratio", SB_COLUMN_NUMBER,
      .help = "One array over the summed last-level caches of the cores in use.", .nullable = true},
-    {"source", SB_COLUMN_TEXT,
-     .help = "memory at a ratio of 4 or more; cache if all arrays fit in those caches.",
-     .heading = "source", .allowed = source_names},
+    SB_SOURCE_COLUMN,
     SB_HARNESS_COLUMNS,
     {0},
 };

@@ -60,6 +60,28 @@ static bool check_params(const void *values, struct sb_error *error)
     return sb_sweep_check(&((const struct params *)values)->sweep, error);
 }
 
+static void forbid(cJSON *rules, const char *const *classifications)
+{
+    cJSON *list = sb_json_add_array(sb_json_add_object(rules, "classification"), "invalid");
+    for (; *classifications; classifications++)
+        sb_json_add_string(list, NULL, *classifications);
+}
+
+/* An archive is judged by what the readers saw, and not only by the rows' own checks. */
+static void add_artifacts(const void *params, cJSON *artifacts)
+{
+    (void)params;
+    forbid(sb_promise_where(artifacts, "expected", (const char *[]){"pass", NULL}),
+           (const char *[]){"FAIL_STABLE", NULL});
+    forbid(sb_promise_where(artifacts, "policy", (const char *[]){"control", NULL}),
+           (const char *[]){"PASS_IMMEDIATE", "PASS_CONVERGED", NULL});
+    cJSON *rules = sb_promise_where(artifacts, "classification",
+                                    (const char *[]){"INCONCLUSIVE", "SKIP", NULL});
+    sb_json_add_string(sb_json_add_object(rules, "reason"), "type", "string");
+    rules = sb_promise_where(artifacts, "classification", (const char *[]){"PASS_CONVERGED", NULL});
+    sb_json_add_string(sb_json_add_object(rules, "converged_us"), "type", "number");
+}
+
 static void state_promise(const void *values, struct sb_promise *promise)
 {
     const struct params *params = values;
@@ -74,6 +96,8 @@ static void state_promise(const void *values, struct sb_promise *promise)
             sb_promise_text(promise, "policy", policy_name(policy));
     }
     sb_promise_range(promise, "seed", 1, (uint64_t)params->seeds);
+    sb_promise_nullable(promise, "check");
+    promise->add_artifacts = add_artifacts;
     promise->device = params->device;
     promise->rows_per_device = cells * (size_t)params->seeds *
                                sb_promise_bindings(promise, params->binding) *
@@ -176,9 +200,8 @@ static bool play(struct visibility *run, const struct sb_visibility_cell *cell,
 static void add_row(const struct visibility *run, const struct sb_visibility_cell *cell,
                     const struct sb_visibility_outcome *outcome)
 {
-    cJSON *row = sb_device_add_row(run->sides->owner, run->sides->results);
+    cJSON *row = sb_sides_add_row(run->sides, cell->binding);
     sb_json_add_string(row, "direction", direction_names[cell->direction]);
-    sb_json_add_string(row, "binding", sb_binding_names[cell->binding]);
     sb_json_add_string(row, "policy", policy_name(cell->policy));
     sb_json_add_integer(row, "size_bytes", (int64_t)cell->bytes);
     sb_json_add_integer(row, "seed", (int64_t)cell->seed);

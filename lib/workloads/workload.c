@@ -3,14 +3,19 @@
 #include <string.h>
 
 extern const struct sb_workload sb_stream_workload, sb_latency_workload, sb_burn_workload,
-    sb_memtest_workload, sb_visibility_workload, sb_storage_workload;
+    sb_memtest_workload, sb_probe_workload, sb_visibility_workload, sb_bind_workload,
+    sb_access_workload, sb_contention_workload, sb_storage_workload;
 
 const struct sb_workload *const sb_workloads[] = {
     &sb_stream_workload,
     &sb_latency_workload,
     &sb_burn_workload,
     &sb_memtest_workload,
+    &sb_probe_workload,
     &sb_visibility_workload,
+    &sb_bind_workload,
+    &sb_access_workload,
+    &sb_contention_workload,
     &sb_storage_workload,
     NULL,
 };
