@@ -56,7 +56,7 @@ enum {
 };
 
 /* Word number `index` of the data that `key` selects. No two words are alike, and the next is one
- * addition away, so a reader compares every word at the speed of memory. */
+ * addition away, so data is made and checked at the speed of memory. */
 SB_ANYWHERE uint64_t sb_access_word(uint64_t key, uint64_t index)
 {
     return key + index * 0x9e3779b97f4a7c15U;

@@ -59,6 +59,8 @@ const char *sb_cpu_policy_lack(enum sb_policy policy)
 
 enum {
     LINE_WORDS = 8,
+    PLACES = 4,
+    PREFETCH_WORDS = 128,
     FLUSH_WORDS = 8 * SB_ACCESS_GRAIN_WORDS, /* between two fences; they fit in L1 */
 };
 
@@ -67,44 +69,45 @@ void sb_cpu_fence(void)
     FENCE();
 }
 
-INLINE pair pair_at(uint64_t key, size_t index)
+/* Half a line. `low` is what its first pair is to hold. Returns the sum of what it loaded. */
+INLINE pair visit(bool writes, bool streams, volatile pair *at, pair low)
 {
-    return (pair){sb_access_word(key, index), sb_access_word(key, index + 1)};
+    pair high = low + sb_access_word(0, 2);
+    if (writes && streams) {
+        STREAM_STORE(at, low, high);
+    } else if (writes) {
+        at[0] = low;
+        at[1] = high;
+    } else if (streams) {
+        STREAM_LOAD(at, low, high);
+    } else {
+        low = at[0];
+        high = at[1];
+    }
+    return low + high;
 }
 
-INLINE bool match(bool streams, const uint64_t *words, struct sb_share share, uint64_t key)
+/* At four places side by side, for the reason that kernels/stream.h gives. Comparing word by word
+ * would cost a fifth of a core's rate, so it compares the sum. */
+INLINE bool walk(bool writes, bool streams, const uint64_t *words, struct sb_share share,
+                 uint64_t key)
 {
-    const uint64_t step = sb_access_word(0, 4);
-    pair low = pair_at(key, share.begin), high = pair_at(key, share.begin + 2), wrong = {0};
+    const size_t count = share.end - share.begin, length = count / PLACES;
+    const uint64_t first = sb_access_word(key, share.begin), place_step = sb_access_word(0, length);
+    pair values = {first, sb_access_word(first, 1)}, sum = {0};
+    for (size_t i = 0; i < length; i += LINE_WORDS, values += sb_access_word(0, LINE_WORDS)) {
+        size_t ahead = i + PREFETCH_WORDS < length ? PREFETCH_WORDS : 0;
+        pair low = values;
 #pragma GCC unroll 4
-    for (size_t i = share.begin; i < share.end; i += 4, low += step, high += step) {
-        const volatile pair *at = (const volatile pair *)(words + i);
-        pair first, second;
-        if (streams) {
-            STREAM_LOAD(at, first, second);
-        } else {
-            first = at[0];
-            second = at[1];
-        }
-        wrong |= (first ^ low) | (second ^ high);
-    }
-    return !(wrong[0] | wrong[1]);
-}
-
-INLINE void fill(bool streams, uint64_t *words, struct sb_share share, uint64_t key)
-{
-    const uint64_t step = sb_access_word(0, 4);
-    pair low = pair_at(key, share.begin), high = pair_at(key, share.begin + 2);
-#pragma GCC unroll 4
-    for (size_t i = share.begin; i < share.end; i += 4, low += step, high += step) {
-        volatile pair *at = (volatile pair *)(words + i);
-        if (streams) {
-            STREAM_STORE(at, low, high);
-        } else {
-            at[0] = low;
-            at[1] = high;
+        for (size_t place = 0; place < PLACES; place++, low += place_step) {
+            const uint64_t *line = words + share.begin + place * length + i;
+            if (!streams)
+                __builtin_prefetch(line + ahead);
+            pair front = visit(writes, streams, (pair *)line, low);
+            sum += front + visit(writes, streams, (pair *)line + 2, low + sb_access_word(0, 4));
         }
     }
+    return sum[0] + sum[1] == (first + sb_access_word(key, share.end - 1)) * (count / 2);
 }
 
 static struct sb_share next_flush(size_t begin, size_t end)
@@ -123,13 +126,13 @@ INLINE void flush(const uint64_t *words, struct sb_share part)
 
 POLICY bool read_plain(const uint64_t *words, struct sb_share share, uint64_t key)
 {
-    return match(false, words, share, key);
+    return walk(false, false, words, share, key);
 }
 
 POLICY bool read_non_temporal(const uint64_t *words, struct sb_share share, uint64_t key)
 {
     FENCE();
-    return match(true, words, share, key);
+    return walk(false, true, words, share, key);
 }
 
 POLICY bool read_flushed(const uint64_t *words, struct sb_share share, uint64_t key)
@@ -138,26 +141,26 @@ POLICY bool read_flushed(const uint64_t *words, struct sb_share share, uint64_t 
     for (size_t i = share.begin; i < share.end; i += FLUSH_WORDS) {
         flush(words, next_flush(i, share.end));
         FENCE();
-        right &= match(false, words, next_flush(i, share.end), key);
+        right &= walk(false, false, words, next_flush(i, share.end), key);
     }
     return right;
 }
 
 POLICY void write_plain(uint64_t *words, struct sb_share share, uint64_t key)
 {
-    fill(false, words, share, key);
+    walk(true, false, words, share, key);
 }
 
 POLICY void write_non_temporal(uint64_t *words, struct sb_share share, uint64_t key)
 {
-    fill(true, words, share, key);
+    walk(true, true, words, share, key);
     FENCE();
 }
 
 POLICY void write_flushed(uint64_t *words, struct sb_share share, uint64_t key)
 {
     for (size_t i = share.begin; i < share.end; i += FLUSH_WORDS) {
-        fill(false, words, next_flush(i, share.end), key);
+        walk(true, false, words, next_flush(i, share.end), key);
         flush(words, next_flush(i, share.end));
     }
     FENCE();

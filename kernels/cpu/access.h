@@ -8,7 +8,8 @@
 /* Why this CPU cannot use the policy, or NULL if it can. */
 const char *sb_cpu_policy_lack(enum sb_policy policy);
 
-/* Whether every word is as the key says. Each is loaded once. */
+/* Whether the words have the sum that the key says. Each is loaded once. Any one wrong word changes
+ * the sum, and so does any number that are left from another key, but for a negligible chance. */
 bool sb_cpu_words_match(enum sb_policy policy, const uint64_t *words, struct sb_share share,
                         uint64_t key);
 
