@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "kernels/chase.h"
+#include "kernels/cpu/access.h"
 #include "kernels/cpu/stream.h"
 #include "tests/support/stream_reference.h"
 
@@ -267,6 +268,56 @@ START_TEST(a_balanced_pass_reads_each_element_once)
 }
 END_TEST
 
+enum {
+    /* Not a whole number of the pieces that are flushed at a time. */
+    ACCESS_WORDS = 19 * SB_ACCESS_GRAIN_WORDS,
+};
+
+static _Alignas(256) uint64_t words[ACCESS_WORDS + 1];
+
+START_TEST(each_policy_writes_every_word_and_no_more_and_reads_them_back)
+{
+    struct sb_access_job job = {(enum sb_policy)_i, words, ACCESS_WORDS, .tallies = tallies};
+    if (sb_cpu_policy_lack(job.policy)) {
+        ck_assert_int_ne(job.policy, SB_PLAIN);
+        return;
+    }
+    for (size_t workers = 1; workers <= MAX_WORKERS; workers++) {
+        job.key = sb_random_at(7, workers);
+        run_workers(sb_cpu_access_write, &job, workers);
+        size_t right = 0, compared = 0;
+        for (size_t i = 0; i < ACCESS_WORDS; i++)
+            right += words[i] == sb_access_word(job.key, i);
+        ck_assert(right == ACCESS_WORDS && words[ACCESS_WORDS] == 0);
+        run_workers(sb_cpu_access_read, &job, workers);
+        for (size_t i = 0; i < workers; i++)
+            compared += tallies[i].mismatched ? 0 : tallies[i].compared;
+        ck_assert_uint_eq(compared, ACCESS_WORDS);
+    }
+}
+END_TEST
+
+START_TEST(each_policy_notices_a_wrong_bit_and_any_run_of_old_words)
+{
+    const enum sb_policy policy =
+        sb_cpu_policy_lack((enum sb_policy)_i) ? SB_PLAIN : (enum sb_policy)_i;
+    const struct sb_share all = {0, ACCESS_WORDS};
+    uint64_t state = 5;
+    for (size_t trial = 0; trial < 200; trial++) {
+        uint64_t key = sb_test_random(&state), old_key = sb_test_random(&state);
+        size_t at =
+            trial < 4 ? trial / 2 * (ACCESS_WORDS - 1) : sb_test_random(&state) % ACCESS_WORDS;
+        sb_cpu_words_write(policy, words, all, key);
+        ck_assert(sb_cpu_words_match(policy, words, all, key));
+        if (trial % 2)
+            words[at] ^= (uint64_t)1 << sb_test_random(&state) % 64;
+        for (size_t i = at; trial % 2 == 0 && i < ACCESS_WORDS; i++)
+            words[i] = sb_access_word(old_key, i);
+        ck_assert(!sb_cpu_words_match(policy, words, all, key));
+    }
+}
+END_TEST
+
 void sb_test_register(TCase *tests)
 {
     tcase_add_loop_test(tests, every_loop_matches_the_reference_at_any_thread_count, 0,
@@ -282,4 +333,8 @@ void sb_test_register(TCase *tests)
     tcase_add_test(tests, a_chase_goes_on_where_it_stopped);
     tcase_add_test(tests, slices_take_turns_through_the_share);
     tcase_add_loop_test(tests, a_balanced_pass_reads_each_element_once, 0, 4);
+    tcase_add_loop_test(tests, each_policy_writes_every_word_and_no_more_and_reads_them_back, 0,
+                        SB_FLUSHED + 1);
+    tcase_add_loop_test(tests, each_policy_notices_a_wrong_bit_and_any_run_of_old_words, 0,
+                        SB_FLUSHED + 1);
 }

@@ -1,0 +1,140 @@
+/* What bindings, and the workloads on them, must do with every back end. A test program defines
+ * DEVICE, as --device takes it, includes this, and calls register_sharing. */
+#ifndef SB_TESTS_SHARING_CONFORMANCE_H
+#define SB_TESTS_SHARING_CONFORMANCE_H
+
+#include "tests/support/bench.h"
+#include "workloads/sharing.h"
+
+#define ON_GPU (strcmp(DEVICE, "cpu") != 0)
+
+/* Brief runs of each workload. Whatever the host's load, each gives figures. */
+#define PROBE "probe"
+#define VISIBILITY "visibility max_size=4KiB seeds=1 rounds=2 budget=1ms"
+#define BIND "bind max_size=64KiB max_time=1ms"
+#define ACCESS "access size=68KiB threads=1 max_time=1ms"
+#define CONTENTION "contention size=68KiB threads=1 window=1ms rounds=6 min_overlap=0"
+
+static void run_line(struct bench *bench, const char *line)
+{
+    char whole[256];
+    snprintf(whole, sizeof whole, "%s device=%s", line, DEVICE);
+    setenv("HWLOC_SYNTHETIC", "core:2 pu:1", 1);
+    bench_prepare(bench, whole);
+    bench->ran = bench->workload->run(bench->params, &bench->results, &bench->error);
+    ck_assert_msg(bench->ran, "%s", bench->error.message);
+}
+
+static bool holds(const cJSON *row, const char *column, const char *text)
+{
+    return strcmp(sb_json_get_text(row, column), text) == 0;
+}
+
+static size_t count_rows(const struct bench *bench, const char *column, const char *text)
+{
+    size_t count = 0;
+    SB_JSON_EACH (row, bench->results.rows)
+        count += holds(row, column, text);
+    return count;
+}
+
+static void assert_refused(const void *result, const struct simrt_error *fault)
+{
+    ck_assert_msg(!result && fault->status == SIMRT_UNSUPPORTED, "%s", fault->message);
+    ck_assert_uint_gt(strlen(fault->message), 10);
+}
+
+START_TEST(a_binding_holds_data_or_is_unsupported_with_a_reason)
+{
+    const enum simrt_binding binding = (enum simrt_binding)_i;
+    const size_t bytes = (2 << 20) + 1;
+    struct simrt_error fault = {0};
+    struct simrt_shared shared;
+    struct simrt_engine *engine = simrt_engine_open(
+        &(struct simrt_engine_options){.backend = sb_device_choose(DEVICE).backend}, &fault);
+    ck_assert_msg(engine, "%s", fault.message);
+    ck_assert(!simrt_shared_allocate(&shared, engine, binding, 0, &fault));
+    ck_assert_int_eq(fault.status, SIMRT_INVALID);
+    ck_assert(!simrt_shared_allocate(&shared, engine, binding, SIZE_MAX, &fault));
+
+    bool is_certain = binding == SIMRT_PAGEABLE ||
+                      (ON_GPU && (binding == SIMRT_PINNED || binding == SIMRT_DEVICE));
+    if (!simrt_shared_allocate(&shared, engine, binding, bytes, &fault) ||
+        !simrt_shared_confirm(&shared, &fault)) {
+        ck_assert_msg(!is_certain, "%s", fault.message);
+        assert_refused(NULL, &fault);
+    } else if (binding == SIMRT_DEVICE) {
+        assert_refused(simrt_shared_address(&shared, SIMRT_CPU, &fault), &fault);
+        ck_assert(ON_GPU && simrt_shared_address(&shared, SIMRT_CUDA, &fault));
+    } else {
+        volatile char *host = simrt_shared_address(&shared, SIMRT_CPU, &fault);
+        ck_assert((ON_GPU || binding < SIMRT_PINNED) && (uintptr_t)host % 256 == 0);
+        host[bytes - 1] = 'x';
+        ck_assert(simrt_shared_confirm(&shared, &fault) && host[bytes - 1] == 'x');
+    }
+    simrt_shared_release(&shared);
+    simrt_shared_release(&shared);
+    simrt_engine_close(engine);
+}
+END_TEST
+
+/* With the rows for each binding on the CPU and with a GPU. */
+static const struct {
+    const char *line;
+    size_t rows[2];
+    bool has_metric;
+} sharing_runs[] = {
+    {PROBE, {3, 19}, false}, {VISIBILITY, {4, 28}, false}, {BIND, {10, 10}, true},
+    {ACCESS, {6, 22}, true}, {CONTENTION, {2, 2}, true},
+};
+
+START_TEST(each_workload_has_a_row_for_every_pair_and_meets_its_contract)
+{
+    struct bench bench;
+    run_line(&bench, sharing_runs[_i].line);
+    size_t supported = count_rows(&bench, "status", "supported");
+    bench_assert_recorded(&bench, sharing_runs[_i].has_metric ? supported : 0);
+    for (int binding = 0; binding < SIMRT_BINDINGS; binding++)
+        ck_assert_uint_eq(count_rows(&bench, "binding", sb_binding_names[binding]),
+                          sharing_runs[_i].rows[ON_GPU]);
+    size_t checked = 0;
+    SB_JSON_EACH (row, bench.results.rows)
+        checked +=
+            holds(row, "check", "passed") && holds(row, "binding", ON_GPU ? "pinned" : "pageable");
+    ck_assert_uint_ge(checked, 2);
+    bench_release(&bench);
+}
+END_TEST
+
+START_TEST(damaged_data_fails_every_check_and_leaves_no_figure)
+{
+    struct bench bench;
+    char line[200];
+    /* A stale cell that is bound to pass keeps a GPU for seconds. Here only the control fails. */
+    bool is_slow = ON_GPU && strcmp(sharing_runs[_i].line, VISIBILITY) == 0;
+    snprintf(line, sizeof line, "%s%s", sharing_runs[_i].line,
+             is_slow ? " binding=write_combined" : "");
+    setenv(SB_CORRUPT_VARIABLE, "1", 1);
+    run_line(&bench, line);
+    ck_assert(bench.results.failed && !count_rows(&bench, "check", "passed"));
+    SB_JSON_EACH (row, bench.results.rows)
+        for (const struct sb_column *column = bench.results.columns; column->name; column++)
+            ck_assert(!column->metric || !sb_json_scalar_text(sb_json_get(row, column->name)));
+    struct sb_judgement judgement = bench_judge(&bench, &bench.results);
+    ck_assert_uint_gt(judgement.violation_count, 0);
+    sb_judgement_release(&judgement);
+    bench_release(&bench);
+}
+END_TEST
+
+static void register_sharing(TCase *tests)
+{
+    tcase_add_loop_test(tests, a_binding_holds_data_or_is_unsupported_with_a_reason, 0,
+                        SIMRT_BINDINGS);
+    tcase_add_loop_test(tests, each_workload_has_a_row_for_every_pair_and_meets_its_contract, 0,
+                        SB_COUNT(sharing_runs));
+    tcase_add_loop_test(tests, damaged_data_fails_every_check_and_leaves_no_figure, 0,
+                        SB_COUNT(sharing_runs));
+}
+
+#endif
