@@ -3,6 +3,8 @@
  *
  *   cc -O2 -Ilib -I. tools/compare_rates.c lib/base/ratio.c lib/base/student.c -lm -o rates
  *   ./rates [COMPARISONS]
+ *
+ * Each cell rests on that many, 10,000 by default; false alarms among 200 rows on a fifth of them.
  */
 #include <stdio.h>
 
@@ -48,11 +50,14 @@ static void print_table(const char *title, const struct line *lines, size_t coun
     printf("| %s | 1 row | 5 | 20 | 200 |\n|---|--:|--:|--:|--:|\n", title);
     for (const struct line *line = lines; line < lines + count; line++) {
         printf("| %s |", line->name);
-        for (size_t i = 0; i < SB_COUNT(families); i++)
-            printf(" %.1f%% |",
-                   100 * (line->slowdown == 1 ? alarm_rate(&line->scene, families[i], trials, state)
-                                              : catch_rate(&line->scene, families[i],
-                                                           line->slowdown, trials, state)));
+        for (size_t i = 0; i < SB_COUNT(families); i++) {
+            size_t rows = families[i];
+            double rate =
+                line->slowdown == 1
+                    ? alarm_rate(&line->scene, rows, rows > 20 ? (trials + 4) / 5 : trials, state)
+                    : catch_rate(&line->scene, rows, line->slowdown, trials, state);
+            printf(" %.1f%% |", 100 * rate);
+        }
         putchar('\n');
     }
     putchar('\n');

@@ -49,11 +49,11 @@ static const char *tell_setback(const struct sb_case_evidence *result, const cha
                            sb_excerpt(worst->reason).text);
 }
 
-/* A bound that A broke as well takes nothing away from B: its figures are all there. */
+/* A bound that A never kept either takes nothing away from B: its figures are all there. */
 static const char *tell_loss(const struct pair *pair, struct sb_arena *arena)
 {
     bool both_out_of_bounds =
-        count_status(pair->a, SB_FAIL_THRESHOLD) && count_measured(pair->b) == pair->b->trial_count;
+        !count_status(pair->a, SB_RECORDED) && count_measured(pair->b) == pair->b->trial_count;
     return both_out_of_bounds ? "" : tell_setback(pair->b, "B", arena);
 }
 

@@ -113,6 +113,11 @@ void sb_devices_compare(const struct sb_machine *const machines[2],
         return;
     if (a->device_name && b->device_name)
         note(NULL, NULL, "GPU", a->device_name, b->device_name, bar);
+    /* Which cards such a list chose is not recorded. */
+    if (machines[0]->gpu_count || machines[1]->gpu_count)
+        note(NULL, NULL, "CUDA_VISIBLE_DEVICES",
+             terms[0].gpus_wanted ? terms[0].gpus_wanted : UNSET,
+             terms[1].gpus_wanted ? terms[1].gpus_wanted : UNSET, bar);
     size_t at[2] = {0};
     double counts[2] = {0};
     for (bool more = true; more;) {

@@ -105,6 +105,9 @@ static void judge(struct sb_comparison *comparison, const struct sb_match *match
     struct sb_text reason = {0};
     if (row->verdict == SB_COMPARISON_INCONCLUSIVE && row->a && row->b)
         add_doubt(row, comparison->family, &reason);
+    if (row->verdict == SB_COMPARISON_SAME && row->estimate.low == row->estimate.high &&
+        fabs(row->estimate.centre_a) * row->threshold_percent < 100)
+        sb_text_puts(&reason, "taken for an exact count, since it never varies");
     const char *parts[] = {match->loss, match->bar, match->remark};
     for (size_t i = 0; i < SB_COUNT(parts); i++) {
         if (!*parts[i])

@@ -44,8 +44,12 @@ struct digest {
 void sb_comparison_add_summary(const struct sb_comparison *comparison, struct sb_text *text)
 {
     const char *separator = "";
+    bool settled = !comparison->counts[SB_COMPARISON_MISSING] &&
+                   !comparison->counts[SB_COMPARISON_INCOMPARABLE] &&
+                   !comparison->counts[SB_COMPARISON_INCONCLUSIVE];
     sb_text_puts(text, !comparison->passed  ? "Failed: "
-                       : comparison->family ? "Passed: "
+                       : settled            ? "Passed: "
+                       : comparison->family ? "No regression shown: "
                                             : "Allowed, with nothing judged: ");
     if (!comparison->matched) {
         sb_text_puts(text, "nothing was compared, since A and B have no figure in common");
@@ -168,12 +172,15 @@ static struct digest digest_of(const struct sb_comparison *comparison, bool all)
     const struct sb_comparison_options *options = &comparison->options;
     const struct sb_evidence *sides[] = {comparison->a, comparison->b};
     bool many_hosts = sides[0]->host_count > 1 || sides[1]->host_count > 1;
-    for (size_t i = 0; i < 2; i++)
-        digest.sides[i] = sb_arena_printf(
-            &digest.arena, "%c: %s%s%s%s%s", "AB"[i], sides[i] -> name,
-            options -> platforms[i] ? ", platform " : "",
-            options->platforms[i] ? options->platforms[i] : "", options->cases[i] ? ", case " : "",
-            options->cases[i] ? options->cases[i] : "");
+    for (size_t i = 0; i < 2; i++) {
+        struct sb_text side = {0};
+        sb_text_printf(&side, "%s: %s", i ? "B" : "A", sides[i]->name);
+        if (options->platforms[i])
+            sb_text_printf(&side, ", platform %s", options->platforms[i]);
+        if (options->cases[i])
+            sb_text_printf(&side, ", case %s", options->cases[i]);
+        digest.sides[i] = sb_text_finish(&side, &digest.arena);
+    }
     size_t shown[SB_COMPARISON_VERDICT_COUNT] = {0};
     for (size_t i = 0; i < comparison->row_count; i++)
         if (all || comparison->row_count <= FEW_ROWS ||

@@ -87,7 +87,9 @@ def test_each_verdict_and_the_worst_first(simbench):
 
 
 def test_noise_does_not_fail_and_one_repetition_does(simbench, base):
-    row = only_row(simbench, base, run(simbench, measured(values=[90, 110, 95, 104])), status=0)
+    document = compare(simbench, base, run(simbench, measured(values=[90, 110, 95, 104])), status=0)
+    (row,) = document["rows"]
+    assert document["summary"] == "No regression shown: 1 inconclusive."
     assert row["verdict"] == "inconclusive" and row["repetitions_needed"] > 20
     assert f"about {row['repetitions_needed']} repetitions" in row["reason"]
     single = run(simbench, measured(values=[50]))
@@ -120,6 +122,29 @@ def test_what_b_lacks_is_missing(simbench, base, other, reason):
     b = run(simbench, other)
     row = only_row(simbench, base, b, "--allow-unjudged", status=1)
     assert row["verdict"] == "missing" and reason in row["reason"] and row["fails"]
+
+
+def test_a_bound_that_the_baseline_never_kept_costs_b_nothing(simbench):
+    def bounded(least):
+        return run(simbench, measured(rate={"min": least}))
+
+    never = bounded(200)
+    assert only_row(simbench, never, bounded(300), status=0)["verdict"] == "same"
+    assert only_row(simbench, bounded(100), never, status=1)["verdict"] == "missing"
+
+
+def test_figures_that_never_vary(simbench):
+    def constant(**values):
+        return run(simbench, *(measured(name, [value] * 4, {"better": "lower"})
+                               for name, value in values.items()))
+
+    document = compare(simbench, constant(errors=0, none=0, ticks=0.01, count=3, debt=-100),
+                       constant(errors=9, none=0, ticks=0.01, count=3, debt=-200), status=1)
+    assert [(row["case"], row["verdict"], row["ratio"]) for row in document["rows"]] == [
+        ("errors", "regressed", None), ("ticks", "inconclusive", 1), ("debt", "improved", 2),
+        ("none", "same", None), ("count", "same", 1)]
+    assert "too coarse" in document["rows"][1]["reason"]
+    assert "exact count" in document["rows"][4]["reason"]
 
 
 def test_allow_missing_excuses_only_what_it_names(simbench):
@@ -235,6 +260,8 @@ def test_a_gpu_matters_to_the_rows_that_could_use_it(simbench):
     assert barred(compare(simbench, a, b, status=1)) == {"a": "power limit: 650 W -> 300 W"}
     fewer = run(simbench, *cases, env=fake_gpus(1))
     assert barred(compare(simbench, a, fewer, status=1)) == {"a": "visible GPUs: 2 -> 1"}
+    assert "CUDA_VISIBLE_DEVICES" in barred(compare(simbench, a, "--cases", "a", "blind",
+                                                    status=1))["blind"]
 
 
 def test_parameters_are_compared_by_their_value(simbench):
