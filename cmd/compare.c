@@ -1,8 +1,6 @@
-#include <string.h>
-
 #include "base/signals.h"
+#include "cmd/compare_options.h"
 #include "cmd/open_archive.h"
-#include "report/comparison.h"
 
 enum format {
     FORMAT_TEXT,
@@ -20,20 +18,7 @@ struct options {
 
 #define AT(field) .offset = offsetof(struct options, field)
 
-static const struct sb_key compare_options[] = {
-    {"threshold", SB_KEY_NUMBER, AT(comparison.threshold_percent), .value_name = "PERCENT",
-     .fallback = "2", .max = 1e6,
-     .help = "The change that matters, for a metric without a `tolerance`."},
-    {"cases", SB_KEY_TEXT, AT(comparison.cases[0]), .value_name = "OLD NEW",
-     .help = "Judge case NEW against case OLD, and no others. One archive may hold both."},
-    {"platforms", SB_KEY_TEXT, AT(comparison.platforms[0]), .value_name = "A B",
-     .help = "Pair these two platforms, and no others. One archive may hold both."},
-    {"across_hardware", SB_KEY_FLAG, AT(comparison.across_hardware),
-     .help = "Show the ratio of an incomparable row, still with no verdict."},
-    {"allow_missing", SB_KEY_TEXTS, AT(comparison.allow_missing), .value_name = "GLOB",
-     .help = "Do not fail for missing rows of this case, or of this PLATFORM/CASE/METRIC."},
-    {"allow_unjudged", SB_KEY_FLAG, AT(comparison.allow_unjudged),
-     .help = "Do not fail for rows that are incomparable or have too few repetitions."},
+static const struct sb_key output_options[] = {
     {"format", SB_KEY_CHOICE, AT(format), .choices = format_names, .fallback = "text",
      .help = "What to print; markdown suits a pull request."},
     {"json", SB_KEY_FLAG, AT(json), .help = "Print one JSON document."},
@@ -41,48 +26,19 @@ static const struct sb_key compare_options[] = {
     {0},
 };
 
-/* An option has one value for the parser, so this takes the second of a pair out of argv. */
-static const char *take_second(const char *option, int *argc, char **argv)
-{
-    size_t length = strlen(option);
-    for (int i = 1; i < *argc && strcmp(argv[i], "--") != 0; i++) {
-        if (strcspn(argv[i], "=") != length || strncmp(argv[i], option, length) != 0)
-            continue;
-        int at = argv[i][length] ? i + 1 : i + 2;
-        if (at >= *argc || *argv[at] == '-')
-            return NULL;
-        const char *second = argv[at];
-        for (--*argc; at <= *argc; at++)
-            argv[at] = argv[at + 1];
-        return second;
-    }
-    return NULL;
-}
-
-static bool differ(const char *const names[2])
-{
-    return names[0] && strcmp(names[0], names[1]) != 0;
-}
-
 static bool check_usage(const struct options *options, const struct sb_arguments *arguments,
                         struct sb_error *error)
 {
-    const char *const *cases = options->comparison.cases;
-    const char *const *platforms = options->comparison.platforms;
     size_t archives = arguments->operands.count;
-    if (cases[0] && !cases[1])
-        return SB_FAIL(error, SB_ERROR_INPUT, "--cases takes two names: OLD NEW");
-    if (platforms[0] && !platforms[1])
-        return SB_FAIL(error, SB_ERROR_INPUT, "--platforms takes two names: one in A, one in B");
     if (options->json && options->format != FORMAT_JSON &&
         sb_strings_contain(&arguments->given, "format"))
         return SB_FAIL(error, SB_ERROR_INPUT, "--json and --format %s exclude each other",
                        format_names[options->format]);
-    if (archives != 2 && !(archives == 1 && (differ(cases) || differ(platforms))))
-        return SB_FAIL(error, SB_ERROR_INPUT,
-                       "compare takes two archives, or one with two different names after --cases "
-                       "or --platforms; see 'simbench compare --help'");
-    return true;
+    if (archives < 1 || archives > 2)
+        return SB_FAIL(
+            error, SB_ERROR_INPUT,
+            "compare takes two archives, or one with --cases; see 'simbench compare --help'");
+    return sb_compare_options_check(&options->comparison, archives == 2, error);
 }
 
 static void print(const struct sb_comparison *comparison, const struct options *options)
@@ -134,10 +90,10 @@ static int run(int argc, char **argv, struct sb_arena *arena)
     struct sb_arguments arguments;
     struct sb_error error;
     int status;
-    options.comparison.cases[1] = take_second("--cases", &argc, argv);
-    options.comparison.platforms[1] = take_second("--platforms", &argc, argv);
-    if (!sb_command_parse_each(&sb_compare_command, argc, argv, (void *[]){&options, &options.open},
-                               &arguments, arena, &status))
+    sb_compare_options_take_pairs(&options.comparison, &argc, argv);
+    if (!sb_command_parse_each(&sb_compare_command, argc, argv,
+                               (void *[]){&options.comparison, &options, &options.open}, &arguments,
+                               arena, &status))
         return status;
     if (!check_usage(&options, &arguments, &error))
         return sb_command_fail(&error);
@@ -157,6 +113,6 @@ const struct sb_command sb_compare_command = {
         "and give --cases.",
     .example = "simbench compare simbench-results/before simbench-results/after\n"
                "simbench compare simbench-results/pr --cases old new --format markdown",
-    .options = {compare_options, sb_open_options},
+    .options = {sb_compare_options, output_options, sb_open_options},
     .run = run,
 };

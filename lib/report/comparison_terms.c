@@ -8,6 +8,7 @@
 
 #define METRIC_TERM "metric "
 #define UNSET "not set"
+#define SIDECAR_LIMIT_BYTES (1 << 20)
 
 struct sb_term {
     const char *name, *value;
@@ -225,6 +226,29 @@ static void add_stored(struct sb_case_terms *terms, const cJSON *record, struct 
     }
 }
 
+/* The inventory does not say which drive `storage` read, but its sidecar does. That is the first
+ * artifact with fields. */
+static void add_drive(struct sb_case_terms *terms, const struct sb_record *record,
+                      struct sb_arena *arena)
+{
+    const cJSON *artifact = sb_json_first(sb_json_get(record->root, "artifacts"));
+    while (artifact && !sb_json_get(artifact, "fields"))
+        artifact = artifact->next;
+    if (!artifact || sb_json_get_bool(artifact, "external"))
+        return;
+    struct sb_error unread; /* then the drive is unknown, which differs from a known one */
+    cJSON *root = sb_json_read_file(
+        sb_arena_printf(arena, "%s/work/%s", record->folder, sb_json_get_text(artifact, "path")),
+        SIDECAR_LIMIT_BYTES, &unread);
+    const cJSON *device = sb_json_get(root, "device");
+    add_term(terms, "drive", sb_json_get_string(device, "model"), true, arena);
+    add_term(terms, "kind of drive", sb_json_get_string(device, "kind"), true, arena);
+    add_term(terms, "I/O scheduler", sb_json_get_string(device, "scheduler"), false, arena);
+    add_term(terms, "file system", sb_json_get_string(sb_json_get(root, "file_system"), "type"),
+             false, arena);
+    cJSON_Delete(root);
+}
+
 static int by_name(const void *a, const void *b)
 {
     return strcmp(((const struct sb_term *)a)->name, ((const struct sb_term *)b)->name);
@@ -258,10 +282,16 @@ bool sb_case_terms_read(struct sb_case_terms *terms, const struct sb_case_eviden
         sb_text_printf(&invocation, "%s=%s\n", terms->items[i].name, terms->items[i].value);
     terms->invocation = sb_text_finish(&invocation, arena);
 
+    const struct sb_trial *trial = result->trials, *last = trial + result->trial_count - 1;
+    while (trial < last && !sb_statuses[trial->status].has_metrics)
+        trial++;
     struct sb_record record;
-    bool ok = sb_record_read(&record, result->host->evidence->archive, entry, error);
+    bool ok = sb_record_read(&record, result->host->evidence->archive, trial->entry, error);
     if (ok)
         add_stored(terms, record.root, arena);
+    if (ok && sb_statuses[trial->status].has_metrics && workload &&
+        strcmp(workload->name, "storage") == 0)
+        add_drive(terms, &record, arena);
     sb_record_release(&record);
     sort_terms(terms);
     return ok;

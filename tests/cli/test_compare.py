@@ -8,6 +8,7 @@ import pytest
 from harness import (NO_GPU, Simbench, case, check_schema, declared, fake_gpus, manifest_of, metric,
                      parse_json, schema_errors, wait_until)
 from publishing import files_of, make_keys
+from test_verify import edit_evidence
 
 BASE = [100.2, 99.7, 100.1, 99.9]
 METADATA = {"direction": "none", "result_scope": "kernel", "timing_boundary": "the loop",
@@ -57,7 +58,6 @@ def alter_inventory(archive, change):
     change(inventory)
     (archive.path / "host" / "inventory" / "inventory.json").write_text(json.dumps(inventory))
     archive.reseal()
-    return archive
 
 
 @pytest.fixture(scope="module")
@@ -233,7 +233,8 @@ def test_another_definition_is_incomparable(simbench, base, keys, reason, has_ra
     ("repo", "commit", "a" * 40, "commit", "same")])
 def test_hardware_bars_a_verdict_and_software_is_listed(simbench, base, section, key, value, name,
                                                         verdict):
-    b = alter_inventory(run(simbench, measured()), lambda found: found[section].update({key: value}))
+    b = run(simbench, measured())
+    alter_inventory(b, lambda found: found[section].update({key: value}))
     document = compare(simbench, base, b, "--across-hardware", status=int(verdict != "same"))
     assert verdicts(document) == {"a": verdict} and changes(document)[name][1] in str(value)
     assert (name in document["rows"][0]["reason"]) == (verdict != "same")
@@ -269,6 +270,19 @@ def test_parameters_are_compared_by_their_value(simbench):
     b = run(simbench, stream("spelled", size=65536, seed=1), stream("larger", size="128KiB"))
     assert barred(compare(simbench, a, b, status=1)) == {
         "larger": "parameter size: 65536 -> 131072"}
+
+
+def test_another_drive_is_incomparable(simbench):
+    a, b = (run(simbench, {"id": "s", "workload": "storage", "params": {
+        "path": "{scratch}/data", "size": "2MiB", "block_size": "64KiB", "max_time": "1ms",
+        "depth": 1, "mode": "direct", "pattern": "random"}}) for _ in range(2))
+    if a.statuses == ["SKIP_PRECONDITION"]:
+        pytest.skip(a.row("s")["reason"])
+    assert barred(compare(simbench, a, b, status=1)) == {}
+    edit_evidence(b, b.row("s")["directory"] + "/", "work/storage.json", '"model":',
+                  '"model": "Another", "x":')
+    b.reseal()
+    assert barred(compare(simbench, a, b, status=1))["s"].endswith("-> Another")
 
 
 def test_interleaved_cases_are_paired_when_the_host_drifts(simbench):
