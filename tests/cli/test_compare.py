@@ -1,6 +1,7 @@
 """`compare` on real archives. The statistics have their own tests in tests/unit/test_ratio.c."""
 
 import json
+import os
 import signal
 
 import pytest
@@ -8,6 +9,8 @@ import pytest
 from harness import (NO_GPU, Simbench, case, check_schema, declared, fake_gpus, manifest_of, metric,
                      parse_json, schema_errors, wait_until)
 from publishing import files_of, make_keys
+from remote import fleet, host
+from test_fleet import SSH
 from test_verify import edit_evidence
 
 BASE = [100.2, 99.7, 100.1, 99.9]
@@ -208,6 +211,20 @@ def test_platforms_are_paired_by_name_or_by_option(simbench, base):
     both = simbench.campaign({"schema_version": 1, "platforms": {
         "x": {"cases": [measured()]}, "y": {"cases": [measured(values=times(0.5))]}}})
     assert only_row(simbench, both, "--platforms=x", "y", status=1)["verdict"] == "regressed"
+
+
+def test_the_hosts_of_two_platforms_are_paired_by_their_own_names(simbench, monkeypatch):
+    simbench.write(SSH, "bin/ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{simbench.folder / 'bin'}:{os.environ['PATH']}")
+    archive = simbench.campaign(fleet(
+        x=host(simbench, measured(), hosts=["n[1-3]"]),
+        y=host(simbench, measured(env={"MODE": "new"}), hosts=["n[2-4]"])))
+    document = compare(simbench, archive, "--platforms", "x", "y", status=1)
+    assert [(row["baseline_platform"], row["platform"], row["verdict"])
+            for row in document["rows"]] == [
+        ("x.n1", "y.n1", "missing"), ("x.n2", "y.n2", "same"), ("x.n3", "y.n3", "same")]
+    assert [(change["b"], change["platform_count"]) for change in document["changes"]] == [
+        ("new", 2), ("y.n4", 0)]
 
 
 @pytest.mark.parametrize("keys, reason, has_ratio", [
