@@ -1,4 +1,3 @@
-#include "base/signals.h"
 #include "cmd/compare_options.h"
 #include "cmd/open_archive.h"
 
@@ -69,8 +68,7 @@ static int compare(const struct sb_strings *names, const struct options *options
     ok = ok &&
          sb_comparison_make(&comparison, &evidence[0], &evidence[names->count - 1],
                             &options->comparison, &error) &&
-         (!sb_signals_stop_request() ||
-          SB_FAIL(&error, SB_ERROR_SYSTEM, "the comparison was interrupted"));
+         sb_command_may_go_on(&error);
     if (ok)
         print(&comparison, options);
     int status = !ok                 ? sb_command_fail_or_stop(&error)

@@ -51,6 +51,11 @@ void sb_print_retry(const struct sb_error *cause, double wait_s)
     sb_text_release(&line);
 }
 
+bool sb_command_may_go_on(struct sb_error *error)
+{
+    return !sb_signals_stop_request() || SB_FAIL(error, SB_ERROR_SYSTEM, "it was interrupted");
+}
+
 int sb_command_fail_or_stop(const struct sb_error *error)
 {
     int status = sb_command_fail(error);
@@ -97,8 +102,7 @@ static bool open_url(struct sb_opened *opened, const char *url,
                         "there is no " SB_SEAL_FILE ": the upload is still going, or was cut short "
                         "and can be finished by publishing again");
     }
-    return ok && (!sb_signals_stop_request() ||
-                  SB_FAIL(error, SB_ERROR_SYSTEM, "the verification was interrupted"));
+    return ok && sb_command_may_go_on(error);
 }
 
 bool sb_open_archive(struct sb_opened *opened, const char *path_or_url,

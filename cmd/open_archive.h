@@ -44,6 +44,9 @@ void sb_opened_release(struct sb_opened *opened);
 /* For `on_retry` in the settings. */
 void sb_print_retry(const struct sb_error *cause, double wait_s);
 
+/* Fails if a signal has asked to stop. */
+bool sb_command_may_go_on(struct sb_error *error);
+
 /* As sb_command_fail, but 128+N if signal N asked to stop. */
 int sb_command_fail_or_stop(const struct sb_error *error);
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cmd/compare_options.h"
 #include "cmd/open_archive.h"
 #include "report/formats.h"
 
@@ -16,10 +17,11 @@ static const char *const format_names[] = {"text", "html", "markdown", "junit", 
 
 struct options {
     int format;
-    const char *output;
+    const char *output, *baseline;
     bool fail_on_outlier;
     struct sb_open_settings open;
     struct sb_report_options report;
+    struct sb_comparison_options comparison;
 };
 
 #define AT(field) .offset = offsetof(struct options, field)
@@ -37,6 +39,12 @@ static const struct sb_key report_options[] = {
      .value_name = "FILE",
      .check = sb_output_check_path,
      .help = "Write to this file, whole or not at all, in place of standard output."},
+    {.name = "baseline",
+     .type = SB_KEY_TEXT,
+     AT(baseline),
+     .value_name = "ARCHIVE",
+     .check = sb_key_check_path,
+     .help = "Also judge the newest archive against this one, as compare does."},
     {.name = "fail_on_outlier",
      .type = SB_KEY_FLAG,
      AT(fail_on_outlier),
@@ -118,28 +126,52 @@ static bool write_report(const struct sb_report *report, const struct options *o
     return ok;
 }
 
+/* An option of compare's asks for a comparison. */
+static bool compares(const struct options *options, const struct sb_arguments *arguments)
+{
+    for (const struct sb_key *key = sb_compare_options; key->name; key++)
+        if (sb_strings_contain(&arguments->given, key->name))
+            return true;
+    return options->baseline != NULL;
+}
+
+static bool build(struct sb_report *report, struct sources *sources, const struct options *options,
+                  struct sb_arguments *arguments, struct sb_arena *arena, struct sb_error *error)
+{
+    size_t count = arguments->operands.count;
+    bool comparing = compares(options, arguments);
+    if (!count)
+        return SB_FAIL(error, SB_ERROR_INPUT,
+                       "report needs an ARCHIVE; see 'simbench report --help'");
+    if (comparing && !sb_compare_options_check(&options->comparison, options->baseline, error))
+        return SB_FAIL_WITHIN(error, "%s", options->baseline ? "report" : "without --baseline");
+    if (options->baseline)
+        sb_strings_add(&arguments->operands, options->baseline, arena);
+    if (!open_sources(sources, &arguments->operands, options, arena, error) ||
+        !keeps_seals(sources, options->output, arena, error))
+        return false;
+    sb_report_build(report, sources->evidence, count, &options->report);
+    return !comparing ||
+           sb_report_compare(report, options->baseline ? &sources->evidence[count] : NULL,
+                             &options->comparison, error);
+}
+
 static int run(int argc, char **argv, struct sb_arena *arena)
 {
     struct options options = {0};
     struct sb_arguments arguments;
     struct sb_error error;
-    int status;
-    if (!sb_command_parse_each(&sb_report_command, argc, argv,
-                               (void *[]){&options, &options.report, &options.open}, &arguments,
-                               arena, &status))
-        return status;
-    if (!arguments.operands.count) {
-        sb_error_set(&error, SB_ERROR_INPUT,
-                     "report needs an ARCHIVE; see 'simbench report --help'");
-        return sb_command_fail(&error);
-    }
-    struct sources sources;
+    struct sources sources = {0};
     struct sb_report report = {0};
-    bool ok = open_sources(&sources, &arguments.operands, &options, arena, &error) &&
-              keeps_seals(&sources, options.output, arena, &error);
-    if (ok)
-        sb_report_build(&report, sources.evidence, sources.count, &options.report);
-    if (!ok || !write_report(&report, &options, &error)) {
+    int status;
+    sb_compare_options_take_pairs(&options.comparison, &argc, argv);
+    if (!sb_command_parse_each(
+            &sb_report_command, argc, argv,
+            (void *[]){&options, &options.report, &options.comparison, &options.open}, &arguments,
+            arena, &status))
+        return status;
+    if (!build(&report, &sources, &options, &arguments, arena, &error) ||
+        !sb_command_may_go_on(&error) || !write_report(&report, &options, &error)) {
         status = sb_command_fail_or_stop(&error);
     } else if (options.fail_on_outlier && report.verdict != SB_REPORT_PASSED) {
         fprintf(stderr, "simbench: %s\n", report.headline);
@@ -164,6 +196,6 @@ const struct sb_command sb_report_command = {
     .example = "simbench report simbench-results/nightly\n"
                "simbench report --format html --output fleet.html simbench-results/*\n"
                "simbench report --latest --fail-on-outlier results/first results/repaired",
-    .options = {report_options, sb_report_keys, sb_open_options},
+    .options = {report_options, sb_report_keys, sb_compare_options, sb_open_options},
     .run = run,
 };

@@ -98,14 +98,14 @@ static bool is_cut(const cJSON *outcome, const char *stream)
 void sb_verdict_judge(const cJSON *described, const cJSON *outcome, const char *folder,
                       bool at_run_time, cJSON *findings)
 {
-    struct sb_evidence evidence = {
+    struct sb_scene scene = {
         folder, {is_cut(outcome, "stdout"), is_cut(outcome, "stderr")}, at_run_time};
     struct sb_faults faults = {0};
     struct sb_judgement judgement = {0};
     struct sb_contract *contract = sb_contract_read(described, &faults);
     cJSON *violations = sb_json_add_array(findings, "violations");
     if (contract)
-        sb_contract_judge(contract, &evidence, &judgement);
+        sb_contract_judge(contract, &scene, &judgement);
     else
         add_violation(violations, &(struct sb_violation){.message = faults.messages.items[0]});
     for (size_t i = 0; i < judgement.violation_count; i++)

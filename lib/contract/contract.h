@@ -20,7 +20,7 @@ void sb_contract_free(struct sb_contract *contract);
 /* Whether a path that is not `external` stays inside the work folder. */
 bool sb_contract_check_path(const char *path, struct sb_error *error);
 
-struct sb_evidence {
+struct sb_scene {
     const char *case_folder; /* holds stdout.log, stderr.log and work/ */
     bool log_cut[2];         /* of stdout, and of stderr */
     bool at_run_time;        /* also judge external files and sparseness */
@@ -55,7 +55,7 @@ struct sb_judgement {
 };
 
 /* A file that is missing, unreadable or malformed is a violation. */
-void sb_contract_judge(const struct sb_contract *contract, const struct sb_evidence *evidence,
+void sb_contract_judge(const struct sb_contract *contract, const struct sb_scene *scene,
                        struct sb_judgement *judgement);
 void sb_judgement_release(struct sb_judgement *judgement);
 

@@ -64,17 +64,17 @@ static void run_pass(const struct sb_source *source, FILE *stream, struct panel 
     sb_arena_release(&rows.arena);
 }
 
-static void judge_source(const struct sb_source *source, const struct sb_evidence *evidence,
+static void judge_source(const struct sb_source *source, const struct sb_scene *scene,
                          struct panel *panel)
 {
     struct sb_error error;
-    FILE *stream = sb_evidence_open(evidence, &source->location, &error);
+    FILE *stream = sb_scene_open(scene, &source->location, &error);
     if (!stream) {
         sb_findings_add(first_findings(panel), "%s", error.message);
         return;
     }
     for (size_t i = 0; i < panel->artifact_count; i++)
-        sb_artifact_judge_file(panel->artifacts[i], fileno(stream), evidence->at_run_time);
+        sb_artifact_judge_file(panel->artifacts[i], fileno(stream), scene->at_run_time);
     while (source->layout.format && panel->artifact_count + panel->metric_count)
         run_pass(source, stream, panel);
     fclose(stream);
@@ -92,7 +92,7 @@ static void select_judges(const struct panel *all, const struct sb_source *sourc
             panel->metrics[panel->metric_count++] = all->metrics[i];
 }
 
-void sb_contract_judge(const struct sb_contract *contract, const struct sb_evidence *evidence,
+void sb_contract_judge(const struct sb_contract *contract, const struct sb_scene *scene,
                        struct sb_judgement *judgement)
 {
     struct sb_arena arena = {0};
@@ -108,8 +108,8 @@ void sb_contract_judge(const struct sb_contract *contract, const struct sb_evide
     }
     for (const struct sb_source *source = contract->sources; source; source = source->next) {
         select_judges(&all, source, &panel);
-        if (evidence->at_run_time || source->location.origin != SB_ORIGIN_EXTERNAL)
-            judge_source(source, evidence, &panel);
+        if (scene->at_run_time || source->location.origin != SB_ORIGIN_EXTERNAL)
+            judge_source(source, scene, &panel);
     }
     for (size_t i = 0; i < all.artifact_count; i++)
         sb_artifact_judge_deliver(all.artifacts[i]);

@@ -75,11 +75,11 @@ static int open_below(const char *root, char *path, struct sb_error *error)
     return fd;
 }
 
-FILE *sb_evidence_open(const struct sb_evidence *evidence, const struct sb_location *location,
-                       struct sb_error *error)
+FILE *sb_scene_open(const struct sb_scene *scene, const struct sb_location *location,
+                    struct sb_error *error)
 {
     bool is_log = location->origin <= SB_ORIGIN_STDERR;
-    if (is_log && evidence->log_cut[location->origin]) {
+    if (is_log && scene->log_cut[location->origin]) {
         sb_error_set(error, SB_ERROR_EVIDENCE,
                      "the log was cut for its size, so it cannot be judged; have the command write "
                      "its results to a file in {work}");
@@ -89,9 +89,9 @@ FILE *sb_evidence_open(const struct sb_evidence *evidence, const struct sb_locat
     char *path = is_log ? sb_arena_printf(&arena, "%s.log", location->path)
                         : sb_path_join("work", location->path, &arena);
     int fd = location->origin == SB_ORIGIN_EXTERNAL
-                 ? open_entry(AT_FDCWD, sb_path_join(evidence->case_folder, path, &arena), true,
+                 ? open_entry(AT_FDCWD, sb_path_join(scene->case_folder, path, &arena), true,
                               S_IFREG, error)
-                 : open_below(evidence->case_folder, path, error);
+                 : open_below(scene->case_folder, path, error);
     sb_arena_release(&arena);
     FILE *stream = fd < 0 ? NULL : fdopen(fd, "r");
     if (fd >= 0 && !stream) {

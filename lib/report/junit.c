@@ -147,6 +147,22 @@ static void add_findings(struct suite *suite, const struct sb_report *report,
     }
 }
 
+static void add_comparison(struct suite *suite, const struct sb_comparison *comparison,
+                           struct sb_arena *arena)
+{
+    if (!comparison->matched)
+        add_test(suite, (struct test){"comparison", "(any figure)", FAILURE, "missing",
+                                      "nothing was compared", 0});
+    for (size_t i = 0; i < comparison->failing; i++) {
+        const struct sb_comparison_row *row = &comparison->rows[i];
+        const char *figure = sb_figure_name(row->metric, row->coordinate, arena);
+        add_test(suite, (struct test){sb_arena_printf(arena, "%s.comparison", row->platform),
+                                      sb_arena_printf(arena, "%s %s", row->case_id, figure),
+                                      FAILURE, sb_comparison_verdict_names[row->verdict],
+                                      sb_row_finding(row, arena), 0});
+    }
+}
+
 void sb_report_write_junit(const struct sb_report *report, FILE *stream)
 {
     struct sb_arena arena = {0};
@@ -160,6 +176,8 @@ void sb_report_write_junit(const struct sb_report *report, FILE *stream)
         add_suite(&all, host->label, &suite);
     }
     add_findings(&findings, report, &arena);
+    if (report->comparison)
+        add_comparison(&findings, report->comparison, &arena);
     add_suite(&all, "(findings)", &findings);
     add_totals(&totals, &all);
     fprintf(stream,

@@ -164,6 +164,11 @@ void sb_report_write_prometheus(const struct sb_report *report, FILE *stream)
     write_archives(&writer, report);
     write_campaign(&writer, report);
     write_anomalies(&writer, report);
+    if (report->comparison) {
+        start_family(&writer, "simbench_comparison_passed",
+                     "1 if the comparison passed, and else 0.");
+        end_sample(&writer, report->comparison->passed);
+    }
     for (size_t i = 0; i < SB_COUNT(case_families); i++) {
         start_family(&writer, case_families[i].name, case_families[i].help);
         for (size_t j = 0; j < report->host_count; j++)

@@ -187,6 +187,10 @@ static const char *write_headline(struct sb_report *report)
     sb_tally_explain(&report->tally, &causes);
     add_count(&causes, outliers, "outlier", "outliers");
     add_count(&causes, below_floor, "figure below its floor", "figures below their floors");
+    if (report->comparison && !report->comparison->passed) {
+        sb_text_separate(&causes, ", ");
+        sb_text_puts(&causes, "the comparison failed");
+    }
     sb_text_printf(&text, "%c%s%s%s (%zu recorded, %zu skipped)", toupper(*name), name + 1,
                    causes.length ? ": " : "", sb_text_string(&causes),
                    report->tally.counts[SB_RECORDED],
@@ -240,8 +244,31 @@ void sb_report_build(struct sb_report *report, const struct sb_evidence *archive
     list_caveats(report);
 }
 
+bool sb_report_compare(struct sb_report *report, const struct sb_evidence *baseline,
+                       const struct sb_comparison_options *options, struct sb_error *error)
+{
+    const struct sb_evidence *newest = report->archives[report->archive_count - 1];
+    struct sb_comparison *comparison = sb_arena_alloc(&report->arena, 1, sizeof *comparison);
+    struct sb_text summary = {0};
+    report->comparison = comparison;
+    report->baseline = baseline;
+    if (!sb_comparison_make(comparison, baseline ? baseline : newest, newest, options, error))
+        return false;
+    if (!comparison->passed)
+        report->verdict = SB_REPORT_FAILED;
+    report->headline = write_headline(report);
+    sb_text_puts(&summary, "Comparison. ");
+    sb_comparison_add_summary(comparison, &summary);
+    sb_strings_add(&report->caveats, sb_text_finish(&summary, &report->arena), &report->arena);
+    for (size_t i = 0; i < comparison->warnings.count; i++)
+        sb_strings_add(&report->caveats, comparison->warnings.items[i], &report->arena);
+    return true;
+}
+
 void sb_report_release(struct sb_report *report)
 {
+    if (report->comparison)
+        sb_comparison_release(report->comparison);
     sb_arena_release(&report->arena);
     *report = (struct sb_report){0};
 }

@@ -4,9 +4,7 @@
 #define SB_REPORT_REPORT_H
 
 #include "base/keys.h"
-#include "report/evidence.h"
-
-struct sb_comparison;
+#include "report/comparison.h"
 
 /* A host with the results that count. Without `latest`, each archive's hosts stand on their own. */
 struct sb_report_host {
@@ -108,14 +106,18 @@ struct sb_report {
     struct sb_oddity *oddities;
     size_t oddity_count;
 
-    /* The caller may set these two: the newest archive, judged against a baseline. */
-    const struct sb_evidence *baseline;
-    const struct sb_comparison *comparison;
+    struct sb_comparison *comparison;   /* or NULL */
+    const struct sb_evidence *baseline; /* NULL unless the comparison has one */
     struct sb_arena arena;
 };
 
 void sb_report_build(struct sb_report *report, const struct sb_evidence *archives, size_t count,
                      const struct sb_report_options *options);
+
+/* Judges the newest archive against `baseline`, or within itself if that is NULL. A comparison
+ * that fails makes the verdict `failed`. */
+bool sb_report_compare(struct sb_report *report, const struct sb_evidence *baseline,
+                       const struct sb_comparison_options *options, struct sb_error *error);
 void sb_report_release(struct sb_report *report);
 
 /* Whether it keeps a campaign from passing. */

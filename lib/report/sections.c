@@ -33,6 +33,21 @@ const char *sb_figure_name(const char *metric, const char *coordinate, struct sb
     return *coordinate ? sb_arena_printf(arena, "%s (%s)", metric, coordinate) : metric;
 }
 
+const char *sb_row_finding(const struct sb_comparison_row *row, struct sb_arena *arena)
+{
+    const struct sb_ratio *estimate = &row->estimate;
+    struct sb_text text = {0};
+    if (isfinite(estimate->centre_a) && isfinite(estimate->centre_b))
+        sb_text_printf(&text, "from %s to %s %s", sb_format_figure(estimate->centre_a).text,
+                       sb_format_figure(estimate->centre_b).text, row->unit);
+    if (isfinite(estimate->low) && isfinite(estimate->high))
+        sb_text_printf(&text, ", %sx [%s, %s]", sb_format_figure(estimate->ratio).text,
+                       sb_format_figure(estimate->low).text, sb_format_figure(estimate->high).text);
+    sb_text_separate(&text, *row->reason ? "; " : "");
+    sb_text_puts(&text, row->reason);
+    return sb_text_finish(&text, arena);
+}
+
 static void add_failures(struct builder *builder, const char *title,
                          const struct sb_failure *failures, size_t count)
 {
@@ -56,6 +71,19 @@ static void add_anomalies(struct builder *builder)
             anomaly->peer->result->id,
             sb_figure_name(anomaly->group->metric, anomaly->group->coordinate, builder->arena),
             anomaly->reason);
+    }
+}
+
+static void add_comparison(struct builder *builder, const struct sb_comparison *comparison)
+{
+    static const char *const headings[] = {"Host", "Case", "Figure", "Verdict", "Finding"};
+    START(builder, "Comparison, without the rows that are the same", headings);
+    for (size_t i = 0; i < comparison->row_count; i++) {
+        const struct sb_comparison_row *row = &comparison->rows[i];
+        if (row->verdict != SB_COMPARISON_SAME)
+            ROW(builder, row->platform, row->case_id,
+                sb_figure_name(row->metric, row->coordinate, builder->arena),
+                sb_comparison_verdict_names[row->verdict], sb_row_finding(row, builder->arena));
     }
 }
 
@@ -216,6 +244,8 @@ struct sb_sections sb_report_sections(const struct sb_report *report, struct sb_
     struct builder builder = {.report = report, .arena = arena};
     add_failures(&builder, "Failures", report->failures, report->failure_count);
     add_anomalies(&builder);
+    if (report->comparison)
+        add_comparison(&builder, report->comparison);
     add_oddities(&builder);
     add_failures(&builder, "Failures that a newer result replaced", report->replaced,
                  report->replaced_count);

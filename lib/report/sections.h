@@ -21,4 +21,7 @@ struct sb_sections sb_report_sections(const struct sb_report *report, struct sb_
 /* "bandwidth (kernel=copy)" */
 const char *sb_figure_name(const char *metric, const char *coordinate, struct sb_arena *arena);
 
+/* "from 100 to 90 GB/s, 0.9x [0.89, 0.91]", and the row's reason. */
+const char *sb_row_finding(const struct sb_comparison_row *row, struct sb_arena *arena);
+
 #endif

@@ -185,3 +185,21 @@ def test_a_filtered_campaign_and_a_changed_checkout_are_said_at_the_top(simbench
     assert report(simbench, archive).caveats == [
         "Campaigns that ran only a part of their profile: 1 of 1.",
         "Hosts whose checkout was not clean: 1 of 1."]
+
+
+def test_a_comparison_is_part_of_the_verdict(simbench):
+    def four(base, name="bw"):
+        return rated(f"{base}.{{repetition}}", name, repetitions=4)
+
+    before = run(simbench, fleet_of(a=[four(1000), four(900, "slower")]))
+    after = run(simbench, fleet_of(a=[four(900), four(900, "slower")]))
+    assert report(simbench, before, "--baseline", before).rows("Comparison") == []
+    for arguments in [after, "--baseline", before], [before, "--cases", "bw", "slower"]:
+        text = report(simbench, *arguments, status=1)
+        assert text.headline.startswith("Failed: the comparison failed")
+        ((*_, verdict, finding),) = text.rows("Comparison")
+        assert verdict == "regressed" and finding.startswith("from 1000 to 900.2 1/s, 0.9x [")
+    report(simbench, after, "--baseline", before, "--threshold", 15)
+    report(simbench, run(simbench, fleet_of(a=case("x"))), "--baseline", before, "--allow-missing",
+           "*", status=1)
+    assert "--baseline" in simbench("report", after.path, "--threshold", 5, status=2).stderr

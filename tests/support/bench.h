@@ -66,7 +66,7 @@ static inline struct sb_judgement bench_judge(const struct bench *bench,
     cJSON *definition = sb_workload_describe(bench->workload, bench->params);
     struct sb_contract *contract = sb_contract_read(definition, &faults);
     ck_assert_msg(contract, "%s", faults.messages.items[0]);
-    sb_contract_judge(contract, &(struct sb_evidence){.case_folder = "."}, &judgement);
+    sb_contract_judge(contract, &(struct sb_scene){.case_folder = "."}, &judgement);
     sb_contract_free(contract);
     cJSON_Delete(definition);
     sb_faults_release(&faults);

@@ -61,13 +61,13 @@ static void add_violation(const struct sb_violation *violation)
     ck_assert_str_eq(result.data + start, violation->message);
 }
 
-const char *sb_test_judge_evidence(const char *definition, const struct sb_evidence *evidence)
+const char *sb_test_judge_evidence(const char *definition, const struct sb_scene *scene)
 {
     struct sb_faults faults = {0};
     struct sb_judgement judgement = {0};
     struct sb_contract *contract = read_contract(definition, &faults);
     ck_assert_msg(contract, "%s", result.data);
-    sb_contract_judge(contract, evidence, &judgement);
+    sb_contract_judge(contract, scene, &judgement);
     /* First, because the judgement must own its strings. */
     sb_contract_free(contract);
     sb_faults_release(&faults);
@@ -87,7 +87,7 @@ const char *sb_test_judge_evidence(const char *definition, const struct sb_evide
 const char *sb_test_judge(const char *definition)
 {
     return sb_test_judge_evidence(definition,
-                                  &(struct sb_evidence){.case_folder = ".", .at_run_time = true});
+                                  &(struct sb_scene){.case_folder = ".", .at_run_time = true});
 }
 
 void sb_test_check_verdict(const struct sb_test_verdict *verdict)

@@ -22,7 +22,7 @@ const char *sb_test_contract_faults(const char *definition);
 /* The judgement of a sound definition: "ARTIFACT: MESSAGE" for each violation, with "threshold " or
  * "run-time " in front where that is so, and then "METRIC[COORDINATE]=VALUE" for each measurement.
  * It asserts that each message is one printable line. */
-const char *sb_test_judge_evidence(const char *definition, const struct sb_evidence *evidence);
+const char *sb_test_judge_evidence(const char *definition, const struct sb_scene *scene);
 
 /* The same at run time, on the test's folder. */
 const char *sb_test_judge(const char *definition);

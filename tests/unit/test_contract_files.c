@@ -5,7 +5,7 @@
 #define FILE_AT(path, keys) "{`artifacts`: [{`path`: `" path "`" keys "}]}"
 #define MISSING ": the file is missing; the command must write it in {work}, as a regular file"
 
-static const struct sb_evidence afterwards = {.case_folder = "."};
+static const struct sb_scene afterwards = {.case_folder = "."};
 
 START_TEST(a_file_must_exist)
 {
@@ -61,12 +61,12 @@ START_TEST(a_contract_on_a_cut_log_fails)
                                  " `artifact`: `stderr`, `pattern`: `([0-9]+)`}]}";
     sb_test_write("stdout.log", "1\n");
     sb_test_write("stderr.log", "2\n");
-    struct sb_evidence evidence = {.case_folder = ".", .log_cut = {true, false}};
-    assert_contains(sb_test_judge_evidence(FILE_AT("stdout", ""), &evidence), "the log was cut");
-    ck_assert_str_eq(sb_test_judge_evidence(metric, &evidence), "m[]=2");
-    evidence = (struct sb_evidence){.case_folder = ".", .log_cut = {false, true}};
-    ck_assert_str_eq(sb_test_judge_evidence(FILE_AT("stdout", ""), &evidence), "");
-    assert_contains(sb_test_judge_evidence(metric, &evidence), "metric 'm': the log was cut");
+    struct sb_scene scene = {.case_folder = ".", .log_cut = {true, false}};
+    assert_contains(sb_test_judge_evidence(FILE_AT("stdout", ""), &scene), "the log was cut");
+    ck_assert_str_eq(sb_test_judge_evidence(metric, &scene), "m[]=2");
+    evidence = (struct sb_scene){.case_folder = ".", .log_cut = {false, true}};
+    ck_assert_str_eq(sb_test_judge_evidence(FILE_AT("stdout", ""), &scene), "");
+    assert_contains(sb_test_judge_evidence(metric, &scene), "metric 'm': the log was cut");
 }
 END_TEST
 
@@ -117,7 +117,7 @@ START_TEST(the_order_is_the_contracts)
             " {`name`: `p`, `unit`: ``, `better`: `lower`, `artifact`: `a`, `column`: `y`},"
             " {`name`: `q`, `unit`: ``, `better`: `lower`, `artifact`: `b`, `column`: `x`},"
             " {`name`: `r`, `unit`: ``, `better`: `lower`, `artifact`: `a`, `column`: `x`}]}",
-            &(struct sb_evidence){.case_folder = "case"}),
+            &(struct sb_scene){.case_folder = "case"}),
         "a: found 1 row, but 'rows' asks for 2\nc/d" MISSING "\n"
         "a: found 1 row, but 'rows' asks for 3\np[]=2\nq[]=3\nr[]=1");
 }
