@@ -63,7 +63,8 @@ static struct sb_effort sum_logs(struct sb_rival *rival)
     for (const struct sb_pressure_log *log = rival->logs; log < rival->logs + workers; log++) {
         effort.start_s = fmin(effort.start_s, log->start_s);
         effort.end_s = fmax(effort.end_s, log->end_s);
-        effort.busy_s += log->busy_s / (double)workers;
+        /* Where processor time comes in ticks, it can exceed the time that passed. */
+        effort.busy_s += fmin(log->busy_s, log->end_s - log->start_s) / (double)workers;
         words += log->words;
     }
     effort.gb_per_s = to_gb(words) / (effort.end_s - effort.start_s);

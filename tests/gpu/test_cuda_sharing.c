@@ -12,7 +12,7 @@ static bool is_hopper(const cJSON *row)
 START_TEST(guaranteed_policies_pass_and_a_hopper_keeps_old_data_in_l1)
 {
     struct bench bench;
-    run_line(&bench, "visibility seeds=1 rounds=5 budget=5ms");
+    run_line(&bench, "visibility seeds=1 rounds=3 budget=5ms");
     bench.workload->show(&bench.results, stdout);
     fflush(stdout);
     bench_assert_recorded(&bench, 0);

@@ -240,10 +240,16 @@ void unshare(const simrt_shared *shared)
 
 bool lock_pages(simrt_shared *shared, simrt_error *error)
 {
-    if (shared->mapping)
-        return check_binding(
-            cudaHostRegister(shared->host, shared->paged_bytes, cudaHostRegisterMapped),
-            "register host memory", error);
+    if (shared->mapping) {
+        cudaError_t code =
+            cudaHostRegister(shared->host, shared->paged_bytes, cudaHostRegisterMapped);
+        if (check_binding(code, "register host memory", error))
+            return true;
+        /* The range is sound, so this is about a kind of page that the driver cannot lock. */
+        if (code == cudaErrorInvalidValue)
+            error->status = SIMRT_UNSUPPORTED;
+        return false;
+    }
     unsigned combined = shared->binding == SIMRT_WRITE_COMBINED ? cudaHostAllocWriteCombined : 0;
     return check_binding(
         cudaHostAlloc(&shared->host, shared->bytes, cudaHostAllocMapped | combined),
