@@ -5,6 +5,7 @@
 #include "cmd/compare_options.h"
 #include "cmd/open_archive.h"
 #include "report/formats.h"
+#include "report/html/html.h"
 
 enum format {
     TEXT,
@@ -108,7 +109,7 @@ static bool write_format(const struct sb_report *report, enum format format, FIL
         [PROMETHEUS] = sb_report_write_prometheus,
     };
     if (format == HTML)
-        return SB_FAIL(error, SB_ERROR_INPUT, "--format: this build cannot write html");
+        return sb_html_write(report, stream, error);
     writers[format](report, stream);
     return true;
 }

@@ -1,0 +1,116 @@
+/* Every case's status, with the hosts on which it is the same in one row. */
+#include <math.h>
+
+#include "base/stats.h"
+#include "base/units.h"
+#include "report/html/bins.h"
+#include "report/html/sections.h"
+
+enum {
+    MOST_ROWS = 500,
+};
+
+struct outcome {
+    const char *host;
+    const struct sb_case_evidence *result;
+};
+
+static const char *first_warning(const struct sb_case_evidence *result)
+{
+    for (size_t i = 0; i < result->trial_count; i++)
+        if (result->trials[i].warnings.count)
+            return result->trials[i].warnings.items[0];
+    return "";
+}
+
+static const char *reason_of(const struct sb_case_evidence *result)
+{
+    return result->worst->reason;
+}
+
+/* The first such remark, and whose it is if the row's hosts do not all share it. */
+static void put_remark(struct sb_page *page, const struct sb_bin *row, const char *prefix,
+                       const char *(*remark_of)(const struct sb_case_evidence *))
+{
+    const struct outcome *first = NULL;
+    size_t count = 0, alike = 0;
+    for (size_t i = 0; i < row->count; i++) {
+        const struct outcome *outcome = row->items[i];
+        if (!*remark_of(outcome->result))
+            continue;
+        first = first ? first : outcome;
+        count++;
+        alike += strcmp(remark_of(outcome->result), remark_of(first->result)) == 0;
+    }
+    if (!first)
+        return;
+    sb_page_put(page, "<small>%s%s", prefix, remark_of(first->result));
+    if (alike < row->count)
+        sb_page_put(page, " (on %s; %zu of these hosts have one)", first->host, count);
+    sb_page_put(page, "</small>");
+}
+
+static void put_row(struct sb_page *page, const struct sb_bin *row)
+{
+    const struct sb_case_evidence *first = ((const struct outcome *)row->items[0])->result;
+    struct sb_strings hosts = {0};
+    double *durations_s = NULL;
+    size_t runs = 0;
+    for (size_t i = 0; i < row->count; i++) {
+        const struct outcome *outcome = row->items[i];
+        sb_strings_add(&hosts, outcome->host, &page->arena);
+        for (size_t j = 0; j < outcome->result->trial_count; j++)
+            if (outcome->result->trials[j].duration_s >= 0)
+                *SB_ARENA_PUSH(&page->arena, durations_s, runs) =
+                    outcome->result->trials[j].duration_s;
+    }
+    sb_page_put(page, "<tr><th>%s</th><td>", first->id);
+    sb_page_status(page, first->worst->status);
+    sb_page_put(page, "</td><td class=\"nowrap\">");
+    if (runs > 1)
+        sb_page_put(page, "%zu × ", runs);
+    if (runs)
+        sb_page_put(page, "%s", sb_format_duration(sb_stats_median(durations_s, runs)).text);
+    sb_page_put(page, "</td><td>%s",
+                page->report->host_count == 1 ? ""
+                : row->count > 8 && row->count == page->report->host_count
+                    ? sb_arena_printf(&page->arena, "all %zu", row->count)
+                    : sb_page_names(page, &hosts));
+    put_remark(page, row, "", reason_of);
+    put_remark(page, row, "warning: ", first_warning);
+    sb_page_put(page, "</td></tr>\n");
+}
+
+void sb_html_cases(struct sb_page *page)
+{
+    struct sb_bins rows = {.keys.arena = &page->arena}, ids = {.keys.arena = &page->arena};
+    for (size_t i = 0; i < page->report->host_count; i++) {
+        const struct sb_report_host *host = &page->report->hosts[i];
+        for (size_t j = 0; j < host->case_count; j++) {
+            struct outcome *outcome = sb_arena_alloc(&page->arena, 1, sizeof *outcome);
+            *outcome = (struct outcome){host->label, host->cases[j]};
+            sb_bins_add(&ids, outcome, "%s", outcome->result->id);
+        }
+    }
+    for (size_t i = 0; i < ids.count; i++) {
+        for (size_t j = 0; j < ids.bins[i].count; j++) {
+            const struct outcome *outcome = ids.bins[i].items[j];
+            const struct sb_trial *worst = outcome->result->worst;
+            sb_bins_add(&rows, outcome, "%zu %d", i, (int)worst->status)->rank =
+                2U * sb_trial_is_bad(worst) + (worst->status != SB_RECORDED);
+        }
+    }
+    size_t shown = sb_bins_choose(&rows, MOST_ROWS);
+    if (!shown)
+        return;
+    sb_page_put(page,
+                "<p class=\"lead\">A case has the status of its worst repetition. RECORDED "
+                "means that it ran and its contract held.</p>\n<table class=\"stack\"><thead>"
+                "<tr><th>Case</th><th>Status</th><th>Median time</th><th>%s</th></tr></thead>\n",
+                page->report->host_count == 1 ? "Remarks" : "Hosts");
+    for (size_t i = 0; i < shown; i++)
+        put_row(page, &rows.bins[i]);
+    sb_page_put(page, "</table>\n");
+    sb_page_left_out(page, shown, rows.count, "rows",
+                     "Failures and skips are kept first; cases.csv has them all.");
+}

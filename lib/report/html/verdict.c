@@ -1,0 +1,184 @@
+/* What a reader sees first: the verdict, the failures and the anomalies. */
+#include <string.h>
+
+#include "report/html/bins.h"
+#include "report/html/sections.h"
+
+enum {
+    MOST_FAILURES = 60,
+    MOST_ANOMALIES = 100,
+    TAIL_BYTES = 1500,
+    TAIL_LINES = 10,
+};
+
+#define IN_TEXT "The text and JUnit formats list them all."
+
+static void put_count(struct sb_page *page, size_t count, const char *what, const char *tone)
+{
+    if (count || !*tone)
+        sb_page_put(page, "<li class=\"%s\"><b>%zu</b> %s</li>", tone, count, what);
+}
+
+void sb_html_verdict(struct sb_page *page)
+{
+    static const char *const tones[] = {[SB_REPORT_PASSED] = "good",
+                                        [SB_REPORT_ANOMALOUS] = "warn",
+                                        [SB_REPORT_INTERRUPTED] = "warn",
+                                        [SB_REPORT_FAILED] = "bad"};
+    const struct sb_report *report = page->report;
+    const struct sb_evidence *newest = report->archives[report->archive_count - 1];
+    size_t earlier = report->archive_count - 1;
+    sb_page_put(page, "<header><p class=\"product\">simbench report · %s</p>\n<h1>%s",
+                sb_arena_printf(&page->arena, "%.10s", newest->finished_at),
+                newest->archive->request.run_id);
+    if (earlier)
+        sb_page_put(page, " <small>and %s</small>", sb_page_count(page, earlier, "earlier run"));
+    sb_page_put(page, "</h1>\n<div class=\"verdict %s\"><p class=\"headline\">%s</p>\n",
+                tones[report->verdict], report->headline);
+    for (size_t i = 0; i < report->caveats.count; i++)
+        sb_page_put(page, "<p>%s</p>\n", report->caveats.items[i]);
+    sb_page_put(page, "</div>\n<ul class=\"counts\">");
+    size_t hosts = 0;
+    struct sb_bins identities = {.keys.arena = &page->arena};
+    for (size_t i = 0; i < report->host_count; i++)
+        hosts += sb_bins_add(&identities, NULL, "%zu", report->hosts[i].identity)->count == 1;
+    put_count(page, hosts, hosts == 1 ? "host" : "hosts", "");
+    put_count(page, sb_tally_count(&report->tally, SB_CLASS_RECORDED), "recorded", "");
+    put_count(page, sb_tally_count(&report->tally, SB_CLASS_FAILED), "failed", "bad");
+    put_count(page, sb_tally_count(&report->tally, SB_CLASS_STOPPED), "unfinished", "warn");
+    put_count(page, sb_tally_count(&report->tally, SB_CLASS_SKIPPED), "skipped", "mute");
+    put_count(page, report->anomaly_count, report->anomaly_count == 1 ? "anomaly" : "anomalies",
+              "warn");
+    sb_page_put(page, "</ul></header>\n");
+}
+
+static size_t read_tail(const char *path, char *bytes, bool *is_cut)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return 0;
+    *is_cut = fseeko(file, -TAIL_BYTES, SEEK_END) == 0 && ftello(file) > 0;
+    size_t length = fread(bytes, 1, TAIL_BYTES, file);
+    fclose(file);
+    return length;
+}
+
+static void put_stderr(struct sb_page *page, const struct sb_failure *failure)
+{
+    const struct sb_case_evidence *result = failure->result;
+    char bytes[TAIL_BYTES];
+    bool is_cut = false;
+    size_t end = read_tail(
+        sb_path_join(sb_page_folder(page, result, result->worst), "stderr.log", &page->arena),
+        bytes, &is_cut);
+    while (end && (bytes[end - 1] == '\n' || bytes[end - 1] == '\r'))
+        end--;
+    if (!end)
+        return;
+    size_t start = end;
+    for (int lines = 0; start && (bytes[start - 1] != '\n' || ++lines < TAIL_LINES);)
+        start--;
+    sb_page_put(page, "<p class=\"source\">%s%s/stderr.log</p><pre>%s",
+                is_cut || start ? "The end of " : "", sb_page_folder(page, NULL, result->worst),
+                is_cut && !start ? "…" : "");
+    for (size_t at = start; at < end; at++) {
+        struct sb_text character = {0};
+        size_t length = 1;
+        while (at + length < end && (bytes[at + length] & 0xc0) == 0x80 && length < 4)
+            length++;
+        if (bytes[at] == '\n' || bytes[at] == '\t')
+            sb_text_add(&page->html, &bytes[at], length = 1);
+        else if (bytes[at] != '\r' || bytes[at + 1] != '\n')
+            sb_text_add_printable(&character, &bytes[at], length);
+        sb_page_put(page, "%s", sb_text_string(&character));
+        sb_text_release(&character);
+        at += length - 1;
+    }
+    sb_page_put(page, "</pre>");
+}
+
+static void put_failure(struct sb_page *page, const struct sb_bin *alike, bool with_stderr)
+{
+    const struct sb_failure *failure = alike->items[0];
+    struct sb_strings hosts = {0};
+    for (size_t i = 0; i < alike->count; i++)
+        sb_strings_add(&hosts, ((const struct sb_failure *)alike->items[i])->host, &page->arena);
+    sb_page_put(page, "<li><p>");
+    sb_page_status(page, failure->status);
+    sb_page_put(page, " <b>%s</b> on %s</p><p>%s</p>", failure->subject,
+                sb_page_culprits(page, &hosts), failure->reason);
+    if (with_stderr && failure->result)
+        put_stderr(page, failure);
+    sb_page_put(page, "</li>\n");
+}
+
+/* Hundreds of one kind, each with its own figures, must not crowd out the only one of another. */
+static void put_failures(struct sb_page *page, const struct sb_failure *failures, size_t count,
+                         bool with_stderr)
+{
+    struct sb_bins alike = {.keys.arena = &page->arena}, kinds = {.keys.arena = &page->arena};
+    for (const struct sb_failure *failure = failures; failure != failures + count; failure++) {
+        const char *status = sb_statuses[failure->status].name;
+        struct sb_bin *bin =
+            sb_bins_add(&alike, failure, "%s %s %s", status, failure->subject, failure->reason);
+        if (bin->count == 1)
+            bin->rank = count - sb_bins_add(&kinds, bin, "%s %s", status, failure->subject)->count;
+    }
+    size_t chosen = sb_bins_choose(&alike, MOST_FAILURES), shown = 0;
+    sb_page_put(page, "<ul class=\"findings\">\n");
+    for (size_t i = 0; i < chosen; i++) {
+        put_failure(page, &alike.bins[i], with_stderr);
+        shown += alike.bins[i].count;
+    }
+    sb_page_put(page, "</ul>\n");
+    sb_page_left_out(page, shown, count, "failures", IN_TEXT);
+}
+
+void sb_html_failures(struct sb_page *page)
+{
+    const struct sb_report *report = page->report;
+    if (report->failure_count)
+        put_failures(page, report->failures, report->failure_count, true);
+    if (!report->replaced_count)
+        return;
+    sb_page_put(page, "<h3>Set aside for a newer result</h3>\n");
+    put_failures(page, report->replaced, report->replaced_count, false);
+}
+
+void sb_html_anomalies(struct sb_page *page)
+{
+    const struct sb_report *report = page->report;
+    struct sb_bins bins = {.keys.arena = &page->arena};
+    if (!report->anomaly_count)
+        return;
+    /* A slow GPU is slow in each kernel, and one row is enough to say so. */
+    for (size_t i = 0; i < report->anomaly_count; i++) {
+        const struct sb_anomaly *anomaly = &report->anomalies[i];
+        sb_bins_add(&bins, anomaly, "%s\n%s\n%s", anomaly->peer->label, anomaly->group->case_id,
+                    anomaly->group->metric);
+    }
+    size_t shown = 0;
+    sb_page_put(page,
+                "<p class=\"lead\">Figures that are unlike those of the same hardware, or "
+                "below a known floor. The furthest off come first.</p>\n<table class=\"stack\">"
+                "<thead><tr><th>Where</th><th>Figure</th><th>Finding</th></tr></thead>\n");
+    for (size_t i = 0; i < bins.count && i < MOST_ANOMALIES; i++) {
+        const struct sb_anomaly *anomaly = bins.bins[i].items[0];
+        const struct sb_peer_group *group = anomaly->group;
+        struct sb_strings others = {0};
+        for (size_t j = 1; j < bins.bins[i].count; j++) {
+            const struct sb_anomaly *other = bins.bins[i].items[j];
+            sb_strings_add(&others, sb_page_coordinate(page, other->group->coordinate),
+                           &page->arena);
+        }
+        sb_page_put(page, "<tr><th>%s</th><td>%s</td><td>%s<small>%s%s</small></td></tr>\n",
+                    anomaly->peer->label,
+                    sb_page_join(page,
+                                 sb_page_subject(page, anomaly->peer->result->id, group->metric),
+                                 sb_page_coordinate(page, group->coordinate)),
+                    anomaly->reason, others.count ? "Also: " : "", sb_page_names(page, &others));
+        shown += bins.bins[i].count;
+    }
+    sb_page_put(page, "</table>\n");
+    sb_page_left_out(page, shown, report->anomaly_count, "anomalies", IN_TEXT);
+}
