@@ -40,16 +40,16 @@ def gate(checkout):
     return run
 
 
-@pytest.mark.parametrize("script, status, word, failures", [
-    ("echo rate 1001.$n", 0, "same", 0), ("echo rate 900.$n", 1, "regressed", 0),
-    ("echo rate 1100.$n", 0, "improved", 0), ("[ $n != 4 ] && echo rate 1000.$n", 1, "FAIL_", 1)])
-def test_the_gate_gives_the_verdict_and_always_the_reports(checkout, gate, script, status, word,
-                                                           failures):
+@pytest.mark.parametrize("script, status, word", [
+    ("echo rate 1001.$n", 0, "same"), ("echo rate 900.$n", 1, "regressed"),
+    ("echo rate 1100.$n", 0, "improved"), ("[ $n != 4 ] && echo rate 1000.$n", 1, "FAIL_COMMAND"),
+    ("true", 1, "FAIL_CONTRACT")])
+def test_the_gate_gives_the_verdict_and_always_the_reports(checkout, gate, script, status, word):
     result = gate(script)
     assert result.returncode == status, result.stdout + result.stderr
     assert word in (checkout.path / "bench-out" / "summary.md").read_text()
     junit = ElementTree.parse(checkout.path / "bench-out" / "junit.xml")
-    assert junit.findall(".//testcase") and len(junit.findall(".//failure")) == failures
+    assert junit.findall(".//testcase") and bool(junit.findall(".//failure")) == bool(status)
 
 
 def test_the_gate_fails_on_an_unknown_base_and_on_a_bad_manifest(checkout, gate):

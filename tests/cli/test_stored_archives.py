@@ -24,7 +24,7 @@ def test_it_verifies_and_fits_the_schemas(simbench, path):
     simbench.audit(Archive(path))
 
 
-@pytest.mark.parametrize("form", ["text", "markdown", "junit", "prometheus"])
+@pytest.mark.parametrize("form", ["text", "html", "markdown", "junit", "prometheus"])
 @pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
 def test_it_is_reported_with_each_case_that_has_something_to_show(simbench, path, form):
     archive = Archive(path)
