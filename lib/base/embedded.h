@@ -1,5 +1,5 @@
-/* Files that the build compiles into the program: manifests/builtin.json, manifests/default.json
- * and everything in platforms/. */
+/* Files that the build compiles into the program: the HTML report's stylesheet,
+ * manifests/builtin.json, manifests/default.json and everything in platforms/. */
 #ifndef SB_BASE_EMBEDDED_H
 #define SB_BASE_EMBEDDED_H
 

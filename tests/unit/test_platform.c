@@ -88,6 +88,8 @@ START_TEST(every_variant_has_a_row_above)
 {
     size_t variants = 0;
     for (const struct sb_embedded_file *file = sb_embedded_files; file->path; file++) {
+        if (!sb_string_starts_with(file->path, "platforms/"))
+            continue;
         struct sb_error error;
         cJSON *family = sb_json_parse(file->path, file->text, file->length, &error);
         ck_assert_msg(family, "%s", error.message);
