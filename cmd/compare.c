@@ -62,9 +62,7 @@ static int compare(const struct sb_strings *names, const struct options *options
     struct sb_error error;
     bool ok = true;
     for (size_t i = 0; ok && i < names->count; i++)
-        ok = sb_open_verified(&opened[i], names->items[i], &options->open, &error) &&
-             sb_evidence_read(&evidence[i], opened[i].name, &opened[i].archive,
-                              &opened[i].verification.tally, &error);
+        ok = sb_open_evidence(&opened[i], &evidence[i], names->items[i], &options->open, &error);
     ok = ok &&
          sb_comparison_make(&comparison, &evidence[0], &evidence[names->count - 1],
                             &options->comparison, &error) &&

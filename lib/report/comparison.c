@@ -24,17 +24,10 @@ struct pair {
     struct sb_match common;               /* what its rows share */
 };
 
-static size_t count_status(const struct sb_case_evidence *result, enum sb_status status)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < result->trial_count; i++)
-        count += result->trials[i].status == status;
-    return count;
-}
-
 static size_t count_measured(const struct sb_case_evidence *result)
 {
-    return count_status(result, SB_RECORDED) + count_status(result, SB_FAIL_THRESHOLD);
+    return sb_case_count_status(result, SB_RECORDED) +
+           sb_case_count_status(result, SB_FAIL_THRESHOLD);
 }
 
 static const char *tell_setback(const struct sb_case_evidence *result, const char *side,
@@ -44,16 +37,16 @@ static const char *tell_setback(const struct sb_case_evidence *result, const cha
     if (worst->status == SB_RECORDED)
         return "";
     return sb_arena_printf(arena, "%s in %zu of %s's %zu repetition%s: %s",
-                           sb_statuses[worst->status].name, count_status(result, worst->status),
-                           side, result->trial_count, result->trial_count == 1 ? "" : "s",
-                           sb_excerpt(worst->reason).text);
+                           sb_statuses[worst->status].name,
+                           sb_case_count_status(result, worst->status), side, result->trial_count,
+                           result->trial_count == 1 ? "" : "s", sb_excerpt(worst->reason).text);
 }
 
 /* A bound that A never kept either takes nothing away from B: its figures are all there. */
 static const char *tell_loss(const struct pair *pair, struct sb_arena *arena)
 {
-    bool both_out_of_bounds =
-        !count_status(pair->a, SB_RECORDED) && count_measured(pair->b) == pair->b->trial_count;
+    bool both_out_of_bounds = !sb_case_count_status(pair->a, SB_RECORDED) &&
+                              count_measured(pair->b) == pair->b->trial_count;
     return both_out_of_bounds ? "" : tell_setback(pair->b, "B", arena);
 }
 

@@ -1,10 +1,10 @@
 #include "report/comparison_terms.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "report/params.h"
 
 #define METRIC_TERM "metric "
 #define UNSET "not set"
@@ -142,29 +142,6 @@ static struct sb_term *add_term(struct sb_case_terms *terms, const char *name, c
     return term;
 }
 
-/* The value in force, so that "1MiB" equals 1048576, and a default equals its spelling. */
-static const char *show_param(const struct sb_key *key, const void *params, struct sb_arena *arena)
-{
-    const void *field = (const char *)params + key->offset;
-    switch (key->type) {
-    case SB_KEY_FLAG:
-        return *(const bool *)field ? "true" : "false";
-    case SB_KEY_INTEGER:
-        return sb_arena_printf(arena, "%" PRId64, *(const int64_t *)field);
-    case SB_KEY_SIZE:
-        return sb_arena_printf(arena, "%" PRIu64, *(const uint64_t *)field);
-    case SB_KEY_NUMBER:
-    case SB_KEY_DURATION:
-        return sb_arena_strdup(arena, sb_format_number(*(const double *)field).text);
-    case SB_KEY_CHOICE:
-        return key->choices[*(const int *)field];
-    case SB_KEY_TEXT:
-        return *(const char *const *)field;
-    default:
-        return NULL;
-    }
-}
-
 static const char *show_json(const cJSON *node, struct sb_arena *arena)
 {
     struct sb_text text = {0};
@@ -172,18 +149,6 @@ static const char *show_json(const cJSON *node, struct sb_arena *arena)
         return NULL;
     sb_json_print_compact(node, &text);
     return sb_text_finish(&text, arena);
-}
-
-static void add_params(struct sb_case_terms *terms, const struct sb_workload *workload,
-                       const struct sb_resolved *resolved, struct sb_arena *arena)
-{
-    for (const struct sb_key *key = workload->params; key->name; key++) {
-        const cJSON *given = sb_json_get(resolved->params, key->name);
-        const char *value =
-            given || key->fallback ? show_param(key, resolved->workload_params, arena) : NULL;
-        add_term(terms, sb_arena_printf(arena, "parameter %s", key->name),
-                 value ? value : show_json(given, arena), true, arena);
-    }
 }
 
 static void add_invocation(struct sb_case_terms *terms, const struct sb_resolved *resolved,
@@ -273,8 +238,9 @@ bool sb_case_terms_read(struct sb_case_terms *terms, const struct sb_case_eviden
     sb_entry_resolve(entry, &places, &resolved, arena, NULL);
     *terms = (struct sb_case_terms){.is_command = !workload};
     add_term(terms, "workload", workload ? workload->name : "a command", true, arena);
-    if (workload && resolved.workload_params)
-        add_params(terms, workload, &resolved, arena);
+    for (const struct sb_param *param = sb_params_read(entry, arena); param->name; param++)
+        add_term(terms, sb_arena_printf(arena, "parameter %s", param->name), param->value, true,
+                 arena);
     add_invocation(terms, &resolved, arena);
     sort_terms(terms);
     struct sb_text invocation = {0};

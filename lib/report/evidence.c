@@ -7,6 +7,7 @@
 #include "archive/preflight.h"
 #include "base/stats.h"
 #include "contract/dictionary.h"
+#include "report/params.h"
 #include "report/sheet.h"
 
 /* The pair "KEY=VALUE" inside the coordinate, or NULL. */
@@ -46,6 +47,20 @@ const char *sb_coordinate_without(const char *coordinate, const char *key, struc
                  : sb_arena_copy(arena, coordinate, before ? before - 1 : 0);
 }
 
+size_t sb_case_count_status(const struct sb_case_evidence *result, enum sb_status status)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < result->trial_count; i++)
+        count += result->trials[i].status == status;
+    return count;
+}
+
+size_t sb_case_yield(const struct sb_case_evidence *result)
+{
+    return result->figure_count +
+           (sb_case_count_status(result, SB_RECORDED) || result->figure_count);
+}
+
 /* What is needed only while one host is read. */
 struct reading {
     struct sb_evidence *evidence;
@@ -57,26 +72,6 @@ struct reading {
 static const char *copy(const cJSON *object, const char *key, struct sb_arena *arena)
 {
     return sb_arena_strdup(arena, sb_json_get_text(object, key));
-}
-
-static const char *join_params(const cJSON *params, struct sb_arena *arena)
-{
-    struct sb_arena scratch = {0};
-    struct sb_strings pairs = {0};
-    struct sb_text text = {0};
-    SB_JSON_EACH (param, params) {
-        sb_text_printf(&text, "%s=", param->string ? param->string : "");
-        if (sb_json_scalar_text(param))
-            sb_text_puts(&text, sb_json_scalar_text(param));
-        else
-            sb_json_print_compact(param, &text);
-        sb_strings_add(&pairs, sb_text_finish(&text, &scratch), &scratch);
-    }
-    sb_strings_sort(&pairs);
-    for (size_t i = 0; i < pairs.count; i++)
-        sb_text_printf(&text, "%s%s", i ? ";" : "", pairs.items[i]);
-    sb_arena_release(&scratch);
-    return sb_text_finish(&text, arena);
 }
 
 static void add_measurement(struct reading *reading, struct sb_case_evidence *result,
@@ -153,8 +148,6 @@ static void add_trial(struct reading *reading, struct sb_case_evidence *result,
             sb_strings_add(&trial->warnings, sb_arena_strdup(arena, warning->valuestring), arena);
     if (sb_json_get_string(record->root, "finished_at"))
         result->finished_at = copy(record->root, "finished_at", arena);
-    if (!result->params)
-        result->params = join_params(sb_json_get(record->root, "params"), arena);
     if (!sb_statuses[record->status].has_metrics)
         return;
     size_t known = result->figure_count;
@@ -201,11 +194,12 @@ static bool read_cases(struct reading *reading, const struct sb_slice *slice,
         const struct sb_variant *variant = entry->variant;
         size_t number = sb_dictionary_number(&ids, variant->id);
         if (number == host->case_count) {
-            host->cases[host->case_count++] =
-                (struct sb_case_evidence){.host = host,
-                                          .id = variant->id,
-                                          .definition = variant->definition,
-                                          .finished_at = reading->evidence->finished_at};
+            host->cases[host->case_count++] = (struct sb_case_evidence){
+                .host = host,
+                .id = variant->id,
+                .definition = variant->definition,
+                .params = sb_params_describe(entry, &reading->evidence->arena),
+                .finished_at = reading->evidence->finished_at};
             reading->figures[number].arena = &reading->scratch;
         }
         struct sb_record record;

@@ -33,8 +33,7 @@ struct sb_case_evidence {
     const struct sb_host_evidence *host;
     const char *id;
     const struct sb_case *definition;
-    const char
-        *params; /* a built-in workload's, resolved, as "key=value" sorted and joined by ";" */
+    const char *params;      /* as sb_params_describe has them; "" for a command */
     struct sb_trial *trials; /* by repetition, at least one */
     size_t trial_count;
     /* The first that failed; else the first that was stopped, or skipped; else the first. */
@@ -72,6 +71,12 @@ bool sb_evidence_read(struct sb_evidence *evidence, const char *name,
                       const struct sb_archive *archive, const struct sb_tally *tally,
                       struct sb_error *error);
 void sb_evidence_release(struct sb_evidence *evidence);
+
+/* How many of its repetitions have that status. */
+size_t sb_case_count_status(const struct sb_case_evidence *result, enum sb_status status);
+
+/* How much it has to show: 0 if no repetition was measured, and else 1 and its figures. */
+size_t sb_case_yield(const struct sb_case_evidence *result);
 
 /* The decoded value of `key` in a coordinate, or NULL. */
 const char *sb_coordinate_get(const char *coordinate, const char *key, struct sb_arena *arena);

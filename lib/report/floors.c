@@ -5,20 +5,6 @@
 
 #include "host/platform.h"
 
-/* Any other parameter, such as a size or a part load, may rightly lower a figure. */
-static bool is_at_default_load(const char *params)
-{
-    static const char *const neutral[] = {"device",   "kernel",   "pattern",     "precision",
-                                          "duration", "interval", "max_time",    "seed",
-                                          "fall",     "share",    "hang_timeout"};
-    struct sb_arena scratch = {0};
-    for (size_t i = 0; i < SB_COUNT(neutral); i++)
-        params = sb_coordinate_without(params, neutral[i], &scratch);
-    bool none_left = !*params;
-    sb_arena_release(&scratch);
-    return none_left;
-}
-
 static const cJSON *floors_of(struct sb_floors *floors, const char *model)
 {
     if (!floors->by_model)
@@ -33,7 +19,8 @@ void sb_floors_apply(struct sb_floors *floors, struct sb_peer_group *group, stru
 {
     const struct sb_peer *peer = group->peers;
     group->floor = NAN;
-    if (!peer->figure->device_name || !is_at_default_load(peer->result->params))
+    /* A size or a part load may rightly lower a figure. */
+    if (!peer->figure->device_name || *peer->result->params)
         return;
     SB_JSON_EACH (set, floors_of(floors, group->model)) {
         double value = sb_json_get_number(sb_json_get(set, "values"), group->coordinate);

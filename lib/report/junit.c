@@ -129,6 +129,7 @@ static void add_case(struct suite *suite, const struct sb_report_host *host,
 static void add_findings(struct suite *suite, const struct sb_report *report,
                          struct sb_arena *arena)
 {
+    static const char *const types[] = {"OUTLIER", "BELOW_FLOOR", "GAP"};
     for (size_t i = 0; i < report->failure_count; i++) {
         const struct sb_failure *failure = &report->failures[i];
         const char *status = sb_statuses[failure->status].name;
@@ -140,10 +141,10 @@ static void add_findings(struct suite *suite, const struct sb_report *report,
     for (size_t i = 0; i < report->anomaly_count; i++) {
         const struct sb_peer *peer = report->anomalies[i].peer;
         const char *figure = sb_figure_name(peer->figure->metric, peer->figure->coordinate, arena);
-        add_test(suite, (struct test){sb_arena_printf(arena, "%s.anomalies", peer->host->label),
-                                      sb_arena_printf(arena, "%s %s", peer->result->id, figure),
-                                      FAILURE, peer->outlier ? "OUTLIER" : "BELOW_FLOOR",
-                                      report->anomalies[i].reason, 0});
+        add_test(suite,
+                 (struct test){sb_arena_printf(arena, "%s.anomalies", peer->host->label),
+                               sb_arena_printf(arena, "%s %s", peer->result->id, figure), FAILURE,
+                               types[report->anomalies[i].kind], report->anomalies[i].reason, 0});
     }
 }
 

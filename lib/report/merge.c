@@ -8,13 +8,22 @@
 /* One result of a case, and the place in the report that it competes for. */
 struct candidate {
     const struct sb_case_evidence *result;
-    size_t host, place, order;
+    size_t definition, place, order;
+};
+
+/* A case on a host. */
+struct place {
+    size_t host, index;
+    const struct candidate *chosen, *last_run;
+    const struct candidate *fullest; /* of the runs since its definition last changed */
+    bool redefined;
 };
 
 struct merge {
     struct sb_report *report;
-    struct sb_dictionary identities, cases;
-    size_t *places; /* by the number in `cases` */
+    struct sb_dictionary identities, cases, definitions, texts;
+    size_t *text_of;      /* by the number in `definitions` */
+    struct place *places; /* by the number in `cases` */
     size_t place_count;
     struct candidate *candidates;
     size_t candidate_count;
@@ -52,6 +61,22 @@ static size_t **identify_hosts(struct merge *merge)
     return identities;
 }
 
+/* The many cases of a matrix share one definition, which is as long as they are many. */
+static size_t number_definition(struct merge *merge, const struct sb_case *definition)
+{
+    size_t known = merge->definitions.count;
+    size_t number =
+        sb_dictionary_add(&merge->definitions, (const void *)&definition, sizeof(void *));
+    if (number == known) {
+        struct sb_text text = {0};
+        sb_json_print_compact(definition->node, &text);
+        *SB_ARENA_PUSH(&merge->scratch, merge->text_of, known) =
+            sb_dictionary_number(&merge->texts, text.data);
+        sb_text_release(&text);
+    }
+    return merge->text_of[number];
+}
+
 static void add_candidates(struct merge *merge, size_t number, const struct sb_host_evidence *from)
 {
     struct sb_report_host *host = &merge->report->hosts[number];
@@ -61,10 +86,14 @@ static void add_candidates(struct merge *merge, size_t number, const struct sb_h
         size_t known = sb_dictionary_number(
             &merge->cases, sb_arena_printf(&merge->scratch, "%zu %s", number, result->id));
         if (known == merge->place_count) {
-            *SB_ARENA_PUSH(&merge->scratch, merge->places, merge->place_count) = host->case_count;
+            *SB_ARENA_PUSH(&merge->scratch, merge->places, merge->place_count) =
+                (struct place){.host = number, .index = host->case_count};
+            host->pasts = sb_arena_grow(&merge->report->arena, host->pasts, host->case_count,
+                                        sizeof *host->pasts);
             *SB_ARENA_PUSH(&merge->report->arena, host->cases, host->case_count) = NULL;
         }
-        struct candidate candidate = {result, number, merge->places[known], merge->candidate_count};
+        struct candidate candidate = {result, number_definition(merge, result->definition), known,
+                                      merge->candidate_count};
         *SB_ARENA_PUSH(&merge->scratch, merge->candidates, merge->candidate_count) = candidate;
     }
 }
@@ -134,40 +163,72 @@ static int by_time(const void *a, const void *b)
     return order ? order : (left->order > right->order) - (left->order < right->order);
 }
 
-static enum sb_status_class class_of(const struct sb_case_evidence *result)
+static bool has_failed(const struct candidate *candidate)
 {
-    return sb_statuses[result->worst->status].class;
+    return sb_statuses[candidate->result->worst->status].class == SB_CLASS_FAILED;
+}
+
+/* A skip, a stop or a host that was not reached tells nothing of how the case fares there. */
+static bool has_run(const struct candidate *candidate)
+{
+    return !sb_statuses[candidate->result->worst->status].resumed &&
+           (has_failed(candidate) || sb_case_yield(candidate->result));
+}
+
+/* Only a run takes the place of a run that failed. One that passed, and may have been slow, gives
+ * way also to what cannot pass: a stop, or a GPU that has since fallen off the bus. */
+static const struct candidate *choose(const struct candidate *last_run,
+                                      const struct candidate *newer)
+{
+    const struct sb_trial *worst = newer->result->worst;
+    bool counts_against = sb_trial_is_bad(worst) || worst->status == SB_SKIP_PRECONDITION;
+    return !last_run || has_run(newer) || (counts_against && !has_failed(last_run)) ? newer
+                                                                                    : last_run;
 }
 
 static void note_replaced(struct sb_report *report, const struct sb_report_host *host,
-                          const struct sb_case_evidence *older,
-                          const struct sb_case_evidence *newer)
+                          const struct sb_case_evidence *older, bool changed)
 {
-    bool same = sb_json_equal(older->definition->node, newer->definition->node);
     *SB_ARENA_PUSH(&report->arena, report->replaced, report->replaced_count) = (struct sb_failure){
         host->label, older->id, older->worst->status,
         sb_arena_printf(&report->arena, "in %s: %s%s",
                         older->host->evidence->archive->request.run_id, older->worst->reason,
-                        same ? "" : "; the case has changed since"),
+                        changed ? "; the case has changed since" : ""),
         older};
 }
 
-/* Only a run takes the place of a failure. A GPU that has since fallen off the bus is a skip. */
+static void admit(struct sb_report *report, struct place *place, const struct candidate *newer)
+{
+    const struct candidate *older = place->chosen, *fullest = place->fullest;
+    place->chosen = choose(place->last_run, newer);
+    if (older && older != place->chosen && has_failed(older))
+        note_replaced(report, &report->hosts[place->host], older->result,
+                      older->definition != newer->definition);
+    if (!has_run(newer))
+        return;
+    place->last_run = newer;
+    place->redefined |= fullest && fullest->definition != newer->definition;
+    if (!fullest || fullest->definition != newer->definition ||
+        sb_case_yield(newer->result) >= sb_case_yield(fullest->result))
+        place->fullest = newer;
+}
+
 static void choose_results(struct merge *merge)
 {
+    struct sb_report *report = merge->report;
     if (merge->candidate_count)
         qsort(merge->candidates, merge->candidate_count, sizeof *merge->candidates, by_time);
-    for (size_t i = 0; i < merge->candidate_count; i++) {
-        const struct candidate *candidate = &merge->candidates[i];
-        const struct sb_report_host *host = &merge->report->hosts[candidate->host];
-        const struct sb_case_evidence *older = host->cases[candidate->place];
-        enum sb_status_class class = class_of(candidate->result);
-        if (older && class_of(older) == SB_CLASS_FAILED) {
-            if (class == SB_CLASS_SKIPPED || class == SB_CLASS_STOPPED)
-                continue;
-            note_replaced(merge->report, host, older, candidate->result);
-        }
-        host->cases[candidate->place] = candidate->result;
+    for (size_t i = 0; i < merge->candidate_count; i++)
+        admit(report, &merge->places[merge->candidates[i].place], &merge->candidates[i]);
+    for (size_t i = 0; i < merge->place_count; i++) {
+        const struct place *place = &merge->places[i];
+        const struct candidate *chosen = place->chosen, *fullest = place->fullest;
+        struct sb_report_host *host = &report->hosts[place->host];
+        bool has_less = fullest && sb_case_yield(chosen->result) < sb_case_yield(fullest->result);
+        host->cases[place->index] = chosen->result;
+        host->pasts[place->index] =
+            (struct sb_past){chosen->definition, has_less ? fullest->result : NULL};
+        report->redefined_count += place->redefined;
     }
 }
 
@@ -175,6 +236,7 @@ void sb_report_merge(struct sb_report *report)
 {
     struct merge merge = {.report = report};
     merge.identities.arena = merge.cases.arena = &merge.scratch;
+    merge.definitions.arena = merge.texts.arena = &merge.scratch;
     gather_hosts(&merge);
     tell_apart(&merge, machine_suffix);
     tell_apart(&merge, run_suffix);

@@ -4,7 +4,7 @@
 
 #include "report/report.h"
 
-/* Fills the report's `hosts` and `replaced` from its archives. */
+/* Fills the report's `hosts`, `replaced` and `redefined_count` from its archives. */
 void sb_report_merge(struct sb_report *report);
 
 #endif

@@ -6,7 +6,9 @@
 #include "base/stats.h"
 
 #define DEVIATIONS 6.0
-#define GREATEST_FACTOR 2.0
+/* In a small fleet the spread may well be that of its faults: of 100, 90 and 50, it is 15. */
+#define SMALL_FLEET 10
+#define SMALL_FLEET_NOISE 0.05
 /* A normal distribution's standard deviation, in median absolute deviations. */
 #define MAD_TO_DEVIATION 1.4826
 
@@ -36,6 +38,8 @@ struct sb_norm sb_norm_of(const struct sb_figure *const *figures, size_t count,
     for (size_t i = 0; i < count; i++)
         values[i] = fabs(figures[i]->median - median);
     double noise = MAD_TO_DEVIATION * middle(values, count, false);
+    if (count < SMALL_FLEET)
+        noise = fmin(noise, SMALL_FLEET_NOISE * fabs(median));
     /* A few devices may agree by chance more closely than each does with itself. */
     for (size_t i = 0; i < count; i++)
         values[i] = own_noise(figures[i]);
@@ -45,8 +49,8 @@ struct sb_norm sb_norm_of(const struct sb_figure *const *figures, size_t count,
     double reach = fmax(threshold_percent / 100 * fabs(median), DEVIATIONS * noise);
     struct sb_norm norm = {median, median - reach, median + reach};
     if (median > 0) {
-        norm.low = fmax(norm.low, median / GREATEST_FACTOR);
-        norm.high = fmin(norm.high, median * GREATEST_FACTOR);
+        norm.low = fmax(norm.low, median / SB_NORM_GREATEST_FACTOR);
+        norm.high = fmin(norm.high, median * SB_NORM_GREATEST_FACTOR);
     }
     return norm;
 }

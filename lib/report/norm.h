@@ -4,6 +4,8 @@
 
 #include "report/evidence.h"
 
+#define SB_NORM_GREATEST_FACTOR 2.0
+
 struct sb_norm {
     double median, low, high;
 };

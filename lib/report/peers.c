@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "contract/dictionary.h"
 #include "report/floors.h"
+#include "report/gaps.h"
 #include "report/norm.h"
 
 static const char *or_else(const char *text, const char *fallback)
@@ -62,6 +63,22 @@ static bool is_one_of_alike_gpus(const char *device, const struct sb_machine *ma
            strncasecmp(device, "gpu", 3) == 0;
 }
 
+static bool varies(const cJSON *value)
+{
+    return cJSON_IsString(value) && strchr(value->valuestring, '{');
+}
+
+/* Whether it gives each GPU a case of its own, and no variable that could set them apart. */
+static bool is_matrix_over_gpus(const struct sb_case *definition)
+{
+    const cJSON *visible = sb_json_get(definition->env, "CUDA_VISIBLE_DEVICES");
+    SB_JSON_EACH (variable, definition->env)
+        if (variable != visible && varies(variable))
+            return false;
+    return definition->workload &&
+           (varies(visible) || varies(sb_json_get(definition->params, "device")));
+}
+
 struct grouping {
     struct sb_report *report;
     struct sb_dictionary keys;
@@ -94,7 +111,6 @@ static void add_peer(struct grouping *grouping, struct sb_peer peer)
     struct sb_arena *arena = &grouping->report->arena;
     const struct sb_case *definition = peer.result->definition;
     const struct sb_figure *figure = peer.figure;
-    const char *params = peer.result->params;
     struct sb_peer_group like = {
         .model = definition->workload ? peer.host->cpu_model : peer.host->model,
         .case_id = peer.result->id,
@@ -109,13 +125,10 @@ static void add_peer(struct grouping *grouping, struct sb_peer peer)
         like.model = or_else(figure->device_name, peer.host->model);
         like.coordinate = sb_coordinate_without(figure->coordinate, "device", arena);
         peer.label = sb_arena_printf(arena, "%s %s", peer.label, figure->device);
-        params = sb_coordinate_without(params, "device", &grouping->scratch);
-        /* A matrix over `device` gives each GPU a case of its own. */
-        if (strchr(sb_json_get_text(sb_json_get(definition->node, "params"), "device"), '{') &&
-            !definition->env)
+        if (is_matrix_over_gpus(definition))
             like.case_id = definition->id->valuestring;
     }
-    struct sb_peer_group *group = find_group(grouping, &like, params);
+    struct sb_peer_group *group = find_group(grouping, &like, peer.result->params);
     *SB_ARENA_PUSH(arena, group->peers, group->peer_count) = peer;
 }
 
@@ -125,6 +138,7 @@ static bool has_several_devices(const struct sb_peer_group *group)
     const struct sb_peer *first = group->peers;
     for (const struct sb_peer *peer = first + 1; peer != first + group->peer_count; peer++)
         if (peer->host->identity != first->host->identity ||
+            strcmp(peer->result->id, first->result->id) != 0 ||
             strcmp(peer->figure->coordinate, first->figure->coordinate) != 0)
             return true;
     return false;
@@ -162,7 +176,7 @@ static const char *explain(const struct sb_peer_group *group, const struct sb_pe
     if (peer->outlier)
         sb_text_printf(&text, " the median of %zu, %s %s%s", group->peer_count,
                        sb_format_figure(group->median).text, group->unit,
-                       better ? ", which is worse" : "");
+                       better ? ", so most of them are worse" : "");
     if (value < group->floor)
         sb_text_printf(&text, "%sbelow the %s floor, %s %s", peer->outlier ? ", and " : "",
                        group->floor_basis, sb_format_figure(group->floor).text, group->unit);
@@ -186,15 +200,29 @@ static int furthest_first(const void *a, const void *b)
     return (left->peer > right->peer) - (left->peer < right->peer);
 }
 
+static size_t count_slow_repetitions(const struct sb_peer_group *group,
+                                     const struct sb_figure *figure)
+{
+    size_t count = 0;
+    for (size_t i = 0; group->median > 0 && i < figure->count; i++)
+        count += group->higher_is_better
+                     ? figure->values[i] < group->median / SB_NORM_GREATEST_FACTOR
+                     : figure->values[i] > group->median * SB_NORM_GREATEST_FACTOR;
+    return count;
+}
+
 static void list_anomalies(struct sb_report *report, struct sb_peer_group *group)
 {
     for (size_t i = 0; i < group->peer_count; i++) {
-        const struct sb_peer *peer = &group->peers[i];
+        struct sb_peer *peer = &group->peers[i];
         bool below_floor = peer->figure->median < group->floor;
         group->below_floor_count += below_floor;
         if (peer->outlier || below_floor)
             *SB_ARENA_PUSH(&report->arena, report->anomalies, report->anomaly_count) =
-                (struct sb_anomaly){group, peer, explain(group, peer, &report->arena)};
+                (struct sb_anomaly){group, peer, explain(group, peer, &report->arena),
+                                    peer->outlier ? SB_ANOMALY_OUTLIER : SB_ANOMALY_BELOW_FLOOR};
+        else if (group->judged || !isnan(group->floor))
+            peer->slow_repetitions = count_slow_repetitions(group, peer->figure);
     }
 }
 
@@ -203,6 +231,7 @@ void sb_report_find_anomalies(struct sb_report *report)
     struct grouping grouping = {.report = report, .keys.arena = &grouping.scratch};
     struct sb_floors floors = {0};
     name_models(report, &grouping.scratch);
+    sb_report_find_gaps(report);
     for (size_t i = 0; i < report->host_count; i++) {
         const struct sb_report_host *host = &report->hosts[i];
         for (size_t j = 0; j < host->case_count; j++)
@@ -218,7 +247,8 @@ void sb_report_find_anomalies(struct sb_report *report)
         list_anomalies(report, group);
     }
     if (report->anomaly_count)
-        qsort(report->anomalies, report->anomaly_count, sizeof *report->anomalies, furthest_first);
+        qsort(report->anomalies + report->gap_count, report->anomaly_count - report->gap_count,
+              sizeof *report->anomalies, furthest_first);
     sb_floors_release(&floors);
     sb_arena_release(&grouping.scratch);
 }

@@ -86,21 +86,22 @@ static void write_campaign(struct writer *writer, const struct sb_report *report
     }
 
     start_family(writer, "simbench_campaign_anomalies",
-                 "How many of its figures are outliers or below their floors.");
+                 "How many gaps, outliers and figures below their floors it has.");
     end_sample(writer, (double)report->anomaly_count);
 }
 
 static void write_anomalies(struct writer *writer, const struct sb_report *report)
 {
+    static const char *const reasons[] = {"outlier", "below_floor", "gap"};
     start_family(writer, "simbench_anomaly",
-                 "1 for a figure that is an outlier or below its floor.");
+                 "1 for a gap, an outlier or a figure below its floor.");
     for (size_t i = 0; i < report->anomaly_count; i++) {
         const struct sb_peer *peer = report->anomalies[i].peer;
         add_label(writer, "platform", peer->host->label);
         add_label(writer, "case", peer->result->id);
         add_label(writer, "metric", peer->figure->metric);
         add_label(writer, "coordinate", peer->figure->coordinate);
-        add_label(writer, "reason", peer->outlier ? "outlier" : "below_floor");
+        add_label(writer, "reason", reasons[report->anomalies[i].kind]);
         end_sample(writer, 1);
     }
 }

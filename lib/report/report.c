@@ -64,9 +64,7 @@ static void add_failure(struct sb_report *report, struct sb_failure failure)
 static const char *reason_of(const struct sb_case_evidence *result, struct sb_arena *arena)
 {
     const struct sb_trial *worst = result->worst;
-    size_t alike = 0;
-    for (size_t i = 0; i < result->trial_count; i++)
-        alike += result->trials[i].status == worst->status;
+    size_t alike = sb_case_count_status(result, worst->status);
     const char *prefix =
         sb_statuses[worst->status].class == SB_CLASS_SKIPPED ? "required, but: " : "";
     if (result->trial_count == 1)
@@ -185,6 +183,7 @@ static const char *write_headline(struct sb_report *report)
         below_floor += report->groups[i].below_floor_count;
     }
     sb_tally_explain(&report->tally, &causes);
+    add_count(&causes, report->gap_count, "gap", "gaps");
     add_count(&causes, outliers, "outlier", "outliers");
     add_count(&causes, below_floor, "figure below its floor", "figures below their floors");
     if (report->comparison && !report->comparison->passed) {
@@ -209,11 +208,13 @@ static void add_caveat(struct sb_report *report, const char *what, size_t count,
 
 static void list_caveats(struct sb_report *report)
 {
-    size_t filtered = 0, dirty = 0, warned = 0, cases = 0, alone = 0, figures = 0;
+    size_t filtered = 0, dirty = 0, warned = 0, cases = 0, alone = 0, unsteady = 0, figures = 0;
+    size_t results = 0;
     for (size_t i = 0; i < report->archive_count; i++)
         filtered += sb_selection_is_filtered(&report->archives[i]->archive->request.selection);
     for (size_t i = 0; i < report->host_count; i++) {
         const struct sb_report_host *host = &report->hosts[i];
+        results += host->case_count;
         dirty += *host->newest->machine.commit && !host->newest->machine.clean;
         for (size_t j = 0; j < host->case_count; j++)
             for (size_t k = 0; k < host->cases[j]->trial_count; k++, cases++)
@@ -223,11 +224,16 @@ static void list_caveats(struct sb_report *report)
         const struct sb_peer_group *group = &report->groups[i];
         figures += group->peer_count;
         alone += group->judged || !isnan(group->floor) ? 0 : group->peer_count;
+        for (size_t j = 0; j < group->peer_count; j++)
+            unsteady += group->peers[j].slow_repetitions > 0;
     }
     add_caveat(report, "Campaigns that ran only a part of their profile", filtered,
                report->archive_count);
     add_caveat(report, "Hosts whose checkout was not clean", dirty, report->host_count);
+    add_caveat(report, "Cases that were changed before they ran again", report->redefined_count,
+               results);
     add_caveat(report, "Cases with warnings", warned, cases);
+    add_caveat(report, "Figures that were far worse in some repetitions", unsteady, figures);
     add_caveat(report, "Figures with no peer and no floor to be judged by", alone, figures);
 }
 

@@ -6,6 +6,12 @@
 #include "base/keys.h"
 #include "report/comparison.h"
 
+/* What a host's result of a case is to be held against. */
+struct sb_past {
+    size_t definition;                     /* the same number for the same text in any manifest */
+    const struct sb_case_evidence *fuller; /* one that it replaced, with more to show; or NULL */
+};
+
 /* A host with the results that count. Without `latest`, each archive's hosts stand on their own. */
 struct sb_report_host {
     const char *label; /* unique in the report */
@@ -14,6 +20,7 @@ struct sb_report_host {
     const char *cpu_model;
     const struct sb_host_evidence *newest;
     const struct sb_case_evidence **cases;
+    struct sb_past *pasts; /* one for each case */
     size_t case_count;
 };
 
@@ -33,6 +40,7 @@ struct sb_peer {
     const struct sb_case_evidence *result;
     const struct sb_figure *figure;
     bool outlier;
+    size_t slow_repetitions; /* far on the worse side, though its median is normal */
 };
 
 /* The same figure on devices of one model. There may be just one. */
@@ -51,11 +59,17 @@ struct sb_peer_group {
     size_t below_floor_count;
 };
 
-/* A peer that is an outlier, or below its floor, or both. */
+enum sb_anomaly_kind {
+    SB_ANOMALY_OUTLIER, /* and perhaps below its floor too */
+    SB_ANOMALY_BELOW_FLOOR,
+    SB_ANOMALY_GAP, /* its group and its peer have only names, and are not among the report's */
+};
+
 struct sb_anomaly {
     const struct sb_peer_group *group;
     const struct sb_peer *peer;
     const char *reason; /* "1012 GB/s is 0.33x the median of 16, 3044 GB/s" */
+    enum sb_anomaly_kind kind;
 };
 
 /* A fact in which a host or GPU differs from most of its model. */
@@ -99,10 +113,11 @@ struct sb_report {
     size_t failure_count;
     struct sb_failure *replaced; /* failures that `latest` set aside for a newer result */
     size_t replaced_count;
+    size_t redefined_count; /* results of any status that a run of a changed case replaced */
     struct sb_peer_group *groups;
     size_t group_count;
-    struct sb_anomaly *anomalies; /* the furthest off first */
-    size_t anomaly_count;
+    struct sb_anomaly *anomalies; /* the gaps, then the furthest off first */
+    size_t anomaly_count, gap_count;
     struct sb_oddity *oddities;
     size_t oddity_count;
 

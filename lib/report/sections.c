@@ -61,7 +61,7 @@ static void add_failures(struct builder *builder, const char *title,
 static void add_anomalies(struct builder *builder)
 {
     static const char *const headings[] = {"Host", "Case", "Figure", "Finding"};
-    START(builder, "Outliers and figures below their floors", headings);
+    START(builder, "Outliers, gaps and figures below their floors", headings);
     for (size_t i = 0; i < builder->report->anomaly_count; i++) {
         const struct sb_anomaly *anomaly = &builder->report->anomalies[i];
         const struct sb_machine_gpu *gpu = anomaly->peer->figure->gpu;
@@ -105,6 +105,20 @@ static void add_warnings(struct builder *builder, const struct sb_report_host *h
         for (size_t j = 0; j < result->trial_count; j++)
             for (size_t k = 0; k < result->trials[j].warnings.count; k++)
                 ROW(builder, host->label, result->id, result->trials[j].warnings.items[k]);
+    }
+}
+
+static void add_slow_repetitions(struct builder *builder, const struct sb_peer_group *group)
+{
+    for (size_t i = 0; i < group->peer_count; i++) {
+        const struct sb_peer *peer = &group->peers[i];
+        if (peer->slow_repetitions)
+            ROW(builder, peer->label, peer->result->id,
+                sb_arena_printf(builder->arena,
+                                "%s was worse than the median by over a factor of two in %zu of "
+                                "%zu repetitions",
+                                sb_figure_name(group->metric, group->coordinate, builder->arena),
+                                peer->slow_repetitions, peer->figure->count));
     }
 }
 
@@ -252,6 +266,8 @@ struct sb_sections sb_report_sections(const struct sb_report *report, struct sb_
     START(&builder, "Warnings", warnings);
     for (size_t i = 0; i < report->host_count; i++)
         add_warnings(&builder, &report->hosts[i]);
+    for (size_t i = 0; i < report->group_count; i++)
+        add_slow_repetitions(&builder, &report->groups[i]);
     add_cases(&builder);
     add_figures(&builder);
     add_hosts(&builder);

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from harness import case, declared, fake_gpus, manifest_of, metric, read_json, wait_until
-from reporting import H100, fleet_of, gpu_campaign, rated, report, run
+from reporting import H100, Text, fleet_of, gpu_campaign, rated, report, run
 
 
 def outliers(text):
@@ -43,7 +43,37 @@ def test_the_threshold_and_the_direction_are_obeyed(simbench):
 
 def test_a_fleet_that_is_mostly_slow_does_not_pass(simbench):
     text = report(simbench, run(simbench, fleet_of(a=33, b=33, c=100)), status=1)
-    assert outliers(text) == ["c"] and "which is worse" in text.rows("Outliers")[0][3]
+    assert outliers(text) == ["c"] and "most of them are worse" in text.rows("Outliers")[0][3]
+
+
+@pytest.mark.parametrize("middle, slow", [(90, 50), (96, 65), (60, 33)])
+def test_a_small_fleets_faults_are_not_taken_for_its_noise(simbench, middle, slow):
+    assert "c" in outliers(report(simbench, run(simbench, fleet_of(a=100, b=middle, c=slow)),
+                                  status=1))
+
+
+def test_a_slow_repetition_behind_a_normal_median_is_listed(simbench):
+    text = report(simbench, run(simbench, fleet_of(
+        a=100, b=rated("$(({repetition} == 2 ? 33 : 100))", repetitions=3))))
+    assert text.caveats == ["Figures that were far worse in some repetitions: 1 of 2."]
+    ((host, _, warning),) = text.rows("Warnings")
+    assert host == "b" and warning.endswith("in 1 of 3 repetitions")
+
+
+def test_peers_go_by_the_value_of_a_parameter_and_not_by_a_hosts_own_folder(simbench):
+    def stream(**params):
+        return {"id": "s", "workload": "stream", "params": {
+            "kernel": "copy", "threads": 1, "stores": "cached", "max_time": "1ms", **params}}
+
+    storage = {"id": "disk", "workload": "storage", "params": {
+        "path": "{scratch}/{platform}", "size": "2MiB", "block_size": "64KiB", "max_time": "1ms",
+        "depth": 1, "mode": "direct", "pattern": "random"}}
+    archive = run(simbench, fleet_of(
+        a=[stream(size="64KiB"), storage], c=[stream(size="128KiB")],
+        b=[stream(size=65536, clock="device", seed=7, max_time="2ms"), storage]))
+    rows = Text(simbench("report", archive.path).stdout).rows("Figures")
+    assert [row[4].split(",")[0] for row in rows if row[0] == "s"] == ["2", "c"]
+    assert all(row[4].startswith("2, from") for row in rows if row[0] == "disk")
 
 
 def test_unlike_figures_are_not_peers(simbench):
@@ -87,13 +117,25 @@ def test_gpus_that_are_all_slow_fall_below_the_floor_unless_the_load_was_changed
     assert [row[3] for row in report(simbench, slow, status=1).rows("Outliers")] == [
         "900 GB/s is below the datasheet floor, 1427 GB/s"] * 2
     report(simbench, gpu_campaign(simbench, [900, 900], params={"size": "1GiB"}))
+    report(simbench, gpu_campaign(simbench, [900, 900], params={"clock": "device"}), status=1)
 
 
-def test_gpus_are_peers_within_a_model_and_across_a_matrix(simbench):
-    cases = [{"id": "gpu{n}", "workload": "stream", "matrix": {"n": [0, 1, 2]},
+@pytest.mark.parametrize("env, expected", [
+    ({}, ["gpu0"]), ({"MODE": "fixed"}, ["gpu0"]), ({"MODE": "{n}"}, [])])
+def test_gpus_are_peers_within_a_model_and_across_a_matrix(simbench, env, expected):
+    cases = [{"id": "gpu{n}", "workload": "stream", "matrix": {"n": [0, 1, 2]}, "env": env,
               "params": {"device": "cuda:{n}", "kernel": "copy"}}]
     archive = gpu_campaign(simbench, [300, 900, 100], names=["Small", "Large"], cases=cases)
-    assert [row[1] for row in report(simbench, archive, status=1).rows("Outliers")] == ["gpu0"]
+    rows = report(simbench, archive, status=len(expected)).rows("Outliers")
+    assert [row[1] for row in rows] == expected
+
+
+def test_gpus_are_peers_across_a_matrix_over_cuda_visible_devices(simbench):
+    cases = [{"id": "gpu{n}", "workload": "stream", "matrix": {"n": [0, 1]},
+              "env": {"CUDA_VISIBLE_DEVICES": "{n}"},
+              "params": {"device": "cuda:0", "kernel": "copy"}}]
+    text = report(simbench, gpu_campaign(simbench, [300, 300], names=["Small"], cases=cases))
+    assert text.caveats == [] and text.rows("Figures")[0][4] == "2, from 300 to 300"
 
 
 def test_inventory_that_differs_is_listed_and_fails_nothing(simbench):
@@ -149,6 +191,15 @@ def test_latest_goes_by_the_time_of_each_case_and_not_of_a_resumed_campaign(simb
     newer = run(simbench, manifest_of(case("burn", "exit 1")))
     simbench("run", "--resume", old.path, "--execute")
     assert report(simbench, "--latest", newer, old, status=1).rows("Failures")[0][1] == "burn"
+
+
+def test_latest_keeps_a_slow_result_until_the_case_runs_again_and_says_if_it_changed(simbench):
+    first = run(simbench, fleet_of(a=100, b=100, c=30))
+    skipped = run(simbench, fleet_of(c=declared("bw")))
+    assert outliers(report(simbench, "--latest", first, skipped, status=1)) == ["c"]
+    easier = run(simbench, fleet_of(c=100))
+    assert report(simbench, "--latest", first, skipped, easier).caveats == [
+        "Cases that were changed before they ran again: 1 of 3."]
 
 
 def test_one_hosts_history_is_no_fleet_and_a_copy_counts_once(simbench):

@@ -1,0 +1,169 @@
+#include "report/gaps.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "contract/dictionary.h"
+
+/* So that every format can show it, a gap is an anomaly of a figure that counts things. */
+static void add_gap(struct sb_report *report, const struct sb_report_host *host,
+                    const struct sb_case_evidence *result, const char *things, const char *reason)
+{
+    struct {
+        struct sb_figure figure;
+        struct sb_peer peer;
+        struct sb_peer_group group;
+    } *gap = sb_arena_alloc(&report->arena, 1, sizeof *gap);
+    gap->figure = (struct sb_figure){.metric = things, .coordinate = "", .unit = ""};
+    gap->peer = (struct sb_peer){
+        .host = host, .label = host->label, .result = result, .figure = &gap->figure};
+    gap->group = (struct sb_peer_group){.model = host->model,
+                                        .case_id = result->id,
+                                        .metric = things,
+                                        .unit = "",
+                                        .coordinate = "",
+                                        .floor = NAN};
+    *SB_ARENA_PUSH(&report->arena, report->anomalies, report->anomaly_count) =
+        (struct sb_anomaly){&gap->group, &gap->peer, reason, SB_ANOMALY_GAP};
+    report->gap_count++;
+}
+
+static const char *kind_of(const struct sb_report_host *host, struct sb_arena *arena)
+{
+    return sb_arena_printf(arena, "%s %s", host->newest->host->platform->name, host->model);
+}
+
+static void find_lost_gpus(struct sb_report *report, struct sb_arena *scratch)
+{
+    static const struct sb_case_evidence no_case = {.id = "(host)"};
+    struct sb_dictionary kinds = {.arena = scratch};
+    const struct sb_report_host **best = sb_arena_alloc(scratch, report->host_count, sizeof *best);
+    for (size_t i = 0; i < report->host_count; i++) {
+        const struct sb_report_host *host = &report->hosts[i];
+        size_t kind = sb_dictionary_number(&kinds, kind_of(host, scratch));
+        if (!best[kind] || host->newest->machine.gpu_count > best[kind]->newest->machine.gpu_count)
+            best[kind] = host;
+    }
+    for (size_t i = 0; i < report->host_count; i++) {
+        const struct sb_report_host *host = &report->hosts[i];
+        const struct sb_report_host *other =
+            best[sb_dictionary_number(&kinds, kind_of(host, scratch))];
+        size_t own = host->newest->machine.gpu_count, most = other->newest->machine.gpu_count;
+        if (host->newest->machine.known && own < most)
+            add_gap(report, host, &no_case, "GPUs",
+                    sb_arena_printf(&report->arena, "it has %zu, and %s has %zu", own, other->label,
+                                    most));
+    }
+}
+
+/* The results of one case on hosts that should be alike. */
+struct census {
+    struct sb_dictionary cases, yields;
+    struct tally {
+        size_t results, usual, usual_count;
+    } * tallies;
+    size_t *counts; /* by the number in `yields` */
+    struct sb_arena *arena;
+};
+
+/* Any other is a failure already, or was never meant to run. */
+static bool is_counted(const struct sb_case_evidence *result)
+{
+    enum sb_status status = result->worst->status;
+    return status == SB_RECORDED ||
+           (status == SB_SKIP_PRECONDITION && !sb_trial_is_bad(result->worst));
+}
+
+static size_t number_case(struct census *census, const char *kind,
+                          const struct sb_report_host *host, size_t place)
+{
+    size_t known = census->cases.count;
+    size_t number = sb_dictionary_number(
+        &census->cases, sb_arena_printf(census->arena, "%zu %s %s", host->pasts[place].definition,
+                                        host->cases[place]->id, kind));
+    if (number == known)
+        census->tallies =
+            sb_arena_grow(census->arena, census->tallies, known, sizeof(struct tally));
+    return number;
+}
+
+static void count_result(struct census *census, size_t number, size_t yield)
+{
+    size_t known = census->yields.count;
+    size_t at = sb_dictionary_add(&census->yields, (size_t[]){number, yield}, 2 * sizeof(size_t));
+    if (at == known)
+        census->counts = sb_arena_grow(census->arena, census->counts, known, sizeof(size_t));
+    struct tally *tally = &census->tallies[number];
+    size_t count = ++census->counts[at];
+    tally->results++;
+    if (count > tally->usual_count || (count == tally->usual_count && yield > tally->usual)) {
+        tally->usual = yield;
+        tally->usual_count = count;
+    }
+}
+
+/* What was there in one repetition and not in another, or NULL. */
+static const char *tell_lapse(const struct sb_case_evidence *result, struct sb_arena *arena)
+{
+    size_t recorded = sb_case_count_status(result, SB_RECORDED);
+    if (recorded && recorded < result->trial_count)
+        return sb_arena_printf(arena, "it ran in only %zu of %zu repetitions: %s", recorded,
+                               result->trial_count, result->worst->reason);
+    for (size_t i = 0; i < result->figure_count; i++)
+        if (result->figures[i].device && result->figures[i].count < recorded)
+            return sb_arena_printf(arena, "device %s is in only %zu of %zu repetitions",
+                                   result->figures[i].device, result->figures[i].count, recorded);
+    return NULL;
+}
+
+/* How others, or this host before, had more to show; or NULL. */
+static const char *tell_shortfall(const struct sb_case_evidence *result,
+                                  const struct sb_case_evidence *fuller, const struct tally *tally,
+                                  struct sb_arena *arena)
+{
+    size_t yield = sb_case_yield(result);
+    bool unusual = yield < tally->usual && 2 * tally->usual_count >= tally->results;
+    if (!unusual && !fuller)
+        return NULL;
+    const char *where =
+        unusual ? sb_arena_printf(arena, "on %zu of %zu alike hosts", tally->usual_count,
+                                  tally->results)
+                : sb_arena_printf(arena, "in %s", fuller->host->evidence->archive->request.run_id);
+    if (!yield)
+        return sb_arena_printf(arena, "it ran %s, but was skipped: %s", where,
+                               result->worst->reason);
+    return sb_arena_printf(arena, "only %zu, against %zu %s", result->figure_count,
+                           unusual ? tally->usual - 1 : fuller->figure_count, where);
+}
+
+void sb_report_find_gaps(struct sb_report *report)
+{
+    struct sb_arena scratch = {0};
+    struct census census = {.cases.arena = &scratch, .yields.arena = &scratch, .arena = &scratch};
+    find_lost_gpus(report, &scratch);
+    for (size_t i = 0; i < report->host_count; i++) {
+        const struct sb_report_host *host = &report->hosts[i];
+        const char *kind = kind_of(host, &scratch);
+        for (size_t j = 0; j < host->case_count; j++)
+            if (is_counted(host->cases[j]))
+                count_result(&census, number_case(&census, kind, host, j),
+                             sb_case_yield(host->cases[j]));
+    }
+    for (size_t i = 0; i < report->host_count; i++) {
+        const struct sb_report_host *host = &report->hosts[i];
+        const char *kind = kind_of(host, &scratch);
+        for (size_t j = 0; j < host->case_count; j++) {
+            const struct sb_case_evidence *result = host->cases[j];
+            if (!is_counted(result))
+                continue;
+            size_t number = number_case(&census, kind, host, j);
+            const char *reason = tell_lapse(result, &report->arena);
+            if (!reason)
+                reason = tell_shortfall(result, host->pasts[j].fuller, &census.tallies[number],
+                                        &report->arena);
+            if (reason)
+                add_gap(report, host, result, "figures", reason);
+        }
+    }
+    sb_arena_release(&scratch);
+}
