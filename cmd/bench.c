@@ -62,8 +62,7 @@ static int run_without_workload(int argc, char **argv, struct sb_arena *arena)
 /* Before the run, so that no measurement is lost to a mistyped path. */
 static bool open_csv(const char *path, struct sb_output *csv, struct sb_error *error)
 {
-    struct stat status;
-    if (!*path || (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+    if (!sb_output_check_path(path, error))
         return SB_FAIL(error, SB_ERROR_INPUT,
                        "--csv: '%s' is not a plain file; - names standard output", path);
     return sb_output_open(csv, path, error);

@@ -1,4 +1,6 @@
 /* simbench matrix: the support matrix, graded from evidence. */
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cmd/campaign_options.h"
@@ -26,18 +28,21 @@ static bool check_commit(const char *text, struct sb_error *error)
 }
 
 #define AT(field) .offset = offsetof(struct options, field)
-#define FILE_AT(field) SB_KEY_TEXT, AT(field), .value_name = "FILE", .check = sb_key_check_path
+#define FILE_AT(field, test) SB_KEY_TEXT, AT(field), .value_name = "FILE", .check = (test)
 
 static const struct sb_key matrix_options[] = {
-    {"evidence", FILE_AT(evidence), .help = "An evidence list, which counts beside the archives."},
+    {"evidence", FILE_AT(evidence, sb_key_check_path),
+     .help = "An evidence list, which counts beside the archives."},
     {"commit", SB_KEY_TEXT, AT(commit), .value_name = "SHA", .check = check_commit,
      .help = "The commit to grade, in place of the one that the list pins."},
     {"pin_simbench", SB_KEY_FLAG, AT(pin_simbench),
      .help = "Count only runs of a simbench that was itself built from that commit."},
     {"record", SB_KEY_FLAG, AT(record),
      .help = "Keep the archives' results and the two options above in the list, which may be new."},
-    {"output", FILE_AT(output), .help = "Write the page to this file."},
-    {"check", FILE_AT(check), .help = "Write nothing, and fail unless this file is the page."},
+    {"output", FILE_AT(output, sb_output_check_path),
+     .help = "Write the page to this file, in place of standard output."},
+    {"check", FILE_AT(check, sb_key_check_path),
+     .help = "Write nothing, and fail unless this file is the page."},
     {0},
 };
 
@@ -50,12 +55,41 @@ static bool check_options(const struct options *options, struct sb_error *error)
         return SB_FAIL(error, SB_ERROR_INPUT, "--record needs --evidence FILE, the list to write");
     if (options->record && !options->commit && !sb_path_exists(options->evidence))
         return SB_FAIL(error, SB_ERROR_INPUT, "a new list needs --commit SHA, the commit to pin");
-    struct stat status;
-    if (options->output && lstat(options->output, &status) == 0 && !S_ISREG(status.st_mode))
-        return SB_FAIL(error, SB_ERROR_INPUT,
-                       "--output: '%s' is not a plain file; without the option the page is printed",
-                       options->output);
-    return true;
+    return !options->record || sb_output_check_path(options->evidence, error) ||
+           SB_FAIL_WITHIN(error, "--evidence");
+}
+
+/* Without links, and with a slash at the end. The last part need not exist. */
+static const char *locate(const char *path, struct sb_arena *arena)
+{
+    char real[PATH_MAX];
+    if (realpath(path, real))
+        return sb_arena_printf(arena, "%s/", real);
+    if (realpath(sb_path_parent(path, arena), real))
+        return sb_arena_printf(arena, "%s/%s/", real, basename(path));
+    return sb_arena_printf(arena, "%s/", path);
+}
+
+/* Either may be NULL. An archive with one more file no longer verifies. */
+static bool spares(const char *written, const char *input, struct sb_arena *arena,
+                   struct sb_error *error)
+{
+    return !written || !input ||
+           !sb_string_starts_with(locate(written, arena), locate(input, arena)) ||
+           SB_FAIL(error, SB_ERROR_INPUT, "to write '%s' would damage the input '%s'", written,
+                   input);
+}
+
+static bool spares_inputs(const struct options *options, const char *manifest,
+                          const struct sb_strings *archives, struct sb_arena *arena,
+                          struct sb_error *error)
+{
+    for (size_t i = 0; i < archives->count; i++)
+        if (!spares(options->output, archives->items[i], arena, error) ||
+            !spares(options->record ? options->evidence : NULL, archives->items[i], arena, error))
+            return false;
+    return spares(options->output, options->evidence, arena, error) &&
+           spares(options->output, manifest, arena, error);
 }
 
 static bool gather(struct sb_support_list *list, const struct options *options,
@@ -125,11 +159,17 @@ static void warn_if_nothing_counts(const struct sb_support *support)
     for (size_t i = 0; i < support->result_count; i++)
         if (!support->results[i].historical)
             return;
-    if (support->result_count)
-        fprintf(stderr,
-                "simbench: all the evidence is historical (the newest: %s); check --commit and "
-                "--manifest\n",
-                support->results[support->result_count - 1].historical);
+    if (!support->result_count)
+        return;
+    const struct sb_support_result *newest = &support->results[support->result_count - 1];
+    fprintf(stderr, "simbench: all the evidence is historical (the newest: %s). ",
+            newest->historical);
+    if (newest->host->commit)
+        fprintf(stderr, "That run needs the --manifest that it ran, and --commit %s\n",
+                newest->host->commit);
+    else
+        fputs("That run can never count: its repo_root was not known to be a git checkout\n",
+              stderr);
 }
 
 static bool deliver(const struct sb_support *support, const struct options *options,
@@ -141,7 +181,7 @@ static bool deliver(const struct sb_support *support, const struct options *opti
     warn_if_nothing_counts(support);
     if (options->check)
         ok = check_page(options->check, page.data, error);
-    else if (options->output)
+    else if (options->output && strcmp(options->output, "-") != 0)
         ok = sb_file_write(options->output, page.data, page.length, SB_DURABLE, error);
     else
         fputs(page.data, stdout);
@@ -160,7 +200,8 @@ static int run(int argc, char **argv, struct sb_arena *arena)
                                (void *[]){&campaign, &options, &options.open}, &arguments, arena,
                                &status))
         return status;
-    if (!check_options(&options, &error))
+    if (!check_options(&options, &error) ||
+        !spares_inputs(&options, campaign.manifest, &arguments.operands, arena, &error))
         return sb_command_fail(&error);
 
     struct sb_manifest manifest;

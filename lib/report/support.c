@@ -109,20 +109,24 @@ static const char *shortfall(const struct sb_support_list *list,
     return sb_support_is_phase(result->listed->scope) ? "phase timings only" : NULL;
 }
 
-/* An edit that is not committed may be the cure, and fewer repetitions may be luck. */
-static bool clears(const struct sb_support_list *list, const struct sb_support_result *pass,
-                   const struct sb_support_result *failure)
+/* Fewer repetitions may be luck. Of the passes with enough, the first has started last. */
+static bool is_cleared(const struct sb_support_result *failure,
+                       const struct sb_support_result *const *passes, size_t count)
 {
-    return pass->listed->status == SB_RECORDED && is_clean(list, pass) &&
-           strcmp(pass->archive->started_at, failure->archive->finished_at) > 0 &&
-           pass->listed->repetitions >= failure->listed->repetitions;
+    for (size_t i = 0; i < count; i++)
+        if (passes[i]->listed->repetitions >= failure->listed->repetitions)
+            return strcmp(passes[i]->archive->started_at, failure->archive->finished_at) > 0;
+    return false;
 }
 
-/* From the newest back. `strongest` is the clean pass with the most repetitions so far. */
-static void weigh(const struct sb_support_list *list, struct sb_support_result *const *results,
+/* From the newest back. Each of `passes` has more repetitions than those before it, and is clean,
+ * since an edit that is not committed may be the cure. */
+static void weigh(struct sb_support *support, struct sb_support_result *const *results,
                   size_t count, struct standing *standing)
 {
-    const struct sb_support_result *strongest = NULL;
+    const struct sb_support_list *list = support->list;
+    const struct sb_support_result **passes = NULL;
+    size_t passed = 0;
     while (count-- && standing->grade != SB_GRADE_FAILING) {
         const struct sb_support_result *result = results[count];
         enum sb_grade grade = SB_GRADE_FAILING;
@@ -131,15 +135,15 @@ static void weigh(const struct sb_support_list *list, struct sb_support_result *
         if (result->listed->status == SB_RECORDED) {
             grade = shortfall(list, result) ? SB_GRADE_TESTED : SB_GRADE_BENCHMARKED;
             if (is_clean(list, result) &&
-                (!strongest || result->listed->repetitions > strongest->listed->repetitions))
-                strongest = result;
+                (!passed || result->listed->repetitions > passes[passed - 1]->listed->repetitions))
+                *SB_ARENA_PUSH(&support->arena, passes, passed) = result;
             if (grade <= standing->grade)
                 continue;
         } else if (!sb_support_is_failure(result->listed->status)) {
             if (!standing->decisive && !standing->unrun)
                 standing->unrun = result;
             continue;
-        } else if (strongest && clears(list, strongest, result)) {
+        } else if (is_cleared(result, passes, passed)) {
             standing->cleared = standing->cleared ? standing->cleared : result;
             continue;
         }
@@ -158,7 +162,7 @@ static struct standing judge_host(const struct grader *grader, const struct sb_h
          end++)
         grader->sorted[end]->historical =
             why_historical(support->list, grader->sorted[end], digest);
-    weigh(support->list, grader->sorted + first, end - first, &standing);
+    weigh(grader->support, grader->sorted + first, end - first, &standing);
     return standing;
 }
 

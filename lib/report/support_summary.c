@@ -1,5 +1,6 @@
 #include "report/support_summary.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -94,7 +95,10 @@ static const char *scope_of(const cJSON *record)
     const char *own = sb_json_get_string(record, "result_scope");
     const char *stated =
         sb_json_get_string(sb_json_get(record, "performance_metadata"), "result_scope");
-    return stated && !sb_support_is_phase(own) ? stated : own;
+    if (!own || !*own || !stated)
+        return stated ? stated : own;
+    return sb_support_is_phase(own) || fnmatch("end?to?end", stated, FNM_CASEFOLD) == 0 ? own
+                                                                                        : stated;
 }
 
 /* A lost connection must not hide that another repetition ran and failed. */

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import random
+import shutil
 
 import pytest
 
@@ -53,6 +54,8 @@ class Lab:
         self.manifest = manifest_of(
             scoped("whole", "end_to_end", repetitions=2, env={"A": "1", "B": "2"}),
             scoped("part", "phase"), scoped("part2", "kernel", result_scope="Phase 2"),
+            scoped("inner", "End-to-end", result_scope="kernel"),
+            scoped("outer", "kernel", result_scope="end_to_end"),
             case("plain"), case("flaky", "test {repetition} != 2", repetitions=3),
             case("slow", "echo rate 1", metrics=[metric(min=2)]),
             case("needy", requires={"programs": ["no-such-program"]}),
@@ -96,7 +99,7 @@ def test_each_grade_and_its_grounds(lab):
         "whole": "benchmarked (end_to_end)", "part": "tested", "part2": "tested", "plain": "tested",
         "flaky": "failing", "slow": "failing", "needy": "configured", "unselected": "configured",
         "never": "unsupported", "later": "external setup", "gpu": "unsupported", "m-1": "tested",
-        "m-2": "tested"}
+        "m-2": "tested", "inner": "benchmarked (kernel)", "outer": "benchmarked (kernel)"}
     assert why(lab.page, "part2") == "RECORDED in run run1, phase timings only"
     assert why(lab.page, "flaky") == "FAIL_COMMAND in run run1, of 3 repetitions"
     assert why(lab.page, "needy") == "SKIP_PRECONDITION in run run1"
@@ -140,6 +143,7 @@ def test_what_is_not_from_the_commit_is_historical(simbench, lab, matrix):
         assert set(grades(result.stdout).values()) == {
             "configured", "unsupported", "external setup"}
         assert history(result.stdout)["whole"] == reason and reason in result.stderr
+        assert ("git checkout" if "unknown" in reason else lab.checkout.head) in result.stderr
 
 
 @pytest.mark.parametrize("suffix, grade", [("", "benchmarked (end_to_end)"), ("-dirty", "tested")])
@@ -200,6 +204,9 @@ def test_only_a_later_clean_run_of_as_many_repetitions_clears_a_failure(lab, mat
                   lab.run(3, commit=OTHER), lab.run(3, "SKIP_PRECONDITION"),
                   {**lab.run(3), "started_at": failure["started_at"].replace("T02", "T01")}]:
         assert judge(failure, other)[0] == "failing", other
+    overlapping = {**lab.run(2, repetitions=9), "started_at": "2030-01-01T02:10:00.000Z"}
+    assert judge(failure, overlapping)[0] == "failing"
+    assert judge(failure, overlapping, lab.run(3))[0] == "benchmarked"
     assert judge(lab.run(1), lab.run(2, "FAIL_SOAK", clean=False))[0] == "failing"
     assert judge(lab.run(1), lab.run(2, "FAIL_SOAK", commit=OTHER))[0] == "benchmarked"
     assert judge(lab.run(1, repetitions=1), lab.run(2, "FAIL_TRANSPORT")) == (
@@ -269,6 +276,20 @@ def test_check_fails_on_a_stale_page_and_changes_nothing(simbench, lab, matrix):
     for stale in ["", lab.page + "more\n", lab.page[:-9], lab.page + "\0",
                   lab.page.replace("| failing |", "| tested |", 1)]:
         assert "stale" in matrix("--check", simbench.write(stale, "page.md"), status=1).stderr
+
+
+def test_no_input_is_written_over(simbench, lab, matrix):
+    archive = shutil.copytree(lab.archive.path, simbench.folder / "archive")
+    (simbench.folder / "link.json").symlink_to("list.json")
+    for output in ["./list.json", "archive/../manifest.json", "archive/host/page.md"]:
+        assert "would damage" in matrix(archive, "--output", output, status=2).stderr
+    for words, *arguments in [("would damage", "new.json", "--output", "./new.json"),
+                              ("would damage", "archive/new.json"), ("plain file", "link.json")]:
+        assert words in simbench("matrix", archive, "--record", "--commit", OTHER, "--evidence",
+                                 *arguments, status=2).stderr
+    assert read_json(simbench.folder / "list.json") == lab.list
+    matrix(archive, "--output", "archive.md")
+    assert matrix("--output", "-").stdout == lab.page
 
 
 def test_an_archive_must_verify_and_fit_the_key_before_anything_is_written(simbench, lab, matrix):
