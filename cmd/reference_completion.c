@@ -34,6 +34,8 @@ static struct offer offer_for_value(const struct sb_key *key, struct sb_arena *a
         return offer_words(key->choices, arena);
     if (is_like(name, "DEVICE"))
         return offer_words((const char *[]){"cpu", "cuda", "cuda:all", NULL}, arena);
+    if (is_like(key->name, "profile"))
+        return offer_words((const char *[]){"smoke", "full", "soak", "all", NULL}, arena);
     if (is_like(name, "SIGNAL"))
         return offer_words((const char *[]){"SIGTERM", "SIGINT", "SIGHUP", NULL}, arena);
     if (is_like(name, "@(DIR|FOLDER|ARCHIVE)"))

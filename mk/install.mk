@@ -1,3 +1,15 @@
+# zsh and sh leave the ~ of PREFIX=~/.local as it is, and so do the quotes below.
+ifneq ($(filter ~ ~/%,$(firstword $(PREFIX))),)
+override PREFIX := $(patsubst ~%,$(HOME)%,$(PREFIX))
+endif
+
+# sudo resets PATH, and the program would be built again without its GPU code.
+ifeq ($(filter install,$(MAKECMDGOALS)) $(origin CUDA) $(CUDA),install file 0)
+ifneq ($(shell grep -s nvcc $(BUILD)/settings),)
+$(error the program was built with nvcc, which is not found now: set NVCC to its path, or CUDA=0)
+endif
+endif
+
 BINDIR  ?= $(PREFIX)/bin
 DATADIR ?= $(PREFIX)/share
 MANDIR  ?= $(DATADIR)/man
@@ -19,6 +31,7 @@ install: $(PROGRAM) ## install the program, its manuals and shell completion und
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" README.md
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/docs" $(wildcard docs/*.*)
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/results-schema" results-schema/*.json
+	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/platforms" platforms/*.json
 	@if $(if $(filter file,$(origin NATIVE_SIMBENCH)),! $(PROGRAM) --version >/dev/null 2>&1,false); then \
 		echo "$(PROGRAM) does not run here, so the man page and completions are left out." \
 			"For those, set NATIVE_SIMBENCH to a simbench that does." >&2; \
@@ -32,5 +45,5 @@ install: $(PROGRAM) ## install the program, its manuals and shell completion und
 uninstall: ## remove what install has put there
 	@rm -f "$(DESTDIR)$(BINDIR)/simbench" "$(DESTDIR)$(MANDIR)/man1/simbench.1" \
 		"$(DESTDIR)$(BASHDIR)/simbench" "$(DESTDIR)$(ZSHDIR)/_simbench" \
-		$(foreach file,README.md $(wildcard docs/*.* results-schema/*.json),"$(DESTDIR)$(DOCDIR)/$(file)")
-	@rmdir "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)/results-schema" "$(DESTDIR)$(DOCDIR)" 2>/dev/null || true
+		$(foreach file,README.md $(wildcard docs/*.* results-schema/*.json platforms/*.json),"$(DESTDIR)$(DOCDIR)/$(file)")
+	@rmdir $(foreach folder,/docs /results-schema /platforms /,"$(DESTDIR)$(DOCDIR)$(folder)") 2>/dev/null || true

@@ -15,14 +15,15 @@ from test_help import COMMANDS
 
 
 def make(*arguments, cwd=REPO):
-    return subprocess.run(["make", "CUDA=0", *arguments], cwd=cwd, env={"PATH": os.environ["PATH"]},
+    """As on a host without nvcc."""
+    return subprocess.run(["make", "NVCC=", *arguments], cwd=cwd, env={"PATH": os.environ["PATH"]},
                           capture_output=True, text=True)
 
 
 def install(stage, program, *arguments):
     """Installs `program` as it is: -o keeps make from building it."""
     return make("-o", program, f"PROGRAM={program}", f"DESTDIR={stage}", "PREFIX=/opt/sb",
-                *arguments)
+                "CUDA=0", *arguments)
 
 
 def files_below(folder):
@@ -126,7 +127,7 @@ def shell(request, prefix, tmp_path_factory):
     ("bench stream --device cuda:a", "ll"), ("bench stream --device=cuda:a", "ll"),
     ("bench stream --device cuda:all --csv my", r"\ lab.json"),
     ("soak --duration 1h -- sha256su", "m"), ("soak -- unheard-of my", r"\ lab.json"),
-    ("soak -- unheard-of --durat", ""), ("nonsense --exec", "")])
+    ("run --profile so", "ak"), ("soak -- unheard-of --durat", ""), ("nonsense --exec", "")])
 def test_a_shell_completes(shell, typed, added):
     line, shown = shell.complete(typed)
     assert line.rstrip(" /") == f"simbench {typed}{added}", shown
@@ -145,7 +146,20 @@ def test_uninstall_removes_all_that_install_wrote(tmp_path):
     assert install(tmp_path, PROGRAM, "install").returncode == 0
     assert "opt/sb/share/doc/simbench/docs/manifest.md" in files_below(tmp_path)
     assert make("uninstall", f"DESTDIR={tmp_path}", "PREFIX=/opt/sb").returncode == 0
-    assert files_below(tmp_path) == set()
+    assert files_below(tmp_path) == set() and not (tmp_path / "opt/sb/share/doc/simbench").exists()
+
+
+def test_a_prefix_may_start_with_a_tilde_that_the_shell_left(tmp_path):
+    assert install(tmp_path, PROGRAM, "install", "PREFIX=~/my sb", "HOME=/me").returncode == 0
+    assert "me/my sb/bin/simbench" in files_below(tmp_path)
+
+
+def test_install_does_not_drop_the_gpu_code_where_nvcc_is_hidden(tmp_path):
+    arguments = ["-o", PROGRAM, f"PROGRAM={PROGRAM}", f"BUILD={tmp_path}", f"DESTDIR={tmp_path}"]
+    assert make(*arguments, "install").returncode == 0
+    (tmp_path / "settings").write_text("cc -O2 /opt/cuda/bin/nvcc -O3 80 90\n")
+    assert "set NVCC" in make(*arguments, "install").stderr
+    assert make(*arguments, "install", "CUDA=0").returncode == 0
 
 
 def test_a_cross_build_installs_and_says_how_to_get_the_manuals(tmp_path, prefix):
