@@ -1,4 +1,4 @@
-"""Runs what docs/ci.md and docs/extending.md tell a user to write."""
+"""Runs what docs/ci.md and docs/extending.md tell a user to write, and follows the docs' links."""
 
 import os
 import re
@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+import test_platform_files
 from harness import PATIENCE_S, PROGRAM, REPO, check_schema, parse_json
 
 
@@ -65,6 +66,8 @@ def test_the_guides_platform_and_device_file_are_sound(simbench):
     result = run_script(simbench.folder, "-ec", blocks("extending.md", "sh")[0])
     assert result.returncode == 0 and "| gpu-burn | external setup |" in result.stdout
     check_schema("platform", parse_json(device))
+    test_platform_files.test_a_floor_follows_from_its_source_and_names_a_real_figure(
+        simbench, simbench.folder / simbench.write(device, "device.json"))
 
 
 def test_the_guides_workload_fits_the_headers():
@@ -72,3 +75,19 @@ def test_the_guides_workload_fits_the_headers():
     subprocess.run(["cc", "-std=c11", "-D_GNU_SOURCE", "-Wall", "-Werror", "-fsyntax-only", "-Ilib",
                     "-I.", *flags, "-xc", "-"], input=blocks("extending.md", "c")[1], text=True,
                    cwd=REPO, check=True)
+
+
+def test_every_relative_link_has_its_file_and_heading():
+    def prose(page):
+        return re.sub(r"^ *```.*?^ *```$", "", page.read_text(encoding="utf-8"), flags=re.M | re.S)
+
+    def anchors(page):
+        return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+                for heading in re.findall(r"^#+ (.*)", prose(page), re.M)]
+
+    links = [(page, *link) for page in [REPO / "README.md", *REPO.glob("docs/*.md")]
+             for link in re.findall(r'(?:\]\(|src=")([^)"#:]*)#?([^)":]*)[)"]', prose(page))]
+    assert len(links) > 50
+    for page, name, anchor in links:
+        target = page.parent / name if name else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), (page, name, anchor)
