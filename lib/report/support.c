@@ -111,11 +111,11 @@ static const char *shortfall(const struct sb_support_list *list,
 
 /* Fewer repetitions may be luck. Of the passes with enough, the first has started last. */
 static bool is_cleared(const struct sb_support_result *failure,
-                       const struct sb_support_result *const *passes, size_t count)
+                       const struct sb_support_result *passes, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (passes[i]->listed->repetitions >= failure->listed->repetitions)
-            return strcmp(passes[i]->archive->started_at, failure->archive->finished_at) > 0;
+        if (passes[i].listed->repetitions >= failure->listed->repetitions)
+            return strcmp(passes[i].archive->started_at, failure->archive->finished_at) > 0;
     return false;
 }
 
@@ -125,7 +125,7 @@ static void weigh(struct sb_support *support, struct sb_support_result *const *r
                   size_t count, struct standing *standing)
 {
     const struct sb_support_list *list = support->list;
-    const struct sb_support_result **passes = NULL;
+    struct sb_support_result *passes = NULL;
     size_t passed = 0;
     while (count-- && standing->grade != SB_GRADE_FAILING) {
         const struct sb_support_result *result = results[count];
@@ -135,8 +135,8 @@ static void weigh(struct sb_support *support, struct sb_support_result *const *r
         if (result->listed->status == SB_RECORDED) {
             grade = shortfall(list, result) ? SB_GRADE_TESTED : SB_GRADE_BENCHMARKED;
             if (is_clean(list, result) &&
-                (!passed || result->listed->repetitions > passes[passed - 1]->listed->repetitions))
-                *SB_ARENA_PUSH(&support->arena, passes, passed) = result;
+                (!passed || result->listed->repetitions > passes[passed - 1].listed->repetitions))
+                *SB_ARENA_PUSH(&support->arena, passes, passed) = *result;
             if (grade <= standing->grade)
                 continue;
         } else if (!sb_support_is_failure(result->listed->status)) {
