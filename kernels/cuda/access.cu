@@ -7,24 +7,40 @@ namespace
 {
 
 constexpr unsigned LOADS = 8;
+/* On a multiprocessor. Left alone, ptxas saves registers for more blocks, and so waits for one load
+ * before it issues the next. */
+constexpr unsigned READ_BLOCKS = 4;
 
 /* A grain is a whole number of blocks, so a block's threads all have a pair or all lack one. */
 static_assert(SB_ACCESS_GRAIN_WORDS % (2 * SB_TILE_THREADS) == 0, "a grain fills its blocks");
 
-template <sb_policy POLICY>
-__global__ void __launch_bounds__(SB_TILE_THREADS) read_words(sb_access_job job)
+/* The wrong bits of COUNT pairs, all loaded before the first is compared. */
+template <sb_policy POLICY, unsigned COUNT>
+__device__ uint64_t compare_pairs(const sb_access_job &job, size_t first)
 {
-    size_t first = sb_first_pair<LOADS>(), end = job.count / 2;
-    ulonglong2 values[LOADS];
+    ulonglong2 values[COUNT];
 #pragma unroll
-    for (unsigned i = 0; i < LOADS; i++)
-        values[i] = sb_load_pair(POLICY, job.words, min(first + i * SB_TILE_THREADS, end - 1));
+    for (unsigned i = 0; i < COUNT; i++)
+        values[i] = sb_load_pair(POLICY, job.words + 2 * first, i * SB_TILE_THREADS);
+    uint64_t key = sb_access_word(job.key, 2 * first), wrong = 0;
+#pragma unroll
+    for (unsigned i = 0; i < COUNT; i++)
+        wrong |= sb_wrong_bits(values[i], i * SB_TILE_THREADS, key);
+    return wrong;
+}
+
+template <sb_policy POLICY>
+__global__ void __launch_bounds__(SB_TILE_THREADS, READ_BLOCKS) read_words(sb_access_job job)
+{
+    size_t pair = sb_first_pair<LOADS>(), end = job.count / 2;
     uint64_t wrong = 0, compared = 0;
-#pragma unroll
-    for (unsigned i = 0; i < LOADS; i++) {
-        size_t pair = first + i * SB_TILE_THREADS;
-        wrong |= sb_wrong_bits(values[i], min(pair, end - 1), job.key);
-        compared += pair < end ? 2 * SB_TILE_THREADS : 0;
+    if (pair + (LOADS - 1) * SB_TILE_THREADS < end) {
+        wrong = compare_pairs<POLICY, LOADS>(job, pair);
+        compared = 2 * LOADS * SB_TILE_THREADS;
+    } else {
+#pragma unroll 1
+        for (; pair < end; pair += SB_TILE_THREADS, compared += 2 * SB_TILE_THREADS)
+            wrong |= compare_pairs<POLICY, 1>(job, pair);
     }
     sb_tally *tally = sb_block_tally(job.tallies);
     if (wrong)
