@@ -64,6 +64,30 @@ static void add_option(struct sb_strings *command, const struct sb_key *key, con
         sb_strings_add(command, text, arena);
 }
 
+/* Whatever the case's cwd, the file lands in {work}, where the contract looks for it. */
+static void add_output(struct sb_resolved *resolved, const char *option, const char *name,
+                       struct sb_arena *arena)
+{
+    const char *folder = definition_of(resolved)->cwd ? resolved->places.work : ".";
+    sb_strings_add(&resolved->command, sb_arena_printf(arena, "--%s", option), arena);
+    sb_strings_add(&resolved->command, sb_path_join(folder, name, arena), arena);
+}
+
+static void add_artifact(struct sb_resolved *resolved, const struct sb_key *key,
+                         struct sb_scope *scope)
+{
+    const char *given = sb_json_get_string(resolved->params, key->name);
+    const char *work = resolved->places.work;
+    const char *path = sb_path_join(work, given ? given : key->fallback, scope->arena);
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    if (strcmp(path, sb_path_join(work, name, scope->arena)) != 0 || strcmp(name, "..") == 0 ||
+        strcmp(name, SB_WORKLOAD_CSV) == 0)
+        sb_faults_add(scope->faults, sb_json_get(definition_of(resolved)->params, key->name),
+                      "a case keeps this file in {work}, beside " SB_WORKLOAD_CSV
+                      ": give it a name of its own, without a folder");
+    add_output(resolved, key->name, name, scope->arena);
+}
+
 /* Returns the duration that the parameters state. */
 static double resolve_workload(struct sb_resolved *resolved, struct sb_scope *scope)
 {
@@ -86,12 +110,16 @@ static double resolve_workload(struct sb_resolved *resolved, struct sb_scope *sc
     sb_strings_add(command, resolved->places.simbench, arena);
     sb_strings_add(command, "bench", arena);
     sb_strings_add(command, workload->name, arena);
-    SB_JSON_EACH (member, resolved->params)
-        add_option(command, sb_keys_find(workload->params, member->string), member, arena);
-    sb_strings_add(command, "--csv", arena);
-    sb_strings_add(
-        command,
-        sb_path_join(definition->cwd ? resolved->places.work : ".", SB_WORKLOAD_CSV, arena), arena);
+    const struct sb_key *artifact =
+        workload->artifact_param ? sb_keys_find(workload->params, workload->artifact_param) : NULL;
+    SB_JSON_EACH (member, resolved->params) {
+        const struct sb_key *key = sb_keys_find(workload->params, member->string);
+        if (key != artifact)
+            add_option(command, key, member, arena);
+    }
+    if (artifact)
+        add_artifact(resolved, artifact, scope);
+    add_output(resolved, "csv", SB_WORKLOAD_CSV, arena);
     return sb_workload_duration_s(workload, params);
 }
 

@@ -47,6 +47,10 @@ struct simrt_engine *simrt_engine_open(const struct simrt_engine_options *option
     unsigned count = 0;
     if (!operations || !operations->count(&count, error))
         return NULL;
+    if (options->backend != SIMRT_CPU && (options->workers || options->reserved_cpus)) {
+        simrt_error_set(error, SIMRT_INVALID, "a CUDA engine has no workers");
+        return NULL;
+    }
     if (options->device >= count) {
         simrt_error_set(error, SIMRT_UNSUPPORTED,
                         "there is no device %u: this process sees %u, numbered from 0",

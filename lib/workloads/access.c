@@ -51,10 +51,8 @@ static void state_promise(const void *values, struct sb_promise *promise)
     }
     promise->rows_per_device *= sb_promise_bindings(promise, params->binding);
     promise->may_skip = true;
-    if (params->size_bytes && params->size_bytes <= SB_MAX_MANAGED_BYTES)
+    if (params->size_bytes)
         sb_promise_integer(promise, "size_bytes", params->size_bytes);
-    else if (params->size_bytes)
-        sb_promise_range(promise, "size_bytes", params->size_bytes, params->size_bytes);
 }
 
 static void report(const struct sb_sides *sides, const struct sb_accessor *accessor,

@@ -41,7 +41,7 @@ struct sb_device {
 };
 
 /* Opens the one that `choice` names, in a struct that is otherwise zero. `threads` is as the
- * runtime's `workers`. Release it even if this fails. */
+ * runtime's `workers`, and a GPU ignores it. Release it even if this fails. */
 bool sb_device_open(struct sb_device *device, size_t threads, struct sb_error *error);
 void sb_device_release(struct sb_device *device);
 

@@ -53,6 +53,11 @@ cJSON *sb_promise_where(cJSON *artifacts, const char *column, const char *const 
     return add_subset(artifacts, column, texts, 0);
 }
 
+cJSON *sb_promise_some(cJSON *artifacts, const char *column, const char *const *texts)
+{
+    return add_subset(artifacts, column, texts, 1);
+}
+
 /* The caller deletes its rules. */
 static struct sb_promise ask(const struct sb_workload *workload, const void *params)
 {
@@ -105,7 +110,7 @@ static void add_coordinates(cJSON *parent, const char *key, const struct sb_work
 /* Some row must be supported. Each other one says why it is not, and has no figure. */
 static void add_measured(cJSON *artifacts, const struct sb_column *first, const cJSON *rules)
 {
-    cJSON *measured = add_subset(artifacts, "status", (const char *[]){"supported", NULL}, 1);
+    cJSON *measured = sb_promise_some(artifacts, "status", (const char *[]){"supported", NULL});
     cJSON *skipped = sb_promise_where(artifacts, "status",
                                       (const char *[]){"unsupported", "inconclusive", NULL});
     sb_json_add_string(sb_json_add_object(skipped, "reason"), "type", "string");

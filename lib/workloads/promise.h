@@ -33,4 +33,7 @@ void sb_promise_nullable(struct sb_promise *promise, const char *column);
  * ends with NULL. There may be none. Returns the entry's rules by column, to be filled. */
 cJSON *sb_promise_where(cJSON *artifacts, const char *column, const char *const *texts);
 
+/* The same, but there must be such a row. */
+cJSON *sb_promise_some(cJSON *artifacts, const char *column, const char *const *texts);
+
 #endif

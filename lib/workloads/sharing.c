@@ -81,8 +81,7 @@ bool sb_sides_visit(const char *text, size_t threads,
                     const void *params, struct sb_results *results, struct sb_error *error)
 {
     const struct tour tour = {threads, visit, params};
-    size_t owner_threads = sb_device_choose(text).backend == SIMRT_CPU ? 1 : 0;
-    if (!sb_devices_visit(text, owner_threads, visit_device, &tour, results, error))
+    if (!sb_devices_visit(text, 1, visit_device, &tour, results, error))
         return false;
     SB_JSON_EACH (row, results->rows)
         if (sb_json_get(row, "check"))

@@ -288,4 +288,5 @@ const struct sb_workload sb_storage_workload = {
     .check = check_params,
     .promise = state_promise,
     .run = run,
+    .artifact_param = "sidecar",
 };

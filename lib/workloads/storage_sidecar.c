@@ -88,7 +88,8 @@ void sb_storage_sidecar_promise(const char *path, const struct sb_storage_wishes
                                 cJSON *artifacts)
 {
     cJSON *artifact = sb_json_add_object(artifacts, NULL);
-    sb_json_add_string(artifact, "path", *path == '/' ? strrchr(path, '/') + 1 : path);
+    const char *slash = strrchr(path, '/');
+    sb_json_add_string(artifact, "path", slash ? slash + 1 : path);
     cJSON *fields = sb_json_add_object(artifact, "fields");
     sb_json_add_integer(restrict_field(fields, "/schema_version", "integer"), NULL, SCHEMA_VERSION);
     sb_json_add_string(restrict_field(fields, "/result_scope", "string"), NULL,

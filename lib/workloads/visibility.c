@@ -70,11 +70,12 @@ static void forbid(cJSON *rules, const char *const *classifications)
 /* An archive is judged by what the readers saw, and not only by the rows' own checks. */
 static void add_artifacts(const void *params, cJSON *artifacts)
 {
+    const char *const passes[] = {"PASS_IMMEDIATE", "PASS_CONVERGED", NULL};
     (void)params;
     forbid(sb_promise_where(artifacts, "expected", (const char *[]){"pass", NULL}),
            (const char *[]){"FAIL_STABLE", NULL});
-    forbid(sb_promise_where(artifacts, "policy", (const char *[]){"control", NULL}),
-           (const char *[]){"PASS_IMMEDIATE", "PASS_CONVERGED", NULL});
+    forbid(sb_promise_where(artifacts, "policy", (const char *[]){"control", NULL}), passes);
+    sb_promise_some(artifacts, "classification", passes);
     cJSON *rules = sb_promise_where(artifacts, "classification",
                                     (const char *[]){"INCONCLUSIVE", "SKIP", NULL});
     sb_json_add_string(sb_json_add_object(rules, "reason"), "type", "string");
@@ -165,34 +166,40 @@ static void set_stage(const struct visibility *run, const struct sb_visibility_c
     sb_cpu_fence();
 }
 
+/* Fails with an SB_ERROR_UNSUPPORTED if the host lacks the cell. */
+static bool cast_both(struct visibility *run, const struct sb_visibility_cell *cell,
+                      struct party *writer, struct party *reader, struct sb_error *error)
+{
+    if (!cast(run, cell, true, writer, error) || !cast(run, cell, false, reader, error))
+        return false;
+    writer->job.other_count = reader->job.own_count;
+    reader->job.other_count = writer->job.own_count;
+    return cell->binding != SIMRT_MANAGED || cell->direction == SB_CPU_TO_CPU ||
+           run->sides->owner->info->shares_managed ||
+           SB_FAIL(error, SB_ERROR_UNSUPPORTED,
+                   "the CPU may not touch managed memory while this GPU runs a kernel");
+}
+
+/* Any failure ends the run: after a kernel that cannot start, the CPU has waited in vain. */
 static bool play(struct visibility *run, const struct sb_visibility_cell *cell,
+                 const struct party *writer, const struct party *reader,
                  struct sb_visibility_outcome *outcome, struct sb_error *error)
 {
-    struct party writer, reader;
-    if (!cast(run, cell, true, &writer, error) || !cast(run, cell, false, &reader, error))
-        return false;
-    if (cell->binding == SIMRT_MANAGED && cell->direction != SB_CPU_TO_CPU &&
-        !run->sides->owner->info->shares_managed)
-        return SB_FAIL(error, SB_ERROR_UNSUPPORTED,
-                       "the CPU may not touch managed memory while this GPU runs a kernel");
     if (run->timeouts >= MAX_TIMEOUTS) {
-        *outcome = (struct sb_visibility_outcome){
-            SB_INCONCLUSIVE, .reason = "not tried, since three cells before it got no flag"};
+        *outcome = sb_visibility_forgo(cell);
         return true;
     }
-    writer.job.other_count = reader.job.own_count;
-    reader.job.other_count = writer.job.own_count;
     set_stage(run, cell);
-    const struct party *first = cell->direction == SB_GPU_TO_CPU ? &reader : &writer;
-    const struct party *last = first == &reader ? &writer : &reader;
+    const struct party *first = cell->direction == SB_GPU_TO_CPU ? reader : writer;
+    const struct party *last = first == reader ? writer : reader;
     const struct simrt_task tasks[] = {
         {.cpu = sb_cpu_visibility, .arguments = &first->job},
         {sb_cpu_visibility, SB_IF_CUDA(sb_cuda_visibility), &last->job},
     };
     if (!sb_devices_run_together(first->device, &tasks[0], last->device, &tasks[1], error))
         return false;
-    *outcome = sb_visibility_judge(cell, on_host(&run->lanes), writer.job.own_count,
-                                   reader.job.own_count, run->second.info->cores < 2);
+    *outcome = sb_visibility_judge(cell, on_host(&run->lanes), writer->job.own_count,
+                                   reader->job.own_count, run->second.info->cores < 2);
     run->timeouts += outcome->timed_out;
     return true;
 }
@@ -231,8 +238,10 @@ static bool run_cells(struct visibility *run, struct sb_visibility_cell cell,
             continue;
         for (cell.seed = 1; ok && cell.seed <= (uint64_t)run->params->seeds; cell.seed++) {
             struct sb_visibility_outcome outcome = {SB_SKIP, .reason = error->message};
-            ok =
-                (ready && play(run, &cell, &outcome, error)) || error->kind == SB_ERROR_UNSUPPORTED;
+            struct party writer, reader;
+            ok = ready && cast_both(run, &cell, &writer, &reader, error)
+                     ? play(run, &cell, &writer, &reader, &outcome, error)
+                     : error->kind == SB_ERROR_UNSUPPORTED;
             if (ok)
                 add_row(run, &cell, &outcome);
         }
@@ -277,7 +286,19 @@ static bool visit(struct sb_sides *sides, struct sb_error *error)
 static bool run(const void *values, struct sb_results *results, struct sb_error *error)
 {
     const struct params *params = values;
-    return sb_sides_visit(params->device, 1, visit, params, results, error);
+    if (!sb_sides_visit(params->device, 1, visit, params, results, error))
+        return false;
+    /* A stale control alone says nothing about the host. */
+    const char *reason = NULL;
+    SB_JSON_EACH (row, results->rows) {
+        const char *classification = sb_json_get_text(row, "classification");
+        if (results->failed || sb_string_starts_with(classification, "PASS"))
+            return true;
+        if (!reason && strcmp(classification, "INCONCLUSIVE") == 0)
+            reason = sb_json_get_text(row, "reason");
+    }
+    return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "no cell passed: %s",
+                   reason ? reason : "all that ran were stale");
 }
 
 static void show(const struct sb_results *results, FILE *stream)

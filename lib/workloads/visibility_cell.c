@@ -86,3 +86,11 @@ struct sb_visibility_outcome sb_visibility_judge(const struct sb_visibility_cell
     }
     return outcome;
 }
+
+struct sb_visibility_outcome sb_visibility_forgo(const struct sb_visibility_cell *cell)
+{
+    struct sb_visibility_outcome outcome =
+        sb_visibility_judge(cell, &(struct sb_visibility_lanes){0}, 1, 1, false);
+    outcome.reason = "not tried, since the cells before it got no flag";
+    return outcome;
+}

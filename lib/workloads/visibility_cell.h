@@ -65,4 +65,7 @@ struct sb_visibility_outcome sb_visibility_judge(const struct sb_visibility_cell
                                                  unsigned writers, unsigned readers,
                                                  bool on_one_core);
 
+/* Judges a cell that is not tried, since others got no flag, as if it had got none either. */
+struct sb_visibility_outcome sb_visibility_forgo(const struct sb_visibility_cell *cell);
+
 #endif

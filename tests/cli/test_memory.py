@@ -46,11 +46,11 @@ def test_visibility_passes_each_policy_fails_its_control_and_draws_a_grid(simben
     assert grid["plain"]["pinned"] == "-" and "managed, device: it needs a GPU" in result.stdout
 
 
-def test_one_cpu_shows_nothing_about_two_and_fails_nothing(simbench):
-    rows, result = bench(simbench, VISIBILITY, under=ONE_CPU)
+def test_one_cpu_shows_nothing_about_two_and_neither_passes_nor_fails(simbench):
+    rows, result = bench(simbench, VISIBILITY, status=77, under=ONE_CPU)
     assert pageable(rows, "classification") == {("control", "FAIL_STABLE"), *(
         (policy, "INCONCLUSIVE") for policy in POLICIES)}
-    assert grid_of(result)["plain"]["pageable"] == "?" and "one core" in result.stdout
+    assert grid_of(result)["plain"]["pageable"] == "?" and "one core" in result.stderr
 
 
 def test_threads_that_must_fight_for_a_cpu_are_never_called_stale(simbench):

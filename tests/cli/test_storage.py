@@ -127,6 +127,24 @@ def test_a_case_records_proven_rows_and_the_sidecar(simbench, able, params, bloc
     assert all(schema_errors("storage", {**sidecar, key: [[]]}) for key in sidecar)
 
 
+@pytest.mark.parametrize("sidecar", [None, "where.json", "./where.json", "{work}/where.json"])
+def test_a_case_keeps_its_sidecar_whatever_its_cwd(simbench, able, sidecar):
+    (simbench.folder / "elsewhere").mkdir()
+    params = {"path": "data", "size": "64KiB", "block_size": "64KiB", "depth": 1, "mode": "direct",
+              "max_time": "1ms", **({"sidecar": sidecar} if sidecar else {})}
+    archive = simbench.campaign(manifest_of(
+        {"id": "s", "workload": "storage", "cwd": "elsewhere", "params": params}))
+    assert archive.statuses == ["RECORDED"] and not read_tree(simbench.folder / "elsewhere")
+    assert (archive.folder("s") / "work" / ("where.json" if sidecar else "storage.json")).exists()
+
+
+@pytest.mark.parametrize("sidecar", ["/data/where.json", "../where.json", "results.csv"])
+def test_a_sidecar_that_no_archive_would_hold_is_refused_beforehand(simbench, sidecar):
+    simbench.write(manifest_of({"id": "s", "workload": "storage", "params": {
+        "path": "data", "sidecar": sidecar}}), "m.json")
+    assert "without a folder" in simbench("validate", "--manifest", "m.json", status=2).stderr
+
+
 def test_reuse_keeps_an_incompressible_file_and_never_writes_it_again(simbench, able):
     path, sidecar = simbench.folder / "data", simbench.folder / "storage.json"
     storage(simbench, *SMALL, "--reuse")

@@ -127,8 +127,25 @@ START_TEST(damaged_data_fails_every_check_and_leaves_no_figure)
 }
 END_TEST
 
+/* A host may lack io_uring or a fit file system, and nothing else may stop it. */
+START_TEST(a_file_loads_into_the_devices_memory)
+{
+    struct bench bench;
+    bench_run(&bench, DEVICE, "storage path=file size=5MiB block_size=1MiB depth=2 mode=direct");
+    if (bench.ran) {
+        ck_assert_msg(!bench.results.failed, "%s", bench.results.failure.message);
+        ck_assert_uint_eq(count_rows(&bench, "check", "passed"), 2);
+    } else {
+        ck_assert_msg(bench.error.kind == SB_ERROR_UNSUPPORTED, "%s", bench.error.message);
+        printf("storage was not tried: %s\n", bench.error.message);
+    }
+    bench_release(&bench);
+}
+END_TEST
+
 static void register_sharing(TCase *tests)
 {
+    tcase_add_test(tests, a_file_loads_into_the_devices_memory);
     tcase_add_loop_test(tests, a_binding_holds_data_or_is_unsupported_with_a_reason, 0,
                         SIMRT_BINDINGS);
     tcase_add_loop_test(tests, each_workload_has_a_row_for_every_pair_and_meets_its_contract, 0,

@@ -177,6 +177,18 @@ START_TEST(a_cell_is_as_bad_as_its_worst_lane_and_fails_only_against_a_guarantee
 }
 END_TEST
 
+START_TEST(a_guarantee_that_is_never_tried_on_a_gpu_is_not_met)
+{
+    struct sb_visibility_cell cell = {SB_CPU_TO_GPU, SIMRT_MANAGED, .policy = SB_LD_ACQUIRE_SYS};
+    struct sb_visibility_outcome outcome = sb_visibility_forgo(&cell);
+    ck_assert(outcome.classification == SB_INCONCLUSIVE && outcome.failed && !outcome.rounds);
+    cell.policy = SB_LD_CA;
+    ck_assert(!sb_visibility_forgo(&cell).checked);
+    cell = (struct sb_visibility_cell){SB_CPU_TO_CPU, .policy = SB_PLAIN};
+    ck_assert(!sb_visibility_forgo(&cell).checked);
+}
+END_TEST
+
 START_TEST(each_side_gets_a_policy_that_it_has_and_one_side_the_cells)
 {
     for (enum sb_direction direction = 0; direction < SB_DIRECTIONS; direction++) {
@@ -203,5 +215,6 @@ void sb_test_register(TCase *tests)
     tcase_add_loop_test(tests,
                         a_cell_is_as_bad_as_its_worst_lane_and_fails_only_against_a_guarantee, 0,
                         sizeof verdicts / sizeof *verdicts);
+    tcase_add_test(tests, a_guarantee_that_is_never_tried_on_a_gpu_is_not_met);
     tcase_add_test(tests, each_side_gets_a_policy_that_it_has_and_one_side_the_cells);
 }

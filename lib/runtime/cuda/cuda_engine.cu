@@ -92,8 +92,6 @@ bool open_engine(simrt_engine *engine, const simrt_engine_options *options, simr
 {
     cuda_state *state = state_of(engine);
     cudaDeviceProp properties;
-    if (options->workers || options->reserved_cpus)
-        return SIMRT_FAIL(error, SIMRT_INVALID, "a CUDA engine has no workers");
     state->device = static_cast<int>(options->device);
     if (!enter(state, error) ||
         !check(cudaGetDeviceProperties(&properties, state->device), "describe the GPU", error))
