@@ -1,6 +1,7 @@
 #include "workloads/storage_sidecar.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum {
     SCHEMA_VERSION = 1,
@@ -26,6 +27,13 @@ static bool is_sidecar(const char *path)
 
 bool sb_storage_sidecar_check(const char *path, struct sb_error *error)
 {
+    struct sb_arena arena = {0};
+    bool writable = access(sb_path_parent(path, &arena), W_OK) == 0 ||
+                    SB_FAIL_ERRNO(error, SB_ERROR_INPUT, "cannot write the sidecar '%s'",
+                                  sb_excerpt(path).text);
+    sb_arena_release(&arena);
+    if (!writable)
+        return false;
     return !sb_path_exists(path) || is_sidecar(path) ||
            SB_FAIL(error, SB_ERROR_INPUT,
                    "'%s' exists and is not an earlier sidecar; give 'sidecar' another name",

@@ -214,6 +214,11 @@ def test_the_sidecar_replaces_no_other_file(simbench, able, sidecar):
     assert sidecar != "data" or (simbench.folder / "data").stat().st_size == 2 << 20
 
 
+def test_a_sidecar_that_cannot_be_written_is_refused_before_the_file_is(simbench, able):
+    result = storage(simbench, *SMALL, "--reuse", "--sidecar", "absent/where.json", status=2)
+    assert "cannot write the sidecar" in result.stderr and read_tree(simbench.folder) == {}
+
+
 @pytest.mark.parametrize("make, options, cause", [
     (lambda path: path.write_text("precious" * 9), [], "did not create"),
     (lambda path: path.write_text("precious" * 9), ["--reuse"], "did not create"),

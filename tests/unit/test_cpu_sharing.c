@@ -137,8 +137,23 @@ START_TEST(the_contract_rejects_a_row_that_is_not_what_it_claims)
 }
 END_TEST
 
+START_TEST(a_control_alone_does_not_meet_the_contract_of_visibility)
+{
+    struct bench bench;
+    setenv("HWLOC_SYNTHETIC", "core:1 pu:1", 1);
+    bench_prepare(&bench, VISIBILITY " binding=pageable");
+    ck_assert(!bench.workload->run(bench.params, &bench.results, &bench.error));
+    ck_assert_uint_eq(count_rows(&bench, "check", "passed"), 1);
+    struct sb_judgement judgement = bench_judge(&bench, &bench.results);
+    ck_assert_uint_eq(judgement.violation_count, 1);
+    sb_judgement_release(&judgement);
+    bench_release(&bench);
+}
+END_TEST
+
 void sb_test_register(TCase *tests)
 {
+    tcase_add_test(tests, a_control_alone_does_not_meet_the_contract_of_visibility);
     register_sharing(tests);
     tcase_add_loop_test(tests, huge_pages_that_the_kernel_withholds_are_not_passed_off_as_huge, 0,
                         SB_COUNT(sharing_runs));

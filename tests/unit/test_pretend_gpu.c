@@ -37,7 +37,8 @@ static int run_access(const struct sb_access_job *job, bool writes)
     struct sb_access_job plain = *job;
     ck_assert(!sb_policy_is_cpu(job->policy) && sb_policy_stores(job->policy) == writes);
     find_range(job->words, job->count * sizeof *job->words);
-    find_range(job->tallies, SB_CUDA_TALLIES * sizeof *job->tallies);
+    if (!writes)
+        find_range(job->tallies, SB_CUDA_TALLIES * sizeof *job->tallies);
     plain.policy = SB_PLAIN;
     (writes ? sb_cpu_access_write : sb_cpu_access_read)(&plain, 0, 1);
     return 0;
