@@ -1,10 +1,9 @@
 BUILD_PACKAGES := gcc libc6-dev make pkg-config git libcjson-dev libcsv-dev libssl-dev \
                   libhwloc-dev uthash-dev libcurl4-openssl-dev liburing-dev
-TEST_PACKAGES  := check python3-pytest python3-jsonschema locales openssl zsh man-db \
-                  chromium cmark-gfm
+TEST_PACKAGES  := check python3-pytest python3-jsonschema locales openssl zsh man-db cmark-gfm
 # Debian 12 has promtool in the package prometheus.
 SERVER_PACKAGES := nginx-light prometheus-pushgateway prometheus openssh-server openssh-client \
-                   slurmctld slurmd slurm-client munge
+                   slurmctld slurmd slurm-client munge chromium
 SEAWEEDFS ?= $(BUILD)/seaweedfs
 
 # nvcc is never installed here, but if it is there, it needs a C++ compiler.
@@ -17,7 +16,7 @@ deps-build: ## only those that the build needs
 	@sh mk/apt-install.sh $(BUILD_PACKAGES) $(if $(CUDA_OBJECTS),g++)
 
 .PHONY: deps-integration
-deps-integration: deps $(SEAWEEDFS)/bin/weed ## also install the servers for check-integration
+deps-integration: deps $(SEAWEEDFS)/bin/weed ## also install the servers and the browser for check-integration
 	@sh mk/apt-install.sh $(SERVER_PACKAGES)
 
 $(SEAWEEDFS)/bin/weed:

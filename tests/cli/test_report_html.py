@@ -1,101 +1,17 @@
-"""`report --format html`: what the page says, and how a real browser shows it."""
+"""`report --format html`: what the page says. tests/integration shows it in a browser."""
 
 import csv
 import hashlib
 import json
+import os
 import re
 import shutil
-from html.parser import HTMLParser
 
 import pytest
 
-from browser import CHROMIUM, Browser
-from harness import NO_GPU, Simbench, case, declared, fake_gpus, manifest_of, metric, read_csv, sh
-from reporting import fleet_of, gpu_campaign, run
-
-HOSTILE = "</title></svg></pre><script>alert(1)</script>\"'><img src=x onerror=alert(1)>&amp;%s"
-TAGS = set("html head meta title style body header nav main section h1 h2 h3 h4 p a b i small span "
-           "div ul li pre code table thead tr th td dl dt dd figure figcaption svg g line path "
-           "circle text".split())
-
-
-class Node:
-    def __init__(self, tag, attributes=()):
-        self.tag, self.attributes, self.children = tag, dict(attributes), []
-
-    def __getitem__(self, name):
-        return self.attributes.get(name, "")
-
-    def walk(self):
-        for child in self.children:
-            if isinstance(child, Node):
-                yield child
-                yield from child.walk()
-
-    def all(self, selector):
-        """The descendants that match `tag`, `.class` or `tag.class`."""
-        tag, *classes = selector.split(".")
-        return [node for node in self.walk()
-                if tag in ("", node.tag) and set(classes) <= set(node["class"].split())]
-
-    def one(self, selector, text=""):
-        (node,) = [node for node in self.all(selector) if text in node.text]
-        return node
-
-    def texts(self, selector):
-        return [node.text for node in self.all(selector)]
-
-    @property
-    def text(self):
-        return " ".join(" ".join(getattr(child, "text", child) for child in self.children).split())
-
-
-class Page(HTMLParser):
-    """A report, which must be well formed, inert, and free of numbers that are none."""
-
-    def __init__(self, path):
-        super().__init__()
-        self.path, self.root = path, Node("")
-        self.open = [self.root]
-        self.feed(path.read_bytes().decode())
-        assert self.open == [self.root]
-        self.sections = {node["id"]: node for node in self.root.all("section")}
-        assert [link["href"] for link in self.root.all("a")] == [f"#{id}" for id in self.sections]
-
-    def handle_starttag(self, tag, attrs):
-        assert tag in TAGS
-        for name, value in attrs:
-            assert not name.startswith("on") and name not in ("src", "style")
-            if re.fullmatch("c?[xy][12]?|d", name):
-                assert re.fullmatch("[-0-9.% MLVHZ]*", value), f"{name}={value}"
-        node = Node(tag, attrs)
-        self.open[-1].children.append(node)
-        if tag != "meta":
-            self.open.append(node)
-
-    def handle_endtag(self, tag):
-        assert self.open.pop().tag == tag
-
-    def handle_data(self, data):
-        self.open[-1].children.append(data)
-
-    def __getitem__(self, section):
-        return self.sections[section]
-
-
-def report(simbench, *archives, options=()):
-    path = simbench.folder / f"{len(simbench.started)}.html"
-    simbench("report", "--format", "html", "--output", path, *options,
-             *(archive.path for archive in archives))
-    return Page(path)
-
-
-def printing(name, rows, by=(), **keys):
-    """A case whose metric `rate` has these rows: its coordinates, then its value."""
-    text = "".join(f"rate {'|'.join(map(str, row))}\n" for row in rows)
-    pattern = "^rate " + "([^|]*)[|]" * len(by) + "(.*)$"
-    return {"id": name, "command": sh('printf %s "$1"', text),
-            "metrics": [metric(pattern=pattern, **({"by": list(by)} if by else {}))], **keys}
+from harness import FAKES, Simbench, case, fake_gpus, manifest_of, metric, read_csv
+from html_page import HOSTILE, fleet_campaign, printing, report, varied_campaign
+from reporting import fleet_of, gpu_campaign, rated, run
 
 
 def read_axis(figure, axis):
@@ -110,11 +26,6 @@ def near(value):
     return pytest.approx(value, rel=0.005, abs=0.02)
 
 
-LEAK = ("import time\nkept = []\nfor _ in range(60):\n"
-        "    kept.append(b'x' * 500000)\n    time.sleep(0.03)")
-QUICK = {"device": "cpu", "max_time": "5ms"}
-
-
 @pytest.fixture(scope="module")
 def module_simbench(tmp_path_factory):
     return Simbench(tmp_path_factory.mktemp("html"))
@@ -122,26 +33,7 @@ def module_simbench(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def archive(module_simbench):
-    """One host with something for most sections."""
-    return module_simbench.campaign(manifest_of(
-        {"id": "chase", "workload": "latency", "params": {**QUICK, "max_size": "16KiB"}},
-        {"id": "copy-{size}", "workload": "stream", "matrix": {"size": ["16KiB", "1MiB"]},
-         "params": {**QUICK, "kernel": "copy", "threads": 1, "size": "{size}"}},
-        {"id": "seen", "workload": "visibility",
-         "params": {"device": "cpu", "binding": "pageable", "max_size": "64KiB", "seeds": 2,
-                    "rounds": 2}},
-        {"id": "cells", "workload": "memtest",
-         "params": {"device": "cpu", "size": "1MiB", "duration": "600ms", "interval": "100ms"}},
-        {"id": "leak", "command": ["/usr/bin/python3", "-c", LEAK],
-         "soak": {"max_duration": "2m", "interval": "20ms", "warmup": "100ms"}},
-        printing("scaling", [(1, "a", 10), (3, "a", 25), (2, "a", 20), (1, "b", 5), (3, "b", 7)],
-                 by=["threads", "kind"]),
-        case("broken", "seq 100 >&2; printf 'caf\\351 \\0\\033[31m%s\\r\\n' \"$TEXT\" >&2; exit 3",
-             env={"TEXT": HOSTILE}),
-        {**printing("hostile", [(HOSTILE, 1), ("W" * 300, 2)], by=["key"]), "metrics": [
-            metric(pattern="^rate (.*)[|](.*)$", by=["key"], unit="<b>\"/s")]},
-        declared("absent", reason=HOSTILE),
-    ), "--note", f"ticket={HOSTILE}", status=1, env=NO_GPU)
+    return varied_campaign(module_simbench)
 
 
 @pytest.fixture(scope="module")
@@ -151,14 +43,7 @@ def page(module_simbench, archive):
 
 @pytest.fixture(scope="module")
 def fleet_page(module_simbench):
-    """Three hosts of eight GPUs, of which two GPUs are slow."""
-    def cases(host):
-        slow = {(1, 3): 0.33, (2, 0): 0.5}
-        return [printing("hbm", [(f"cuda:{gpu}", kernel, (rate + gpu) * slow.get((host, gpu), 1))
-                                 for gpu in range(8) for kernel, rate in [("a", 900), ("b", 1000)]],
-                         by=["device", "kernel"])]
-    manifest = {"schema_version": 1, "platforms": {f"n{i}": {"cases": cases(i)} for i in range(3)}}
-    return report(module_simbench, module_simbench.campaign(manifest, env=NO_GPU))
+    return report(module_simbench, fleet_campaign(module_simbench))
 
 
 def test_the_verdict_and_the_failures_come_first(page):
@@ -296,6 +181,15 @@ def test_a_cell_of_the_visibility_grid_is_the_worst_of_its_seeds(copy, simbench)
     assert grid.texts(".remark") == [f"unclear: {HOSTILE}"]
 
 
+def test_a_failures_reason_is_not_crowded_out_by_those_of_skips(copy, simbench):
+    rewrite_rows(copy, "seen", lambda row: (
+        {"classification": "INCONCLUSIVE", "reason": "it matters", "check": ""}
+        if (row["policy"], row["size_bytes"]) == ("control", "65536") else
+        {"classification": "SKIP", "check": "",
+         "reason": " ".join(row[key] for key in ("policy", "size_bytes", "seed"))}))
+    assert report(simbench, copy)["visibility"].texts(".remark")[0] == "unclear: it matters"
+
+
 def test_outliers_are_named_and_lie_outside_the_limits(fleet_page):
     assert fleet_page.root.one(".verdict.warn").one(".headline").text.startswith("Anomalous")
     assert fleet_page["anomalies"].texts("th")[3:] == ["n1 cuda:3", "n2 cuda:0"]
@@ -317,8 +211,10 @@ def test_a_known_gpu_is_held_against_its_floor_and_ceiling(simbench):
         assert "measured floor" in page[section].one(".keys").text
     bars, x = page["measurements"], read_axis(page["measurements"], "x")
     assert x(bars.one("line.ceiling")["x1"]) == near(3352.3)
-    assert x(bars.one(".bar")["x2"]) == near(3042)
-    assert bars.one(".value").text == "3042 1000 to 3050 · 90.7%"
+    assert x(bars.one(".bar")["x2"]) == near(3044)
+    assert bars.one(".value").text == "3044 1000 to 3050 · 90.8%"
+    assert page["fleet"].one(".value").text == "3044 GB/s median of 4"
+    assert "the median of 4, 3044 GB/s" in page["anomalies"].text
 
 
 def test_a_host_that_differs_is_shown_by_its_difference(simbench):
@@ -410,49 +306,71 @@ def test_an_inventory_alone_has_no_empty_sections(simbench):
     assert list(page.sections) == ["inventory", "provenance"]
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    if not CHROMIUM:
-        pytest.skip("Chromium is not installed")
-    with Browser(tmp_path_factory.mktemp("profile")) as tab:
-        yield tab
+def test_a_figure_says_where_its_case_did_not_pass(simbench):
+    page = report(simbench, run(simbench, fleet_of(
+        a=[case("sweep-{n}", "echo rate {n}; test {n} != 3", matrix={"n": [1, 2, 3, 4]},
+                metrics=[metric()]),
+           rated(5, "slow", metrics=[metric(min=10)]), rated(5, "fine")],
+        b=rated(20, "slow", metrics=[metric(min=10)]))))
+    assert page["measurements"].one("figure").texts(".unpassed") == [
+        "Did not pass: sweep-3 on a (FAIL_COMMAND)"]
+    for place in page["measurements"].one("tr", "slow"), page["fleet"].one("figure"):
+        assert place.texts(".unpassed") == ["Did not pass: slow on a (FAIL_THRESHOLD)"]
+    assert not page["measurements"].one("tr", "fine").all(".unpassed")
+    assert "20 1/s higher is better; the better of the middle two" in page["measurements"].text
 
 
-def test_the_page_asks_for_nothing_and_may_not(browser, page):
-    browser.open(page.path)
-    requests = browser.announced("Network.requestWillBeSent")
-    assert [request["request"]["url"] for request in requests] == [page.path.as_uri()]
-    assert browser.announced("Log.entryAdded") == []
-    assert browser.evaluate("""
-        const script = document.createElement('script');
-        script.text = 'window.ran = true';
-        document.body.append(script);
-        window.ran === undefined""")
+def test_the_good_rows_of_a_workload_that_crashed_do_not_pass_for_the_whole(simbench, archive):
+    cases = [{"id": name, "workload": workload, "params": {"device": "cpu"},
+              "env": {"ROWS": str(archive.folder(name) / "work" / "results.csv")}}
+             for name, workload in [("seen", "visibility"), ("cells", "memtest")]]
+    page = report(simbench, run(simbench, manifest_of(*cases), env={
+        "LD_PRELOAD": str(FAKES / "libbench.so"),
+        "FAKE_BENCH": 'head -c -30 "$ROWS" >results.csv; exit 1',
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}))
+    assert page["visibility"].texts(".unpassed") == ["Did not pass: seen on host (FAIL_COMMAND)"]
+    assert page["soaks"].one("figure").texts(".unpassed") == ["Did not pass: FAIL_COMMAND"]
 
 
-def test_a_phone_needs_no_sideways_scrolling(browser, page, fleet_page):
-    for path in page.path, fleet_page.path:
-        browser.open(path, width=375)
-        assert browser.evaluate("""[...document.querySelectorAll('body *')]
-            .filter(node => !node.closest('svg svg') && node.getBoundingClientRect().right > 375)
-            .map(node => node.outerHTML.slice(0, 80))""") == []
-        assert browser.evaluate("(e => e.scrollWidth <= e.clientWidth)(document.documentElement)")
+def test_a_full_chart_or_table_keeps_the_outlier(simbench):
+    def cases(last):
+        names = [(f"k{i}", 100) for i in range(30)] + [("odd", last)]
+        return [printing("bars", names, by=["name"]),
+                printing("lines", [(n, *row) for row in names for n in (1, 2, 3)],
+                         by=["n", "name"]),
+                *(rated(100, f"c{i}", metrics=[metric(f"m{j}", pattern="^rate (.*)$")
+                                               for j in range(30)]) for i in range(7)),
+                rated(last, "odd")]
+    section = report(simbench, run(simbench, fleet_of(a=cases(100), b=cases(10))))["measurements"]
+    assert section.one("figure", "bars · rate").texts(".label")[-1] == "odd"
+    assert section.one("figure", "lines · rate").one(".keys").text.endswith(" odd")
+    assert section.all("tr")[-1].text.startswith("odd · rate")
 
 
-def test_each_label_is_beside_its_own_row(browser, fleet_page):
-    browser.open(fleet_page.path)
-    offsets = browser.evaluate("""[...document.querySelectorAll('#fleet .strip')].map(row => {
-        const middle = part => (box => box.top + box.height / 2)(
-            row.querySelector(part).getBoundingClientRect());
-        return middle('.label') - middle('.band');})""")
-    assert offsets == pytest.approx([0, 0], abs=2)
+def test_a_gpu_that_was_slow_in_one_repetition_is_named(simbench):
+    def job(second):
+        return rated(f"$(test {{repetition}} = 2 && echo {second} || echo 100)", repetitions=3)
+
+    page = report(simbench, run(simbench, fleet_of(a=job(100), b=job(10), c=job(100))))
+    assert page["cases"].texts(".remark") == [
+        "warning : bw · rate on b was worse than the median by over a factor of two in 1 of 3 "
+        "repetitions"]
 
 
-@pytest.mark.parametrize("scheme, media, is_dark", [
-    ("light", "screen", False), ("dark", "screen", True), ("dark", "print", False)])
-def test_it_is_dark_only_on_a_dark_screen(browser, page, scheme, media, is_dark):
-    browser.open(page.path, scheme=scheme, media=media)
-    paper, ink = (int(re.search(r"\d+", colour)[0]) for colour in browser.evaluate(
-        "(style => [style.backgroundColor, style.color])"
-        "(getComputedStyle(document.documentElement))"))
-    assert (paper < 40 and ink > 200) if is_dark else (paper > 240 and ink < 40)
+def test_a_matrix_over_gpus_is_not_labelled_with_the_first(simbench):
+    page = report(simbench, gpu_campaign(simbench, [3000], cases=[
+        {"id": "copy-{gpu}", "workload": "stream", "matrix": {"gpu": [0, 1]},
+         "env": {"CUDA_VISIBLE_DEVICES": "{gpu}"},
+         "params": {"device": "cuda:0", "kernel": "copy"}}]))
+    assert page["fleet"].texts(".label") == page["measurements"].texts(".label") == ["copy"]
+
+
+def test_a_trend_marks_a_failed_run_and_is_cut_where_runs_are_incomparable(simbench):
+    runs = [(100, 2), (101, 2), (case("bw", "exit 1"), 2), (102, 2), (50, 1), (51, 1)]
+    figure = report(simbench, *(run(simbench, fleet_of(a=given), env=fake_gpus(gpus))
+                                for given, gpus in runs))["trend"].one("figure")
+    places = [float(dot["cx"].rstrip("%")) for dot in figure.all("circle")]
+    assert [len(piece.all("circle")) for piece in figure.all("g.s0")] == [3, 2]
+    assert len(figure.one(".plot").all("path.line")) == 2
+    assert places[1] < float(figure.one(".event").one("line")["x1"].rstrip("%")) < places[2]
+    assert figure.one("figcaption").text.endswith("not joined: run 5 (visible GPUs: 2 -> 1).")

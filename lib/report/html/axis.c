@@ -51,7 +51,7 @@ static const char *choose_unit(struct sb_axis *axis, double magnitude, struct sb
         unit = times[i].label;
     }
     magnitude /= axis->scale;
-    if (magnitude >= 0.1 && magnitude < 1e5)
+    if (magnitude >= 0.01 && magnitude < 1e5)
         return unit;
     double exponent = 3 * floor(log10(magnitude) / 3);
     axis->scale *= pow(10, exponent);
@@ -107,16 +107,16 @@ static void add_binary_ticks(struct sb_axis *axis, struct sb_arena *arena)
 
 static void add_decimal_ticks(struct sb_axis *axis, struct sb_arena *arena)
 {
-    static const double digits[] = {1, 2, 5};
     double decades = (axis->end - axis->start) * log10(2);
+    const char *digits = decades < 2.5 ? "125" : decades < 4 ? "13" : "1";
     int step = (int)ceil(decades / MOST_STEPS);
     for (int exponent = -330 / step * step; exponent < 309; exponent += step) {
-        for (size_t i = 0; i < (decades < 2.5 ? SB_COUNT(digits) : 1); i++) {
-            double value = digits[i] * pow(10, exponent);
+        for (const char *digit = digits; *digit; digit++) {
+            double value = (*digit - '0') * pow(10, exponent);
             if (log2(value) >= axis->start && log2(value) <= axis->end)
                 add_tick(axis, value,
                          exponent < -3 || exponent > 4
-                             ? sb_arena_printf(arena, "%.0fe%d", digits[i], exponent)
+                             ? sb_arena_printf(arena, "%ce%d", *digit, exponent)
                              : sb_format_figure(value).text,
                          arena);
         }

@@ -34,6 +34,7 @@ struct chart {
 struct reading {
     struct sb_page *page;
     const struct sb_case_evidence *result;
+    enum sb_status status;
     const char *where, *kind_column, *device_name;
     struct sb_dictionary devices;
     struct chart charts[QUANTITY_COUNT];
@@ -143,6 +144,9 @@ static void put_chart(struct reading *reading, enum quantity quantity)
         sb_text_puts(&caption, "A line for each GPU, as NVML reported it.");
     sb_page_figure_begin(reading->page, plot->y.name,
                          sb_page_join(reading->page, reading->where, reading->device_name), false);
+    if (reading->status != SB_RECORDED)
+        sb_page_put(reading->page, "<p class=\"unpassed bad\">Did not pass: %s</p>\n",
+                    sb_statuses[reading->status].name);
     sb_plot_draw(reading->page, plot, &caption);
     sb_page_left_out(reading->page, MOST_DEVICES, reading->devices.count, "devices",
                      SB_WORKLOAD_CSV " has them all.");
@@ -150,17 +154,18 @@ static void put_chart(struct reading *reading, enum quantity quantity)
 }
 
 bool sb_html_burn_in(struct sb_page *page, const char *where, const struct sb_case_evidence *result,
-                     const char *folder)
+                     const struct sb_trial *trial)
 {
     struct reading *reading = sb_arena_alloc(&page->arena, 1, sizeof *reading);
     struct sb_sheet sheet;
     reading->page = page;
     reading->where = where;
     reading->result = result;
+    reading->status = trial->status;
     reading->device_name = "";
     reading->devices.arena = &page->arena;
     prepare(reading);
-    sb_sheet_open(&sheet, folder, "work/" SB_WORKLOAD_CSV);
+    sb_sheet_open(&sheet, sb_page_folder(page, result, trial), "work/" SB_WORKLOAD_CSV);
     while (sb_sheet_next(&sheet))
         read_row(reading, &sheet);
     sb_sheet_release(&sheet);

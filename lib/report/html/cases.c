@@ -8,6 +8,7 @@
 
 enum {
     MOST_ROWS = 500,
+    MOST_UNSTEADY = 20,
 };
 
 struct outcome {
@@ -81,6 +82,25 @@ static void put_row(struct sb_page *page, const struct sb_bin *row)
     sb_page_put(page, "</td></tr>\n");
 }
 
+static void put_slow_repetitions(struct sb_page *page)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < page->report->group_count; i++) {
+        const struct sb_peer_group *group = &page->report->groups[i];
+        for (const struct sb_peer *peer = group->peers; peer != group->peers + group->peer_count;
+             peer++)
+            if (peer->slow_repetitions && count++ < MOST_UNSTEADY)
+                sb_page_put(
+                    page,
+                    "<p class=\"remark\"><b>warning</b>: %s on %s was worse than the median "
+                    "by over a factor of two in %zu of %zu repetitions</p>\n",
+                    sb_page_join(page, sb_page_subject(page, peer->result->id, group->metric),
+                                 sb_page_coordinate(page, group->coordinate)),
+                    peer->label, peer->slow_repetitions, peer->figure->count);
+    }
+    sb_page_left_out(page, MOST_UNSTEADY, count, "such warnings", "The text format has them all.");
+}
+
 void sb_html_cases(struct sb_page *page)
 {
     struct sb_bins rows = {.keys.arena = &page->arena}, ids = {.keys.arena = &page->arena};
@@ -113,4 +133,5 @@ void sb_html_cases(struct sb_page *page)
     sb_page_put(page, "</table>\n");
     sb_page_left_out(page, shown, rows.count, "rows",
                      "Failures and skips are kept first; cases.csv has them all.");
+    put_slow_repetitions(page);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/stats.h"
+#include "report/norm.h"
 #include "report/sheet.h"
 
 double sb_memory_ceiling(const struct sb_case_evidence *result, const char *device,
@@ -72,6 +73,15 @@ static void read_row(const struct sb_peer *peer, struct sb_estimate *estimate,
     sb_arena_release(&scratch);
 }
 
+/* As the outliers are judged by it and the other formats give it. */
+static double median_of_peers(const struct sb_peer *peers, size_t count, struct sb_arena *arena)
+{
+    const struct sb_figure **figures = sb_arena_alloc(arena, count, sizeof(void *));
+    for (size_t i = 0; i < count; i++)
+        figures[i] = peers[i].figure;
+    return sb_norm_of(figures, count, 0).median;
+}
+
 struct sb_estimate sb_estimate_make(const struct sb_peer *peers, size_t count,
                                     struct sb_arena *arena)
 {
@@ -83,7 +93,7 @@ struct sb_estimate sb_estimate_make(const struct sb_peer *peers, size_t count,
     struct sb_summary summary = sb_stats_summarize(values, size);
     free(values);
     struct sb_estimate estimate = {
-        .value = summary.median,
+        .value = median_of_peers(peers, count, arena),
         .low = summary.low,
         .high = summary.high,
         .interval = count > 1            ? SB_INTERVAL_PEERS
@@ -112,7 +122,8 @@ void sb_estimate_explain(unsigned intervals, struct sb_text *caption)
         [SB_INTERVAL_FEW] = "Median and range of the repetitions, which are too few for a 95% "
                             "interval.",
         [SB_INTERVAL_REPETITIONS] = "Median and its 95% interval over the repetitions.",
-        [SB_INTERVAL_PEERS] = "Median and range of the hosts, GPUs or runs.",
+        [SB_INTERVAL_PEERS] = "Median and range of the hosts, GPUs or runs; of two in the middle, "
+                              "the better is the median.",
     };
     bool is_mixed = intervals & (intervals - 1);
     for (int kind = SB_INTERVAL_COUNT; kind--;) {

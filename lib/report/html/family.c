@@ -11,7 +11,9 @@ static const char *widen_coordinate(const struct sb_peer_group *group, struct sb
 {
     const struct sb_case_evidence *result = group->peers->result;
     const struct sb_matrix *matrix = &result->definition->matrix;
-    const char *device = sb_json_get_text(result->definition->params, "device");
+    const char *device =
+        sb_arena_printf(arena, "%s %s", sb_json_get_text(result->definition->params, "device"),
+                        sb_json_get_text(result->definition->env, "CUDA_VISIBLE_DEVICES"));
     bool devices_are_peers = strcmp(group->case_id, result->id) != 0;
     struct sb_text text = {0};
     sb_text_puts(&text, group->coordinate);
@@ -27,6 +29,11 @@ static const char *widen_coordinate(const struct sb_peer_group *group, struct sb
                        value ? value : "");
     }
     return sb_text_finish(&text, arena);
+}
+
+size_t sb_member_anomalies(const struct sb_member *member)
+{
+    return member->group->outlier_count + member->group->below_floor_count;
 }
 
 struct sb_bins sb_families_find(struct sb_page *page, bool only_judged)
@@ -48,10 +55,25 @@ struct sb_bins sb_families_find(struct sb_page *page, bool only_judged)
         /* Whatever else keeps two groups at one place apart also gives them separate charts. */
         size_t turn = sb_bins_add(&places, member, "%s\n%s", key.data, member->coordinate)->count;
         sb_bins_add(&families, member, "%s\n%zu", key.data, turn)->rank +=
-            group->outlier_count + group->below_floor_count;
+            sb_member_anomalies(member);
         sb_text_release(&key);
     }
     return families;
+}
+
+size_t sb_family_choose(struct sb_page *page, const struct sb_bin *family,
+                        const struct sb_member **chosen, size_t most)
+{
+    struct sb_bins members = {.keys.arena = &page->arena};
+    for (size_t i = 0; i < family->count; i++) {
+        bool is_spread_out = i * most % family->count < most;
+        sb_bins_add(&members, family->items[i], "%zu", i)->rank =
+            2 * sb_member_anomalies(family->items[i]) + is_spread_out;
+    }
+    size_t count = sb_bins_choose(&members, most);
+    for (size_t i = 0; i < count; i++)
+        chosen[i] = members.bins[i].items[0];
+    return count;
 }
 
 struct sb_strings sb_family_keys(struct sb_page *page, const struct sb_bin *family)
@@ -75,8 +97,7 @@ static struct sb_bins split_by(struct sb_page *page, const struct sb_bin *family
             whole->group, sb_coordinate_without(whole->coordinate, key, arena),
             sb_page_join(page, whole->facet,
                          sb_arena_printf(arena, "%s %s", key, value ? value : "none"))};
-        sb_bins_add(&parts, member, "%s", member->facet)->rank +=
-            whole->group->outlier_count + whole->group->below_floor_count;
+        sb_bins_add(&parts, member, "%s", member->facet)->rank += sb_member_anomalies(member);
     }
     return parts;
 }
@@ -112,4 +133,5 @@ void sb_family_figure_begin(struct sb_page *page, const struct sb_bin *family, b
     sb_page_figure_begin(
         page, sb_page_join(page, subject, ((const struct sb_member *)family->items[0])->facet),
         sb_page_join(page, group->model, where), wide);
+    sb_page_unpassed(page, group->peers->result->definition);
 }

@@ -35,17 +35,9 @@ static bool is_anomalous(const struct sb_peer_group *group, const struct sb_peer
 
 static void choose_rows(struct sb_page *page, const struct sb_bin *family, struct chart *chart)
 {
-    struct sb_bins rows = {.keys.arena = &page->arena};
     double least = INFINITY, greatest = 0;
-    for (size_t i = 0; i < family->count; i++) {
-        const struct sb_member *member = family->items[i];
-        size_t anomalies = member->group->outlier_count + member->group->below_floor_count;
-        bool is_spread_out = i * MOST_ROWS % family->count < MOST_ROWS;
-        sb_bins_add(&rows, member, "%zu", i)->rank = 2 * anomalies + is_spread_out;
-    }
-    chart->row_count = sb_bins_choose(&rows, MOST_ROWS);
+    chart->row_count = sb_family_choose(page, family, chart->rows, MOST_ROWS);
     for (size_t i = 0; i < chart->row_count; i++) {
-        chart->rows[i] = rows.bins[i].items[0];
         least = fmin(least, chart->rows[i]->group->median);
         greatest = fmax(greatest, chart->rows[i]->group->median);
     }
@@ -151,7 +143,8 @@ static void put_chart(struct sb_page *page, const struct sb_bin *family)
                      "Those with the most anomalies are drawn.");
     sb_text_printf(&caption,
                    "%s is better. A dot is one host or GPU, and a taller stroke is several. Those "
-                   "outside the limits or below the floor are named under their row.",
+                   "outside the limits or below the floor are named under their row. Of two in the "
+                   "middle, the better is the median.",
                    chart.rows[0]->group->higher_is_better ? "Higher" : "Lower");
     if (chart.floored && chart.floored->floor_source)
         sb_text_printf(&caption, " Floor: %s", chart.floored->floor_source);

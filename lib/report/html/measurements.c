@@ -149,7 +149,8 @@ static struct sb_bins find_lines(struct sb_page *page, const struct sb_bin *fami
     for (size_t i = 0; i < family->count; i++) {
         const struct sb_member *member = family->items[i];
         sb_bins_add(&lines, member, "%s",
-                    sb_coordinate_without(member->coordinate, key, &page->arena));
+                    sb_coordinate_without(member->coordinate, key, &page->arena))
+            ->rank += sb_member_anomalies(member);
     }
     return lines;
 }
@@ -161,7 +162,7 @@ static void put_sweep(struct sb_page *page, const struct sb_bin *family, const c
     struct sb_plot plot = {.x = *x, .y = value_axis(family)};
     struct sb_text caption = {0};
     unsigned intervals = 0;
-    for (size_t i = 0; i < lines.count && i < SB_PLOT_STYLES; i++)
+    for (size_t i = 0, shown = sb_bins_choose(&lines, SB_PLOT_STYLES); i < shown; i++)
         intervals |= add_line(page, &plot, &lines.bins[i], key);
     plot.y.log_from_ratio = WIDE_Y_RATIO;
     explain(family, intervals, plot.ceiling, &caption);
@@ -201,15 +202,16 @@ static void put_bar(struct sb_page *page, const struct sb_axis *axis,
 static void put_bars(struct sb_page *page, const struct sb_bin *family)
 {
     struct sb_estimate estimates[MOST_BARS];
-    size_t count = family->count < MOST_BARS ? family->count : MOST_BARS;
+    const struct sb_member *members[MOST_BARS];
+    size_t count = sb_family_choose(page, family, members, MOST_BARS);
     struct sb_axis axis = value_axis(family);
     struct sb_text caption = {0};
     const char *floor_basis = NULL;
     double ceiling = NAN;
     unsigned intervals = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct sb_peer_group *group = ((const struct sb_member *)family->items[i])->group;
-        const struct sb_estimate estimate = estimates[i] = estimate_of(page, family->items[i]);
+        const struct sb_peer_group *group = members[i]->group;
+        const struct sb_estimate estimate = estimates[i] = estimate_of(page, members[i]);
         const double marks[] = {estimate.value, estimate.low, estimate.high, estimate.ceiling,
                                 group->floor};
         for (size_t j = 0; j < SB_COUNT(marks); j++)
@@ -228,7 +230,7 @@ static void put_bars(struct sb_page *page, const struct sb_bin *family)
     sb_page_put(page, "</p>");
     sb_strips_begin(page, &axis);
     for (size_t i = 0; i < count; i++)
-        put_bar(page, &axis, family->items[i], &estimates[i]);
+        put_bar(page, &axis, members[i], &estimates[i]);
     sb_strips_end(page, &axis);
     sb_page_left_out(page, count, family->count, "bars", IN_CSV);
     explain(family, intervals, ceiling, &caption);
@@ -250,22 +252,24 @@ static void put_single(struct sb_page *page, const struct sb_member *member)
         [SB_INTERVAL_SAMPLES] = "95% interval within one process",
         [SB_INTERVAL_FEW] = "range of the repetitions",
         [SB_INTERVAL_REPETITIONS] = "95% interval over the repetitions",
-        [SB_INTERVAL_PEERS] = "range",
+        [SB_INTERVAL_PEERS] = "range of the results",
     };
     const struct sb_peer_group *group = member->group;
     struct sb_estimate estimate = estimate_of(page, member);
-    sb_page_put(page,
-                "<tr><th>%s<small>%s</small></th><td>%s<small>%s is better</small></td>"
-                "<td>%s<small>%s</small></td></tr>\n",
+    sb_page_put(page, "<tr><th>%s<small>%s</small>",
                 sb_page_join(page, sb_page_subject(page, group->case_id, group->metric),
                              sb_page_coordinate(page, group->coordinate)),
                 sb_page_join(page, group->model,
                              group->peer_count == 1
                                  ? group->peers->label
-                                 : sb_page_count(page, group->peer_count, "result")),
+                                 : sb_page_count(page, group->peer_count, "result")));
+    sb_page_unpassed(page, group->peers->result->definition);
+    sb_page_put(page,
+                "</th><td>%s<small>%s is better%s</small></td><td>%s<small>%s</small></td></tr>\n",
                 sb_page_amount(page, estimate.value, group->unit),
-                group->higher_is_better ? "higher" : "lower", interval_text(page, &estimate),
-                intervals[estimate.interval]);
+                group->higher_is_better ? "higher" : "lower",
+                group->peer_count % 2 ? "" : "; the better of the middle two",
+                interval_text(page, &estimate), intervals[estimate.interval]);
 }
 
 static void put_charts(struct sb_page *page, struct sb_bins *families)
@@ -302,23 +306,24 @@ static void add_charts(struct sb_page *page, struct sb_bins *charts, const struc
 
 void sb_html_measurements(struct sb_page *page)
 {
-    struct sb_bins families = sb_families_find(page, false), charts = {0};
-    const void *singles[MOST_SINGLES];
-    size_t single_count = 0;
+    struct sb_bins families = sb_families_find(page, false), charts = {0}, singles = {0};
     for (size_t i = 0; i < families.count; i++) {
         if (!is_single(page, &families.bins[i]))
             add_charts(page, &charts, &families.bins[i]);
-        else if (single_count++ < MOST_SINGLES)
-            singles[single_count - 1] = families.bins[i].items[0];
+        else
+            *SB_ARENA_PUSH(&page->arena, singles.bins, singles.count) = families.bins[i];
     }
     if (charts.count)
         put_charts(page, &charts);
-    if (!single_count)
+    size_t shown = sb_bins_choose(&singles, MOST_SINGLES);
+    if (!shown)
         return;
-    sb_page_put(page, "<table><thead><tr><th>Figure</th><th>Median</th><th>Interval</th></tr>"
-                      "</thead>\n");
-    for (size_t i = 0; i < single_count && i < MOST_SINGLES; i++)
-        put_single(page, singles[i]);
+    sb_page_put(
+        page,
+        "<table class=\"stack\"><thead><tr><th>Figure</th><th>Median</th><th>Interval</th></tr>"
+        "</thead>\n");
+    for (size_t i = 0; i < shown; i++)
+        put_single(page, singles.bins[i].items[0]);
     sb_page_put(page, "</table>\n");
-    sb_page_left_out(page, MOST_SINGLES, single_count, "single figures", IN_CSV);
+    sb_page_left_out(page, shown, singles.count, "single figures", IN_CSV);
 }

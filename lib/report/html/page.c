@@ -8,6 +8,7 @@
 
 enum {
     MOST_TEXT_BYTES = 2000,
+    MOST_UNPASSED = 3,
     MOST_NAMES = 8,
     MOST_CULPRITS = 48,
 };
@@ -96,6 +97,33 @@ void sb_page_key(struct sb_page *page, const char *style, const char *meaning)
                 style, meaning);
 }
 
+static const char *list(struct sb_page *page, const struct sb_strings *names, size_t most)
+{
+    struct sb_text text = {0};
+    for (size_t i = 0; i < names->count && i < most; i++)
+        sb_text_printf(&text, "%s%s", i ? ", " : "", names->items[i]);
+    if (names->count > most)
+        sb_text_printf(&text, " and %zu more", names->count - most);
+    return sb_text_finish(&text, &page->arena);
+}
+
+void sb_page_unpassed(struct sb_page *page, const struct sb_case *definition)
+{
+    struct sb_strings names = {0};
+    for (size_t i = 0; i < page->report->failure_count; i++) {
+        const struct sb_failure *failure = &page->report->failures[i];
+        if (failure->result &&
+            strcmp(failure->result->definition->id->valuestring, definition->id->valuestring) == 0)
+            sb_strings_add(&names,
+                           sb_arena_printf(&page->arena, "%s on %s (%s)", failure->subject,
+                                           failure->host, sb_statuses[failure->status].name),
+                           &page->arena);
+    }
+    if (names.count)
+        sb_page_put(page, "<p class=\"unpassed bad\">Did not pass: %s</p>\n",
+                    list(page, &names, MOST_UNPASSED));
+}
+
 void sb_page_left_out(struct sb_page *page, size_t shown, size_t total, const char *what,
                       const char *where)
 {
@@ -144,16 +172,6 @@ const char *sb_page_coordinate(struct sb_page *page, const char *coordinate)
             sb_text_printf(&text, "%s ", key);
         sb_text_puts(&text, is_size ? sb_format_size(bytes).text : value);
     }
-    return sb_text_finish(&text, &page->arena);
-}
-
-static const char *list(struct sb_page *page, const struct sb_strings *names, size_t most)
-{
-    struct sb_text text = {0};
-    for (size_t i = 0; i < names->count && i < most; i++)
-        sb_text_printf(&text, "%s%s", i ? ", " : "", names->items[i]);
-    if (names->count > most)
-        sb_text_printf(&text, " and %zu more", names->count - most);
     return sb_text_finish(&text, &page->arena);
 }
 

@@ -30,6 +30,10 @@ void sb_page_figure_end(struct sb_page *page, struct sb_text *caption);
 /* One entry of a legend, in <p class="keys">: a sample of the style, and its meaning. */
 void sb_page_key(struct sb_page *page, const char *style, const char *meaning);
 
+/* Names where any variant of the case did not pass, if it did not. Its figures may lack those runs,
+ * or have broken a threshold, and a chart that is passed on alone must say so. */
+void sb_page_unpassed(struct sb_page *page, const struct sb_case *definition);
+
 /* If `total` is above `shown`: "Left out: 3 of 53 WHAT. WHERE". */
 void sb_page_left_out(struct sb_page *page, size_t shown, size_t total, const char *what,
                       const char *where);

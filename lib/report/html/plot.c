@@ -7,6 +7,8 @@
 /* Samples are not joined across a gap of that share of the axis and that many usual steps. */
 #define GAP_PERCENT 3.0
 #define GAP_STEPS 8.0
+/* The share of a soak after which its command may be exiting. */
+#define EXIT_FROM 0.97
 
 enum {
     MOST_DOTS = 300,
@@ -30,28 +32,29 @@ static void put_vertex(struct sb_page *page, const struct sb_plot *plot, const c
                 UNITS * down(plot, y));
 }
 
-/* The rise from nothing at the start would dwarf a slow leak, so it is shown only if it is small.
- */
+/* The rise from nothing at the start and the fall at the exit would dwarf a slow leak, so they are
+ * shown in full only if they are small. */
 static void include_lines(struct sb_plot *plot)
 {
-    struct sb_axis early = {0};
+    struct sb_axis unsettled = {0};
     for (size_t i = 0; i < plot->line_count; i++) {
         for (size_t j = 0; j < plot->lines[i].count; j++) {
             const struct sb_point *point = &plot->lines[i].points[j];
-            struct sb_axis *y =
-                plot->settled_from > 0 && point->at_s < plot->settled_from ? &early : &plot->y;
+            bool is_settled = !plot->trend || (point->at_s >= plot->trend[0].at_s &&
+                                               point->at_s < EXIT_FROM * plot->trend[2].at_s);
+            struct sb_axis *y = is_settled ? &plot->y : &unsettled;
             sb_axis_include(&plot->x, point->at_s);
             sb_axis_include(y, point->value);
             sb_axis_include(y, point->low);
             sb_axis_include(y, point->high);
         }
     }
-    if (!early.has_values)
+    if (!unsettled.has_values)
         return;
-    if (!plot->y.has_values || early.greatest > plot->y.greatest)
-        sb_axis_include(&plot->y, early.greatest);
-    if (plot->y.least - early.least <= plot->y.greatest - plot->y.least)
-        sb_axis_include(&plot->y, early.least);
+    if (!plot->y.has_values || unsettled.greatest > plot->y.greatest)
+        sb_axis_include(&plot->y, unsettled.greatest);
+    if (plot->y.least - unsettled.least <= plot->y.greatest - plot->y.least)
+        sb_axis_include(&plot->y, unsettled.least);
 }
 
 static void fit(struct sb_page *page, struct sb_plot *plot)

@@ -35,11 +35,12 @@ struct sb_plot {
     struct sb_plot_line *lines;
     size_t line_count;
     bool of_samples;
-    double settled_from; /* before this x, a line may run off the bottom */
     struct sb_plot_event *events;
     size_t event_count;
-    double ceiling;               /* drawn if above zero */
-    const struct sb_point *trend; /* its start, middle and end, with their intervals */
+    double ceiling; /* drawn if above zero */
+    /* Its start, middle and end, with their intervals. Before it and at its very end, a line may
+     * run off the bottom. */
+    const struct sb_point *trend;
 };
 
 /* A dense line is thinned to the extremes of each narrow column, and the caption then says so. */

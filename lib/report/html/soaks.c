@@ -145,11 +145,9 @@ static void put_chart(struct sb_page *page, const char *where, enum sb_soak_colu
         sb_text_printf(&caption, "%s.", sb_json_get_text(entry, "reason"));
     else
         sb_text_puts(&caption, "Sampled, and not judged.");
-    if (plot.trend) {
-        plot.settled_from = plot.trend->at_s;
+    if (plot.trend)
         sb_text_puts(&caption, " The trend has the verdict's slope and 95% interval, and spans "
-                               "what was judged; the start may lie below the axis.");
-    }
+                               "what was judged; the start and the exit may lie below the axis.");
     sb_plot_draw(page, &plot, &caption);
     sb_page_figure_end(page, &caption);
 }
@@ -224,7 +222,7 @@ static void put_soak(struct sb_page *page, const struct soak *soak)
     put_remarks(page, soak->trial, verdict);
     put_resources(page, resources);
     sb_page_put(page, "<div class=\"figures\">\n");
-    bool has_gauges = is_burn_in(result) && sb_html_burn_in(page, where, result, folder);
+    bool has_gauges = is_burn_in(result) && sb_html_burn_in(page, where, result, soak->trial);
     if (verdict)
         put_charts(page, where, folder, resources, is_burn_in(result), !has_gauges);
     sb_page_put(page, "</div>\n");

@@ -1,6 +1,7 @@
 /* Each figure from one archive to the next. */
 #include <math.h>
 
+#include "report/comparison_terms.h"
 #include "report/html/bins.h"
 #include "report/html/estimate.h"
 #include "report/html/plot.h"
@@ -18,20 +19,26 @@ struct sighting {
     struct sb_peer peer;
 };
 
-static const char *model_of(const struct sb_case_evidence *result, const struct sb_figure *figure,
-                            struct sb_arena *arena)
+static const char *host_key(const struct sb_host_evidence *host, struct sb_arena *arena)
 {
-    const struct sb_machine *machine = &result->host->machine;
-    if (figure->device_name)
-        return figure->device_name;
-    if (result->definition->workload || !machine->gpu_count)
-        return machine->cpu_name;
-    return sb_arena_printf(arena, "%s, %s", machine->cpu_name, machine->gpus[0].name);
+    return sb_arena_printf(arena, "%s\n%s", host->name, host->machine.cpu_name);
 }
 
-/* Other hardware or other parameters are another chart, so that they cannot pass for a change. */
+/* A host keeps the model that the report gives it, so one that lost a GPU stays in its chart. */
+static const char *model_of(const struct sb_bins *hosts, const struct sb_case_evidence *result,
+                            struct sb_arena *arena)
+{
+    const char *key = host_key(result->host, arena);
+    size_t number = sb_dictionary_find(&hosts->keys, key, strlen(key) + 1);
+    if (number >= hosts->count)
+        return result->host->machine.cpu_name;
+    const struct sb_report_host *host = hosts->bins[number].items[0];
+    return result->definition->workload ? host->cpu_model : host->model;
+}
+
+/* Another model or other parameters are another chart, so that they cannot pass for a change. */
 static void add_sightings(struct sb_page *page, struct sb_bins *charts, size_t archive,
-                          const struct sb_case_evidence *result)
+                          const struct sb_case_evidence *result, const char *model)
 {
     struct sb_arena *arena = &page->arena;
     for (size_t i = 0; i < result->figure_count; i++) {
@@ -39,42 +46,110 @@ static void add_sightings(struct sb_page *page, struct sb_bins *charts, size_t a
         struct sighting *sighting = sb_arena_alloc(arena, 1, sizeof *sighting);
         *sighting = (struct sighting){
             .archive = archive,
-            .model = model_of(result, figure, arena),
+            .model = figure->device_name ? figure->device_name : model,
             .coordinate = figure->device_name
                               ? sb_coordinate_without(figure->coordinate, "device", arena)
                               : figure->coordinate,
             .peer = {.result = result, .figure = figure},
         };
         struct sb_bin *chart =
-            sb_bins_add(charts, sighting, "%s\n%s\n%s\n%s\n%s", sighting->model, result->id,
-                        result->params, figure->metric, figure->unit);
+            sb_bins_add(charts, sighting, "%s\n%s\n%s\n%s\n%s\n%d", sighting->model, result->id,
+                        result->params, figure->metric, figure->unit, figure->higher_is_better);
         chart->rank = archive > ((const struct sighting *)chart->items[0])->archive;
     }
 }
 
-static unsigned add_line(struct sb_page *page, struct sb_plot *plot, const struct sb_bin *line)
+/* What would make `compare` call the two incomparable, or "". */
+static const char *difference(struct sb_page *page, const struct sb_peer *a,
+                              const struct sb_peer *b)
+{
+    const struct sb_machine *machines[] = {&a->result->host->machine, &b->result->host->machine};
+    struct sb_case_terms terms[2];
+    struct sb_arena scratch = {0};
+    struct sb_text text = {0};
+    struct sb_error error;
+    if (sb_case_terms_read(&terms[0], a->result, &scratch, &error) &&
+        sb_case_terms_read(&terms[1], b->result, &scratch, &error)) {
+        sb_machines_compare(NULL, machines[0], machines[1], &text);
+        sb_devices_compare(machines, terms, a->figure, b->figure, &text);
+        sb_case_terms_compare(NULL, NULL, terms, &text);
+    } else {
+        sb_text_puts(&text, "its record cannot be read");
+    }
+    sb_arena_release(&scratch);
+    return sb_text_finish(&text, &page->arena);
+}
+
+/* Counts for each run the changes of terms up to it, and notes them. It follows one host and device
+ * for as long as that takes part. */
+static size_t *find_eras(struct sb_page *page, const struct sb_bin *chart, struct sb_strings *notes)
+{
+    size_t *eras = sb_arena_alloc(&page->arena, page->report->archive_count, sizeof *eras);
+    const struct sighting *before = chart->items[0], *now = NULL;
+    for (size_t i = 0; i < chart->count; i++) {
+        const struct sighting *sighting = chart->items[i];
+        if (!now ||
+            (strcmp(sighting->peer.result->host->name, before->peer.result->host->name) == 0 &&
+             strcmp(sighting->peer.figure->coordinate, before->peer.figure->coordinate) == 0))
+            now = sighting;
+        if (i + 1 < chart->count &&
+            ((const struct sighting *)chart->items[i + 1])->archive == sighting->archive)
+            continue;
+        const char *what = now == before ? "" : difference(page, &before->peer, &now->peer);
+        if (*what)
+            sb_strings_add(notes,
+                           sb_arena_printf(&page->arena, "run %zu (%s)", now->archive + 1, what),
+                           &page->arena);
+        eras[now->archive] = notes->count;
+        before = now;
+        now = NULL;
+    }
+    return eras;
+}
+
+static void mark_failures(struct sb_page *page, struct sb_plot *plot, const char *id)
+{
+    for (size_t i = 0; i < page->report->archive_count; i++) {
+        const struct sb_evidence *archive = page->report->archives[i];
+        bool failed = false;
+        for (const struct sb_host_evidence *host = archive->hosts;
+             host != archive->hosts + archive->host_count; host++)
+            for (size_t j = 0; j < host->case_count; j++)
+                failed |=
+                    sb_trial_is_bad(host->cases[j].worst) && strcmp(host->cases[j].id, id) == 0;
+        if (failed)
+            *SB_ARENA_PUSH(&page->arena, plot->events, plot->event_count) =
+                (struct sb_plot_event){(double)i + 1, "✕", "bad"};
+    }
+}
+
+/* It is drawn in pieces, one for each era. */
+static unsigned add_line(struct sb_page *page, struct sb_plot *plot, const struct sb_bin *line,
+                         size_t style, const size_t *eras)
 {
     struct sb_peer *peers = sb_arena_alloc(&page->arena, line->count, sizeof *peers);
-    struct sb_point *points = NULL;
+    struct sb_point *points = sb_arena_alloc(&page->arena, line->count, sizeof *points);
     const struct sighting *sighting = line->items[0];
-    struct sb_plot_line drawn = {.label = sb_page_coordinate(page, sighting->coordinate),
-                                 .style = plot->line_count};
+    struct sb_plot_line piece = {sb_page_coordinate(page, sighting->coordinate), style, points, 0};
     unsigned intervals = 0;
     for (size_t i = 0, count = 0; i < line->count; i++) {
-
+        bool is_last = i + 1 == line->count;
+        const struct sighting *next = line->items[is_last ? i : i + 1];
         sighting = line->items[i];
         peers[count++] = sighting->peer;
-        if (i + 1 < line->count &&
-            ((const struct sighting *)line->items[i + 1])->archive == sighting->archive)
+        if (!is_last && next->archive == sighting->archive)
             continue;
         struct sb_estimate estimate = sb_estimate_make(peers, count, &page->arena);
-        *SB_ARENA_PUSH(&page->arena, points, drawn.count) = (struct sb_point){
-            (double)sighting->archive + 1, estimate.value, estimate.low, estimate.high};
+        *points++ = (struct sb_point){(double)sighting->archive + 1, estimate.value, estimate.low,
+                                      estimate.high};
+        piece.count++;
         intervals |= 1U << estimate.interval;
         count = 0;
+        if (!is_last && eras[next->archive] == eras[sighting->archive])
+            continue;
+        *SB_ARENA_PUSH(&page->arena, plot->lines, plot->line_count) = piece;
+        piece = (struct sb_plot_line){NULL, style, points, 0};
     }
-    drawn.points = points;
-    *SB_ARENA_PUSH(&page->arena, plot->lines, plot->line_count) = drawn;
     return intervals;
 }
 
@@ -109,18 +184,26 @@ static void put_chart(struct sb_page *page, const struct sb_bin *chart)
         .y = {.name = figure->metric, .unit = figure->unit, .log_from_ratio = 10}};
     struct sb_bins lines = {.keys.arena = &page->arena};
     struct sb_text caption = {0};
+    struct sb_strings changes = {0};
+    const size_t *eras = find_eras(page, chart, &changes);
     unsigned intervals = 0;
     for (size_t i = 0; i < chart->count; i++)
         sb_bins_add(&lines, chart->items[i], "%s",
                     ((const struct sighting *)chart->items[i])->coordinate);
     size_t shown = lines.count < MOST_LINES ? lines.count : MOST_LINES;
     for (size_t i = 0; i < shown; i++)
-        intervals |=
-            add_line(page, &plot, &lines.bins[i ? i * (lines.count - 1) / (shown - 1) : 0]);
+        intervals |= add_line(page, &plot, &lines.bins[i ? i * (lines.count - 1) / (shown - 1) : 0],
+                              i, eras);
+    mark_failures(page, &plot, first->peer.result->id);
     sb_page_figure_begin(page, sb_page_subject(page, first->peer.result->id, figure->metric),
                          first->model, false);
     sb_text_printf(&caption, "%s is better.", figure->higher_is_better ? "Higher" : "Lower");
     sb_estimate_explain(intervals, &caption);
+    if (plot.event_count)
+        sb_text_puts(&caption, " A cross marks a run in which the case did not pass on some host.");
+    if (changes.count)
+        sb_text_printf(&caption, " Not comparable with the run before, and so not joined: %s.",
+                       sb_page_names(page, &changes));
     sb_plot_draw(page, &plot, &caption);
     sb_page_left_out(page, shown, lines.count, "lines", "Those drawn are evenly spread.");
     sb_page_figure_end(page, &caption);
@@ -129,12 +212,16 @@ static void put_chart(struct sb_page *page, const struct sb_bin *chart)
 void sb_html_trend(struct sb_page *page)
 {
     const struct sb_report *report = page->report;
-    struct sb_bins charts = {.keys.arena = &page->arena};
+    struct sb_bins charts = {.keys.arena = &page->arena}, hosts = charts;
+    for (size_t i = 0; i < report->host_count; i++)
+        sb_bins_add(&hosts, &report->hosts[i], "%s",
+                    host_key(report->hosts[i].newest, &page->arena));
     for (size_t i = 0; report->archive_count > 1 && i < report->archive_count; i++) {
         const struct sb_evidence *archive = report->archives[i];
         for (size_t j = 0; j < archive->host_count; j++)
             for (size_t k = 0; k < archive->hosts[j].case_count; k++)
-                add_sightings(page, &charts, i, &archive->hosts[j].cases[k]);
+                add_sightings(page, &charts, i, &archive->hosts[j].cases[k],
+                              model_of(&hosts, &archive->hosts[j].cases[k], &page->arena));
     }
     sb_bins_sort(&charts);
     size_t count = 0;

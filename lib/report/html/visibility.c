@@ -47,6 +47,7 @@ struct cell {
 /* One case and direction on one model. */
 struct grid {
     const char *title, *model, *host;
+    const struct sb_case *definition;
     size_t host_count;
     struct sb_bins bindings, sizes, policies, reasons;
     struct cell cells[MOST_BINDINGS][MOST_SIZES][MOST_POLICIES];
@@ -91,9 +92,12 @@ static void add_row(struct grid *grid, const struct sb_sheet *sheet, struct sb_a
            size = number_of(&grid->sizes, sb_sheet_text(sheet, "size_bytes")),
            policy = number_of(&grid->policies, sb_sheet_text(sheet, "policy"));
     own.counts[own.worst] = 1;
-    if (own.worst >= SKIPPED && *sb_sheet_text(sheet, "reason"))
-        number_of(&grid->reasons, sb_arena_printf(scratch, "%s: %s", outcomes[own.worst].word,
-                                                  sb_sheet_text(sheet, "reason")));
+    if (own.worst >= SKIPPED && *sb_sheet_text(sheet, "reason")) {
+        size_t reason =
+            number_of(&grid->reasons, sb_arena_printf(scratch, "%s: %s", outcomes[own.worst].word,
+                                                      sb_sheet_text(sheet, "reason")));
+        grid->reasons.bins[reason].rank = own.worst;
+    }
     if (binding < MOST_BINDINGS && size < MOST_SIZES && policy < MOST_POLICIES)
         merge(&grid->cells[binding][size][policy], &own);
 }
@@ -137,6 +141,7 @@ static void read_result(struct reading *reading, const char *host,
                 continue;
             grid->host_count += grid->host != host;
             grid->host = host;
+            grid->definition = result->definition;
             add_row(grid, &sheet, &sheet.arena);
         }
         sb_sheet_release(&sheet);
@@ -230,7 +235,9 @@ static void put_grid(struct sb_page *page, struct grid *grid)
                                           ? grid->host
                                           : sb_page_count(page, grid->host_count, "host")),
                          true);
+    sb_page_unpassed(page, grid->definition);
     put_table(page, grid);
+    sb_bins_sort(&grid->reasons);
     for (size_t i = 0; i < grid->reasons.count && i < MOST_REASONS; i++)
         sb_page_put(page, "<p class=\"remark\">%s</p>\n", name_at(&grid->reasons, i));
     sb_page_left_out(page, MOST_BINDINGS, grid->bindings.count, "bindings", IN_CSV);
@@ -256,9 +263,7 @@ void sb_html_visibility(struct sb_page *page)
                 read_result(&reading, host->label, host->cases[j]);
         }
     }
-
     for (size_t i = 0; i < MOST_FIGURES && reading.grids[i]; i++)
         put_grid(page, reading.grids[i]);
-
     sb_page_left_out(page, MOST_FIGURES, reading.names.count, "grids", IN_CSV);
 }

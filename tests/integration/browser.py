@@ -3,28 +3,27 @@
 import json
 import os
 import select
-import shutil
 import subprocess
 
 from harness import PATIENCE_S
-
-CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
+from servers import find_program
 
 
 class Browser:
     """One tab. `events` holds what the browser announced since the last `open`."""
 
     def __init__(self, profile):
+        chromium = find_program("chromium")
         commands, self.commands = os.pipe()
         self.replies, replies = os.pipe()
         # It takes its commands on descriptor 3 and answers on 4.
         self.process = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", CHROMIUM, "--headless",
+            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", chromium, "--headless",
              "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--no-first-run",
              "--disable-background-networking", "--disable-component-update",
              "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe",
              f"--user-data-dir={profile}", "about:blank"],
-            stdin=commands, stdout=replies, stderr=subprocess.DEVNULL)
+            stdin=commands, stdout=replies)
         os.close(commands)
         os.close(replies)
         self.unread, self.calls, self.events, self.session = b"", 0, [], {}
