@@ -9,6 +9,8 @@
 /* For each direction, on identical runs. Below half the alarm rate, since Welch's test and the
  * choice to pair are not exact. */
 #define UNCHANGED_TAIL 0.02
+/* The same, for samples that lie wholly apart. */
+#define APART_TAIL 0.002
 /* Pairing halves the degrees of freedom, and choosing it by the data costs false alarms unless the
  * drift is beyond doubt. */
 #define DRIFT_TAIL 0.005
@@ -236,6 +238,37 @@ static void decide(struct sb_ratio *result, const struct estimate *estimate, boo
     }
 }
 
+static double extreme(const struct scale *scale, struct sb_values sample,
+                      double (*pick)(double, double))
+{
+    double value = sample.items[0];
+    for (size_t i = 1; i < sample.count; i++)
+        value = pick(value, sample.items[i]);
+    return on_scale(scale, value);
+}
+
+/* One stall widens the t interval without bound, so B could hide a slowdown by getting worse still.
+ * Whatever the noise, only one in C(n + m, n) orders has all of one sample beyond all of the other,
+ * and so the least and the greatest difference make an interval too. */
+static void judge_by_order(struct sb_ratio *result, const struct sb_ratio_question *question,
+                           const struct scale *scale, const struct estimate *estimate)
+{
+    struct sb_values a = question->a, b = question->b;
+    double chance = 1;
+    for (size_t i = 1; i <= a.count; i++)
+        chance *= (double)i / (double)(b.count + i);
+    double low = extreme(scale, b, fmin) - extreme(scale, a, fmax);
+    double high = extreme(scale, b, fmax) - extreme(scale, a, fmin);
+    if (chance > APART_TAIL / (double)question->family ||
+        !(low > estimate->upper || high < estimate->lower))
+        return;
+    result->shift = low > estimate->upper ? SB_SHIFT_UP : SB_SHIFT_DOWN;
+    result->apart = true;
+    result->needed = 0;
+    result->corrected_low = scale->logarithmic ? exp(low) : NAN;
+    result->corrected_high = scale->logarithmic ? exp(high) : NAN;
+}
+
 static void weigh(struct sb_ratio *result, const struct sb_ratio_question *question,
                   const struct scale *scale, struct side a, struct side b)
 {
@@ -252,11 +285,14 @@ static void weigh(struct sb_ratio *result, const struct sb_ratio_question *quest
     estimate.upper = scale->logarithmic ? log1p(threshold) : threshold * fabs(a.mean);
     estimate.lower = scale->logarithmic ? log1p(-fmin(threshold, 1)) : -estimate.upper;
     decide(result, &estimate, scale->logarithmic, a, b, question->family);
+    if (result->shift == SB_SHIFT_UNCLEAR && result->step == 0)
+        judge_by_order(result, question, scale, &estimate);
 }
 
 struct sb_ratio sb_ratio_judge(const struct sb_ratio_question *question)
 {
-    struct sb_ratio result = {SB_SHIFT_TOO_FEW, NAN, NAN, NAN, NAN, NAN, NAN, NAN, false, 0, 0};
+    struct sb_ratio result = {
+        SB_SHIFT_TOO_FEW, NAN, NAN, NAN, NAN, NAN, NAN, NAN, false, false, 0, 0};
     struct scale scale = scale_of(question->a, question->b);
     if (!scale.finite)
         return result;

@@ -40,6 +40,7 @@ struct sb_ratio {
     double ratio, low, high;   /* B over A, and its 95% interval */
     double corrected_low, corrected_high;
     bool paired;   /* the pairs moved together, so their differences were judged */
+    bool apart;    /* it is up or down only since no value of B comes near one of A */
     double step;   /* the values' last digit, if that and not their spread set the width; else 0 */
     size_t needed; /* if too few or unclear: about how many repetitions a side would settle it,
                       or 0 if SB_RATIO_MOST_NEEDED would not */

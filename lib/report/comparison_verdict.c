@@ -108,6 +108,9 @@ static void judge(struct sb_comparison *comparison, const struct sb_match *match
     if (row->verdict == SB_COMPARISON_SAME && row->estimate.low == row->estimate.high &&
         fabs(row->estimate.centre_a) * row->threshold_percent < 100)
         sb_text_puts(&reason, "taken for an exact count, since it never varies");
+    if (row->estimate.apart && !*match->bar)
+        sb_text_puts(&reason,
+                     "noisy, but each repetition of B is beyond the threshold from each of A");
     const char *parts[] = {match->loss, match->bar, match->remark};
     for (size_t i = 0; i < SB_COUNT(parts); i++) {
         if (!*parts[i])

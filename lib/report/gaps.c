@@ -37,7 +37,8 @@ static void find_lost_gpus(struct sb_report *report, struct sb_arena *scratch)
 {
     static const struct sb_case_evidence no_case = {.id = "(host)"};
     struct sb_dictionary kinds = {.arena = scratch};
-    const struct sb_report_host **best = sb_arena_alloc(scratch, report->host_count, sizeof *best);
+    const struct sb_report_host **best =
+        sb_arena_alloc(scratch, report->host_count, sizeof(void *));
     for (size_t i = 0; i < report->host_count; i++) {
         const struct sb_report_host *host = &report->hosts[i];
         size_t kind = sb_dictionary_number(&kinds, kind_of(host, scratch));

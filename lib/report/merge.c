@@ -50,7 +50,7 @@ static size_t **identify_hosts(struct merge *merge)
         for (size_t j = 0; j < archive->host_count; j++) {
             const struct sb_host_evidence *host = &archive->hosts[j];
             size_t name = sb_dictionary_number(&names, host->name);
-            if (name == next.count)
+            if (name >= next.count)
                 sb_strings_add(&next, "", scratch);
             if (*whereabouts(host))
                 next.items[name] = whereabouts(host);
@@ -90,7 +90,8 @@ static void add_candidates(struct merge *merge, size_t number, const struct sb_h
                 (struct place){.host = number, .index = host->case_count};
             host->pasts = sb_arena_grow(&merge->report->arena, host->pasts, host->case_count,
                                         sizeof *host->pasts);
-            *SB_ARENA_PUSH(&merge->report->arena, host->cases, host->case_count) = NULL;
+            host->cases = sb_arena_grow(&merge->report->arena, (void *)host->cases,
+                                        host->case_count++, sizeof(void *));
         }
         struct candidate candidate = {result, number_definition(merge, result->definition), known,
                                       merge->candidate_count};

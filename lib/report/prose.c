@@ -66,19 +66,33 @@ static void add_line(struct sb_text *text, const char *start, const char *line)
     sb_text_puts(text, "\n");
 }
 
+static const char *shorten(const char *text, struct sb_arena *arena)
+{
+    int length = MARKDOWN_CELL_BYTES;
+    if (strlen(text) <= MARKDOWN_CELL_BYTES)
+        return text;
+    while (length > MARKDOWN_CELL_BYTES - 3 && (text[length] & 0xc0) == 0x80)
+        length--;
+    return sb_arena_printf(arena, "%.*s...", length, text);
+}
+
 static void add_section(struct sb_text *text, struct sb_section *section, size_t until,
                         struct sb_arena *arena)
 {
     size_t columns = used_columns(section), rows = section->cells.count / section->columns, row = 0;
-    add_line(text, "\n### ", section->title);
+    add_line(text, "\n### ", shorten(section->title, arena));
     sb_text_puts(text, "\n");
     sb_markdown_add_header(text, section->headings, columns);
     for (; row < rows && row < MARKDOWN_ROWS && text->length < until; row++) {
         const char **cells = section->cells.items + row * section->columns;
         for (size_t i = 0; i < columns; i++)
-            if (strlen(cells[i]) > MARKDOWN_CELL_BYTES)
-                cells[i] = sb_arena_printf(arena, "%.*s...", MARKDOWN_CELL_BYTES, cells[i]);
+            cells[i] = shorten(cells[i], arena);
+        size_t before = text->length;
         sb_markdown_add_row(text, cells, columns);
+        if (text->length > MARKDOWN_BYTES) {
+            sb_text_truncate(text, before);
+            break;
+        }
     }
     if (row < rows)
         sb_text_printf(text, "\nAnd %zu more, which `--format text` lists.\n", rows - row);

@@ -15,16 +15,16 @@ struct builder {
 
 #define START(builder, heading, names)                                                             \
     ((builder)->next = (struct sb_section){heading, names, SB_COUNT(names), {0}})
-#define ROW(builder, ...) add_row(builder, (const char *[]){__VA_ARGS__})
+#define ROW(builder, ...) add_row(builder, (const char *[]){__VA_ARGS__, NULL})
 
 static void add_row(struct builder *builder, const char *const *cells)
 {
     struct sb_sections *sections = &builder->sections;
-    if (builder->next.title)
+    if (builder->next.title || !sections->items)
         *SB_ARENA_PUSH(builder->arena, sections->items, sections->count) = builder->next;
     builder->next.title = NULL;
     struct sb_section *section = &sections->items[sections->count - 1];
-    for (size_t i = 0; i < section->columns; i++)
+    for (size_t i = 0; cells[i]; i++)
         sb_strings_add(&section->cells, sb_arena_strdup(builder->arena, cells[i]), builder->arena);
 }
 
@@ -220,18 +220,19 @@ static void add_figures(struct builder *builder)
     const struct sb_report *report = builder->report;
     struct sb_dictionary models = {.arena = builder->arena};
     struct {
-        const struct sb_peer_group **groups;
+        size_t *groups;
         size_t count;
     } *of = sb_arena_alloc(builder->arena, report->group_count, sizeof *of);
     for (size_t i = 0; i < report->group_count; i++) {
         size_t model = sb_dictionary_number(&models, report->groups[i].model);
-        *SB_ARENA_PUSH(builder->arena, of[model].groups, of[model].count) = &report->groups[i];
+        *SB_ARENA_PUSH(builder->arena, of[model].groups, of[model].count) = i;
     }
     for (size_t i = 0; i < models.count; i++) {
-        START(builder, sb_arena_printf(builder->arena, "Figures on %s", of[i].groups[0]->model),
+        START(builder,
+              sb_arena_printf(builder->arena, "Figures on %s", report->groups[*of[i].groups].model),
               headings);
         for (size_t j = 0; j < of[i].count; j++)
-            add_group(builder, of[i].groups[j]);
+            add_group(builder, &report->groups[of[i].groups[j]]);
     }
 }
 

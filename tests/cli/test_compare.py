@@ -104,6 +104,17 @@ def test_noise_does_not_fail_and_one_repetition_does(simbench, base):
                                        status=0)["summary"]
 
 
+def test_a_slowdown_cannot_hide_behind_a_stall(simbench):
+    a = run(simbench, measured(values=BASE * 2))
+    row = only_row(simbench, a, run(simbench, measured(values=[8, *times(0.8), 80, 81, 79])),
+                   status=1)
+    assert row["verdict"] == "regressed" and "each repetition" in row["reason"]
+    assert row["high"] > 1 and row["corrected_high"] == pytest.approx(81 / 99.7)
+    for values in [8, *times(0.8), 80, 81, 99], [8, 80, 81]:
+        b = run(simbench, measured(values=values))
+        assert only_row(simbench, a, b, status=0)["verdict"] == "inconclusive"
+
+
 def test_the_threshold_and_the_stricter_tolerance(simbench, base):
     slow = run(simbench, measured(values=times(0.95)))
     assert only_row(simbench, base, slow, "--threshold", 10, status=0)["verdict"] == "same"

@@ -124,3 +124,9 @@ def test_prometheus_repeats_no_series_of_several_archives(simbench):
         assert f"simbench_campaign_anomalies {anomalies}" in lines
     assert ('simbench_anomaly{platform="b",case="bw",metric="rate",coordinate="",reason="outlier"}'
             in series)
+
+
+def test_markdown_cuts_a_long_cell_between_characters(simbench):
+    archive = run(simbench, fleet_of(a=[declared("long", reason="x" + "é" * 500)]))
+    page = simbench("report", "--format", "markdown", archive.path).stdout
+    assert f"| x{'é' * 199}... |" in page
