@@ -1,5 +1,4 @@
 /* simbench matrix: the support matrix, graded from evidence. */
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,37 +58,17 @@ static bool check_options(const struct options *options, struct sb_error *error)
            SB_FAIL_WITHIN(error, "--evidence");
 }
 
-/* Without links, and with a slash at the end. The last part need not exist. */
-static const char *locate(const char *path, struct sb_arena *arena)
-{
-    char real[PATH_MAX];
-    if (realpath(path, real))
-        return sb_arena_printf(arena, "%s/", real);
-    if (realpath(sb_path_parent(path, arena), real))
-        return sb_arena_printf(arena, "%s/%s/", real, basename(path));
-    return sb_arena_printf(arena, "%s/", path);
-}
-
-/* Either may be NULL. An archive with one more file no longer verifies. */
-static bool spares(const char *written, const char *input, struct sb_arena *arena,
-                   struct sb_error *error)
-{
-    return !written || !input ||
-           !sb_string_starts_with(locate(written, arena), locate(input, arena)) ||
-           SB_FAIL(error, SB_ERROR_INPUT, "to write '%s' would damage the input '%s'", written,
-                   input);
-}
-
 static bool spares_inputs(const struct options *options, const char *manifest,
                           const struct sb_strings *archives, struct sb_arena *arena,
                           struct sb_error *error)
 {
     for (size_t i = 0; i < archives->count; i++)
-        if (!spares(options->output, archives->items[i], arena, error) ||
-            !spares(options->record ? options->evidence : NULL, archives->items[i], arena, error))
+        if (!sb_output_spares(options->output, archives->items[i], arena, error) ||
+            !sb_output_spares(options->record ? options->evidence : NULL, archives->items[i], arena,
+                              error))
             return false;
-    return spares(options->output, options->evidence, arena, error) &&
-           spares(options->output, manifest, arena, error);
+    return sb_output_spares(options->output, options->evidence, arena, error) &&
+           sb_output_spares(options->output, manifest, arena, error);
 }
 
 static bool gather(struct sb_support_list *list, const struct options *options,

@@ -1,5 +1,3 @@
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cmd/compare_options.h"
@@ -69,25 +67,10 @@ static bool open_sources(struct sources *sources, const struct sb_strings *names
     sources->evidence = sb_arena_alloc(arena, names->count, sizeof *sources->evidence);
     sources->count = names->count;
     for (size_t i = 0; i < names->count; i++)
-        if (!sb_open_evidence(&sources->opened[i], &sources->evidence[i], names->items[i],
+        if (!sb_output_spares(options->output, names->items[i], arena, error) ||
+            !sb_open_evidence(&sources->opened[i], &sources->evidence[i], names->items[i],
                               &options->open, error))
             return false;
-    return true;
-}
-
-static bool keeps_seals(const struct sources *sources, const char *output, struct sb_arena *arena,
-                        struct sb_error *error)
-{
-    char folder[PATH_MAX];
-    if (!output || strcmp(output, "-") == 0 || !realpath(sb_path_parent(output, arena), folder))
-        return true;
-    const char *below = sb_arena_printf(arena, "%s/", folder);
-    for (size_t i = 0; i < sources->count; i++)
-        if (sb_string_starts_with(below,
-                                  sb_arena_printf(arena, "%s/", sources->opened[i].archive.path)))
-            return SB_FAIL(error, SB_ERROR_INPUT,
-                           "--output: '%s' is inside the archive, which would no longer verify",
-                           output);
     return true;
 }
 
@@ -118,7 +101,7 @@ static bool write_report(const struct sb_report *report, const struct options *o
                          struct sb_error *error)
 {
     struct sb_output output;
-    if (!options->output || strcmp(options->output, "-") == 0)
+    if (!options->output)
         return write_format(report, (enum format)options->format, stdout, error);
     bool ok = sb_output_open(&output, options->output, error) &&
               write_format(report, (enum format)options->format, output.stream, error) &&
@@ -148,8 +131,7 @@ static bool build(struct sb_report *report, struct sources *sources, const struc
         return SB_FAIL_WITHIN(error, "%s", options->baseline ? "report" : "without --baseline");
     if (options->baseline)
         sb_strings_add(&arguments->operands, options->baseline, arena);
-    if (!open_sources(sources, &arguments->operands, options, arena, error) ||
-        !keeps_seals(sources, options->output, arena, error))
+    if (!open_sources(sources, &arguments->operands, options, arena, error))
         return false;
     sb_report_build(report, sources->evidence, count, &options->report);
     return !comparing ||
@@ -171,6 +153,8 @@ static int run(int argc, char **argv, struct sb_arena *arena)
             (void *[]){&options, &options.report, &options.comparison, &options.open}, &arguments,
             arena, &status))
         return status;
+    if (options.output && strcmp(options.output, "-") == 0)
+        options.output = NULL;
     if (!build(&report, &sources, &options, &arguments, arena, &error) ||
         !sb_command_may_go_on(&error) || !write_report(&report, &options, &error)) {
         status = sb_command_fail_or_stop(&error);

@@ -119,6 +119,26 @@ bool sb_output_check_path(const char *path, struct sb_error *error)
            SB_FAIL(error, SB_ERROR_INPUT, "'%s' is not a plain file", path);
 }
 
+/* Without links, and with a slash at the end. The last part need not exist. */
+static const char *locate(const char *path, struct sb_arena *arena)
+{
+    char real[PATH_MAX];
+    if (realpath(path, real))
+        return sb_arena_printf(arena, "%s/", real);
+    if (realpath(sb_path_parent(path, arena), real))
+        return sb_arena_printf(arena, "%s/%s/", real, basename(path));
+    return sb_arena_printf(arena, "%s/", path);
+}
+
+bool sb_output_spares(const char *written, const char *input, struct sb_arena *arena,
+                      struct sb_error *error)
+{
+    return !written || !input ||
+           !sb_string_starts_with(locate(written, arena), locate(input, arena)) ||
+           SB_FAIL(error, SB_ERROR_INPUT, "to write '%s' would damage the input '%s'", written,
+                   input);
+}
+
 bool sb_output_open(struct sb_output *output, const char *path, struct sb_error *error)
 {
     *output = (struct sb_output){0};

@@ -4,6 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
+/* A longer cell pushes on the rest of its own row, and pads no other. */
+enum {
+    WIDEST_COLUMN = 120,
+};
+
 struct sb_table_cell {
     const char *text;
     int width;
@@ -37,7 +42,7 @@ static void print_row(const struct sb_table *table, size_t first, const int *wid
     int gap = 0; /* held back, so that no line ends in spaces */
     for (size_t i = 0; i < table->columns && first + i < table->cell_count; i++) {
         const struct sb_table_cell *cell = &table->cells[first + i];
-        int padding = widths[i] - cell->width;
+        int padding = widths[i] > cell->width ? widths[i] - cell->width : 0;
         const char *code = first == 0 ? "1" : codes[cell->style];
         gap += cell->style == SB_STYLE_RIGHT ? padding : 0;
         if (cell->width) {
@@ -57,7 +62,8 @@ void sb_table_print(const struct sb_table *table, FILE *stream)
     struct sb_arena arena = {0};
     int *widths = sb_arena_alloc(&arena, table->columns, sizeof *widths);
     for (size_t i = 0; i < table->cell_count; i++)
-        if (table->cells[i].width > widths[i % table->columns])
+        if (table->cells[i].width > widths[i % table->columns] &&
+            table->cells[i].width <= WIDEST_COLUMN)
             widths[i % table->columns] = table->cells[i].width;
     bool colour = wants_colour(stream);
     for (size_t first = 0; first < table->cell_count; first += table->columns)

@@ -146,6 +146,17 @@ static void add_findings(struct suite *suite, const struct sb_report *report,
                                sb_arena_printf(arena, "%s %s", peer->result->id, figure), FAILURE,
                                types[report->anomalies[i].kind], report->anomalies[i].reason, 0});
     }
+    for (size_t i = 0; i < report->oddity_count; i++) {
+        const struct sb_oddity *oddity = &report->oddities[i];
+        if (oddity->grave)
+            add_test(suite,
+                     (struct test){"inventory",
+                                   sb_arena_printf(arena, "%s %s", oddity->label, oddity->fact),
+                                   FAILURE, "INVENTORY",
+                                   sb_arena_printf(arena, "%s, where most have %s", oddity->value,
+                                                   oddity->usual),
+                                   0});
+    }
 }
 
 static void add_comparison(struct suite *suite, const struct sb_comparison *comparison,

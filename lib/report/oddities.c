@@ -51,6 +51,14 @@ static const struct sb_fact *most_common(const struct family *family, size_t fac
     return usual;
 }
 
+/* A node with these faults may give normal figures until a job needs the link or the power. */
+static bool is_grave(const struct sb_fact *own, const struct sb_fact *usual)
+{
+    return own->value && usual->value &&
+           (strcmp(own->name, "GPU driver") == 0 || strcmp(own->name, "link width") == 0 ||
+            strcmp(own->name, "power limit") == 0);
+}
+
 static void list_fact(struct sb_report *report, const struct family *family, size_t fact)
 {
     const struct sb_fact *usual = most_common(family, fact);
@@ -64,10 +72,15 @@ static void list_fact(struct sb_report *report, const struct family *family, siz
                                    .fact = own->name,
                                    .value = sb_fact_text(own),
                                    .usual = sb_fact_text(usual),
-                                   .total = family->count};
+                                   .total = family->count,
+                                   .grave = is_grave(own, usual)};
     }
-    for (size_t i = first; i < report->oddity_count; i++)
-        report->oddities[i].usual_count = family->count - (report->oddity_count - first);
+    for (size_t i = first; i < report->oddity_count; i++) {
+        struct sb_oddity *oddity = &report->oddities[i];
+        oddity->usual_count = family->count - (report->oddity_count - first);
+        oddity->grave = oddity->grave && 2 * oddity->usual_count > family->count;
+        report->grave_oddity_count += oddity->grave;
+    }
 }
 
 static void list(struct sb_report *report, const struct families *families)

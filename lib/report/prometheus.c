@@ -85,16 +85,14 @@ static void write_campaign(struct writer *writer, const struct sb_report *report
         end_sample(writer, (double)report->tally.counts[i]);
     }
 
-    start_family(writer, "simbench_campaign_anomalies",
-                 "How many gaps, outliers and figures below their floors it has.");
-    end_sample(writer, (double)report->anomaly_count);
+    start_family(writer, "simbench_campaign_anomalies", "How many anomalies it has.");
+    end_sample(writer, (double)(report->anomaly_count + report->grave_oddity_count));
 }
 
 static void write_anomalies(struct writer *writer, const struct sb_report *report)
 {
     static const char *const reasons[] = {"outlier", "below_floor", "gap"};
-    start_family(writer, "simbench_anomaly",
-                 "1 for a gap, an outlier or a figure below its floor.");
+    start_family(writer, "simbench_anomaly", "1 for each anomaly, with its kind as the reason.");
     for (size_t i = 0; i < report->anomaly_count; i++) {
         const struct sb_peer *peer = report->anomalies[i].peer;
         add_label(writer, "platform", peer->host->label);
@@ -103,6 +101,12 @@ static void write_anomalies(struct writer *writer, const struct sb_report *repor
         add_label(writer, "coordinate", peer->figure->coordinate);
         add_label(writer, "reason", reasons[report->anomalies[i].kind]);
         end_sample(writer, 1);
+    }
+    for (size_t i = 0; i < report->oddity_count; i++) {
+        add_label(writer, "platform", report->oddities[i].label);
+        add_label(writer, "metric", report->oddities[i].fact);
+        add_label(writer, "reason", "inventory");
+        end_sample(writer, report->oddities[i].grave ? 1 : NAN);
     }
 }
 

@@ -159,10 +159,10 @@ static void judge(struct sb_report *report)
         note_if_skipped_all(report, "all", &report->tally);
     if (report->failure_count && report->tally.status == SB_CAMPAIGN_PASSED)
         report->tally.status = SB_CAMPAIGN_FAILED;
-    report->verdict = report->tally.status == SB_CAMPAIGN_INTERRUPTED ? SB_REPORT_INTERRUPTED
-                      : report->tally.status == SB_CAMPAIGN_FAILED    ? SB_REPORT_FAILED
-                      : report->anomaly_count                         ? SB_REPORT_ANOMALOUS
-                                                                      : SB_REPORT_PASSED;
+    report->verdict = report->tally.status == SB_CAMPAIGN_INTERRUPTED       ? SB_REPORT_INTERRUPTED
+                      : report->tally.status == SB_CAMPAIGN_FAILED          ? SB_REPORT_FAILED
+                      : report->anomaly_count || report->grave_oddity_count ? SB_REPORT_ANOMALOUS
+                                                                            : SB_REPORT_PASSED;
 }
 
 static void add_count(struct sb_text *text, size_t count, const char *one, const char *several)
@@ -186,6 +186,8 @@ static const char *write_headline(struct sb_report *report)
     add_count(&causes, report->gap_count, "gap", "gaps");
     add_count(&causes, outliers, "outlier", "outliers");
     add_count(&causes, below_floor, "figure below its floor", "figures below their floors");
+    add_count(&causes, report->grave_oddity_count, "odd driver, link width or power limit",
+              "odd drivers, link widths or power limits");
     if (report->comparison && !report->comparison->passed) {
         sb_text_separate(&causes, ", ");
         sb_text_puts(&causes, "the comparison failed");

@@ -77,6 +77,7 @@ struct sb_oddity {
     const char *label, *model, *fact, *value;
     const char *usual; /* the most common value */
     size_t usual_count, total;
+    bool grave; /* it counts against the verdict, as an anomaly does */
 };
 
 enum sb_report_verdict {
@@ -119,7 +120,7 @@ struct sb_report {
     struct sb_anomaly *anomalies; /* the gaps, then the furthest off first */
     size_t anomaly_count, gap_count;
     struct sb_oddity *oddities;
-    size_t oddity_count;
+    size_t oddity_count, grave_oddity_count;
 
     struct sb_comparison *comparison;   /* or NULL */
     const struct sb_evidence *baseline; /* NULL unless the comparison has one */

@@ -138,7 +138,7 @@ def test_gpus_are_peers_across_a_matrix_over_cuda_visible_devices(simbench):
     assert text.caveats == [] and text.rows("Figures")[0][4] == "2, from 300 to 300"
 
 
-def test_inventory_that_differs_is_listed_and_fails_nothing(simbench):
+def test_inventory_that_differs_is_listed_and_the_gravest_fails(simbench):
     archives = [run(simbench, fleet_of(**{name: 100}), env=fake_gpus(2, driver=driver))
                 for name, driver in [("a", "580.1"), ("b", "535.2"), ("c", "580.1")]]
     gpus = archives[2].inventory("c")["gpus"]["devices"]
@@ -146,7 +146,12 @@ def test_inventory_that_differs_is_listed_and_fails_nothing(simbench):
     edit_inventory(archives[2], "c", "gpus", devices=gpus)
     total = archives[0].inventory("a")["memory"]["total_bytes"]
     edit_inventory(archives[0], "a", "memory", total_bytes=total * 99 // 100)
-    assert [row[:3] + row[4:] for row in report(simbench, *archives).rows("Inventory")] == [
+    report(simbench, *archives[:2])  # neither driver is the majority's
+    text = report(simbench, *archives, status=1)
+    assert text.headline.startswith("Anomalous: 3 odd drivers, link widths or power limits")
+    assert 'simbench_anomaly{platform="b",metric="GPU driver",reason="inventory"} 1' in simbench(
+        "report", "--format", "prometheus", *[archive.path for archive in archives]).stdout
+    assert [row[:3] + row[4:] for row in text.rows("Inventory")] == [
         ["b", "GPU driver", "535.2", "2 of 3"],
         ["c GPU 00000000:01:00.0", "link width", "4 lanes", "5 of 6"],
         ["c GPU 00000000:01:00.0", "power limit", "350 W", "5 of 6"]]

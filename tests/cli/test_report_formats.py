@@ -43,7 +43,7 @@ def test_a_file_and_a_url_give_what_standard_output_does(simbench, server, germa
 
 
 @pytest.mark.parametrize("output, status, cause", [
-    ("results/run1/a/report.txt", 2, "inside the archive"), ("results", 2, "not a plain file"),
+    ("results/run1/a/report.txt", 2, "would damage the input"), ("results", 2, "not a plain file"),
     ("link", 2, "not a plain file"), ("absent/out", 3, "No such file")])
 def test_an_output_that_would_do_harm_is_refused(simbench, output, status, cause):
     archive = run(simbench, fleet_of(a=1))

@@ -183,6 +183,7 @@ def test_a_cell_of_the_visibility_grid_is_the_worst_of_its_seeds(copy, simbench)
 
 def test_a_failures_reason_is_not_crowded_out_by_those_of_skips(copy, simbench):
     rewrite_rows(copy, "seen", lambda row: (
+        {} if (row["policy"], row["size_bytes"]) == ("plain", "4096") else
         {"classification": "INCONCLUSIVE", "reason": "it matters", "check": ""}
         if (row["policy"], row["size_bytes"]) == ("control", "65536") else
         {"classification": "SKIP", "check": "",

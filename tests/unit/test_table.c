@@ -32,6 +32,20 @@ START_TEST(columns_align_by_characters_and_lines_end_without_spaces)
 }
 END_TEST
 
+START_TEST(a_very_long_cell_pads_no_other_row)
+{
+    struct sb_table table = {.columns = 2};
+    FILE *stream = fmemopen(printed, sizeof printed, "w");
+    for (int i = 0; i < 4; i++)
+        sb_table_add(&table, SB_STYLE_PLAIN, "%0*d", i == 2 ? 200 : 1, i);
+    sb_table_print(&table, stream);
+    sb_table_release(&table);
+    fclose(stream);
+    ck_assert(sb_string_starts_with(printed, "0  1\n000"));
+    assert_contains(printed, "002  3\n");
+}
+END_TEST
+
 static const struct terminal {
     const char *name, *no_color;
     bool coloured;
@@ -57,5 +71,6 @@ END_TEST
 void sb_test_register(TCase *tests)
 {
     tcase_add_test(tests, columns_align_by_characters_and_lines_end_without_spaces);
+    tcase_add_test(tests, a_very_long_cell_pads_no_other_row);
     tcase_add_loop_test(tests, a_terminal_gets_colour_unless_it_declines, 0, SB_COUNT(terminals));
 }
