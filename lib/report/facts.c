@@ -78,6 +78,8 @@ static struct sb_fact read_fact(const cJSON *node, const struct source *source,
     struct sb_fact fact = {.name = source->name, .kind = source->kind, .bytes = NAN};
     for (size_t i = 0; i < SB_COUNT(source->path) && source->path[i]; i++)
         node = sb_json_get(node, source->path[i]);
+    if (!node)
+        return fact;
     if (!source->unit || strcmp(source->unit, "B") != 0) {
         fact.value = show(node, source->unit, arena);
     } else if (sb_json_is_number(node) && node->valuedouble >= 0 && node->valuedouble < 0x1p63) {

@@ -64,7 +64,7 @@ START_TEST(a_contract_on_a_cut_log_fails)
     struct sb_scene scene = {.case_folder = ".", .log_cut = {true, false}};
     assert_contains(sb_test_judge_evidence(FILE_AT("stdout", ""), &scene), "the log was cut");
     ck_assert_str_eq(sb_test_judge_evidence(metric, &scene), "m[]=2");
-    evidence = (struct sb_scene){.case_folder = ".", .log_cut = {false, true}};
+    scene = (struct sb_scene){.case_folder = ".", .log_cut = {false, true}};
     ck_assert_str_eq(sb_test_judge_evidence(FILE_AT("stdout", ""), &scene), "");
     assert_contains(sb_test_judge_evidence(metric, &scene), "metric 'm': the log was cut");
 }
