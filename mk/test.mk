@@ -33,6 +33,7 @@ $(UNIT_TESTS) $(GPU_TESTS): %: %.o $(TEST_SUPPORT) $(LIBRARY)
 
 $(BUILD)/tests/unit/test_keys: $(BUILD)/cmd/options.o
 
+# Some are preloaded into programs that have no sanitizer's runtime.
 $(BUILD)/tests/fakes/lib%.so: tests/fakes/%.c $(BUILD)/settings
 	@mkdir -p $(@D)
-	$(call say,CC)$(CC) $(SB_CPPFLAGS) $(SB_CFLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
+	$(call say,CC)$(CC) $(SB_CPPFLAGS) $(SB_CFLAGS) $(CFLAGS) -fno-sanitize=all -shared -fPIC -o $@ $<
