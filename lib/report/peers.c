@@ -144,19 +144,45 @@ static bool has_several_devices(const struct sb_peer_group *group)
     return false;
 }
 
-static void find_outliers(struct sb_peer_group *group, double threshold_percent,
-                          struct sb_arena *scratch)
+static struct sb_norm norm_of(const struct sb_peer_group *group, double threshold_percent,
+                              struct sb_arena *scratch)
 {
     const struct sb_figure **figures = sb_arena_alloc(scratch, group->peer_count, sizeof(void *));
     for (size_t i = 0; i < group->peer_count; i++)
         figures[i] = group->peers[i].figure;
-    struct sb_norm norm = sb_norm_of(figures, group->peer_count, threshold_percent);
+    return sb_norm_of(figures, group->peer_count, threshold_percent);
+}
+
+/* The groups of one sweep follow each other by size. */
+static bool are_one_latency_sweep(const struct sb_peer_group *a, const struct sb_peer_group *b)
+{
+    const char *workload = a->peers->result->definition->workload_name;
+    return workload && strcmp(workload, "latency") == 0 && a->peers->result == b->peers->result &&
+           strcmp(a->model, b->model) == 0;
+}
+
+/* Where a cache runs out, latency steps up a little sooner or later in each process. So what is
+ * normal at the next size either way is normal too. */
+static struct sb_norm widen(const struct sb_report *report, const struct sb_norm *norms, size_t at)
+{
+    struct sb_norm norm = norms[at];
+    for (size_t i = at ? at - 1 : 0; i <= at + 1 && i < report->group_count; i++) {
+        if (!are_one_latency_sweep(&report->groups[at], &report->groups[i]))
+            continue;
+        norm.low = fmin(norm.low, norms[i].low);
+        norm.high = fmax(norm.high, norms[i].high);
+    }
+    return norm;
+}
+
+static void find_outliers(struct sb_peer_group *group, struct sb_norm norm)
+{
     group->median = norm.median;
     group->low = norm.low;
     group->high = norm.high;
     group->judged = has_several_devices(group);
     for (size_t i = 0; group->judged && i < group->peer_count; i++) {
-        double value = figures[i]->median;
+        double value = group->peers[i].figure->median;
         group->peers[i].outlier = !(value >= norm.low && value <= norm.high);
         group->outlier_count += group->peers[i].outlier;
     }
@@ -205,9 +231,10 @@ static size_t count_slow_repetitions(const struct sb_peer_group *group,
 {
     size_t count = 0;
     for (size_t i = 0; group->median > 0 && i < figure->count; i++)
-        count += group->higher_is_better
-                     ? figure->values[i] < group->median / SB_NORM_GREATEST_FACTOR
-                     : figure->values[i] > group->median * SB_NORM_GREATEST_FACTOR;
+        count +=
+            group->higher_is_better
+                ? figure->values[i] < fmin(group->median / SB_NORM_GREATEST_FACTOR, group->low)
+                : figure->values[i] > fmax(group->median * SB_NORM_GREATEST_FACTOR, group->high);
     return count;
 }
 
@@ -240,9 +267,13 @@ void sb_report_find_anomalies(struct sb_report *report)
                                                      .result = host->cases[j],
                                                      .figure = &host->cases[j]->figures[k]});
     }
+    struct sb_norm *norms = sb_arena_alloc(&grouping.scratch, report->group_count, sizeof *norms);
+    for (size_t i = 0; i < report->group_count; i++)
+        norms[i] = norm_of(&report->groups[i], report->options.outlier_threshold_percent,
+                           &grouping.scratch);
     for (size_t i = 0; i < report->group_count; i++) {
         struct sb_peer_group *group = &report->groups[i];
-        find_outliers(group, report->options.outlier_threshold_percent, &grouping.scratch);
+        find_outliers(group, widen(report, norms, i));
         sb_floors_apply(&floors, group, &report->arena);
         list_anomalies(report, group);
     }

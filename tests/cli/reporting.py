@@ -32,6 +32,12 @@ def run(simbench, manifest, *arguments, **options):
     return archive
 
 
+def faking_bench(script):
+    """The environment in which a shell script stands in for `simbench bench`."""
+    return {"LD_PRELOAD": str(FAKES / "libbench.so"), "FAKE_BENCH": script,
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
+
+
 def gpu_campaign(simbench, rates, names=(H100,), params=None, cases=None, **settings):
     """`stream --kernel copy` on fake GPUs. CUDA numbers them in the reverse of NVML's order."""
     (workload,) = [each for each in parse_json(simbench("bench", "--list", "--json").stdout)[
@@ -52,9 +58,7 @@ def gpu_campaign(simbench, rates, names=(H100,), params=None, cases=None, **sett
     cases = cases or [{"id": "copy", "workload": "stream",
                        "params": {"device": "cuda:all", "kernel": "copy", **(params or {})}}]
     archive = run(simbench, manifest_of(*cases, backend="cuda"), env={
-        **fake_gpus(len(rates), names=",".join(names), **settings),
-        "LD_PRELOAD": str(FAKES / "libbench.so"), "FAKE_BENCH": script,
-        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"})
+        **fake_gpus(len(rates), names=",".join(names), **settings), **faking_bench(script)})
     assert set(archive.statuses) == {"RECORDED"}, archive.cases
     return archive
 

@@ -1,5 +1,6 @@
 """What `report` concludes: verdicts, outliers, floors, differing inventory and --latest."""
 
+import csv
 import json
 import shutil
 import signal
@@ -7,7 +8,7 @@ import signal
 import pytest
 
 from harness import case, declared, fake_gpus, manifest_of, metric, read_json, wait_until
-from reporting import H100, Text, fleet_of, gpu_campaign, rated, report, run
+from reporting import H100, Text, faking_bench, fleet_of, gpu_campaign, rated, report, run
 
 
 def outliers(text):
@@ -74,6 +75,25 @@ def test_peers_go_by_the_value_of_a_parameter_and_not_by_a_hosts_own_folder(simb
     rows = Text(simbench("report", archive.path).stdout).rows("Figures")
     assert [row[4].split(",")[0] for row in rows if row[0] == "s"] == ["2", "c"]
     assert all(row[4].startswith("2, from") for row in rows if row[0] == "disk")
+
+
+def test_a_latency_that_steps_up_one_size_sooner_is_no_outlier(simbench):
+    header, *rows = simbench("bench", "latency", "--max-size", "16KiB", "--max-time", "1ms",
+                             "--csv", "-").stdout.splitlines()
+    at = header.split(",").index("latency_ns")
+    curves = {"a": [2, 2, 2, 8, 8], "b": [2, 2, 2, 8, 8], "c": [2, 2, 2, 8, 8],
+              "sooner": [2, 2, 8, 8, 8], "later": [2, 2, 2, 2, 8], "slow": [6, 6, 6, 24, 24]}
+    for name, curve in curves.items():
+        with open(simbench.folder / f"{name}.csv", "w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([header.split(","), *(
+                [*cells[:at], value, *cells[at + 1:]]
+                for cells, value in zip(csv.reader(rows), curve))])
+    sweep = {"id": "sweep", "workload": "latency", "params": {"max_size": "16KiB"},
+             "env": {"ROWS": "{repo}/{platform}.csv"}}
+    archive = run(simbench, fleet_of(**dict.fromkeys(curves, sweep)),
+                  env=faking_bench('cp "$ROWS" results.csv'))
+    text = report(simbench, archive, status=1)
+    assert outliers(text) == ["slow"] * 4 and text.rows("Warnings") == []
 
 
 def test_unlike_figures_are_not_peers(simbench):

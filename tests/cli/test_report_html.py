@@ -3,15 +3,14 @@
 import csv
 import hashlib
 import json
-import os
 import re
 import shutil
 
 import pytest
 
-from harness import FAKES, Simbench, case, fake_gpus, manifest_of, metric, read_csv
+from harness import Simbench, case, fake_gpus, manifest_of, metric, read_csv
 from html_page import HOSTILE, fleet_campaign, printing, report, varied_campaign
-from reporting import fleet_of, gpu_campaign, rated, run
+from reporting import faking_bench, fleet_of, gpu_campaign, rated, run
 
 
 def read_axis(figure, axis):
@@ -325,10 +324,8 @@ def test_the_good_rows_of_a_workload_that_crashed_do_not_pass_for_the_whole(simb
     cases = [{"id": name, "workload": workload, "params": {"device": "cpu"},
               "env": {"ROWS": str(archive.folder(name) / "work" / "results.csv")}}
              for name, workload in [("seen", "visibility"), ("cells", "memtest")]]
-    page = report(simbench, run(simbench, manifest_of(*cases), env={
-        "LD_PRELOAD": str(FAKES / "libbench.so"),
-        "FAKE_BENCH": 'head -c -30 "$ROWS" >results.csv; exit 1',
-        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}))
+    page = report(simbench, run(simbench, manifest_of(*cases), env=faking_bench(
+        'head -c -30 "$ROWS" >results.csv; exit 1')))
     assert page["visibility"].texts(".unpassed") == ["Did not pass: seen on host (FAIL_COMMAND)"]
     assert page["soaks"].one("figure").texts(".unpassed") == ["Did not pass: FAIL_COMMAND"]
 
