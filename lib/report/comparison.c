@@ -6,8 +6,6 @@
 #include "report/comparison_terms.h"
 #include "report/comparison_verdict.h"
 
-const struct sb_comparison_options sb_comparison_defaults = {.threshold_percent = 2};
-
 struct matching {
     struct sb_comparison *comparison;
     struct sb_change_log log;

@@ -24,7 +24,6 @@ struct sb_comparison_options {
     struct sb_strings allow_missing; /* globs */
     bool allow_unjudged, across_hardware;
 };
-extern const struct sb_comparison_options sb_comparison_defaults;
 
 struct sb_comparison_row {
     const char *platform, *case_id; /* as B names them */
