@@ -175,6 +175,45 @@ bool sb_topology_unpin(const struct sb_topology *topology, struct sb_error *erro
            SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot unpin a thread");
 }
 
+static bool has_one_node(const struct sb_topology *topology)
+{
+    return hwloc_get_nbobjs_by_type(topology->hwloc, HWLOC_OBJ_NUMANODE) == 1;
+}
+
+bool sb_topology_move_to_node(const struct sb_topology *topology, int node, struct sb_error *error)
+{
+    hwloc_obj_t home =
+        node < 0 ? NULL : hwloc_get_numanode_obj_by_os_index(topology->hwloc, (unsigned)node);
+    if (!home || has_one_node(topology))
+        return true;
+    unsigned *cpus = calloc(topology->cpu_count, sizeof *cpus);
+    size_t count = 0;
+    for (size_t i = 0; cpus && i < topology->cpu_count; i++)
+        if (hwloc_bitmap_isset(home->cpuset, topology->cpus[i]))
+            cpus[count++] = topology->cpus[i];
+    bool moved = count && bind_to(topology, cpus, count);
+    free(cpus);
+    /* Containers often forbid this, and then pages still land where the thread runs. */
+    return hwloc_set_membind(topology->hwloc, home->nodeset, HWLOC_MEMBIND_BIND,
+                             HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET) == 0 ||
+           moved ||
+           SB_FAIL_ERRNO(error, SB_ERROR_UNSUPPORTED,
+                         "this process may use neither the CPUs nor the memory of NUMA node %d",
+                         node);
+}
+
+int sb_topology_node_of(const struct sb_topology *topology, const void *memory, size_t bytes)
+{
+    if (has_one_node(topology))
+        return hwloc_bitmap_first(hwloc_topology_get_topology_nodeset(topology->hwloc));
+    hwloc_nodeset_t nodes = hwloc_bitmap_alloc();
+    bool known = nodes && hwloc_get_area_memlocation(topology->hwloc, memory, bytes, nodes,
+                                                     HWLOC_MEMBIND_BYNODESET) == 0;
+    int node = known && hwloc_bitmap_weight(nodes) == 1 ? hwloc_bitmap_first(nodes) : -1;
+    hwloc_bitmap_free(nodes);
+    return node;
+}
+
 size_t sb_topology_caches(const struct sb_topology *topology, unsigned cpu,
                           struct sb_cache caches[SB_CACHE_LEVELS])
 {

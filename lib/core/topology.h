@@ -42,6 +42,13 @@ bool sb_topology_pin(const struct sb_topology *topology, unsigned cpu, struct sb
 /* Lets the calling thread run on every usable CPU again. */
 bool sb_topology_unpin(const struct sb_topology *topology, struct sb_error *error);
 
+/* Makes the calling thread prefer that NUMA node's memory, and confines it to the node's usable
+ * CPUs if there are any. It succeeds if either works, or if there is no such node to choose. */
+bool sb_topology_move_to_node(const struct sb_topology *topology, int node, struct sb_error *error);
+
+/* The node that holds all of the range's pages, or -1. */
+int sb_topology_node_of(const struct sb_topology *topology, const void *memory, size_t bytes);
+
 struct sb_cache {
     unsigned level; /* from 1 */
     uint64_t bytes;

@@ -1,44 +1,129 @@
-/* What a back end gives to engine.c, which has checked the arguments. Private to the runtime. */
+/* What a back end gives to the rest of the runtime, which has checked the arguments and entered the
+ * engine. Private to the runtime. */
 #ifndef SIMRT_BACKEND_H
 #define SIMRT_BACKEND_H
 
+#include "core/topology.h"
 #include "runtime/simrt.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-struct simrt_engine {
-    const struct simrt_operations *operations;
-    struct simrt_engine_info info;
+/* Steps that are done in order, while the host goes on. One thread at a time uses it. */
+struct simrt_stream {
+    struct simrt_engine *engine;
     void *state; /* the back end's */
 };
 
+struct simrt_engine {
+    const struct simrt_operations *operations;
+    struct simrt_engine_info info;
+    struct sb_topology topology;
+    struct simrt_stream stream;
+    void *state; /* the back end's */
+
+    struct simrt_guard *guard;
+    struct simrt_slots *slots;
+    struct simrt_staging *staging;
+};
+
+struct simrt_event {
+    const struct simrt_operations *operations;
+    unsigned device;
+    struct simrt_engine *recorder; /* NULL if it was imported */
+    bool timed, recorded;
+    void *state; /* the back end's */
+};
+
+/* A buffer's `origin`. */
+enum {
+    SIMRT_OWN,
+    SIMRT_EXPORTED,
+    SIMRT_IMPORTED,
+};
+
+/* The back end's part of a ticket. */
+struct simrt_handle {
+    int32_t exporter; /* a process id */
+    unsigned char bytes[64];
+};
+
+struct simrt_stream_operations {
+    /* `close` follows only if it has set `state`, and after `finish`. */
+    bool (*open)(struct simrt_stream *stream, struct simrt_error *error);
+    void (*close)(const struct simrt_stream *stream);
+    /* These three add a step, or fail and add nothing. */
+    bool (*copy)(const struct simrt_stream *stream, const struct simrt_copy *copy,
+                 struct simrt_error *error);
+    bool (*record)(const struct simrt_stream *stream, const struct simrt_event *event,
+                   struct simrt_error *error);
+    bool (*await)(const struct simrt_stream *stream, const struct simrt_event *event,
+                  struct simrt_error *error);
+    /* True once no step can touch memory any more. Otherwise it has kept the fault. */
+    bool (*finish)(const struct simrt_stream *stream, struct simrt_error *error);
+};
+
+struct simrt_event_operations {
+    /* Both set `state`. The first exports it if there is a handle to fill. */
+    bool (*create)(struct simrt_event *event, struct simrt_handle *handle,
+                   struct simrt_error *error);
+    bool (*import)(struct simrt_event *event, const struct simrt_handle *handle,
+                   struct simrt_error *error);
+    void (*release)(const struct simrt_event *event);
+    /* Fails with SIMRT_TIMEOUT or SIMRT_FAULT. */
+    bool (*wait)(const struct simrt_event *event, double timeout_s, struct simrt_error *error);
+    bool (*elapsed)(const struct simrt_event *from, const struct simrt_event *to, double *seconds,
+                    struct simrt_error *error);
+};
+
+struct simrt_memory_operations {
+    /* These fill in a buffer that has its `bytes`, `engine` and `origin`. */
+    bool (*allocate)(struct simrt_buffer *buffer, struct simrt_error *error);
+    bool (*lend)(struct simrt_buffer *buffer, struct simrt_handle *handle,
+                 struct simrt_error *error);
+    bool (*borrow)(struct simrt_buffer *buffer, const struct simrt_handle *handle,
+                   struct simrt_error *error);
+    /* The buffer's engine may be gone. */
+    void (*release)(unsigned device, const struct simrt_buffer *buffer);
+
+    /* These may be NULL. */
+    bool (*free_bytes)(struct simrt_engine *engine, size_t *bytes, struct simrt_error *error);
+    /* Sets `host` and `device` for the binding; or registers `host`, if set, and sets `device`. */
+    bool (*share)(struct simrt_shared *shared, struct simrt_error *error);
+    void (*unshare)(const struct simrt_shared *shared);
+};
+
 struct simrt_operations {
+    enum simrt_backend backend;
     size_t state_bytes;
+    const struct simrt_stream_operations *streams;
+    const struct simrt_event_operations *events;
+    const struct simrt_memory_operations *memory;
+
     bool (*count)(unsigned *count, struct simrt_error *error);
     /* Fills `info` and the zeroed `state`. `close` follows even if it fails. */
     bool (*open)(struct simrt_engine *engine, const struct simrt_engine_options *options,
                  struct simrt_error *error);
     void (*close)(struct simrt_engine *engine);
+
+    /* All of these come after the steps of the engine's stream. Only `wait` follows `start`. */
+    bool (*enqueue)(struct simrt_engine *engine, const struct simrt_task *task,
+                    struct simrt_error *error);
     bool (*start)(struct simrt_engine *engine, const struct simrt_task *task,
                   struct simrt_error *error);
+    /* Like a stream's `finish`. */
     bool (*wait)(struct simrt_engine *engine, struct simrt_error *error);
-    /* By SIMRT_CLOCK_DEVICE. */
+    /* By SIMRT_CLOCK_DEVICE, on an engine that is idle. */
     bool (*time)(struct simrt_engine *engine, const struct simrt_task *task, size_t repeats,
                  double *seconds, struct simrt_error *error);
-    void *(*allocate)(struct simrt_engine *engine, size_t bytes, struct simrt_error *error);
-    void (*release)(const struct simrt_buffer *buffer);
-    bool (*copy)(struct simrt_engine *engine, void *target, const void *source, size_t bytes,
+    bool (*copy)(struct simrt_engine *engine, const struct simrt_copy *copy,
                  struct simrt_error *error);
+
     /* These may be NULL. */
-    bool (*free_bytes)(struct simrt_engine *engine, size_t *bytes, struct simrt_error *error);
     void (*rest)(struct simrt_engine *engine);
-    /* Sets `host` and `device` for the binding; or if `host` is set, registers it and sets
-     * `device`.
-     */
-    bool (*share)(struct simrt_shared *shared, struct simrt_error *error);
-    void (*unshare)(const struct simrt_shared *shared);
+    bool (*connect)(struct simrt_engine *engine, unsigned other_device, struct simrt_error *error);
+    int (*launch_copy)(const void *copy, void *stream);
 };
 
 extern const struct simrt_operations simrt_cpu_operations, simrt_cuda_operations;
@@ -47,6 +132,9 @@ void simrt_error_set(struct simrt_error *error, enum simrt_status status, const 
     __attribute__((format(printf, 3, 4)));
 
 #define SIMRT_FAIL(...) (simrt_error_set(__VA_ARGS__), false)
+
+/* Makes `error` the engine's fault unless it has one, and is false. For any thread. */
+bool simrt_fault_keep(struct simrt_engine *engine, struct simrt_error *error);
 
 #ifdef __cplusplus
 }

@@ -1,19 +1,15 @@
-/* The public calls: each checks its arguments and hands over to a back end. */
-#include <stdarg.h>
-#include <stdio.h>
+/* Opens and closes engines, and says where they are. */
+#include "runtime/engine.h"
+
 #include <stdlib.h>
 
-#include "core/clock.h"
-#include "runtime/backend.h"
-
-void simrt_error_set(struct simrt_error *error, enum simrt_status status, const char *format, ...)
-{
-    va_list arguments;
-    error->status = status;
-    va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
-    va_end(arguments);
-}
+enum {
+    DEFAULT_PENDING_SLOTS = 64,
+    MAX_PENDING_SLOTS = 4096,
+    /* So many copy about as fast as a PCIe 5 link. */
+    DEFAULT_STAGING_THREADS = 8,
+    MAX_STAGING_THREADS = 64,
+};
 
 static const struct simrt_operations *find_operations(enum simrt_backend backend,
                                                       struct simrt_error *error)
@@ -40,32 +36,58 @@ bool simrt_device_count(enum simrt_backend backend, unsigned *count, struct simr
     return operations && operations->count(count, error);
 }
 
+static bool check_options(const struct simrt_engine_options *options, struct simrt_error *error)
+{
+    if (options->pending_slots > MAX_PENDING_SLOTS)
+        return SIMRT_FAIL(error, SIMRT_INVALID, "pending_slots must be at most %d, got %zu",
+                          MAX_PENDING_SLOTS, options->pending_slots);
+    if (options->staging_threads > MAX_STAGING_THREADS)
+        return SIMRT_FAIL(error, SIMRT_INVALID, "staging_threads must be at most %d, got %zu",
+                          MAX_STAGING_THREADS, options->staging_threads);
+    unsigned count = 0;
+    if (!simrt_device_count(options->backend, &count, error))
+        return false;
+    if (options->backend != SIMRT_CPU && (options->workers || options->reserved_cpus))
+        return SIMRT_FAIL(error, SIMRT_INVALID, "a CUDA engine has no workers");
+    return options->device < count ||
+           SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
+                      "there is no device %u: this process sees %u, numbered from 0",
+                      options->device, count);
+}
+
+static bool open_parts(struct simrt_engine *engine, const struct simrt_engine_options *options,
+                       struct simrt_error *error)
+{
+    struct sb_error cause;
+    if (!sb_topology_load(&engine->topology, &cause))
+        return SIMRT_FAIL(error, SIMRT_FAULT, "%s", cause.message);
+    size_t threads = sb_topology_default_threads(&engine->topology);
+    threads = threads < DEFAULT_STAGING_THREADS ? threads : DEFAULT_STAGING_THREADS;
+    engine->info = (struct simrt_engine_info){
+        .backend = options->backend,
+        .device = options->device,
+        .numa_node = -1,
+        .pending_slots = options->pending_slots ? options->pending_slots : DEFAULT_PENDING_SLOTS,
+        .staging_threads = options->staging_threads ? options->staging_threads : threads,
+    };
+    if (!simrt_guard_open(engine, error) || !simrt_slots_open(engine, error))
+        return false;
+    engine->state = simrt_allocate(engine->operations->state_bytes, "an engine", error);
+    engine->stream.engine = engine;
+    return engine->state && engine->operations->open(engine, options, error) &&
+           engine->operations->streams->open(&engine->stream, error);
+}
+
 struct simrt_engine *simrt_engine_open(const struct simrt_engine_options *options,
                                        struct simrt_error *error)
 {
-    const struct simrt_operations *operations = find_operations(options->backend, error);
-    unsigned count = 0;
-    if (!operations || !operations->count(&count, error))
+    if (!check_options(options, error))
         return NULL;
-    if (options->backend != SIMRT_CPU && (options->workers || options->reserved_cpus)) {
-        simrt_error_set(error, SIMRT_INVALID, "a CUDA engine has no workers");
+    struct simrt_engine *engine = simrt_allocate(sizeof *engine, "an engine", error);
+    if (!engine)
         return NULL;
-    }
-    if (options->device >= count) {
-        simrt_error_set(error, SIMRT_UNSUPPORTED,
-                        "there is no device %u: this process sees %u, numbered from 0",
-                        options->device, count);
-        return NULL;
-    }
-    struct simrt_engine *engine = calloc(1, sizeof *engine);
-    if (!engine || !(engine->state = calloc(1, operations->state_bytes))) {
-        free(engine);
-        simrt_error_set(error, SIMRT_NO_MEMORY, "no memory for an engine");
-        return NULL;
-    }
-    engine->operations = operations;
-    engine->info.backend = options->backend;
-    if (operations->open(engine, options, error))
+    engine->operations = find_operations(options->backend, error);
+    if (open_parts(engine, options, error))
         return engine;
     simrt_engine_close(engine);
     return NULL;
@@ -75,7 +97,16 @@ void simrt_engine_close(struct simrt_engine *engine)
 {
     if (!engine)
         return;
-    engine->operations->close(engine);
+    struct simrt_error unused;
+    bool proven = !engine->stream.state || engine->operations->wait(engine, &unused);
+    simrt_slots_close(engine, proven);
+    simrt_staging_close(engine);
+    if (engine->stream.state)
+        engine->operations->streams->close(&engine->stream);
+    if (engine->state)
+        engine->operations->close(engine);
+    simrt_guard_close(engine);
+    sb_topology_release(&engine->topology);
     free(engine->state);
     free(engine);
 }
@@ -85,101 +116,26 @@ const struct simrt_engine_info *simrt_engine_describe(const struct simrt_engine 
     return &engine->info;
 }
 
-static bool check_task(const struct simrt_engine *engine, const struct simrt_task *task,
-                       struct simrt_error *error)
+bool simrt_engine_bind_thread(struct simrt_engine *engine, struct simrt_error *error)
 {
-    bool served = engine->info.backend == SIMRT_CPU ? task->cpu != NULL : task->cuda != NULL;
-    return served || SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "the task has no code for this back end");
+    struct sb_error cause;
+    return sb_topology_move_to_node(&engine->topology, engine->info.numa_node, &cause) ||
+           SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "%s", cause.message);
 }
 
-bool simrt_engine_start(struct simrt_engine *engine, const struct simrt_task *task,
-                        struct simrt_error *error)
+int simrt_engine_locate(const struct simrt_engine *engine, const void *memory, size_t bytes)
 {
-    return check_task(engine, task, error) && engine->operations->start(engine, task, error);
+    return sb_topology_node_of(&engine->topology, memory, bytes);
 }
 
-bool simrt_engine_wait(struct simrt_engine *engine, struct simrt_error *error)
+bool simrt_engine_connect(struct simrt_engine *engine, const struct simrt_engine *peer,
+                          struct simrt_error *error)
 {
-    return engine->operations->wait(engine, error);
-}
-
-bool simrt_engine_run(struct simrt_engine *engine, const struct simrt_task *task,
-                      struct simrt_error *error)
-{
-    return simrt_engine_start(engine, task, error) && simrt_engine_wait(engine, error);
-}
-
-void simrt_engine_rest(struct simrt_engine *engine)
-{
-    if (engine->operations->rest)
-        engine->operations->rest(engine);
-}
-
-bool simrt_engine_time(struct simrt_engine *engine, const struct simrt_task *task, size_t repeats,
-                       enum simrt_clock clock, double *seconds, struct simrt_error *error)
-{
-    if (!check_task(engine, task, error))
-        return false;
-    if (repeats < 1 || repeats > engine->info.max_repeats)
-        return SIMRT_FAIL(error, SIMRT_INVALID, "repeats must be 1..%zu, got %zu",
-                          engine->info.max_repeats, repeats);
-    if (clock == SIMRT_CLOCK_DEVICE)
-        return engine->operations->time(engine, task, repeats, seconds, error);
-
-    double start_s = sb_clock_now_s();
-    for (size_t i = 0; i < repeats; i++)
-        if (!simrt_engine_run(engine, task, error))
-            return false;
-    *seconds = sb_clock_now_s() - start_s;
-    return true;
-}
-
-bool simrt_buffer_allocate(struct simrt_buffer *buffer, struct simrt_engine *engine, size_t bytes,
-                           struct simrt_error *error)
-{
-    *buffer = (struct simrt_buffer){0};
-    if (bytes < 1 || bytes > PTRDIFF_MAX)
-        return SIMRT_FAIL(error, SIMRT_INVALID, "a buffer cannot have %zu bytes", bytes);
-    void *data = engine->operations->allocate(engine, bytes, error);
-    if (data)
-        *buffer = (struct simrt_buffer){data, bytes, engine};
-    return data != NULL;
-}
-
-bool simrt_engine_free_bytes(struct simrt_engine *engine, size_t *bytes, struct simrt_error *error)
-{
-    if (!engine->operations->free_bytes)
-        return SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "only a GPU tells its free memory");
-    return engine->operations->free_bytes(engine, bytes, error);
-}
-
-void simrt_buffer_release(struct simrt_buffer *buffer)
-{
-    if (buffer->data)
-        buffer->engine->operations->release(buffer);
-    *buffer = (struct simrt_buffer){0};
-}
-
-static bool check_range(const struct simrt_buffer *buffer, size_t offset, size_t bytes,
-                        struct simrt_error *error)
-{
-    return (buffer->data && offset <= buffer->bytes && bytes <= buffer->bytes - offset) ||
-           SIMRT_FAIL(error, SIMRT_INVALID, "%zu bytes at offset %zu lie outside a buffer of %zu",
-                      bytes, offset, buffer->bytes);
-}
-
-bool simrt_buffer_upload(const struct simrt_buffer *buffer, size_t offset, const void *source,
-                         size_t bytes, struct simrt_error *error)
-{
-    return check_range(buffer, offset, bytes, error) &&
-           buffer->engine->operations->copy(buffer->engine, (char *)buffer->data + offset, source,
-                                            bytes, error);
-}
-
-bool simrt_buffer_download(const struct simrt_buffer *buffer, size_t offset, void *target,
-                           size_t bytes, struct simrt_error *error)
-{
-    return check_range(buffer, offset, bytes, error) &&
-           buffer->engine->operations->copy(buffer->engine, target, (char *)buffer->data + offset,
-                                            bytes, error);
+    if (engine->info.backend != peer->info.backend)
+        return SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
+                          "no route joins the buffers of a CPU engine and a CUDA engine: upload or "
+                          "download them");
+    return engine->info.device == peer->info.device ||
+           (simrt_enter(engine, error) &&
+            simrt_leave(engine, engine->operations->connect(engine, peer->info.device, error)));
 }

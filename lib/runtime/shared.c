@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/backend.h"
+#include "runtime/engine.h"
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
@@ -90,33 +90,46 @@ static bool map_pages(struct simrt_shared *shared, struct simrt_error *error)
 
 static bool check_gpu(const struct simrt_engine *engine, struct simrt_error *error)
 {
-    return engine->operations->share ||
+    return engine->operations->memory->share ||
            SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "it needs a GPU, and the device is the CPU");
 }
 
-bool simrt_shared_allocate(struct simrt_shared *shared, struct simrt_engine *engine,
-                           enum simrt_binding binding, size_t bytes, struct simrt_error *error)
+static bool register_pages(struct simrt_shared *shared, struct simrt_error *error)
 {
-    *shared = (struct simrt_shared){0};
+    shared->registered = shared->engine->operations->memory->share(shared, error);
+    if (!shared->registered)
+        shared->device = NULL;
+    return shared->registered;
+}
+
+bool simrt_shared_take(struct simrt_shared *shared, struct simrt_engine *engine,
+                       enum simrt_binding binding, size_t bytes, struct simrt_error *error)
+{
     if ((unsigned)binding >= SIMRT_BINDINGS)
         return SIMRT_FAIL(error, SIMRT_INVALID, "unknown binding %d", (int)binding);
-    if (bytes < 1 || bytes > PTRDIFF_MAX)
-        return SIMRT_FAIL(error, SIMRT_INVALID, "a buffer cannot have %zu bytes", bytes);
-    if (binding >= SIMRT_PINNED && !check_gpu(engine, error))
+    if (!simrt_check_size(bytes, error) || (binding >= SIMRT_PINNED && !check_gpu(engine, error)))
         return false;
 
     struct simrt_shared own = {.binding = binding, .bytes = bytes, .engine = engine};
     if (binding >= SIMRT_PINNED && binding != SIMRT_REGISTERED) {
-        if (!engine->operations->share(&own, error))
+        if (!engine->operations->memory->share(&own, error))
             return false;
     } else if (!map_pages(&own, error) ||
-               (binding == SIMRT_REGISTERED && !simrt_shared_register(&own, error))) {
+               (binding == SIMRT_REGISTERED && !register_pages(&own, error))) {
         if (own.mapping)
             munmap(own.mapping, own.mapping_bytes);
         return false;
     }
     *shared = own;
     return true;
+}
+
+bool simrt_shared_allocate(struct simrt_shared *shared, struct simrt_engine *engine,
+                           enum simrt_binding binding, size_t bytes, struct simrt_error *error)
+{
+    *shared = (struct simrt_shared){0};
+    return simrt_enter(engine, error) &&
+           simrt_leave(engine, simrt_shared_take(shared, engine, binding, bytes, error));
 }
 
 void *simrt_shared_address(const struct simrt_shared *shared, enum simrt_backend user,
@@ -175,18 +188,15 @@ bool simrt_shared_register(struct simrt_shared *shared, struct simrt_error *erro
 {
     if (!shared->mapping || shared->registered)
         return SIMRT_FAIL(error, SIMRT_INVALID, "only pages that CUDA lacks can be registered");
-    shared->registered =
-        check_gpu(shared->engine, error) && shared->engine->operations->share(shared, error);
-    if (!shared->registered)
-        shared->device = NULL;
-    return shared->registered;
+    return check_gpu(shared->engine, error) && simrt_enter(shared->engine, error) &&
+           simrt_leave(shared->engine, register_pages(shared, error));
 }
 
 void simrt_shared_unregister(struct simrt_shared *shared)
 {
     if (!shared->registered)
         return;
-    shared->engine->operations->unshare(shared);
+    shared->engine->operations->memory->unshare(shared);
     shared->registered = false;
     shared->device = NULL;
 }
@@ -197,6 +207,6 @@ void simrt_shared_release(struct simrt_shared *shared)
     if (shared->mapping)
         munmap(shared->mapping, shared->mapping_bytes);
     else if (shared->engine)
-        shared->engine->operations->unshare(shared);
+        shared->engine->operations->memory->unshare(shared);
     *shared = (struct simrt_shared){0};
 }

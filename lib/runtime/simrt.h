@@ -1,9 +1,10 @@
-/* The runtime library: engines that run tasks, and the buffers that tasks work on.
+/* libsimrt: engines that run tasks and copies on a CPU or a GPU. docs/runtime.md is the manual.
  *
- * An engine is a set of pinned CPU workers or one CUDA stream. Its caller holds it and uses it from
- * one thread at a time. Every call but simrt_engine_start returns only when its work is done.
- * Nothing aborts, prints or falls back to another device or kind of memory: a call that fails
- * returns false or NULL and fills `error`. */
+ * An engine is a set of pinned CPU workers or one CUDA stream, and does its work in the order in
+ * which it was given. Its caller holds it and uses it from one thread at a time. A call returns
+ * when its work is done, unless it says otherwise. Nothing aborts, prints, resets a device or falls
+ * back to another route or kind of memory: a call that fails returns false or NULL and fills
+ * `error`. */
 #ifndef SIMRT_H
 #define SIMRT_H
 
@@ -20,7 +21,10 @@ enum simrt_status {
     SIMRT_INVALID,     /* the arguments are wrong */
     SIMRT_UNSUPPORTED, /* this host or build cannot do it */
     SIMRT_NO_MEMORY,
-    SIMRT_FAULT, /* the device or the system failed */
+    SIMRT_FAULT,   /* the device or the system failed */
+    SIMRT_BUSY,    /* the engine is in use: by another call, or between a start and its wait */
+    SIMRT_FULL,    /* the engine has no slot for another pending transfer */
+    SIMRT_TIMEOUT, /* the work is not done yet, and goes on */
 };
 
 struct simrt_error {
@@ -46,12 +50,15 @@ struct simrt_engine_options {
     size_t workers;
     /* CPU only. The CPUs of an engine with this many workers are left to it. */
     size_t reserved_cpus;
+    size_t pending_slots;   /* for transfers, held or dropped: up to 4096, and 64 for 0 */
+    size_t staging_threads; /* up to 64; 0 is one for each core, but at most 8 */
 };
 
 struct simrt_engine *simrt_engine_open(const struct simrt_engine_options *options,
                                        struct simrt_error *error);
 
-/* Accepts NULL. Release its buffers first. */
+/* Waits for its work, and releases what its pending transfers own; their handles end with it.
+ * Release its other buffers first. Accepts NULL. */
 void simrt_engine_close(struct simrt_engine *engine);
 
 enum {
@@ -61,6 +68,20 @@ enum {
 struct simrt_cache {
     unsigned level; /* from 1 */
     uint64_t bytes;
+};
+
+/* The ways to get memory that the CPU and a GPU might share. */
+enum simrt_binding {
+    SIMRT_PAGEABLE, /* in small pages */
+    SIMRT_THP,      /* in transparent huge pages */
+    SIMRT_HUGETLB,  /* from the kernel's pool, in its default size of page */
+    /* These need a CUDA engine. */
+    SIMRT_PINNED,         /* and mapped into the GPU */
+    SIMRT_WRITE_COMBINED, /* the same, past the CPU's caches */
+    SIMRT_REGISTERED,     /* pageable, and then registered */
+    SIMRT_MANAGED,
+    SIMRT_DEVICE,
+    SIMRT_BINDINGS,
 };
 
 struct simrt_engine_info {
@@ -84,10 +105,40 @@ struct simrt_engine_info {
     unsigned multiprocessors;
     bool reaches_pageable, reaches_hugetlb; /* without their being registered */
     bool shares_managed;                    /* the CPU may use it while a kernel runs */
+    unsigned copy_engines; /* that work beside kernels; two can serve both directions at once */
+
+    /* Both. */
+    unsigned device;
+    int numa_node;                      /* that a GPU hangs on; -1 if unknown, and for the CPU */
+    enum simrt_binding pending_binding; /* one that the host's side of a transfer may have */
+    size_t pending_slots, staging_threads;
 };
 
 /* Valid until the engine is closed. */
 const struct simrt_engine_info *simrt_engine_describe(const struct simrt_engine *engine);
+
+/* For the rest of its life, the calling thread prefers the memory of the engine's NUMA node, and
+ * runs on that node's CPUs if it may use any. Without a node, nothing changes. */
+bool simrt_engine_bind_thread(struct simrt_engine *engine, struct simrt_error *error);
+
+/* The NUMA node that holds all of that host memory's pages, or -1 if none is known to. */
+int simrt_engine_locate(const struct simrt_engine *engine, const void *memory, size_t bytes);
+
+/* Lets the engine's tasks and copies reach the buffers of `peer`. SIMRT_UNSUPPORTED unless both are
+ * on one device, or on GPUs that have a direct link. */
+bool simrt_engine_connect(struct simrt_engine *engine, const struct simrt_engine *peer,
+                          struct simrt_error *error);
+
+/* A fault that a wait has met is kept. Until it is acknowledged, every call that enters the engine
+ * fails with it. These two are true if there is one, and copy it to `evidence`; the first is for
+ * any thread at any time, and the second waits for the engine. After most faults of a GPU, CUDA
+ * stays broken until the process ends. */
+bool simrt_engine_fault(struct simrt_engine *engine, struct simrt_error *evidence);
+bool simrt_engine_acknowledge(struct simrt_engine *engine, struct simrt_error *evidence);
+
+/* Gives the engine a fault, unless it has one: from a CPU task that fails, or from any thread. The
+ * CPU then skips the work that it has not begun, and stops awaiting events. */
+void simrt_engine_raise(struct simrt_engine *engine, const char *cause);
 
 /* The same work for each back end. An engine whose function is NULL refuses the task. */
 struct simrt_task {
@@ -103,10 +154,25 @@ bool simrt_engine_run(struct simrt_engine *engine, const struct simrt_task *task
 
 /* The two halves of simrt_engine_run, so that engines can work at once. Between them, the task's
  * arguments must stay as they are, and the engine takes no other call. Start a GPU last: under a
- * profiler its launch blocks. */
+ * profiler its launch blocks. The wait covers all that the engine was given, and needs no start. */
 bool simrt_engine_start(struct simrt_engine *engine, const struct simrt_task *task,
                         struct simrt_error *error);
 bool simrt_engine_wait(struct simrt_engine *engine, struct simrt_error *error);
+
+/* Adds a task without waiting, unless about a thousand steps are ahead of it. Its arguments and
+ * its memory must stay until a wait has shown it done. */
+bool simrt_engine_enqueue(struct simrt_engine *engine, const struct simrt_task *task,
+                          struct simrt_error *error);
+
+/* Between addresses that an engine's tasks can use. The ranges do not overlap. */
+struct simrt_copy {
+    void *target;
+    const void *source;
+    size_t bytes;
+};
+
+/* That copy, by a GPU's copy engine or shared among the CPU's workers. `copy` is its arguments. */
+struct simrt_task simrt_copy_task(const struct simrt_copy *copy);
 
 /* Says that no task follows soon. CPU workers, which stay awake for 10 ms after one, sleep at once.
  */
@@ -132,6 +198,9 @@ struct simrt_buffer {
     void *data;
     size_t bytes;
     struct simrt_engine *engine;
+
+    /* Private. */
+    int origin, descriptor;
 };
 
 bool simrt_buffer_allocate(struct simrt_buffer *buffer, struct simrt_engine *engine, size_t bytes,
@@ -143,25 +212,25 @@ bool simrt_engine_free_bytes(struct simrt_engine *engine, size_t *bytes, struct 
 /* Safe on zeroes. */
 void simrt_buffer_release(struct simrt_buffer *buffer);
 
-/* Copy between the caller's memory and a range of the buffer. */
+/* Copy between the caller's memory and a range of the buffer. CUDA gets the address as it is, and
+ * is several times slower with pageable memory than with pinned. */
 bool simrt_buffer_upload(const struct simrt_buffer *buffer, size_t offset, const void *source,
                          size_t bytes, struct simrt_error *error);
 bool simrt_buffer_download(const struct simrt_buffer *buffer, size_t offset, void *target,
                            size_t bytes, struct simrt_error *error);
 
-/* The ways to get memory that the CPU and a GPU might share. */
-enum simrt_binding {
-    SIMRT_PAGEABLE, /* in small pages */
-    SIMRT_THP,      /* in transparent huge pages */
-    SIMRT_HUGETLB,  /* from the kernel's pool, in its default size of page */
-    /* These need a CUDA engine. */
-    SIMRT_PINNED,         /* and mapped into the GPU */
-    SIMRT_WRITE_COMBINED, /* the same, past the CPU's caches */
-    SIMRT_REGISTERED,     /* pageable, and then registered */
-    SIMRT_MANAGED,
-    SIMRT_DEVICE,
-    SIMRT_BINDINGS,
-};
+/* The same for pageable memory: the engine's staging threads pass it through pinned slots. The
+ * first call starts them, and takes 4 MiB for each. */
+bool simrt_buffer_upload_staged(const struct simrt_buffer *buffer, size_t offset,
+                                const void *source, size_t bytes, struct simrt_error *error);
+bool simrt_buffer_download_staged(const struct simrt_buffer *buffer, size_t offset, void *target,
+                                  size_t bytes, struct simrt_error *error);
+
+/* By the target's engine, which it connects to the source's. What that one has still to write is
+ * not waited for. The ranges may not overlap. */
+bool simrt_buffer_copy(const struct simrt_buffer *target, size_t target_offset,
+                       const struct simrt_buffer *source, size_t source_offset, size_t bytes,
+                       struct simrt_error *error);
 
 /* Memory of one binding, aligned to 256 bytes and with undefined contents. */
 struct simrt_shared {
@@ -194,6 +263,117 @@ void simrt_shared_unregister(struct simrt_shared *shared);
 
 /* Safe on zeroes. */
 void simrt_shared_release(struct simrt_shared *shared);
+
+/* What a pending copy owns, and which bytes it copies. */
+struct simrt_transfer {
+    struct simrt_buffer buffer; /* its engine does the copy */
+    size_t offset, bytes;
+    /* For an upload or a download; of the same engine. A GPU takes only pages that are locked. */
+    struct simrt_shared host;
+    size_t host_offset;
+    struct simrt_buffer published; /* empty, until the wait for a consumer's copy fills it */
+};
+
+/* Releases all three. Safe on zeroes. */
+void simrt_transfer_release(struct simrt_transfer *transfer);
+
+/* A handle, to be waited for or dropped once. */
+struct simrt_pending {
+    struct simrt_engine *engine;
+
+    /* Private. */
+    size_t slot;
+    uint64_t serial;
+};
+
+/* Begin a copy and return at once. It then owns the buffers, and `transfer` is zeroed. A refusal
+ * changes neither `transfer` nor its buffers' contents. */
+bool simrt_upload_begin(struct simrt_pending *pending, struct simrt_transfer *transfer,
+                        struct simrt_error *error);
+bool simrt_download_begin(struct simrt_pending *pending, struct simrt_transfer *transfer,
+                          struct simrt_error *error);
+
+/* Waits up to `timeout_s`, from 0 to INFINITY, for this copy alone. Then it hands the buffers back
+ * in `transfer` and zeroes the handle. After SIMRT_FAULT the handle is zero too, but the device may
+ * still be using the buffers: they are retained until a simrt_engine_wait succeeds, or for ever.
+ * Any other failure leaves the handle as it was. */
+bool simrt_pending_wait(struct simrt_pending *pending, double timeout_s,
+                        struct simrt_transfer *transfer, struct simrt_error *error);
+
+/* Gives the copy up, and never blocks; for any thread at any time. It keeps its slot until it is
+ * retired: by simrt_engine_wait, or once it is done by a new transfer that finds no slot free. Its
+ * buffers are released then. Safe on zeroes. */
+void simrt_pending_drop(struct simrt_pending *pending);
+
+struct simrt_census {
+    size_t held, dropped, retained;
+};
+
+/* What occupies the engine's slots. For any thread at any time. */
+struct simrt_census simrt_engine_census(const struct simrt_engine *engine);
+
+/* A buffer, and the moment at which its contents are ready. It may outlive its engine. */
+struct simrt_publication;
+
+/* Takes the buffer and zeroes it, without waiting. It is ready when its engine has done all that it
+ * was given so far. A refusal leaves the buffer as it was. */
+struct simrt_publication *simrt_publish(struct simrt_buffer *buffer, struct simrt_error *error);
+
+/* Begins to copy the first `bytes` of the publication to `offset` in the transfer's buffer. That
+ * buffer's engine waits for them; the caller does not. It takes the publication and the transfer,
+ * and the wait hands the published buffer over too, as one of this engine. A refusal, as for
+ * another back end or device, leaves both with the caller. */
+bool simrt_consume_begin(struct simrt_pending *pending, struct simrt_publication **publication,
+                         struct simrt_transfer *transfer, struct simrt_error *error);
+
+/* Of one that nobody consumed. It waits until it is ready, and keeps the buffer for ever if that
+ * cannot be shown. Accepts NULL. */
+void simrt_publication_release(struct simrt_publication *publication);
+
+/* A place in one engine's work, for the host or another engine to wait for. */
+struct simrt_event;
+
+/* A timed one serves simrt_event_elapsed, and costs a GPU more. */
+struct simrt_event *simrt_event_create(struct simrt_engine *engine, bool timed,
+                                       struct simrt_error *error);
+
+/* Moves it behind all that its engine was given so far, without waiting. Only this call needs that
+ * engine to be open. Whoever waits or awaits, does so for the last record made before then. */
+bool simrt_event_record(struct simrt_event *event, struct simrt_error *error);
+
+/* On the host, for up to `timeout_s`, from 0 to INFINITY. */
+bool simrt_event_wait(const struct simrt_event *event, double timeout_s, struct simrt_error *error);
+
+/* What the engine is given from now on waits for the event, which is of the same back end. */
+bool simrt_engine_await(struct simrt_engine *engine, const struct simrt_event *event,
+                        struct simrt_error *error);
+
+/* Waits for both, which are timed and of one device. It is negative if `to` came first. */
+bool simrt_event_elapsed(const struct simrt_event *from, const struct simrt_event *to,
+                         double *seconds, struct simrt_error *error);
+
+/* At any time, even while it is awaited. Accepts NULL. */
+void simrt_event_release(struct simrt_event *event);
+
+/* Plain bytes, with which another process of this user and host can import a buffer or an event.
+ * The exporter must keep it, and stay alive, until the importer has released it. */
+struct simrt_ticket {
+    unsigned char bytes[128];
+};
+
+/* Like simrt_buffer_allocate and simrt_event_create, for what is to be shared. */
+bool simrt_buffer_export(struct simrt_buffer *buffer, struct simrt_engine *engine, size_t bytes,
+                         struct simrt_ticket *ticket, struct simrt_error *error);
+struct simrt_event *simrt_event_export(struct simrt_engine *engine, struct simrt_ticket *ticket,
+                                       struct simrt_error *error);
+
+/* Only the exporter records an event. Until it has, an imported one passes for done, so it must
+ * tell the importer by other means when it has. */
+bool simrt_buffer_import(struct simrt_buffer *buffer, struct simrt_engine *engine,
+                         const struct simrt_ticket *ticket, struct simrt_error *error);
+struct simrt_event *simrt_event_import(struct simrt_engine *engine,
+                                       const struct simrt_ticket *ticket,
+                                       struct simrt_error *error);
 
 #ifdef __cplusplus
 }

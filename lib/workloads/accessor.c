@@ -71,8 +71,9 @@ static bool corrupt(void *context, struct sb_error *error)
     const struct sb_accessor *accessor = context;
     const struct sb_access_job *job = &accessor->job;
     const uint64_t wrong = sb_access_word(job->key, job->count - 1) ^ 1;
-    const struct simrt_buffer last = {job->words + job->count - 1, sizeof wrong,
-                                      accessor->device->engine};
+    const struct simrt_buffer last = {.data = job->words + job->count - 1,
+                                      .bytes = sizeof wrong,
+                                      .engine = accessor->device->engine};
     return simrt_buffer_upload(&last, 0, &wrong, sizeof wrong, &accessor->device->fault) ||
            sb_device_fail(accessor->device, error);
 }

@@ -88,8 +88,10 @@ static bool try_on_gpu(const struct series *series, const struct simrt_shared *s
                        struct sb_error *error)
 {
     struct sb_device *gpu = series->sides->owner;
-    const struct simrt_buffer buffer = {simrt_shared_address(shared, SIMRT_CUDA, &gpu->fault),
-                                        shared->bytes, gpu->engine};
+    const struct simrt_buffer buffer = {.data =
+                                            simrt_shared_address(shared, SIMRT_CUDA, &gpu->fault),
+                                        .bytes = shared->bytes,
+                                        .engine = gpu->engine};
     uint64_t sent = sb_random_at(series->bytes, series->cycles), found = ~sent;
     size_t offset = buffer.bytes - sizeof sent;
     if (!simrt_buffer_upload(&buffer, offset, &sent, sizeof sent, &gpu->fault) ||

@@ -84,9 +84,12 @@ bool sb_device_fail(const struct sb_device *device, struct sb_error *error)
 
 bool sb_device_open(struct sb_device *device, size_t threads, struct sb_error *error)
 {
-    struct simrt_engine_options options = {device->choice.backend, device->choice.ordinal,
-                                           device->choice.backend == SIMRT_CPU ? threads : 0,
-                                           device->reserved_cpus};
+    struct simrt_engine_options options = {
+        .backend = device->choice.backend,
+        .device = device->choice.ordinal,
+        .workers = device->choice.backend == SIMRT_CPU ? threads : 0,
+        .reserved_cpus = device->reserved_cpus,
+    };
     device->engine = simrt_engine_open(&options, &device->fault);
     if (!device->engine)
         return sb_device_fail(device, error);

@@ -1,14 +1,9 @@
-/* The CPU back end. */
-#include <errno.h>
+/* An engine on the CPU: pinned workers. */
 #include <string.h>
-#include <sys/mman.h>
 
-#include "runtime/cpu/workers.h"
-
-#define HUGE_PAGE_BYTES ((size_t)2 << 20)
+#include "runtime/cpu/cpu.h"
 
 struct cpu_state {
-    struct sb_topology topology;
     struct simrt_workers *workers;
 };
 
@@ -48,6 +43,7 @@ static void describe(const struct sb_topology *topology, const unsigned *cpus, s
     if (!sb_topology_last_level_bytes(topology, cpus, workers, &info->last_level_bytes))
         info->last_level_bytes = 0;
     info->uses_host_memory = true;
+    info->pending_binding = SIMRT_PAGEABLE;
     info->max_repeats = UINT32_MAX;
     info->workers = workers;
     info->cpus = cpus;
@@ -59,16 +55,14 @@ static bool open_engine(struct simrt_engine *engine, const struct simrt_engine_o
                         struct simrt_error *error)
 {
     struct cpu_state *state = engine->state;
-    struct sb_error cause;
-    if (!sb_topology_load(&state->topology, &cause))
-        return SIMRT_FAIL(error, SIMRT_FAULT, "%s", cause.message);
-    size_t reserved = options->reserved_cpus, all = sb_topology_default_threads(&state->topology);
+    const struct sb_topology *topology = &engine->topology;
+    size_t reserved = options->reserved_cpus, all = sb_topology_default_threads(topology);
     size_t count = options->workers ? options->workers : all > reserved ? all - reserved : 1;
-    if (!check_workers(&state->topology, reserved, count, error))
+    if (!check_workers(topology, reserved, count, error))
         return false;
-    const unsigned *cpus = state->topology.cpus + reserved;
-    describe(&state->topology, cpus, count, &engine->info);
-    state->workers = simrt_workers_start(&state->topology, cpus, count, error);
+    const unsigned *cpus = topology->cpus + reserved;
+    describe(topology, cpus, count, &engine->info);
+    state->workers = simrt_workers_start(topology, cpus, count, error);
     return state->workers != NULL;
 }
 
@@ -76,7 +70,6 @@ static void close_engine(struct simrt_engine *engine)
 {
     struct cpu_state *state = engine->state;
     simrt_workers_stop(state->workers);
-    sb_topology_release(&state->topology);
 }
 
 static bool time_task(struct simrt_engine *engine, const struct simrt_task *task, size_t repeats,
@@ -89,19 +82,30 @@ static bool time_task(struct simrt_engine *engine, const struct simrt_task *task
     return true;
 }
 
+static bool enqueue_task(struct simrt_engine *engine, const struct simrt_task *task,
+                         struct simrt_error *error)
+{
+    const struct cpu_state *state = engine->state;
+    return simrt_cpu_stream_run(&engine->stream, state->workers, task, error);
+}
+
 static bool start_task(struct simrt_engine *engine, const struct simrt_task *task,
                        struct simrt_error *error)
 {
     const struct cpu_state *state = engine->state;
-    (void)error;
+    if (!simrt_cpu_stream_is_idle(&engine->stream))
+        return enqueue_task(engine, task, error);
+    /* The stream may have met a fault since the engine was entered. */
+    if (simrt_engine_fault(engine, error))
+        return false;
     simrt_workers_begin(state->workers, task, 1);
     return true;
 }
 
-static bool wait_for_task(struct simrt_engine *engine, struct simrt_error *error)
+static bool wait_for_all(struct simrt_engine *engine, struct simrt_error *error)
 {
     const struct cpu_state *state = engine->state;
-    (void)error;
+    simrt_cpu_streams.finish(&engine->stream, error);
     simrt_workers_finish(state->workers);
     return true;
 }
@@ -112,55 +116,28 @@ static void rest(struct simrt_engine *engine)
     simrt_workers_rest(state->workers);
 }
 
-static size_t whole_huge_pages(size_t bytes)
+static bool copy_here(struct simrt_engine *engine, const struct simrt_copy *copy,
+                      struct simrt_error *error)
 {
-    return (bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
-}
-
-static void *allocate(struct simrt_engine *engine, size_t bytes, struct simrt_error *error)
-{
-    (void)engine;
-    size_t length = whole_huge_pages(bytes);
-    char *mapping = mmap(NULL, length + HUGE_PAGE_BYTES, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapping == MAP_FAILED) {
-        simrt_error_set(error, SIMRT_NO_MEMORY, "cannot allocate %zu bytes of memory: %s", bytes,
-                        strerror(errno));
-        return NULL;
-    }
-    size_t head = whole_huge_pages((uintptr_t)mapping) - (uintptr_t)mapping;
-    if (head)
-        munmap(mapping, head);
-    munmap(mapping + head + length, HUGE_PAGE_BYTES - head);
-    /* Only advice: a kernel without huge pages refuses it, and the memory works all the same. */
-    madvise(mapping + head, length, MADV_HUGEPAGE);
-    return mapping + head;
-}
-
-static void release(const struct simrt_buffer *buffer)
-{
-    munmap(buffer->data, whole_huge_pages(buffer->bytes));
-}
-
-static bool copy(struct simrt_engine *engine, void *target, const void *source, size_t bytes,
-                 struct simrt_error *error)
-{
-    (void)engine;
-    (void)error;
-    memcpy(target, source, bytes);
+    if (!simrt_sound(engine, simrt_cpu_streams.finish(&engine->stream, error), error))
+        return false;
+    memcpy(copy->target, copy->source, copy->bytes);
     return true;
 }
 
 const struct simrt_operations simrt_cpu_operations = {
+    .backend = SIMRT_CPU,
     .state_bytes = sizeof(struct cpu_state),
+    .streams = &simrt_cpu_streams,
+    .events = &simrt_cpu_events,
+    .memory = &simrt_cpu_memory,
     .count = count_devices,
     .open = open_engine,
     .close = close_engine,
+    .enqueue = enqueue_task,
     .start = start_task,
-    .wait = wait_for_task,
+    .wait = wait_for_all,
     .time = time_task,
-    .allocate = allocate,
-    .release = release,
-    .copy = copy,
+    .copy = copy_here,
     .rest = rest,
 };

@@ -1,11 +1,13 @@
-/* The CUDA back end. */
-#include <cuda_runtime.h>
+/* An engine on a GPU: one stream, and what it takes to time it. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "kernels/cuda/gate.h"
-#include "runtime/backend.h"
+#include "runtime/cuda/cuda.cuh"
 
+namespace simrt
+{
 namespace
 {
 
@@ -15,46 +17,13 @@ constexpr uint64_t GATE_LIMIT_NS = 3000000000;
 constexpr unsigned LINE_BYTES = 128;
 
 struct cuda_state {
-    int device;
-    cudaStream_t stream;
     cudaEvent_t start, stop;
     sb_gate *gate; /* pinned, and mapped into the device */
 };
 
-/* Only an absent or too old GPU or driver is unsupported. A sick one must not pass for absent. */
-simrt_status status_of(cudaError_t code)
-{
-    switch (code) {
-    case cudaErrorMemoryAllocation:
-        return SIMRT_NO_MEMORY;
-    case cudaErrorNoDevice:
-    case cudaErrorInsufficientDriver:
-    case cudaErrorStubLibrary:
-    case cudaErrorNoKernelImageForDevice:
-    case cudaErrorUnsupportedPtxVersion:
-        return SIMRT_UNSUPPORTED;
-    default:
-        return SIMRT_FAULT;
-    }
-}
-
-bool check(cudaError_t code, const char *action, simrt_error *error)
-{
-    if (code == cudaSuccess)
-        return true;
-    cudaGetLastError(); /* or the next launch would report it again */
-    return SIMRT_FAIL(error, status_of(code), "cannot %s: %s (%s)", action,
-                      cudaGetErrorString(code), cudaGetErrorName(code));
-}
-
 cuda_state *state_of(const simrt_engine *engine)
 {
     return static_cast<cuda_state *>(engine->state);
-}
-
-bool enter(const cuda_state *state, simrt_error *error)
-{
-    return check(cudaSetDevice(state->device), "use the GPU", error);
 }
 
 bool count_devices(unsigned *count, simrt_error *error)
@@ -66,6 +35,19 @@ bool count_devices(unsigned *count, simrt_error *error)
         return false;
     *count = static_cast<unsigned>(found);
     return found > 0 || SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "CUDA sees no GPU");
+}
+
+int numa_node_of(const cudaDeviceProp &properties)
+{
+    char path[80], line[16];
+    snprintf(path, sizeof path, "/sys/bus/pci/devices/%04x:%02x:%02x.0/numa_node",
+             properties.pciDomainID, properties.pciBusID, properties.pciDeviceID);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return -1;
+    int node = fgets(line, sizeof line, file) ? atoi(line) : -1;
+    fclose(file);
+    return node;
 }
 
 void describe(const cudaDeviceProp &properties, simrt_engine_info *info)
@@ -86,20 +68,21 @@ void describe(const cudaDeviceProp &properties, simrt_engine_info *info)
     info->reaches_hugetlb =
         properties.pageableMemoryAccess && properties.pageableMemoryAccessUsesHostPageTables;
     info->shares_managed = properties.concurrentManagedAccess;
+    info->copy_engines = static_cast<unsigned>(properties.asyncEngineCount);
+    info->numa_node = numa_node_of(properties);
+    info->pending_binding = SIMRT_PINNED;
 }
 
 bool open_engine(simrt_engine *engine, const simrt_engine_options *options, simrt_error *error)
 {
     cuda_state *state = state_of(engine);
     cudaDeviceProp properties;
-    state->device = static_cast<int>(options->device);
-    if (!enter(state, error) ||
-        !check(cudaGetDeviceProperties(&properties, state->device), "describe the GPU", error))
+    if (!use(engine, error) ||
+        !check(cudaGetDeviceProperties(&properties, static_cast<int>(options->device)),
+               "describe the GPU", error))
         return false;
     describe(properties, &engine->info);
-    return check(cudaStreamCreateWithFlags(&state->stream, cudaStreamNonBlocking),
-                 "create a stream", error) &&
-           check(cudaEventCreate(&state->start), "create an event", error) &&
+    return check(cudaEventCreate(&state->start), "create an event", error) &&
            check(cudaEventCreate(&state->stop), "create an event", error) &&
            check(cudaHostAlloc(&state->gate, sizeof *state->gate, cudaHostAllocMapped),
                  "allocate pinned memory", error);
@@ -108,50 +91,43 @@ bool open_engine(simrt_engine *engine, const simrt_engine_options *options, simr
 void close_engine(simrt_engine *engine)
 {
     const cuda_state *state = state_of(engine);
-    if (!state->stream)
+    if (!state->start)
         return;
-    cudaSetDevice(state->device);
+    cudaSetDevice(static_cast<int>(engine->info.device));
     if (state->gate)
         cudaFreeHost(state->gate);
     if (state->stop)
         cudaEventDestroy(state->stop);
-    if (state->start)
-        cudaEventDestroy(state->start);
-    cudaStreamDestroy(state->stream);
+    cudaEventDestroy(state->start);
 }
 
-bool launch(const cuda_state *state, const simrt_task *task, simrt_error *error)
+bool launch(const simrt_engine *engine, const simrt_task *task, simrt_error *error)
 {
-    return check(static_cast<cudaError_t>(task->cuda(task->arguments, state->stream)),
+    return check(static_cast<cudaError_t>(task->cuda(task->arguments, engine->stream.state)),
                  "launch a kernel", error);
 }
 
-bool finish(const cuda_state *state, simrt_error *error)
+bool enqueue_task(simrt_engine *engine, const simrt_task *task, simrt_error *error)
 {
-    return check(cudaStreamSynchronize(state->stream), "finish the GPU's work", error);
+    return use(engine, error) && launch(engine, task, error);
 }
 
-bool start_task(simrt_engine *engine, const simrt_task *task, simrt_error *error)
+bool finish(simrt_engine *engine, simrt_error *error)
 {
-    const cuda_state *state = state_of(engine);
-    return enter(state, error) && launch(state, task, error);
+    return cuda_streams.finish(&engine->stream, error);
 }
 
-bool wait_for_task(simrt_engine *engine, simrt_error *error)
-{
-    const cuda_state *state = state_of(engine);
-    return enter(state, error) && finish(state, error);
-}
-
-bool enqueue_timed(const cuda_state *state, const simrt_task *task, size_t repeats,
+bool enqueue_timed(const simrt_engine *engine, const simrt_task *task, size_t repeats,
                    simrt_error *error)
 {
-    if (!check(cudaEventRecord(state->start, state->stream), "record an event", error))
+    const cuda_state *state = state_of(engine);
+    cudaStream_t stream = stream_of(&engine->stream);
+    if (!check(cudaEventRecord(state->start, stream), "record an event", error))
         return false;
     for (size_t i = 0; i < repeats; i++)
-        if (!launch(state, task, error))
+        if (!launch(engine, task, error))
             return false;
-    return check(cudaEventRecord(state->stop, state->stream), "record an event", error);
+    return check(cudaEventRecord(state->stop, stream), "record an event", error);
 }
 
 /* The stream is held until all of it is enqueued, so the events see no gap that the host made. */
@@ -162,18 +138,19 @@ bool time_task(simrt_engine *engine, const simrt_task *task, size_t repeats, dou
     volatile sb_gate *gate = state->gate;
     gate->open = 0;
     gate->timed_out = 0;
-    if (!enter(state, error) ||
-        !check(static_cast<cudaError_t>(sb_cuda_gate(state->gate, GATE_LIMIT_NS, state->stream)),
-               "launch a kernel", error))
+    if (!use(engine, error) || !check(static_cast<cudaError_t>(sb_cuda_gate(
+                                          state->gate, GATE_LIMIT_NS, engine->stream.state)),
+                                      "launch a kernel", error))
         return false;
-    bool enqueued = enqueue_timed(state, task, repeats, error);
+    bool enqueued = enqueue_timed(engine, task, repeats, error);
     gate->open = 1;
     if (!enqueued) {
-        cudaStreamSynchronize(state->stream);
+        simrt_error unused;
+        finish(engine, &unused);
         return false;
     }
     float milliseconds = 0;
-    if (!finish(state, error) ||
+    if (!finish(engine, error) ||
         !check(cudaEventElapsedTime(&milliseconds, state->start, state->stop), "read the events",
                error))
         return false;
@@ -184,104 +161,46 @@ bool time_task(simrt_engine *engine, const simrt_task *task, size_t repeats, dou
                       "events cannot time the kernels alone; the host clock still works");
 }
 
-void *allocate(simrt_engine *engine, size_t bytes, simrt_error *error)
+int launch_copy(const void *arguments, void *stream)
 {
-    void *data = nullptr;
-    char action[64];
-    snprintf(action, sizeof action, "allocate %zu bytes of GPU memory", bytes);
-    bool ok = enter(state_of(engine), error) && check(cudaMalloc(&data, bytes), action, error);
-    return ok ? data : nullptr;
+    const simrt_copy *copy = static_cast<const simrt_copy *>(arguments);
+    return cudaMemcpyAsync(copy->target, copy->source, copy->bytes, cudaMemcpyDefault,
+                           static_cast<cudaStream_t>(stream));
 }
 
-void release(const simrt_buffer *buffer)
+bool copy_and_finish(simrt_engine *engine, const simrt_copy *copy, simrt_error *error)
 {
-    cudaSetDevice(state_of(buffer->engine)->device);
-    cudaFree(buffer->data);
+    simrt_error unused;
+    /* A copy of pageable memory waits inside the call, and so may be the first to meet a fault. */
+    bool added = cuda_streams.copy(&engine->stream, copy, error);
+    return finish(engine, added ? error : &unused) && added;
 }
 
-bool copy(simrt_engine *engine, void *target, const void *source, size_t bytes, simrt_error *error)
+/* Without access between the two, CUDA would copy through the host and not say so. */
+bool connect(simrt_engine *engine, unsigned other_device, simrt_error *error)
 {
-    const cuda_state *state = state_of(engine);
-    return enter(state, error) &&
-           check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, state->stream),
-                 "copy to or from the GPU", error) &&
-           finish(state, error);
-}
-
-bool free_bytes(simrt_engine *engine, size_t *bytes, simrt_error *error)
-{
-    size_t total = 0;
-    return enter(state_of(engine), error) &&
-           check(cudaMemGetInfo(bytes, &total), "ask for the GPU's free memory", error);
-}
-
-/* A board, a sandbox or a limit on locked memory may refuse one binding on a healthy GPU. */
-bool check_binding(cudaError_t code, const char *action, simrt_error *error)
-{
-    if (check(code, action, error))
-        return true;
-    if (code == cudaErrorNotSupported || code == cudaErrorOperatingSystem)
-        error->status = SIMRT_UNSUPPORTED;
-    return false;
-}
-
-void unshare(const simrt_shared *shared)
-{
-    cudaSetDevice(state_of(shared->engine)->device);
-    if (shared->mapping)
-        cudaHostUnregister(shared->host);
-    else if (shared->binding == SIMRT_MANAGED || shared->binding == SIMRT_DEVICE)
-        cudaFree(shared->device);
-    else
-        cudaFreeHost(shared->host);
-}
-
-bool lock_pages(simrt_shared *shared, simrt_error *error)
-{
-    if (shared->mapping) {
-        cudaError_t code =
-            cudaHostRegister(shared->host, shared->paged_bytes, cudaHostRegisterMapped);
-        if (check_binding(code, "register host memory", error))
-            return true;
-        /* The range is sound, so this is about a kind of page that the driver cannot lock. */
-        if (code == cudaErrorInvalidValue)
-            error->status = SIMRT_UNSUPPORTED;
+    int own = static_cast<int>(engine->info.device), other = static_cast<int>(other_device);
+    int linked = 0;
+    if (!use(engine, error) ||
+        !check(cudaDeviceCanAccessPeer(&linked, own, other), "ask for a link between GPUs", error))
         return false;
-    }
-    unsigned combined = shared->binding == SIMRT_WRITE_COMBINED ? cudaHostAllocWriteCombined : 0;
-    return check_binding(
-        cudaHostAlloc(&shared->host, shared->bytes, cudaHostAllocMapped | combined),
-        "allocate pinned memory", error);
-}
-
-bool share(simrt_shared *shared, simrt_error *error)
-{
-    if (shared->binding == SIMRT_DEVICE) {
-        shared->device = allocate(shared->engine, shared->bytes, error);
-        return shared->device != nullptr;
-    }
-    if (!enter(state_of(shared->engine), error))
-        return false;
-    if (shared->binding == SIMRT_MANAGED) {
-        bool ok = check_binding(cudaMallocManaged(&shared->device, shared->bytes),
-                                "allocate managed memory", error);
-        shared->host = shared->device;
-        return ok;
-    }
-    if (!lock_pages(shared, error))
-        return false;
-    /* Even with unified addresses, write-combined and registered memory may have two. */
-    if (check_binding(cudaHostGetDevicePointer(&shared->device, shared->host, 0),
-                      "map host memory into the GPU", error))
-        return true;
-    unshare(shared);
-    return false;
+    if (!linked)
+        return SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "GPU %d has no direct link to GPU %d", own,
+                          other);
+    cudaError_t code = cudaDeviceEnablePeerAccess(other, 0);
+    if (code != cudaErrorPeerAccessAlreadyEnabled)
+        return check_feature(code, "link two GPUs", error);
+    cudaGetLastError();
+    return true;
 }
 
 } // namespace
+} // namespace simrt
 
 const simrt_operations simrt_cuda_operations = {
-    sizeof(cuda_state), count_devices, open_engine, close_engine, start_task,
-    wait_for_task,      time_task,     allocate,    release,      copy,
-    free_bytes,         nullptr,       share,       unshare,
+    SIMRT_CUDA,          sizeof(simrt::cuda_state), &simrt::cuda_streams,   &simrt::cuda_events,
+    &simrt::cuda_memory, simrt::count_devices,      simrt::open_engine,     simrt::close_engine,
+    simrt::enqueue_task, simrt::enqueue_task,                                        /* start */
+    simrt::finish,       simrt::time_task,          simrt::copy_and_finish, nullptr, /* rest */
+    simrt::connect,      simrt::launch_copy,
 };

@@ -1,13 +1,13 @@
-/* A team of pinned threads that run one task at a time and sleep between tasks. */
-#ifndef SIMRT_CPU_WORKERS_H
-#define SIMRT_CPU_WORKERS_H
+/* A team of threads that run one task at a time and sleep between tasks. */
+#ifndef SIMRT_WORKERS_H
+#define SIMRT_WORKERS_H
 
-#include "core/topology.h"
 #include "runtime/backend.h"
 
 struct simrt_workers;
 
-/* One thread on each of `count` CPUs of the topology. Both must outlive them. */
+/* One thread on each of `count` CPUs of the topology, or without `cpus` as many that may run on
+ * any. Both must outlive them. */
 struct simrt_workers *simrt_workers_start(const struct sb_topology *topology, const unsigned *cpus,
                                           size_t count, struct simrt_error *error);
 

@@ -1,4 +1,4 @@
-#include "runtime/cpu/workers.h"
+#include "runtime/workers.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -80,7 +80,8 @@ static void *serve(void *argument)
     struct simrt_workers *team = worker->team;
     size_t index = (size_t)(worker - team->members);
     struct sb_error cause;
-    bool pinned = sb_topology_pin(team->topology, team->cpus[index], &cause);
+    bool pinned = team->cpus ? sb_topology_pin(team->topology, team->cpus[index], &cause)
+                             : sb_topology_unpin(team->topology, &cause);
 
     pthread_mutex_lock(&team->mutex);
     if (!pinned)

@@ -1,0 +1,82 @@
+/* Buffers, and the copies that block. */
+#include "runtime/engine.h"
+
+bool simrt_check_size(size_t bytes, struct simrt_error *error)
+{
+    return (bytes >= 1 && bytes <= PTRDIFF_MAX) ||
+           SIMRT_FAIL(error, SIMRT_INVALID, "a buffer cannot have %zu bytes", bytes);
+}
+
+bool simrt_check_range(const void *data, size_t size, size_t offset, size_t bytes,
+                       struct simrt_error *error)
+{
+    return (data && offset <= size && bytes <= size - offset) ||
+           SIMRT_FAIL(error, SIMRT_INVALID, "%zu bytes at offset %zu lie outside a buffer of %zu",
+                      bytes, offset, size);
+}
+
+bool simrt_buffer_allocate(struct simrt_buffer *buffer, struct simrt_engine *engine, size_t bytes,
+                           struct simrt_error *error)
+{
+    struct simrt_buffer own = {.bytes = bytes, .engine = engine};
+    bool ok = simrt_check_size(bytes, error) && simrt_enter(engine, error) &&
+              simrt_leave(engine, engine->operations->memory->allocate(&own, error));
+    *buffer = ok ? own : (struct simrt_buffer){0};
+    return ok;
+}
+
+bool simrt_engine_free_bytes(struct simrt_engine *engine, size_t *bytes, struct simrt_error *error)
+{
+    const struct simrt_memory_operations *memory = engine->operations->memory;
+    if (!memory->free_bytes)
+        return SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "only a GPU tells its free memory");
+    return simrt_enter(engine, error) &&
+           simrt_leave(engine, memory->free_bytes(engine, bytes, error));
+}
+
+void simrt_buffer_release(struct simrt_buffer *buffer)
+{
+    if (buffer->data)
+        buffer->engine->operations->memory->release(buffer->engine->info.device, buffer);
+    *buffer = (struct simrt_buffer){0};
+}
+
+static bool copy_and_wait(struct simrt_engine *engine, struct simrt_copy copy,
+                          struct simrt_error *error)
+{
+    return simrt_enter(engine, error) &&
+           simrt_leave(engine,
+                       simrt_sound(engine, engine->operations->copy(engine, &copy, error), error));
+}
+
+bool simrt_buffer_upload(const struct simrt_buffer *buffer, size_t offset, const void *source,
+                         size_t bytes, struct simrt_error *error)
+{
+    return simrt_check_range(buffer->data, buffer->bytes, offset, bytes, error) &&
+           copy_and_wait(buffer->engine,
+                         (struct simrt_copy){(char *)buffer->data + offset, source, bytes}, error);
+}
+
+bool simrt_buffer_download(const struct simrt_buffer *buffer, size_t offset, void *target,
+                           size_t bytes, struct simrt_error *error)
+{
+    return simrt_check_range(buffer->data, buffer->bytes, offset, bytes, error) &&
+           copy_and_wait(buffer->engine,
+                         (struct simrt_copy){target, (char *)buffer->data + offset, bytes}, error);
+}
+
+bool simrt_buffer_copy(const struct simrt_buffer *target, size_t target_offset,
+                       const struct simrt_buffer *source, size_t source_offset, size_t bytes,
+                       struct simrt_error *error)
+{
+    if (!simrt_check_range(target->data, target->bytes, target_offset, bytes, error) ||
+        !simrt_check_range(source->data, source->bytes, source_offset, bytes, error))
+        return false;
+    struct simrt_copy copy = {(char *)target->data + target_offset,
+                              (char *)source->data + source_offset, bytes};
+    uintptr_t to = (uintptr_t)copy.target, from = (uintptr_t)copy.source;
+    if ((to < from ? from - to : to - from) < bytes)
+        return SIMRT_FAIL(error, SIMRT_INVALID, "the two ranges of a copy overlap");
+    return simrt_engine_connect(target->engine, source->engine, error) &&
+           copy_and_wait(target->engine, copy, error);
+}

@@ -1,0 +1,73 @@
+/* What the files above the back ends share. Private to the runtime. Nothing here enters an engine,
+ * but the calls of that name. */
+#ifndef SIMRT_ENGINE_H
+#define SIMRT_ENGINE_H
+
+#include "runtime/backend.h"
+
+/* Zeroed. `what` is for the message. */
+void *simrt_allocate(size_t bytes, const char *what, struct simrt_error *error);
+
+/* guard.c: one call at a time, and no work past a fault. */
+
+bool simrt_guard_open(struct simrt_engine *engine, struct simrt_error *error);
+void simrt_guard_close(struct simrt_engine *engine);
+
+bool simrt_enter(struct simrt_engine *engine, struct simrt_error *error);
+
+/* Also enters an engine that has a fault, and with `ends_start` one that has started a task. */
+bool simrt_enter_to_wait(struct simrt_engine *engine, bool ends_start, struct simrt_error *error);
+
+/* Both are `ok`. If it is true, the second leaves the engine in use until the wait. */
+bool simrt_leave(struct simrt_engine *engine, bool ok);
+bool simrt_leave_started(struct simrt_engine *engine, bool ok);
+
+/* After a wait that gave `ok`: whether it did, and the engine has no fault. */
+bool simrt_sound(struct simrt_engine *engine, bool ok, struct simrt_error *error);
+
+/* buffer.c and shared.c */
+
+bool simrt_check_size(size_t bytes, struct simrt_error *error);
+bool simrt_check_range(const void *data, size_t size, size_t offset, size_t bytes,
+                       struct simrt_error *error);
+bool simrt_shared_take(struct simrt_shared *shared, struct simrt_engine *engine,
+                       enum simrt_binding binding, size_t bytes, struct simrt_error *error);
+
+/* event.c */
+
+bool simrt_check_timeout(double timeout_s, struct simrt_error *error);
+
+/* Without the back end's state. */
+struct simrt_event *simrt_event_blank(struct simrt_engine *engine, struct simrt_error *error);
+
+/* Exported if there is a handle to fill. */
+struct simrt_event *simrt_event_make(struct simrt_engine *engine, bool timed,
+                                     struct simrt_handle *handle, struct simrt_error *error);
+
+/* pending.c */
+
+struct simrt_publication {
+    struct simrt_buffer buffer; /* without an engine */
+    struct simrt_event *ready;
+};
+
+bool simrt_slots_open(struct simrt_engine *engine, struct simrt_error *error);
+
+/* Retires all that is not held. The engine's work must be proven done. */
+void simrt_slots_retire(struct simrt_engine *engine);
+
+/* Releases what they own only if that is `proven`. */
+void simrt_slots_close(struct simrt_engine *engine, bool proven);
+
+/* Enqueues the copy, behind the publication if there is one, and takes both that and the transfer.
+ */
+bool simrt_slots_begin(struct simrt_pending *pending, struct simrt_transfer *transfer,
+                       struct simrt_publication *publication, const struct simrt_copy *copy,
+                       struct simrt_error *error);
+
+/* staging.c */
+
+void simrt_staging_rest(struct simrt_engine *engine);
+void simrt_staging_close(struct simrt_engine *engine);
+
+#endif

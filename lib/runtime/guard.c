@@ -1,0 +1,117 @@
+/* Lets one call at a time into an engine, and keeps its first fault. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "runtime/engine.h"
+
+enum use {
+    IDLE,
+    ENTERED,
+    STARTED,
+};
+
+struct simrt_guard {
+    _Atomic enum use use;
+    atomic_bool faulted; /* changes under the mutex, with `evidence` */
+    pthread_mutex_t mutex;
+    struct simrt_error evidence;
+};
+
+bool simrt_guard_open(struct simrt_engine *engine, struct simrt_error *error)
+{
+    engine->guard = simrt_allocate(sizeof *engine->guard, "an engine", error);
+    if (engine->guard)
+        pthread_mutex_init(&engine->guard->mutex, NULL);
+    return engine->guard != NULL;
+}
+
+void simrt_guard_close(struct simrt_engine *engine)
+{
+    if (engine->guard)
+        pthread_mutex_destroy(&engine->guard->mutex);
+    free(engine->guard);
+}
+
+bool simrt_enter_to_wait(struct simrt_engine *engine, bool ends_start, struct simrt_error *error)
+{
+    enum use found = IDLE;
+    if (atomic_compare_exchange_strong(&engine->guard->use, &found, ENTERED))
+        return true;
+    if (found == STARTED && ends_start &&
+        atomic_compare_exchange_strong(&engine->guard->use, &found, ENTERED))
+        return true;
+    return SIMRT_FAIL(error, SIMRT_BUSY, "the engine is in use: %s",
+                      found == STARTED ? "it has started a task, and simrt_engine_wait comes next"
+                                       : "another call has not returned");
+}
+
+bool simrt_enter(struct simrt_engine *engine, struct simrt_error *error)
+{
+    return simrt_enter_to_wait(engine, false, error) &&
+           (!simrt_engine_fault(engine, error) || simrt_leave(engine, false));
+}
+
+bool simrt_leave(struct simrt_engine *engine, bool ok)
+{
+    atomic_store_explicit(&engine->guard->use, IDLE, memory_order_release);
+    return ok;
+}
+
+bool simrt_leave_started(struct simrt_engine *engine, bool ok)
+{
+    atomic_store_explicit(&engine->guard->use, ok ? STARTED : IDLE, memory_order_release);
+    return ok;
+}
+
+bool simrt_sound(struct simrt_engine *engine, bool ok, struct simrt_error *error)
+{
+    return !simrt_engine_fault(engine, error) && ok;
+}
+
+bool simrt_fault_keep(struct simrt_engine *engine, struct simrt_error *error)
+{
+    struct simrt_guard *guard = engine->guard;
+    error->status = SIMRT_FAULT;
+    pthread_mutex_lock(&guard->mutex);
+    if (!guard->faulted)
+        guard->evidence = *error;
+    guard->faulted = true;
+    pthread_mutex_unlock(&guard->mutex);
+    return false;
+}
+
+void simrt_engine_raise(struct simrt_engine *engine, const char *cause)
+{
+    struct simrt_error error;
+    simrt_error_set(&error, SIMRT_FAULT, "%s", cause);
+    simrt_fault_keep(engine, &error);
+}
+
+static bool read_fault(struct simrt_guard *guard, bool clears, struct simrt_error *evidence)
+{
+    pthread_mutex_lock(&guard->mutex);
+    bool faulted = guard->faulted;
+    if (faulted)
+        *evidence = guard->evidence;
+    if (clears)
+        guard->faulted = false;
+    pthread_mutex_unlock(&guard->mutex);
+    return faulted;
+}
+
+bool simrt_engine_fault(struct simrt_engine *engine, struct simrt_error *evidence)
+{
+    return engine->guard->faulted && read_fault(engine->guard, false, evidence);
+}
+
+bool simrt_engine_acknowledge(struct simrt_engine *engine, struct simrt_error *evidence)
+{
+    struct simrt_error unused;
+    *evidence = (struct simrt_error){SIMRT_OK, ""};
+    if (!engine->guard->faulted || !simrt_enter_to_wait(engine, true, evidence))
+        return false;
+    /* Steps behind the fault would otherwise run, on what the skipped ones never produced. */
+    engine->operations->wait(engine, &unused);
+    return simrt_leave(engine, read_fault(engine->guard, true, evidence));
+}
