@@ -176,6 +176,38 @@ struct sb_command sb_bench_topic(const struct sb_workload *workload, struct sb_a
     };
 }
 
+static const char *text_of(const struct sb_key *key, const void *params)
+{
+    return *(const char *const *)((const char *)params + key->offset);
+}
+
+static bool check_apart(const char *written, const char *other, struct sb_arena *arena,
+                        struct sb_error *error)
+{
+    return !written || !other || !sb_output_replaces(written, other, arena) ||
+           SB_FAIL(error, SB_ERROR_INPUT,
+                   "to write '%s' would replace '%s'; give each file a name of its own",
+                   sb_excerpt(written).text, sb_excerpt(other).text);
+}
+
+/* Neither the rows nor the workload's artifact may replace another file of the run. */
+static bool check_files(const struct sb_workload *workload, const void *params, const char *csv,
+                        struct sb_arena *arena, struct sb_error *error)
+{
+    const struct sb_key *artifact =
+        workload->artifact_param ? sb_keys_find(workload->params, workload->artifact_param) : NULL;
+    if (csv && strcmp(csv, "-") == 0)
+        csv = NULL;
+    for (const struct sb_key *key = workload->params; key->name; key++) {
+        const char *path = key->check == sb_key_check_path ? text_of(key, params) : NULL;
+        if (!check_apart(csv, path, arena, error) ||
+            (artifact &&
+             !check_apart(text_of(artifact, params), key == artifact ? csv : path, arena, error)))
+            return false;
+    }
+    return true;
+}
+
 static int run_workload(const struct sb_workload *workload, int argc, char **argv,
                         struct sb_arena *arena)
 {
@@ -193,7 +225,8 @@ static int run_workload(const struct sb_workload *workload, int argc, char **arg
     if (ok && arguments.operands.count)
         ok = SB_FAIL(&error, SB_ERROR_INPUT, "unexpected argument '%s'",
                      sb_excerpt(arguments.operands.items[0]).text);
-    if (ok && sb_workload_check(workload, params, &error))
+    if (ok && sb_workload_check(workload, params, &error) &&
+        check_files(workload, params, options.csv, arena, &error))
         return measure(workload, params, options.csv);
     int status = sb_command_fail(&error);
     fprintf(stderr, "See 'simbench bench %s --help'.\n", workload->name);

@@ -130,11 +130,19 @@ static const char *locate(const char *path, struct sb_arena *arena)
     return sb_arena_printf(arena, "%s/", path);
 }
 
+bool sb_output_replaces(const char *written, const char *other, struct sb_arena *arena)
+{
+    const char *place = locate(other, arena);
+    return strcmp(locate(written, arena), place) == 0 ||
+           strcmp(locate(sb_arena_printf(arena, "%s.tmp", written), arena), place) == 0;
+}
+
 bool sb_output_spares(const char *written, const char *input, struct sb_arena *arena,
                       struct sb_error *error)
 {
     return !written || !input ||
-           !sb_string_starts_with(locate(written, arena), locate(input, arena)) ||
+           (!sb_output_replaces(written, input, arena) &&
+            !sb_string_starts_with(locate(written, arena), locate(input, arena))) ||
            SB_FAIL(error, SB_ERROR_INPUT, "to write '%s' would damage the input '%s'", written,
                    input);
 }

@@ -39,8 +39,11 @@ void sb_output_release(struct sb_output *output);
 /* For a path that a user gave: fails if renaming onto it would replace a link, device or folder. */
 bool sb_output_check_path(const char *path, struct sb_error *error);
 
-/* Fails if `written` is the file `input`, or lies in that folder: an archive with one more file no
- * longer verifies. Either may be NULL. */
+/* Whether `other` is the file `written`, or its temporary one. Neither need exist. */
+bool sb_output_replaces(const char *written, const char *other, struct sb_arena *arena);
+
+/* Fails if `written` replaces the file `input`, or lies in that folder: an archive with one more
+ * file no longer verifies. Either may be NULL. */
 bool sb_output_spares(const char *written, const char *input, struct sb_arena *arena,
                       struct sb_error *error);
 

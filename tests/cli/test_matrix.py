@@ -284,6 +284,7 @@ def test_no_input_is_written_over(simbench, lab, matrix):
     for output in ["./list.json", "archive/../manifest.json", "archive/host/page.md"]:
         assert "would damage" in matrix(archive, "--output", output, status=2).stderr
     for words, *arguments in [("would damage", "new.json", "--output", "./new.json"),
+                              ("would damage", "new.json.tmp", "--output", "new.json"),
                               ("would damage", "archive/new.json"), ("plain file", "link.json")]:
         assert words in simbench("matrix", archive, "--record", "--commit", OTHER, "--evidence",
                                  *arguments, status=2).stderr

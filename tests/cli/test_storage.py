@@ -205,13 +205,30 @@ def test_a_file_that_does_not_fit_is_refused_and_removed(simbench, able):
     assert read_tree(simbench.folder) == {}
 
 
-@pytest.mark.parametrize("sidecar", ["storage.json", "data"])
-def test_the_sidecar_replaces_no_other_file(simbench, able, sidecar):
+def test_the_sidecar_replaces_no_other_file(simbench, able):
     simbench.write({"workload": "storage"}, "storage.json")
-    result = storage(simbench, *SMALL, "--reuse", "--sidecar", sidecar, status=2)
+    result = storage(simbench, *SMALL, "--reuse", status=2)
     assert "not an earlier sidecar" in result.stderr
     assert read_json(simbench.folder / "storage.json") == {"workload": "storage"}
-    assert sidecar != "data" or (simbench.folder / "data").stat().st_size == 2 << 20
+
+
+@pytest.mark.parametrize("path, options", [
+    *((path, [option, name]) for option in ["--csv", "--sidecar"] for path, name in [
+        ("kept.tmp", "kept.tmp"), ("kept.tmp", "kept"), ("kept.tmp", "here/kept.tmp"),
+        ("link", "kept.tmp"), ("new", "./new"), ("new.tmp", "here/new")]),
+    ("storage.json", []),
+    ("new", ["--csv", "storage.json"]),
+    ("new", ["--csv", "storage.json.tmp"]),
+    ("new", ["--csv", "rows", "--sidecar", "rows.tmp"])])
+def test_no_file_of_a_run_replaces_another(simbench, path, options):
+    """An output is written as NAME.tmp first."""
+    kept = own_file(simbench.folder / "kept.tmp")
+    (simbench.folder / "link").symlink_to("kept.tmp")
+    (simbench.folder / "here").symlink_to(".")
+    before = kept.read_bytes()
+    result = storage(simbench, *SMALL, "--reuse", *options, path=path, status=2)
+    assert "a name of its own" in result.stderr and kept.read_bytes() == before
+    assert sorted(os.listdir(simbench.folder)) == ["here", "kept.tmp", "link"]
 
 
 def test_a_sidecar_that_cannot_be_written_is_refused_before_the_file_is(simbench, able):
