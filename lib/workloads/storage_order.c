@@ -23,7 +23,7 @@ static uint64_t permute(uint64_t index, uint64_t count, uint64_t seed)
     return index;
 }
 
-bool sb_storage_order_next(struct sb_storage_order *order, uint64_t block_bytes, bool random,
+void sb_storage_order_next(struct sb_storage_order *order, uint64_t block_bytes, bool random,
                            uint64_t *offsets, size_t count)
 {
     uint64_t blocks = order->file_bytes / block_bytes;
@@ -33,5 +33,4 @@ bool sb_storage_order_next(struct sb_storage_order *order, uint64_t block_bytes,
     for (size_t i = 0; i < count; i++)
         offsets[i] = block_bytes * (random ? permute(first + i, blocks, order->seed) : first + i);
     order->position_bytes = (first + count) * block_bytes;
-    return first == 0;
 }

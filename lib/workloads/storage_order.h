@@ -15,8 +15,8 @@ struct sb_storage_order {
 
 /* Gives the offsets of `count` different blocks, which the file must have. They follow each other,
  * or else are the next of a random permutation of all. If too few are left, a new lap starts.
- * Returns whether these are a lap's first: the blocks of one lap all differ. */
-bool sb_storage_order_next(struct sb_storage_order *order, uint64_t block_bytes, bool random,
+ * The blocks of one lap all differ. */
+void sb_storage_order_next(struct sb_storage_order *order, uint64_t block_bytes, bool random,
                            uint64_t *offsets, size_t count);
 
 #endif

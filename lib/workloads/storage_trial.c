@@ -118,11 +118,12 @@ static bool try_sample(struct sb_storage_trial *trial, const struct sb_storage_s
     size_t bytes = blocks * shape->block_bytes;
     /* In the counters, read-ahead could make up for pages that stayed cached. */
     bool reads_ahead = shape->buffered && !shape->random;
-    /* Only once a lap, as in a real load: pages that were just freed come back scattered. */
-    bool starts_lap = sb_storage_order_next(&trial->order, stride_bytes(shape), shape->random,
-                                            trial->offsets, blocks);
+    sb_storage_order_next(&trial->order, stride_bytes(shape), shape->random, trial->offsets,
+                          blocks);
     *sample = (struct sample){0};
-    if ((starts_lap && !sb_storage_file_evict(file, error)) || !poison(trial, bytes, error))
+    /* Each time, and last, so that the page cache refills the memory that it has just left. Other
+     * memory a hypervisor may have taken back, and its faults would be timed. */
+    if (!poison(trial, bytes, error) || !sb_storage_file_evict(file, error))
         return false;
     if (reads_ahead && !sb_storage_file_check_cold(file, trial->offsets[0], bytes, error)) {
         sample->met_cache = error->kind == SB_ERROR_EVIDENCE;
@@ -151,14 +152,13 @@ static bool take_sample(struct sb_storage_trial *trial, const struct sb_storage_
         if (!sample->met_cache || tries == COLD_TRIES)
             return false;
         sb_clock_sleep(RETRY_PAUSE_S);
-        if (!sb_storage_file_evict(trial->file, error))
-            return false;
     }
     return true;
 }
 
 /* Warms up, and lengthens the sample to its share of the time. It must seem long enough twice in a
- * row, since one stall would leave it far too short. */
+ * row, since one stall would leave it far too short. The size that it ends with has been loaded, so
+ * no timed sample is the first to use its memory. */
 static bool calibrate(struct sb_storage_trial *trial, const struct sb_storage_shape *shape,
                       size_t *blocks, struct sb_error *error)
 {
@@ -168,18 +168,16 @@ static bool calibrate(struct sb_storage_trial *trial, const struct sb_storage_sh
                        shape->depth, sb_format_size(shape->depth * stride_bytes(shape)).text);
     double wanted_s = trial->sampling->max_time_s * SAMPLE_SHARE;
     *blocks = (size_t)fmin((double)most, shape->depth * LEAST_FILLS);
-    for (int long_enough = 0; long_enough < 2;) {
+    for (int long_enough = 0;;) {
         struct sample sample;
         if (!take_sample(trial, shape, *blocks, &sample, error))
             return false;
-        size_t before = *blocks;
         double growth = fmax(1, fmin(16, wanted_s / sample.seconds));
-        *blocks = (size_t)fmin((double)most, ceil((double)before * growth));
-        long_enough = *blocks > 2 * before ? 0 : long_enough + 1;
-        if (before == most)
-            break;
+        long_enough = growth > 2 ? 0 : long_enough + 1;
+        if (long_enough == 2 || *blocks == most)
+            return true;
+        *blocks = (size_t)fmin((double)most, ceil((double)*blocks * growth));
     }
-    return true;
 }
 
 /* Only the time within samples counts, so that a slow check does not shorten the measurement. */
@@ -200,7 +198,7 @@ static bool sample_until_stop(struct sb_storage_trial *trial, const struct sb_st
     struct sb_timing *timing = &outcome->timing;
     struct sb_samples samples = {0};
     size_t blocks = 0;
-    if (!sb_storage_file_evict(trial->file, error) || !calibrate(trial, shape, &blocks, error))
+    if (!calibrate(trial, shape, &blocks, error))
         return false;
     outcome->sample_bytes = blocks * shape->block_bytes;
     while (!timing->stop) {

@@ -231,6 +231,19 @@ def test_no_file_of_a_run_replaces_another(simbench, path, options):
     assert sorted(os.listdir(simbench.folder)) == ["here", "kept.tmp", "link"]
 
 
+def test_the_page_cache_holds_one_sample_at_a_time(simbench, able):
+    """More would take fresh memory, and a hypervisor's faults on it would be timed."""
+    (row,), _ = measure(simbench, "--size", "16MiB", "--block-size", "64KiB", "--max-time", "1ms",
+                        "--reuse", "--pattern", "random", "--mode", "buffered", "--depth", 1)
+    states = ctypes.create_string_buffer((16 << 20) // mmap.PAGESIZE)
+    with open(simbench.folder / "data", "rb") as file, mmap.mmap(
+            file.fileno(), 0, access=mmap.ACCESS_COPY) as view:
+        start = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(view)))
+        assert LIBC.mincore(start, ctypes.c_size_t(len(view)), states) == 0
+    cached_bytes = sum(state & 1 for state in states.raw) * mmap.PAGESIZE
+    assert cached_bytes < 2 * int(row["sample_bytes"]) < int(row["loaded_bytes"])
+
+
 def test_a_sidecar_that_cannot_be_written_is_refused_before_the_file_is(simbench, able):
     result = storage(simbench, *SMALL, "--reuse", "--sidecar", "absent/where.json", status=2)
     assert "cannot write the sidecar" in result.stderr and read_tree(simbench.folder) == {}

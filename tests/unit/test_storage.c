@@ -22,7 +22,7 @@ START_TEST(no_block_comes_twice_in_a_lap)
         bool seen[MOST_BLOCKS] = {0}, right = true;
         for (uint64_t left = blocks; left;) {
             size_t count = 1 + sb_test_random(&state) % left;
-            right &= sb_storage_order_next(&order, PAGE, _i, offsets, count) == (left == blocks);
+            sb_storage_order_next(&order, PAGE, _i, offsets, count);
             for (size_t i = 0; i < count; i++, left--) {
                 uint64_t block = offsets[i] / PAGE;
                 right &= offsets[i] % PAGE == 0 && block < blocks && !seen[block % blocks] &&
@@ -30,7 +30,8 @@ START_TEST(no_block_comes_twice_in_a_lap)
                 seen[block % blocks] = true;
             }
         }
-        ck_assert(right && sb_storage_order_next(&order, PAGE, _i, offsets, 1));
+        sb_storage_order_next(&order, PAGE, _i, offsets, 1);
+        ck_assert(right && order.position_bytes == PAGE && offsets[0] < blocks * PAGE);
     }
 }
 END_TEST
