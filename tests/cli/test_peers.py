@@ -63,11 +63,12 @@ def test_fio_is_asked_for_the_same_reads_in_each_of_the_48_rows(simbench):
                     "--repetitions", "1", "--json")
     commands = {tuple(entry["id"].split(".")[:2]): entry["command"]
                 for entry in parse_json(plan.stdout)["cases"]}
-    assert len(commands) == 2 * 48
-    for work in {work for work, _ in commands}:
+    assert len(commands) == 2 * 48 + 24
+    for work, peer in [key for key in commands if key[1] != "simbench"]:
         ours = dict(zip(commands[work, "simbench"], commands[work, "simbench"][1:]))
+        assert peer == "fio-1g" or (peer, ours["--mode"]) == ("fio-128m", "buffered")
         assert {"--ioengine=io_uring", f"--filename={ours['--path']}",
                 f"--bs={ours['--block-size']}", f"--iodepth={ours['--depth']}",
                 f"--direct={int(ours['--mode'] == 'direct')}",
                 "--rw=randread" if ours["--pattern"] == "random" else "--rw=read",
-                } <= set(commands[work, "fio"])
+                } <= set(commands[work, peer])
