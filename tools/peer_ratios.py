@@ -37,7 +37,13 @@ def read_rates(archive: Path) -> dict[tuple[str, str], dict[str, Runs]]:
                 if row["metric"] != "mean_bandwidth":
                     continue
                 scale, unit = scale * 1e3, "MB/s"
-            rates[work, unit][program][int(row["repetition"])] = float(row["value"]) * scale
+            works = [work]
+            if program == "nvbandwidth":
+                # Its figure is one direction's, or the median of the two, and simbench's their sum.
+                scale *= 2 if "both_ways" in work else 1
+                works.append(work.replace("copy_engine", "pending"))
+            for each in works:
+                rates[each, unit][program][int(row["repetition"])] = float(row["value"]) * scale
     return rates
 
 

@@ -143,8 +143,7 @@ static void add_row(const struct contention *run, enum simrt_binding binding, si
                  "host busy?",
                  record->count, (int)run->params->min_overlap_percent,
                  (int)(100 * record->best_refused));
-        sb_json_add_string(row, "status", "inconclusive");
-        sb_json_add_string(row, "reason", reason);
+        sb_row_set_inconclusive(row, reason);
         return;
     }
     sb_row_set_supported(row);

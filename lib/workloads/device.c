@@ -89,6 +89,7 @@ bool sb_device_open(struct sb_device *device, size_t threads, struct sb_error *e
         .device = device->choice.ordinal,
         .workers = device->choice.backend == SIMRT_CPU ? threads : 0,
         .reserved_cpus = device->reserved_cpus,
+        .staging_threads = device->staging_threads,
     };
     device->engine = simrt_engine_open(&options, &device->fault);
     if (!device->engine)
@@ -229,16 +230,21 @@ bool sb_devices_run_together(struct sb_device *first, const struct simrt_task *f
     return (simrt_engine_wait(first->engine, &first->fault) || sb_device_fail(first, error)) && ran;
 }
 
-bool sb_device_check_room(const struct sb_device *device, double bytes, struct sb_error *error)
+bool sb_host_check_room(double bytes, struct sb_error *error)
 {
     /* Page tables and this program need some too. */
     double needed = bytes * 1.005 + 0x1p24;
     double available = sb_host_memory_read("").available_bytes;
-    if (device->info->uses_host_memory && needed > available)
+    if (needed > available)
         return SB_FAIL(
             error, SB_ERROR_UNSUPPORTED, "it needs %s GiB of memory, and %s GiB is available",
             sb_format_figure(needed / 0x1p30).text, sb_format_figure(available / 0x1p30).text);
     return true;
+}
+
+bool sb_device_check_room(const struct sb_device *device, double bytes, struct sb_error *error)
+{
+    return !device->info->uses_host_memory || sb_host_check_room(bytes, error);
 }
 
 enum sb_source sb_device_source(const struct sb_device *device, uint64_t bytes, int arrays)

@@ -28,8 +28,9 @@ struct sb_formatted sb_device_label(const struct sb_device_choice *choice);
 
 struct sb_device {
     struct sb_device_choice choice;
-    unsigned count;       /* of the devices that this run visits */
-    size_t reserved_cpus; /* as the runtime takes it; may be set before opening */
+    unsigned count;         /* of the devices that this run visits */
+    size_t reserved_cpus;   /* as the runtime takes it; may be set before opening */
+    size_t staging_threads; /* likewise */
     const char *name;
     double ceiling_gb_per_s; /* of its memory, or NaN */
     struct simrt_engine *engine;
@@ -67,8 +68,9 @@ bool sb_devices_run_together(struct sb_device *first, const struct simrt_task *f
                              struct sb_device *last, const struct simrt_task *last_task,
                              struct sb_error *error);
 
-/* Whether the host can back that much of the device's memory. Linux grants more than it has, and
- * kills the process when the pages are written. */
+/* Whether the host can back that much of its own memory, or of the device's. Linux grants more than
+ * it has, and kills the process when the pages are written. */
+bool sb_host_check_room(double bytes, struct sb_error *error);
 bool sb_device_check_room(const struct sb_device *device, double bytes, struct sb_error *error);
 
 /* What serves the device's passes over some arrays. */

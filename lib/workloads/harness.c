@@ -36,14 +36,13 @@ const char *const sb_check_names[] = {"passed", "failed", NULL};
 struct timer {
     struct sb_device *device;
     const struct sb_sampling *sampling;
-    const struct simrt_task *pass;
+    const struct sb_trial *trial;
     size_t repeats;  /* passes in one batch */
     uint64_t passes; /* run so far */
     double pass_s;   /* in the latest batch */
 };
 
 struct run {
-    const struct sb_trial *trial;
     struct timer timer;
     double start_s, polled_s;
     size_t judged_count; /* of the samples, when their precision was last judged */
@@ -52,11 +51,16 @@ struct run {
 
 static bool time_batch(struct timer *timer, struct sb_error *error)
 {
+    const struct sb_trial *trial = timer->trial;
     double seconds = 0;
-    if (!simrt_engine_time(timer->device->engine, timer->pass, timer->repeats,
-                           (enum simrt_clock)timer->sampling->clock, &seconds,
-                           &timer->device->fault))
+    if (trial->time) {
+        if (!trial->time(trial->context, timer->repeats, &seconds, error))
+            return false;
+    } else if (!simrt_engine_time(timer->device->engine, &trial->pass, timer->repeats,
+                                  (enum simrt_clock)timer->sampling->clock, &seconds,
+                                  &timer->device->fault)) {
         return sb_device_fail(timer->device, error);
+    }
     timer->passes += timer->repeats;
     timer->pass_s = seconds / (double)timer->repeats;
     return true;
@@ -65,20 +69,23 @@ static bool time_batch(struct timer *timer, struct sb_error *error)
 /* CUDA loads a kernel at its first launch and may then wait for the stream, which timing holds. */
 static bool load_kernel(struct timer *timer, struct sb_error *error)
 {
-    if (timer->device->info->backend != SIMRT_CUDA)
+    if (timer->device->info->backend != SIMRT_CUDA || timer->trial->time)
         return true;
     timer->passes++;
-    return sb_device_run(timer->device, timer->pass, error);
+    return sb_device_run(timer->device, &timer->trial->pass, error);
 }
 
 /* Lengthens the batch to about `batch_s`; by steps, since a very short pass may read as zero. */
 static bool calibrate(struct timer *timer, double batch_s, struct sb_error *error)
 {
+    size_t limit = timer->device->info->max_repeats;
+    if (timer->trial->max_batch && timer->trial->max_batch < limit)
+        limit = timer->trial->max_batch;
     for (size_t before = 0; timer->repeats > 2 * before;) {
         if (!time_batch(timer, error))
             return false;
         before = timer->repeats;
-        double most = fmin((double)before * 16, (double)timer->device->info->max_repeats);
+        double most = fmin((double)before * 16, (double)limit);
         timer->repeats = (size_t)fmax((double)before, fmin(most, ceil(batch_s / timer->pass_s)));
     }
     return true;
@@ -101,7 +108,8 @@ bool sb_harness_choose(struct sb_device *device, const struct sb_sampling *sampl
                        const struct simrt_task *variants, size_t count, size_t *fastest,
                        struct sb_error *error)
 {
-    struct timer timer = {device, sampling, .repeats = 1};
+    struct sb_trial variant = {0};
+    struct timer timer = {device, sampling, &variant, .repeats = 1};
     double lags[SB_MAX_VARIANTS] = {0}, round_s[SB_MAX_VARIANTS];
     double start_s = sb_clock_now_s();
     *fastest = 0;
@@ -112,7 +120,7 @@ bool sb_harness_choose(struct sb_device *device, const struct sb_sampling *sampl
             break;
         for (size_t turn = 0; turn < count; turn++) {
             size_t i = (round + turn) % count;
-            timer.pass = &variants[i];
+            variant.pass = variants[i];
             if ((round == 0 && !load_kernel(&timer, error)) ||
                 !calibrate(&timer, LEAST_SAMPLE_S, error))
                 return false;
@@ -135,7 +143,7 @@ static bool warm_up(struct run *run, struct sb_error *error)
         if (!calibrate(timer, fmax(LEAST_SAMPLE_S, on_cpu ? max_time_s * CPU_SAMPLE_SHARE : 0),
                        error))
             return false;
-    } while (sb_clock_now_s() < end_s || timer->passes < run->trial->warm_up_passes);
+    } while (sb_clock_now_s() < end_s || timer->passes < timer->trial->warm_up_passes);
     return true;
 }
 
@@ -166,7 +174,7 @@ static bool corrupt_if_asked(const struct sb_trial *trial, struct sb_error *erro
 /* Samples from one reset to one check. A long run has many, since each pass overwrites the last. */
 static bool run_round(struct run *run, enum stop *stop, struct sb_error *error)
 {
-    const struct sb_trial *trial = run->trial;
+    const struct sb_trial *trial = run->timer.trial;
     if (trial->reset) {
         if (!trial->reset(trial->context, error))
             return false;
@@ -199,7 +207,7 @@ bool sb_harness_measure(struct sb_device *device, const struct sb_sampling *samp
                         const struct sb_trial *trial, struct sb_timing *timing,
                         struct sb_error *error)
 {
-    struct run run = {trial, .timer = {device, sampling, &trial->pass, .repeats = 1}};
+    struct run run = {.timer = {device, sampling, trial, .repeats = 1}};
     enum stop stop = STOP_NOT_YET;
     *timing = (struct sb_timing){.sampling = sampling, .pass_s = {NAN, NAN, NAN, NAN, NAN}};
     if (!warm_up(&run, error))
@@ -226,7 +234,8 @@ void sb_harness_report(const struct sb_device *device, const struct sb_timing *t
 {
     sb_json_add_integer(row, "samples", (int64_t)timing->samples);
     sb_json_add_string(row, "stop", timing->stop);
-    sb_json_add_string(row, "result_scope", sb_scope_names[timing->sampling->clock]);
+    sb_json_add_string(row, "result_scope",
+                       timing->scope ? timing->scope : sb_scope_names[timing->sampling->clock]);
     sb_throttle_report(&device->throttle, row);
     sb_results_set_check(results, row, timing->passed ? NULL : &timing->failure);
 }

@@ -18,7 +18,10 @@ struct sb_sampling {
 };
 
 struct sb_trial {
-    struct simrt_task pass;  /* what is timed */
+    struct simrt_task pass; /* what is timed */
+    /* If set, runs and times that many passes in its place: for one that is not one task. */
+    bool (*time)(void *context, size_t repeats, double *seconds, struct sb_error *error);
+    size_t max_batch;        /* of passes that are timed as one; 0 for the engine's limit */
     uint64_t warm_up_passes; /* at least so many */
     void *context;
     /* Wipes out what passes have produced, so that `verify` judges only timed ones. May be NULL. */
@@ -32,6 +35,7 @@ struct sb_trial {
 
 struct sb_timing {
     const struct sb_sampling *sampling;
+    const char *scope; /* may be set, where the clock does not tell the row's result_scope */
     bool passed;
     struct sb_error failure;  /* unless it passed */
     struct sb_summary pass_s; /* NaN unless it passed */

@@ -1,5 +1,6 @@
 #include "workloads/promise.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "workloads/device.h"
@@ -13,16 +14,31 @@ static cJSON *member(cJSON *object, const char *key, cJSON *(*add)(cJSON *, cons
     return found ? found : add(object, key);
 }
 
-void sb_promise_text(struct sb_promise *promise, const char *column, const char *text)
+/* The column's list of allowed values, or NULL if that has `text` already. */
+static cJSON *allowed_without(struct sb_promise *promise, const char *column, const char *text)
 {
     cJSON *rule = member(promise->rules, column, sb_json_add_object);
-    sb_json_add_string(member(rule, "allowed", sb_json_add_array), NULL, text);
+    cJSON *allowed = member(rule, "allowed", sb_json_add_array);
+    SB_JSON_EACH (value, allowed)
+        if (strcmp(sb_json_scalar_text(value), text) == 0)
+            return NULL;
+    return allowed;
+}
+
+void sb_promise_text(struct sb_promise *promise, const char *column, const char *text)
+{
+    cJSON *allowed = allowed_without(promise, column, text);
+    if (allowed)
+        sb_json_add_string(allowed, NULL, text);
 }
 
 void sb_promise_integer(struct sb_promise *promise, const char *column, uint64_t value)
 {
-    cJSON *rule = member(promise->rules, column, sb_json_add_object);
-    sb_json_add_integer(member(rule, "allowed", sb_json_add_array), NULL, (int64_t)value);
+    char text[24];
+    snprintf(text, sizeof text, "%" PRIu64, value);
+    cJSON *allowed = allowed_without(promise, column, text);
+    if (allowed)
+        sb_json_add_integer(allowed, NULL, (int64_t)value);
 }
 
 void sb_promise_range(struct sb_promise *promise, const char *column, uint64_t min, uint64_t max)
@@ -37,11 +53,15 @@ void sb_promise_nullable(struct sb_promise *promise, const char *column)
     sb_json_add_bool(member(promise->rules, column, sb_json_add_object), "nullable", true);
 }
 
-static cJSON *add_subset(cJSON *artifacts, const char *column, const char *const *texts, int least)
+static cJSON *add_subset(cJSON *artifacts, const char *column, const char *const *texts,
+                         const char *status, int least)
 {
     cJSON *artifact = sb_json_add_object(artifacts, NULL);
     sb_json_add_string(artifact, "path", SB_WORKLOAD_CSV);
-    cJSON *values = sb_json_add_array(sb_json_add_object(artifact, "where"), column);
+    cJSON *where = sb_json_add_object(artifact, "where");
+    if (status)
+        sb_json_add_string(where, "status", status);
+    cJSON *values = sb_json_add_array(where, column);
     for (; *texts; texts++)
         sb_json_add_string(values, NULL, *texts);
     sb_json_add_integer(sb_json_add_object(artifact, "rows"), "min", least);
@@ -50,12 +70,17 @@ static cJSON *add_subset(cJSON *artifacts, const char *column, const char *const
 
 cJSON *sb_promise_where(cJSON *artifacts, const char *column, const char *const *texts)
 {
-    return add_subset(artifacts, column, texts, 0);
+    return add_subset(artifacts, column, texts, NULL, 0);
+}
+
+cJSON *sb_promise_supported(cJSON *artifacts, const char *column, const char *const *texts)
+{
+    return add_subset(artifacts, column, texts, "supported", 0);
 }
 
 cJSON *sb_promise_some(cJSON *artifacts, const char *column, const char *const *texts)
 {
-    return add_subset(artifacts, column, texts, 1);
+    return add_subset(artifacts, column, texts, NULL, 1);
 }
 
 /* The caller deletes its rules. */

@@ -17,7 +17,7 @@ struct sb_promise {
     void (*add_artifacts)(const void *params, cJSON *artifacts);
 };
 
-/* The column holds only the texts that are named by such calls. */
+/* The column holds only the texts that are named by such calls, once or more. */
 void sb_promise_text(struct sb_promise *promise, const char *column, const char *text);
 
 /* The same for integers. */
@@ -33,7 +33,10 @@ void sb_promise_nullable(struct sb_promise *promise, const char *column);
  * ends with NULL. There may be none. Returns the entry's rules by column, to be filled. */
 cJSON *sb_promise_where(cJSON *artifacts, const char *column, const char *const *texts);
 
-/* The same, but there must be such a row. */
+/* The same, for those of them that are supported. */
+cJSON *sb_promise_supported(cJSON *artifacts, const char *column, const char *const *texts);
+
+/* Like sb_promise_where, but there must be such a row. */
 cJSON *sb_promise_some(cJSON *artifacts, const char *column, const char *const *texts);
 
 #endif

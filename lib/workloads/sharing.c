@@ -35,13 +35,17 @@ bool sb_check_shared_size(const char *name, uint64_t bytes, struct sb_error *err
                    bytes);
 }
 
+bool sb_check_size_order(uint64_t min_bytes, uint64_t max_bytes, struct sb_error *error)
+{
+    return min_bytes <= max_bytes ||
+           SB_FAIL(error, SB_ERROR_INPUT, "'min_size', %s, is above 'max_size', %s",
+                   sb_format_size(min_bytes).text, sb_format_size(max_bytes).text);
+}
+
 bool sb_sweep_check(const struct sb_sweep *sweep, struct sb_error *error)
 {
-    if (sweep->min_bytes > sweep->max_bytes)
-        return SB_FAIL(error, SB_ERROR_INPUT, "'min_size', %s, is above 'max_size', %s",
-                       sb_format_size(sweep->min_bytes).text,
-                       sb_format_size(sweep->max_bytes).text);
-    return sb_check_shared_size("min_size", sweep->min_bytes, error);
+    return sb_check_size_order(sweep->min_bytes, sweep->max_bytes, error) &&
+           sb_check_shared_size("min_size", sweep->min_bytes, error);
 }
 
 size_t sb_sweep_promise(const struct sb_sweep *sweep, struct sb_promise *promise)
@@ -81,8 +85,12 @@ bool sb_sides_visit(const char *text, size_t threads,
                     const void *params, struct sb_results *results, struct sb_error *error)
 {
     const struct tour tour = {threads, visit, params};
-    if (!sb_devices_visit(text, 1, visit_device, &tour, results, error))
-        return false;
+    return sb_devices_visit(text, 1, visit_device, &tour, results, error) &&
+           sb_check_any_measured(results, error);
+}
+
+bool sb_check_any_measured(const struct sb_results *results, struct sb_error *error)
+{
     SB_JSON_EACH (row, results->rows)
         if (sb_json_get(row, "check"))
             return true;
@@ -172,6 +180,12 @@ void sb_row_set_supported(cJSON *row)
     sb_json_add_string(row, "status", "supported");
 }
 
+void sb_row_set_inconclusive(cJSON *row, const char *reason)
+{
+    sb_json_add_string(row, "status", "inconclusive");
+    sb_json_add_string(row, "reason", reason);
+}
+
 bool sb_row_excuse(cJSON *row, const struct sb_error *error)
 {
     if (error->kind != SB_ERROR_UNSUPPORTED)
@@ -181,23 +195,24 @@ bool sb_row_excuse(cJSON *row, const struct sb_error *error)
     return true;
 }
 
-static void write_reason(const struct sb_results *results, const char *reason, FILE *stream)
+static void write_reason(const struct sb_results *results, const char *column, const char *reason,
+                         FILE *stream)
 {
     struct sb_arena arena = {0};
-    struct sb_strings bindings = {0};
+    struct sb_strings values = {0};
     struct sb_text list = {0};
     SB_JSON_EACH (row, results->rows) {
-        const char *binding = sb_json_get_text(row, "binding");
+        const char *value = sb_json_get_text(row, column);
         if (strcmp(sb_json_get_text(row, "reason"), reason) == 0 &&
-            !sb_strings_contain(&bindings, binding))
-            sb_strings_add(&bindings, binding, &arena);
+            !sb_strings_contain(&values, value))
+            sb_strings_add(&values, value, &arena);
     }
-    sb_text_add_list(&list, &bindings);
+    sb_text_add_list(&list, &values);
     fprintf(stream, "%s: %s\n", sb_text_finish(&list, &arena), reason);
     sb_arena_release(&arena);
 }
 
-void sb_sharing_write_reasons(const struct sb_results *results, FILE *stream)
+static void write_reasons(const struct sb_results *results, const char *column, FILE *stream)
 {
     struct sb_arena arena = {0};
     struct sb_strings written = {0};
@@ -208,12 +223,22 @@ void sb_sharing_write_reasons(const struct sb_results *results, FILE *stream)
         if (!written.count)
             fputc('\n', stream);
         sb_strings_add(&written, reason, &arena);
-        write_reason(results, reason, stream);
+        write_reason(results, column, reason, stream);
     }
     sb_arena_release(&arena);
 }
 
+void sb_sharing_write_reasons(const struct sb_results *results, FILE *stream)
+{
+    write_reasons(results, "binding", stream);
+}
+
 void sb_sharing_show(const struct sb_results *results, FILE *stream)
+{
+    sb_show_supported(results, "binding", stream);
+}
+
+void sb_show_supported(const struct sb_results *results, const char *column, FILE *stream)
 {
     struct sb_results supported = {.columns = results->columns, .rows = sb_json_array()};
     SB_JSON_EACH (row, results->rows)
@@ -222,5 +247,5 @@ void sb_sharing_show(const struct sb_results *results, FILE *stream)
     if (sb_json_first(supported.rows))
         sb_results_write_table(&supported, stream);
     sb_results_release(&supported);
-    sb_sharing_write_reasons(results, stream);
+    write_reasons(results, column, stream);
 }

@@ -38,6 +38,9 @@ size_t sb_promise_bindings(struct sb_promise *promise, int choice);
 /* Checks the parameter `name`, a size in whole grains. */
 bool sb_check_shared_size(const char *name, uint64_t bytes, struct sb_error *error);
 
+/* Checks that 'min_size' is not above 'max_size'. */
+bool sb_check_size_order(uint64_t min_bytes, uint64_t max_bytes, struct sb_error *error);
+
 struct sb_sweep {
     uint64_t min_bytes, max_bytes;
 };
@@ -55,8 +58,11 @@ struct sb_sides {
     struct sb_results *results;
 };
 
-/* Visits each device that `text` names, with a CPU engine of `threads` beside it. If no row has
- * been checked by the end, that is an SB_ERROR_UNSUPPORTED. */
+/* An SB_ERROR_UNSUPPORTED if no row has been checked. */
+bool sb_check_any_measured(const struct sb_results *results, struct sb_error *error);
+
+/* Visits each device that `text` names, with a CPU engine of `threads` beside it, and checks that.
+ */
 bool sb_sides_visit(const char *text, size_t threads,
                     bool (*visit)(struct sb_sides *sides, struct sb_error *error),
                     const void *params, struct sb_results *results, struct sb_error *error);
@@ -83,16 +89,18 @@ bool sb_sides_reach(struct sb_sides *sides, const struct simrt_shared *shared,
 /* With SB_DEVICE_COLUMNS and SB_BINDING_COLUMN filled. */
 cJSON *sb_sides_add_row(const struct sb_sides *sides, enum simrt_binding binding);
 
-/* Each fills SB_SUPPORT_COLUMNS; the second only for an SB_ERROR_UNSUPPORTED, and says if it did.
- */
+/* Each fills SB_SUPPORT_COLUMNS; the last only for an SB_ERROR_UNSUPPORTED, and says if it did. */
 void sb_row_set_supported(cJSON *row);
+void sb_row_set_inconclusive(cJSON *row, const char *reason);
 bool sb_row_excuse(cJSON *row, const struct sb_error *error);
 
 /* Each reason once, with the bindings that it applies to. */
 void sb_sharing_write_reasons(const struct sb_results *results, FILE *stream);
 
-/* A table of the supported rows, and those reasons for the rest. */
+/* A table of the supported rows, and those reasons for the rest; or with another column's values.
+ */
 void sb_sharing_show(const struct sb_results *results, FILE *stream);
+void sb_show_supported(const struct sb_results *results, const char *column, FILE *stream);
 
 /* clang-format off */
 #define SB_BINDING_KEY(params_type)                                                                \

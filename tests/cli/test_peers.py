@@ -1,5 +1,6 @@
 """manifests/peers.json and tools/peer_ratios.py, with scripts in place of the programs."""
 
+import os
 import subprocess
 import sys
 
@@ -18,12 +19,13 @@ def rival(name, rate, unit, then="true"):
 def test_a_peer_that_is_not_on_path_is_skipped(simbench, tmp_path):
     simbench("run", "--manifest", REPO / "manifests" / "peers.json", "--case", "*GB", "--case",
              "gpu-babelstream.*", "--case", "*.cublas-*", "--case", "storage-*-4096.*",
+             "--case", "*.nvbandwidth",
              "--repetitions", "1", "--execute", "--run-id", "peers",
              env={**NO_GPU, "PATH": str(tmp_path)}, status=1)
     rows = (tmp_path / "simbench-results" / "peers" / "cases.csv").read_text().splitlines()[1:]
     assert len(rows) > 20 and all("SKIP_PRECONDITION" in row for row in rows)
-    assert all(any(peer in row for peer in ["likwid-bench", "cuda-stream", "bare-cublas", "fio"])
-               for row in rows)
+    peers = ["likwid-bench", "cuda-stream", "bare-cublas", "fio", "nvbandwidth"]
+    assert all(any(peer in row.partition("SKIP")[2] for peer in peers) for row in rows)
 
 
 def test_ratios_are_paired_by_repetition_and_the_fastest_peer_comes_first(simbench):
@@ -56,6 +58,54 @@ def test_storage_is_compared_by_its_mean(simbench):
     assert [" ".join(line.split()) for line in run_ratios(archive).stdout.splitlines()] == [
         "storage-a: simbench 1000.0 [1000.0, 1000.0] MB/s",
         "fio 2000.0 [2000.0, 2000.0] ratio 0.500 [0.500, 0.500]"]
+
+
+NVBANDWIDTH = """#!/bin/sh
+# Two GPUs, as version 0.8 lays them out. The first's rate follows from the test's name.
+printf 'nvbandwidth Version: v0.8\\n\\nDevice 0: X1 (00000000:19:00)\\nDevice 1: X1\\n\\n'
+shift 3
+for name; do
+    case $name in
+        host_to_device_bi*ce) rate=30.00 ;; device_to_host_bi*ce) rate=40.00 ;;
+        *_bi*sm) rate=20.00 ;; *_ce) rate=50.00 ;; *_sm) rate=25.00 ;;
+    esac
+    printf 'Running %s.\\nmemcpy CPU(row) -> GPU(column) bandwidth (GB/s)\\n' "$name"
+    printf '  %10s%10s\\n%2s%10s%10s\\n\\nSUM %s 999.00\\n\\n' 0 1 0 $rate 7.00 "$name"
+done
+"""
+
+
+def test_nvbandwidth_is_read_for_the_first_gpu_and_doubled_both_ways(simbench, tmp_path):
+    (tmp_path / "nvbandwidth").write_text(NVBANDWIDTH)
+    (tmp_path / "nvbandwidth").chmod(0o755)
+    peers = parse_json((REPO / "manifests" / "peers.json").read_text())
+    entry = {**peers["catalog"]["nvbandwidth"], "requires": {}, "repetitions": 1,
+             "env": {"PATH": f"{tmp_path}:{os.environ['PATH']}"}}
+    theirs = [{**entry, **{key: value for key, value in each.items() if key != "use"}}
+              for each in peers["platforms"]["local"]["cases"] if each["use"] == "nvbandwidth"]
+    expected = {"host_to_device-copy_engine": 50, "host_to_device-pending": 50,
+                "device_to_host-copy_engine": 50, "device_to_host-kernel": 25,
+                "host_both_ways-copy_engine": 70, "host_both_ways-kernel": 40}
+    archive = simbench.campaign(manifest_of(*(
+        case(f"transfer-{work}.simbench", f"echo rate {2 * rate}", metrics=[metric(unit="GB/s")])
+        for work, rate in expected.items()), *theirs))
+    assert [" ".join(line.split()) for line in run_ratios(archive).stdout.splitlines()] == [
+        line for work, rate in expected.items() for line in (
+            f"transfer-{work}: simbench {2 * rate}.0 [too few] GB/s",
+            f"nvbandwidth {rate}.0 [too few] ratio 2.000 [too few]")]
+
+
+def test_a_staged_copy_is_compared_with_cudamemcpy_of_the_same_memory(simbench):
+    plan = simbench("plan", "--manifest", REPO / "manifests" / "peers.json", "--case", "*-staged.*",
+                    "--repetitions", "1", "--json")
+    ids = [each["id"] for each in parse_json(plan.stdout)["cases"]]
+    archive = simbench.campaign(manifest_of(*(
+        case(name, f"echo rate {10 if name.endswith('.pageable') else 40}",
+             metrics=[metric(unit="GB/s")]) for name in ids)))
+    assert [" ".join(line.split()) for line in run_ratios(archive).stdout.splitlines()] == [
+        line for route in ["host_to_device", "device_to_host"] for line in (
+            f"transfer-{route}-staged: simbench 40.0 [too few] GB/s",
+            "cudaMemcpy 10.0 [too few] ratio 4.000 [too few]")]
 
 
 def test_fio_is_asked_for_the_same_reads_in_each_of_the_48_rows(simbench):

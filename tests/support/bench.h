@@ -84,4 +84,12 @@ static inline void bench_assert_recorded(const struct bench *bench, size_t rows)
     sb_judgement_release(&judgement);
 }
 
+static inline void bench_assert_rejected(const struct bench *bench, const char *cause)
+{
+    struct sb_judgement judgement = bench_judge(bench, &bench->results);
+    ck_assert_msg(judgement.violation_count, "the contract accepts a wrong %s", cause);
+    assert_contains(judgement.violations[0].message, cause);
+    sb_judgement_release(&judgement);
+}
+
 #endif

@@ -3,10 +3,8 @@
 #ifndef SB_TESTS_SHARING_CONFORMANCE_H
 #define SB_TESTS_SHARING_CONFORMANCE_H
 
-#include "tests/support/bench.h"
+#include "tests/support/device_bench.h"
 #include "workloads/sharing.h"
-
-#define ON_GPU (strcmp(DEVICE, "cpu") != 0)
 
 /* Brief runs of each workload. Whatever the host's load, each gives figures. */
 #define PROBE "probe"
@@ -14,29 +12,6 @@
 #define BIND "bind max_size=64KiB max_time=1ms"
 #define ACCESS "access size=68KiB threads=1 max_time=1ms"
 #define CONTENTION "contention size=68KiB threads=1 window=1ms rounds=6 min_overlap=0"
-
-static void run_line(struct bench *bench, const char *line)
-{
-    char whole[256];
-    snprintf(whole, sizeof whole, "%s device=%s", line, DEVICE);
-    setenv("HWLOC_SYNTHETIC", "core:2 pu:1", 1);
-    bench_prepare(bench, whole);
-    bench->ran = bench->workload->run(bench->params, &bench->results, &bench->error);
-    ck_assert_msg(bench->ran, "%s", bench->error.message);
-}
-
-static bool holds(const cJSON *row, const char *column, const char *text)
-{
-    return strcmp(sb_json_get_text(row, column), text) == 0;
-}
-
-static size_t count_rows(const struct bench *bench, const char *column, const char *text)
-{
-    size_t count = 0;
-    SB_JSON_EACH (row, bench->results.rows)
-        count += holds(row, column, text);
-    return count;
-}
 
 static void assert_refused(const void *result, const struct simrt_error *fault)
 {

@@ -9,8 +9,10 @@
 
 #ifdef SB_HAVE_CUDA
 #define DEVICE "cuda"
+#include "kernels/transfer.h"
 #include "kernels/visibility.h"
 #include "tests/support/sharing_conformance.h"
+#include "tests/support/transfer_conformance.h"
 
 enum {
     RANGES = 256,
@@ -84,9 +86,44 @@ int sb_cuda_visibility(const void *job, void *stream)
     return lacks_code;
 }
 
+static unsigned gpus = 1;
+static int numa_node = -1;
+static bool lacks_link;
+static ptrdiff_t copy_excess_bytes; /* how wrong the copy kernel is */
+static uint64_t churn_excess_rounds;
+
+int sb_cuda_copy(const void *job, void *stream)
+{
+    const struct sb_copy_job *own = job;
+    (void)stream;
+    ck_assert(own->blocks && own->bytes % SB_COPY_GRAIN_BYTES == 0);
+    find_range(own->source, own->bytes);
+    find_range(own->target, own->bytes);
+    memcpy(own->target, own->source, own->bytes + (size_t)copy_excess_bytes);
+    return lacks_code;
+}
+
+int sb_cuda_churn(const void *job, void *stream)
+{
+    struct sb_churn_job own = *(const struct sb_churn_job *)job;
+    (void)stream;
+    find_range(own.words, own.count * sizeof *own.words);
+    own.rounds += churn_excess_rounds;
+    sb_cpu_churn(&own, 0, 1);
+    return 0;
+}
+
 static bool count_devices(unsigned *count, struct simrt_error *error)
 {
-    return simrt_cpu_operations.count(count, error);
+    (void)error;
+    *count = gpus;
+    return true;
+}
+
+static bool link_to(struct simrt_engine *engine, unsigned other_device, struct simrt_error *error)
+{
+    ck_assert(other_device < gpus && other_device != engine->info.device);
+    return !lacks_link || SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "no direct link");
 }
 
 static bool open_engine(struct simrt_engine *engine, const struct simrt_engine_options *options,
@@ -98,6 +135,7 @@ static bool open_engine(struct simrt_engine *engine, const struct simrt_engine_o
     engine->info.max_repeats = 256;
     engine->info.multiprocessors = 1;
     engine->info.shares_managed = true;
+    engine->info.numa_node = numa_node;
     engine->info.pending_binding = SIMRT_PINNED;
     engines++;
     return true;
@@ -195,6 +233,7 @@ const struct simrt_operations simrt_cuda_operations = {
     .wait = finish,
     .time = time_task,
     .copy = copy_now,
+    .connect = link_to,
     .launch_copy = launch_copy,
 };
 
@@ -210,8 +249,91 @@ START_TEST(visibility_does_not_pass_on_the_cpu_alone_where_no_kernel_runs)
 }
 END_TEST
 
+START_TEST(each_gpu_copies_with_the_next_or_the_named_one)
+{
+    struct bench bench;
+    gpus = 3;
+    bench_prepare(&bench, _i ? TRANSFER " device=cuda:all method=kernel max_size=16 peer=cuda:1"
+                             : TRANSFER " device=cuda:all method=kernel max_size=16");
+    bench.ran = bench.workload->run(bench.params, &bench.results, &bench.error);
+    bench_assert_recorded(&bench, _i ? 15 : 18);
+    SB_JSON_EACH (row, bench.results.rows) {
+        const char *next = holds(row, "device", "cuda:0")   ? "cuda:1"
+                           : holds(row, "device", "cuda:1") ? "cuda:2"
+                                                            : "cuda:0";
+        if (!strstr(sb_json_get_text(row, "route"), "peer"))
+            ck_assert(holds(row, "peer", ""));
+        else if (_i && holds(row, "device", "cuda:1"))
+            ck_assert(holds(row, "reason", "the peer is the device itself"));
+        else
+            ck_assert(holds(row, "peer", _i ? "cuda:1" : next));
+    }
+    bench_release(&bench);
+}
+END_TEST
+
+START_TEST(a_peer_that_is_absent_or_has_no_link_leaves_rows_with_the_reason)
+{
+    struct bench bench;
+    gpus = 1 + (unsigned)_i;
+    lacks_link = true;
+    run_line(&bench, TRANSFER " method=copy_engine max_size=16");
+    bench_assert_recorded(&bench, 4);
+    ck_assert_uint_eq(count_rows(&bench, "reason",
+                                 _i ? "no direct link" : "it needs two GPUs, and CUDA sees one"),
+                      3);
+    bench_release(&bench);
+}
+END_TEST
+
+/* The host of run_line has one node, number 0. */
+START_TEST(a_row_says_whether_its_pages_lie_on_the_gpus_node)
+{
+    struct bench bench;
+    numa_node = _i - 1;
+    run_line(&bench, TRANSFER " route=host_both_ways max_size=16");
+    bench_assert_recorded(&bench, 2);
+    const char *const verdicts[] = {"unknown", "local", "remote"};
+    ck_assert_uint_eq(count_rows(&bench, "numa", verdicts[_i]), 2);
+    ck_assert_double_eq(sb_json_get_number(bench.results.rows->child, "host_node"), 0);
+    bench_release(&bench);
+}
+END_TEST
+
+START_TEST(a_kernel_that_is_slightly_wrong_fails_its_rows_and_no_others)
+{
+    const char *const causes[] = {"the copy: at offset 48", "the copy: past the end",
+                                  "the arithmetic: at offset 0"};
+    struct bench bench;
+    copy_excess_bytes = _i == 0 ? -16 : _i == 1 ? 16 : 0;
+    churn_excess_rounds = _i == 2;
+    run_line(&bench, TRANSFER " route=device_to_host min_size=64 max_size=64");
+    ck_assert_uint_eq(count_rows(&bench, "check", "passed"), 5);
+    assert_contains(bench.results.failure.message, causes[_i]);
+    bench_release(&bench);
+}
+END_TEST
+
+START_TEST(a_launch_that_fails_ends_the_run_and_names_its_row)
+{
+    struct bench bench;
+    lacks_code = true;
+    bench_run(&bench, DEVICE, "transfer route=host_both_ways min_overlap=0 max_size=16");
+    ck_assert(!bench.ran && cJSON_GetArraySize(bench.results.rows) == 1);
+    assert_contains(bench.error.message, "host_both_ways by kernel, 16 B: no kernel image");
+    bench_release(&bench);
+}
+END_TEST
+
 void sb_test_register(TCase *tests)
 {
+    register_transfer(tests);
+    tcase_add_loop_test(tests, each_gpu_copies_with_the_next_or_the_named_one, 0, 2);
+    tcase_add_loop_test(tests, a_peer_that_is_absent_or_has_no_link_leaves_rows_with_the_reason, 0,
+                        2);
+    tcase_add_loop_test(tests, a_row_says_whether_its_pages_lie_on_the_gpus_node, 0, 3);
+    tcase_add_loop_test(tests, a_kernel_that_is_slightly_wrong_fails_its_rows_and_no_others, 0, 3);
+    tcase_add_test(tests, a_launch_that_fails_ends_the_run_and_names_its_row);
     register_sharing(tests);
     tcase_add_test(tests, visibility_does_not_pass_on_the_cpu_alone_where_no_kernel_runs);
 }

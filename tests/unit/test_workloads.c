@@ -41,14 +41,6 @@ START_TEST(a_gpu_case_is_described_without_a_gpu)
 }
 END_TEST
 
-static void assert_rejected(const struct bench *bench, const char *cause)
-{
-    struct sb_judgement judgement = bench_judge(bench, &bench->results);
-    ck_assert_msg(judgement.violation_count, "the contract accepts a wrong %s", cause);
-    assert_contains(judgement.violations[0].message, cause);
-    sb_judgement_release(&judgement);
-}
-
 static const char *const damage[][2] = {
     {"check", "failed"},    {"gb_per_s", "0"},    {"gb_per_s", ""},
     {"gb_per_s", "inf"},    {"gb_per_s_low", ""}, {"size_bytes", "4088"},
@@ -65,7 +57,7 @@ START_TEST(the_contract_rejects_a_row_that_is_not_what_was_asked)
     cJSON *row = bench.results.rows->child;
     cJSON_DeleteItemFromObjectCaseSensitive(row, damage[_i][0]);
     sb_json_add_string(row, damage[_i][0], damage[_i][1]);
-    assert_rejected(&bench, damage[_i][0]);
+    bench_assert_rejected(&bench, damage[_i][0]);
     bench_release(&bench);
 }
 END_TEST
@@ -75,7 +67,7 @@ START_TEST(the_contract_counts_rows)
     struct bench bench;
     bench_run(&bench, "cpu", _i ? "stream size=4KiB" : "latency max_size=16KiB");
     cJSON_DeleteItemFromArray(bench.results.rows, 2);
-    assert_rejected(&bench, "rows");
+    bench_assert_rejected(&bench, "rows");
     bench_release(&bench);
 }
 END_TEST

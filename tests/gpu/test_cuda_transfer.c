@@ -1,0 +1,58 @@
+/* The `transfer` workload with a real GPU. Each test starts CUDA anew. */
+#define DEVICE "cuda"
+#include "tests/support/transfer_conformance.h"
+#include "workloads/transfer_course.h"
+
+/* The workload takes only the fastest grid. These sizes end in each of the kernel's two loops. */
+START_TEST(the_copy_kernel_is_right_on_any_grid)
+{
+    const size_t tile = (size_t)SB_COPY_BLOCK_THREADS * SB_COPY_GRAIN_BYTES;
+    const size_t sizes[] = {16, 12 * tile - 16, 12 * tile, 36 * tile + 16, 4000 * tile + 48};
+    const unsigned grids[] = {1, 3, 132, 4001};
+    struct sb_crew crew = {.own = {{.choice = {SIMRT_CUDA}}}};
+    struct sb_error error;
+    ck_assert_msg(sb_device_open(crew.own, 0, &error), "%s", error.message);
+    for (size_t i = 0; i < SB_COUNT(sizes) * SB_COUNT(grids); i++) {
+        struct sb_passage passage;
+        struct sb_leg *leg = passage.legs;
+        const struct sb_course course = {i % 2 ? SB_HOST_TO_DEVICE : SB_DEVICE_TO_HOST,
+                                         SB_BY_KERNEL};
+        bool ok = sb_passage_open(&passage, &crew, course, sizes[i % SB_COUNT(sizes)], i, &error);
+        leg->kernel.blocks = grids[i / SB_COUNT(sizes)];
+        ck_assert_msg(ok && sb_end_poison(&leg->target, leg->words, &error) &&
+                          sb_device_run(leg->device, &leg->task, &error) &&
+                          sb_end_check(&leg->target, leg->words, &error),
+                      "%s", error.message);
+        sb_passage_release(&passage);
+    }
+    sb_device_release(crew.own);
+}
+END_TEST
+
+START_TEST(the_hosts_clock_needs_no_asynchronous_launch)
+{
+    struct bench bench;
+    setenv("CUDA_LAUNCH_BLOCKING", "1", 1);
+    run_line(&bench, TRANSFER " route=host_to_device max_size=16 clock=host");
+    bench_assert_recorded(&bench, 6);
+    bench_release(&bench);
+}
+END_TEST
+
+START_TEST(a_size_past_32_bits_is_exact)
+{
+    struct bench bench;
+    run_line(&bench, TRANSFER " route=device_to_host method=kernel min_size=4294967312"
+                              " max_size=4294967312");
+    bench_assert_recorded(&bench, 1);
+    bench_release(&bench);
+}
+END_TEST
+
+void sb_test_register(TCase *tests)
+{
+    register_transfer(tests);
+    tcase_add_test(tests, the_copy_kernel_is_right_on_any_grid);
+    tcase_add_test(tests, the_hosts_clock_needs_no_asynchronous_launch);
+    tcase_add_test(tests, a_size_past_32_bits_is_exact);
+}
