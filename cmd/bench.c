@@ -109,14 +109,18 @@ static void say(void *context, const char *line)
     sb_hang_guard_feed();
 }
 
+static bool uses_sink(const struct sb_workload *workload)
+{
+    return workload->series || workload->streams;
+}
+
 static bool run_guarded(const struct sb_workload *workload, const void *params,
                         struct sb_results *results, struct sb_error *error)
 {
-    if (workload->series) {
+    if (uses_sink(workload))
         sb_signals_catch();
-        if (!sb_hang_guard_start(sb_series_quiet_limit_s(params), error))
-            return false;
-    }
+    if (workload->series && !sb_hang_guard_start(sb_series_quiet_limit_s(params), error))
+        return false;
     bool ran = workload->run(params, results, error);
     sb_hang_guard_pause();
     return ran;
@@ -125,7 +129,7 @@ static bool run_guarded(const struct sb_workload *workload, const void *params,
 static bool finish_csv(struct destination *csv, const struct sb_workload *workload,
                        const struct sb_results *results, struct sb_error *error)
 {
-    if (workload->series)
+    if (uses_sink(workload))
         return !csv->stream || csv->stream == stdout || fclose(csv->stream) == 0 ||
                SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot write '%s'", csv->path);
     if (!results->rows || !csv->path)

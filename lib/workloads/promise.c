@@ -48,6 +48,16 @@ void sb_promise_range(struct sb_promise *promise, const char *column, uint64_t m
     sb_json_add_integer(rule, "max", (int64_t)max);
 }
 
+void sb_promise_absent(struct sb_promise *promise, const struct sb_column *columns,
+                       const char *first, const char *last)
+{
+    while (strcmp(columns->name, first) != 0)
+        columns++;
+    do
+        sb_json_add_bool(sb_json_add_object(promise->rules, columns->name), "absent", true);
+    while (strcmp(columns++->name, last) != 0);
+}
+
 void sb_promise_nullable(struct sb_promise *promise, const char *column)
 {
     sb_json_add_bool(member(promise->rules, column, sb_json_add_object), "nullable", true);
@@ -108,7 +118,8 @@ double sb_workload_duration_s(const struct sb_workload *workload, const void *pa
 static void add_rule(cJSON *columns, const struct sb_column *column, const cJSON *promised)
 {
     cJSON *rule = sb_json_add_object(columns, column->name);
-    sb_json_add_string(rule, "type", sb_column_type_name(column));
+    if (!sb_json_get(promised, "absent"))
+        sb_json_add_string(rule, "type", sb_column_type_name(column));
     SB_JSON_EACH (item, promised)
         sb_json_add(rule, item->string, sb_json_copy(item));
     if (promised)
@@ -159,11 +170,11 @@ static void add_artifact(cJSON *artifacts, const struct sb_workload *workload,
         }
     }
     int64_t rows = (int64_t)promise->rows_per_device;
-    if (device->all || workload->series)
+    if (device->all || promise->is_series)
         sb_json_add_integer(sb_json_add_object(artifact, "rows"), "min", rows);
     else
         sb_json_add_integer(artifact, "rows", rows);
-    if (!workload->series)
+    if (!promise->is_series)
         add_coordinates(artifact, "unique", workload, device);
 }
 
@@ -174,7 +185,7 @@ static const char *add_metrics(cJSON *metrics, const struct sb_workload *workloa
 {
     const char *unit = NULL;
     for (const struct sb_column *column = workload->columns; column->name; column++) {
-        if (!column->metric)
+        if (!column->metric || sb_json_get(sb_json_get(promise->rules, column->name), "absent"))
             continue;
         cJSON *metric = sb_json_add_object(metrics, NULL);
         sb_json_add_string(metric, "name", column->metric);

@@ -8,6 +8,7 @@
 struct sb_promise {
     const char *device; /* as --device takes it */
     size_t rows_per_device;
+    bool is_series; /* there may be more rows, and their coordinates repeat */
     /* The rows have SB_SUPPORT_COLUMNS, and only supported ones have the columns after those. */
     bool may_skip;
     double duration_s; /* see sb_workload_duration_s */
@@ -25,6 +26,10 @@ void sb_promise_integer(struct sb_promise *promise, const char *column, uint64_t
 
 /* The column holds integers within these bounds. */
 void sb_promise_range(struct sb_promise *promise, const char *column, uint64_t min, uint64_t max);
+
+/* The columns from `first` to `last` are empty, and so are no metrics. */
+void sb_promise_absent(struct sb_promise *promise, const struct sb_column *columns,
+                       const char *first, const char *last);
 
 /* The column may be empty too. */
 void sb_promise_nullable(struct sb_promise *promise, const char *column);

@@ -79,6 +79,7 @@ void sb_series_promise(const struct sb_series *series, const void *params,
             sb_promise_text(promise, series->kind_column, series->kinds[kind]);
     promise->device = own->device;
     promise->rows_per_device = (size_t)__builtin_popcount(certain);
+    promise->is_series = true;
     promise->duration_s = own->duration_s;
     promise->result_scope = sb_scope_names[SIMRT_CLOCK_HOST];
     promise->timing_boundary = "the host's clock over a whole row, with its checks and rests";

@@ -15,7 +15,8 @@ START_TEST(every_default_parses_and_every_row_has_help)
             ck_assert_ptr_nonnull(column->help);
         ck_assert(sb_workload_check(*each, params, &error));
         ck_assert(!sb_workload_needs_gpu(*each, params));
-        ck_assert_double_eq(sb_workload_duration_s(*each, params), (*each)->series ? 60 : 0);
+        ck_assert_double_eq(sb_workload_duration_s(*each, params),
+                            (*each)->series || (*each)->streams ? 60 : 0);
     }
     sb_arena_release(&arena);
 }

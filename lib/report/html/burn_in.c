@@ -1,4 +1,4 @@
-/* The rows of `burn` and `memtest` over time. */
+/* The rows of `burn`, `memtest` and `pipeline` over time. */
 #include <math.h>
 #include <string.h>
 

@@ -198,9 +198,11 @@ static void put_remarks(struct sb_page *page, const struct sb_trial *trial, cons
     sb_page_left_out(page, MOST_REMARKS, warnings.count, "warnings", "soak.json has them all.");
 }
 
+/* A workload that streams may be a probe, unless it is soaked. */
 static bool is_burn_in(const struct sb_case_evidence *result)
 {
-    return result->definition->workload && result->definition->workload->series;
+    const struct sb_workload *workload = result->definition->workload;
+    return workload && (workload->series || (workload->streams && result->definition->soak));
 }
 
 static void put_soak(struct sb_page *page, const struct soak *soak)
