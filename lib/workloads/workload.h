@@ -52,9 +52,7 @@ struct sb_workload {
     bool (*run)(const void *params, struct sb_results *results, struct sb_error *error);
     /* Set where the rows are a time series, of any length: see series.h. */
     const struct sb_series *series;
-    /* Set where it has no `series`, but like one gives its rows to the sink and obeys a stop
-     * request.
-     */
+    /* Set where it has no `series`, but gives its rows to the sink and obeys a stop request. */
     bool streams;
     /* The text parameter, if any, that names a second file for the contract. It has a default. */
     const char *artifact_param;

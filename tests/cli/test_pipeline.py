@@ -131,6 +131,22 @@ def test_a_stall_is_blamed_on_the_process_that_stands_still(simbench, role):
     assert_blamed(simbench, children, role, "process_stalled")
 
 
+def test_each_descriptor_that_is_refused_ends_it_with_that_cause(simbench):
+    """Each shared buffer and event takes one, and so does an import."""
+    for limit in range(12, 64):
+        result = simbench(*SMALL, "--duration", "1ms", "--ingress", "16", status=None,
+                          under=["prlimit", f"--nofile={limit}"])
+        if result.returncode == 0:
+            break
+        document = summary(simbench)
+        assert (result.returncode, document["shutdown"]) == (3, "error")
+        assert re.match(f"the {document['failed_process']} on cpu: .*Too many open files",
+                        document["reason"])
+        assert not any(is_running(each["pid"]) for each in document["processes"].values())
+    assert limit > 16
+    assert_drained(simbench, "normal")
+
+
 def test_the_children_die_with_their_parent(simbench):
     process = simbench.start(*ENDLESS)
     children = under_way(simbench, process.stderr)
@@ -174,10 +190,11 @@ def test_the_monitor_tells_which_process_died(simbench, role):
     assert_blamed(simbench, children, role, "process_died")
 
 
-def test_the_monitor_sees_a_stall(simbench):
+@EITHER
+def test_the_monitor_sees_a_stall(simbench, role):
     process, archive = start_soak(simbench, "--stall-timeout", "4s", "--progress", "rows.csv")
     children = under_way(simbench, process.stderr)
-    os.kill(children["learner"], signal.SIGSTOP)
+    os.kill(children[role], signal.SIGSTOP)
     simbench.finish(process, 1)
     assert archive.soak()["classification"] == "stall"
     assert not any(map(is_running, children.values()))

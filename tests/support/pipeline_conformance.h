@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/process_tree.h"
+#include "base/signals.h"
 #include "tests/support/series_bench.h"
 
 #define SUMMARY "work/summary.json"
@@ -69,6 +70,28 @@ START_TEST(a_damaged_or_lost_batch_fails)
 }
 END_TEST
 
+static bool stop_once_blocked(void *context, const cJSON *row, struct sb_error *error)
+{
+    if (sb_json_get(row, "blocked")->valuedouble > 0)
+        raise(SIGTERM);
+    return capture_row(context, row, error);
+}
+
+START_TEST(a_full_ingress_blocks_and_loses_nothing)
+{
+    sb_signals_catch();
+    prepare_pipeline("duration=1h interval=10ms envs=37 ring=4 ingress=2 epochs=1000");
+    bench.results.sink.put_row = stop_once_blocked;
+    run_pipeline("signal", "");
+    const cJSON *whole = bench.results.rows->child;
+    ck_assert_double_eq(sb_json_get(whole, "high_water")->valuedouble, 2);
+    ck_assert_double_eq(sb_json_get(whole, "released")->valuedouble,
+                        sb_json_get(whole, "published")->valuedouble);
+    ck_assert_str_eq(sb_json_get_text(whole, "check"), "passed");
+    capture_release(&capture, &bench);
+}
+END_TEST
+
 static const char *victim;
 static int blow;
 
@@ -103,6 +126,7 @@ static void register_pipeline_conformance(TCase *tests)
 {
     tcase_add_loop_test(tests, any_shape_drains_and_meets_its_contract, 0, 3);
     tcase_add_loop_test(tests, a_damaged_or_lost_batch_fails, 0, 2);
+    tcase_add_test(tests, a_full_ingress_blocks_and_loses_nothing);
     tcase_add_loop_test(tests, a_death_ends_both, 0, 2);
 }
 

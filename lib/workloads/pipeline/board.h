@@ -98,8 +98,8 @@ static inline bool sb_ending_is_clean(const struct sb_ending *ending)
     return ending->shutdown <= SB_SHUTDOWN_SIGNAL;
 }
 
-/* The whole life of a child. It returns only if all went well. */
-void sb_pipeline_serve(struct sb_board *board, enum sb_role role);
+/* The whole life of a child. It exits if all went well, and else waits to be killed. */
+_Noreturn void sb_pipeline_serve(struct sb_board *board, enum sb_role role);
 
 /* Starts both children, gives the rows, and returns when neither is left. */
 void sb_pipeline_supervise(struct sb_board *board, struct sb_results *results,

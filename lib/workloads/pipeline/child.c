@@ -81,6 +81,17 @@ static bool create_events(struct sb_child *child, enum sb_stage stage)
     return true;
 }
 
+/* Or a batch that an earlier run left there could pass for one that this run lost. */
+static bool empty_ingress(struct sb_child *child)
+{
+    const uint64_t none = 0;
+    size_t batch_bytes = batch_words(&child->board->params) * WORD_BYTES;
+    for (size_t at = 0; at < child->ingress.bytes; at += batch_bytes)
+        if (!simrt_buffer_upload(&child->ingress, at, &none, sizeof none, &child->fault))
+            return false;
+    return true;
+}
+
 static bool fill_collector(struct sb_child *child, struct sb_error *error)
 {
     struct sb_board *board = child->board;
@@ -93,7 +104,8 @@ static bool fill_collector(struct sb_child *child, struct sb_error *error)
         !simrt_buffer_export(&child->ring, device->engine, ring_bytes, &board->ring,
                              &child->fault) ||
         !simrt_buffer_export(&child->ingress, device->engine, ingress_bytes, &board->ingress,
-                             &child->fault))
+                             &child->fault) ||
+        !empty_ingress(child))
         return sb_child_fail(child, error);
     for (uint64_t group = 0; group < board->flow.ring; group++) {
         const struct sb_pipeline_job job = sb_child_job(child, group);

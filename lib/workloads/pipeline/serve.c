@@ -194,8 +194,9 @@ void sb_pipeline_serve(struct sb_board *board, enum sb_role role)
 {
     struct sb_child child = {.board = board, .role = role};
     struct sb_seat *seat = &board->seats[role];
+    /* Not a companion's _exit: CUDA's exit handlers must run, and a leak checker's. */
     if (live(&child, seat, &seat->error))
-        return;
+        exit(EXIT_SUCCESS);
     seat->failed = true;
     /* The other may still use what this one exported, and the supervisor ends both. */
     for (;;)

@@ -69,6 +69,7 @@ static void learn(void *board, int channel)
 
 static bool start_children(struct supervisor *supervisor)
 {
+    fflush(NULL); /* or each child would write again what is buffered */
     for (enum sb_role role = 0; role < SB_ROLES; role++) {
         struct sb_companion *child = &supervisor->children[role];
         if (!sb_companion_start(child, sb_role_names[role], role == SB_COLLECTOR ? collect : learn,
