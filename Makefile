@@ -41,7 +41,7 @@ say = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;)
 update = if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 
 .PHONY: all smoke docs clean help FORCE
-all: $(PROGRAM) ## build the program; CUDA=0 leaves out the GPU code
+all: $(PROGRAM) ## build the program and libsimrt; CUDA=0 leaves out the GPU code
 
 smoke: $(PROGRAM) ## run the default campaign
 	$(PROGRAM) run --execute
@@ -63,7 +63,7 @@ $(LIBRARY): $(LIB_OBJECTS)
 
 $(BUILD)/%.o: %.c $(BUILD)/settings
 	@mkdir -p $(@D)
-	$(call say,CC)$(CC) $(SB_CPPFLAGS) $(CUDA_CPPFLAGS) $(CPPFLAGS) $(SB_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(call say,CC)$(CC) $(SB_CPPFLAGS) $(CUDA_CPPFLAGS) $(CPPFLAGS) $(SB_CFLAGS) $(PIC) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/embedded.o: $(BUILD)/embedded.c $(BUILD)/settings
 	$(call say,CC)$(CC) -Ilib $(CFLAGS) -c -o $@ $<
@@ -77,6 +77,6 @@ $(BUILD)/settings: FORCE | $(filter deps deps-build deps-integration,$(MAKECMDGO
 	@mkdir -p $(@D)
 	@printf '%s\n' '$(subst ','',$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(WARNINGS) $(CUDA_SETTINGS))' > $@.new && $(update)
 
-include mk/support.mk mk/test.mk mk/install.mk mk/dist.mk mk/bundle.mk mk/lint.mk
+include mk/simrt.mk mk/support.mk mk/test.mk mk/install.mk mk/dist.mk mk/bundle.mk mk/lint.mk
 
 -include $(LIB_OBJECTS:.o=.d) $(CMD_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d)

@@ -14,16 +14,17 @@ GENCODE    := $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm
               -gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS))
 NVCCFLAGS  ?= -O3
 
-CUDA_ROOT     := $(dir $(realpath $(NVCC)))..
+CUDA_ROOT     := $(abspath $(dir $(realpath $(NVCC)))..)
 CUDA_OBJECTS  := $(patsubst %.cu,$(BUILD)/%.cu.o,$(wildcard lib/*/*.cu lib/*/*/*.cu kernels/*/*.cu))
 CUDA_CPPFLAGS := -DSB_HAVE_CUDA
-CUDA_LIBS     := -L$(CUDA_ROOT)/lib64 -L$(CUDA_ROOT)/lib -lcudart_static -lrt -l:libstdc++.a
+CUDA_RUNTIME  := -L$(CUDA_ROOT)/lib64 -L$(CUDA_ROOT)/lib -lcudart_static -lrt
+CUDA_LIBS     := $(CUDA_RUNTIME) -l:libstdc++.a
 CUDA_SETTINGS := $(NVCC) $(NVCCFLAGS) $(CUDA_ARCHS)
 
 $(BUILD)/%.cu.o: %.cu $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(call say,NVCC)$(NVCC) -std=c++17 -Ilib -I. $(CUDA_CPPFLAGS) $(GENCODE) $(NVCCFLAGS) \
 		-Xcompiler -Wall,-Wextra$(if $(WERROR),$(comma)-Werror -Werror all-warnings) \
-		-MMD -MP -MF $(@:.o=.d) -c -o $@ $<
+		$(addprefix -Xcompiler=,$(PIC)) -MMD -MP -MF $(@:.o=.d) -c -o $@ $<
 comma := ,
 endif

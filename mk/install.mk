@@ -11,6 +11,8 @@ endif
 endif
 
 BINDIR  ?= $(PREFIX)/bin
+LIBDIR  ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR  ?= $(DATADIR)/man
 DOCDIR  ?= $(DATADIR)/doc/simbench
@@ -26,9 +28,13 @@ install_generated = $(NATIVE_SIMBENCH) reference --format $(1) > "$$page" && \
                     install -D -m 644 "$$page" "$(DESTDIR)$(2)"
 
 .PHONY: install uninstall
-install: $(PROGRAM) ## install the program, its manuals and shell completion under $(DESTDIR)$(PREFIX)
+install: $(PROGRAM) ## install the program, libsimrt, manuals and shell completion under $(DESTDIR)$(PREFIX)
 	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(BINDIR)/simbench"
+	install -D -m 644 $(SIMRT_LIBRARY) "$(DESTDIR)$(LIBDIR)/libsimrt.a"
+	@install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" lib/runtime/simrt.h
+	@$(simrt_pc) | install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/simrt.pc"
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" README.md
+	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" examples/*.c
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/docs" $(wildcard docs/*.*)
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/results-schema" results-schema/*.json
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/platforms" platforms/*.json
@@ -45,5 +51,7 @@ install: $(PROGRAM) ## install the program, its manuals and shell completion und
 uninstall: ## remove what install has put there
 	@rm -f "$(DESTDIR)$(BINDIR)/simbench" "$(DESTDIR)$(MANDIR)/man1/simbench.1" \
 		"$(DESTDIR)$(BASHDIR)/simbench" "$(DESTDIR)$(ZSHDIR)/_simbench" \
-		$(foreach file,README.md $(wildcard docs/*.* results-schema/*.json platforms/*.json),"$(DESTDIR)$(DOCDIR)/$(file)")
-	@rmdir $(foreach folder,/docs /results-schema /platforms /,"$(DESTDIR)$(DOCDIR)$(folder)") 2>/dev/null || true
+		"$(DESTDIR)$(LIBDIR)/libsimrt.a" "$(DESTDIR)$(LIBDIR)/pkgconfig/simrt.pc" \
+		"$(DESTDIR)$(INCLUDEDIR)/simrt.h" \
+		$(foreach file,README.md $(wildcard docs/*.* examples/*.c results-schema/*.json platforms/*.json),"$(DESTDIR)$(DOCDIR)/$(file)")
+	@rmdir $(foreach folder,/docs /examples /results-schema /platforms /,"$(DESTDIR)$(DOCDIR)$(folder)") 2>/dev/null || true

@@ -2,7 +2,7 @@ CLANG_FORMAT ?= clang-format
 CLANG_TIDY   ?= clang-tidy
 
 find_files = $(shell find $(wildcard $(1)) -type f \( $(2) \) | sort)
-CODE_FILES  := $(call find_files,cmd lib kernels tests,-name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+CODE_FILES  := $(call find_files,cmd lib kernels examples tests,-name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 TIDY_CHECKS := $(patsubst %,tidy/%,$(filter %.c,$(CODE_FILES)))
 SHELL_FILES  = $(call find_files,*/ .ci,-name '*.sh' -not -path '$(BUILD)/*' -o -path .ci/run)
 PYTHON_TOOLS = $(call find_files,$(filter-out tests/ $(BUILD)/,$(wildcard */)),-name '*.py')
@@ -20,6 +20,8 @@ lint-scripts:
 	$(call say,STYLE)shellcheck $(SHELL_FILES)
 	@$(PYTHON) -m flake8 tests $(PYTHON_TOOLS)
 	$(if $(PYTHON_TOOLS),@$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_TOOLS))
+
+tidy/examples/%: SB_CPPFLAGS += -Ilib/runtime
 
 # Without carets, clang does not count aloud the warnings that it hides in system headers.
 $(TIDY_CHECKS): tidy/%:

@@ -9,7 +9,7 @@ TEST_OBJECTS := $(UNIT_TESTS:=.o) $(GPU_TESTS:=.o) $(TEST_SUPPORT)
 # Stand-ins for libraries that simbench loads at run time: tests/fakes/X.c gives libX.so.
 TEST_FAKES := $(patsubst tests/fakes/%.c,$(BUILD)/tests/fakes/lib%.so,$(wildcard tests/fakes/*.c))
 
-CHECK_LIBS = $$($(PKG_CONFIG) --libs check)
+TEST_LIBS  = $$($(PKG_CONFIG) --libs check) $(foreach name,$(WRAPPED),-Xlinker --wrap=$(name))
 PYTEST     = SIMBENCH='$(abspath $(PROGRAM))' $(PYTHON) -B -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS)
 
 .PHONY: check check-unit check-cli check-integration check-gpu
@@ -29,7 +29,14 @@ check-gpu: $(if $(CUDA_OBJECTS),$(PROGRAM) $(GPU_TESTS)) ## run the tests that n
 	@sh mk/run-tests.sh $(GPU_TESTS)
 
 $(UNIT_TESTS) $(GPU_TESTS): %: %.o $(TEST_SUPPORT) $(LIBRARY)
-	$(call say,LINK)$(LINK) $(CHECK_LIBS)
+	$(call say,LINK)$(LINK) $(TEST_LIBS)
+
+# The calls that tests/support/runtime_injection.h makes fail, and those that undo them.
+%/test_cpu_runtime: private WRAPPED := calloc free mmap64 munmap memfd_create close ftruncate64 \
+                                       pthread_create pthread_join
+%/test_cuda_runtime: private WRAPPED := simrt_allocate free cudaMalloc cudaFree cudaHostAlloc \
+                                        cudaFreeHost cudaStreamCreateWithFlags cudaStreamDestroy \
+                                        cudaEventCreate cudaEventCreateWithFlags cudaEventDestroy
 
 $(BUILD)/tests/unit/test_keys: $(BUILD)/cmd/options.o
 

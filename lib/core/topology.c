@@ -18,16 +18,16 @@ struct place {
     unsigned turn;
 };
 
-/* Plugins would map OpenCL, CUDA and libxml2 into the process, for devices that we do not ask
- * about. The variable is put back, because the cases inherit our environment. */
-static bool init_without_plugins(hwloc_topology_t *hwloc)
+/* hwloc looks for plugins only while no topology exists, so one is kept for good. The variable is
+ * put back, because the cases inherit our environment. */
+void sb_topology_bar_plugins(void)
 {
     static const char variable[] = "HWLOC_PLUGINS_PATH";
-    bool ours = !getenv(variable) && setenv(variable, "/dev/null", 0) == 0;
-    bool ok = hwloc_topology_init(hwloc) == 0;
-    if (ours)
-        unsetenv(variable);
-    return ok;
+    static hwloc_topology_t anchor;
+    if (anchor || getenv(variable) || setenv(variable, "/dev/null", 0) != 0)
+        return;
+    hwloc_topology_init(&anchor);
+    unsetenv(variable);
 }
 
 static bool is_data_cache(const struct hwloc_obj *object)
@@ -122,7 +122,7 @@ bool sb_topology_load(struct sb_topology *topology, struct sb_error *error)
 {
     *topology = (struct sb_topology){.cpu_quota = sb_cgroup_cpu_quota("")};
     hwloc_cpuset_t usable = hwloc_bitmap_alloc();
-    bool ok = (usable && init_without_plugins(&topology->hwloc) && configure(topology->hwloc) &&
+    bool ok = (usable && hwloc_topology_init(&topology->hwloc) == 0 && configure(topology->hwloc) &&
                hwloc_topology_load(topology->hwloc) == 0 &&
                hwloc_get_cpubind(topology->hwloc, usable, HWLOC_CPUBIND_THREAD) == 0) ||
               SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "hwloc cannot read the CPU topology");

@@ -26,8 +26,11 @@ struct sb_topology {
     double cpu_quota;  /* see core/cgroup.h */
 };
 
-/* Takes the calling thread's affinity mask, so load before pinning it. The environment is changed
- * for a moment to keep hwloc's plugins out: no other thread may be using it. */
+/* Keeps hwloc from loading plugins, which would map OpenCL, CUDA and libxml2 into the process. It
+ * changes the environment for a moment, so it is for `main` and never for the library. */
+void sb_topology_bar_plugins(void);
+
+/* Takes the calling thread's affinity mask, so load before pinning it. */
 bool sb_topology_load(struct sb_topology *topology, struct sb_error *error);
 
 /* Safe on zeroes. */

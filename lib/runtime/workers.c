@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "core/clock.h"
+#include "runtime/engine.h"
 
 #define LINGER_S 0.01
 
@@ -113,11 +114,10 @@ static void wait_until_idle(struct simrt_workers *team)
 struct simrt_workers *simrt_workers_start(const struct sb_topology *topology, const unsigned *cpus,
                                           size_t count, struct simrt_error *error)
 {
-    struct simrt_workers *team = calloc(1, sizeof *team + count * sizeof *team->members);
-    if (!team) {
-        simrt_error_set(error, SIMRT_NO_MEMORY, "no memory for %zu workers", count);
+    struct simrt_workers *team = 
+        simrt_allocate(sizeof *team + count * sizeof *team->members, "workers", error);
+    if (!team)
         return NULL;
-    }
     team->topology = topology;
     team->cpus = cpus;
     pthread_mutex_init(&team->mutex, NULL);

@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import select
+import shlex
 import shutil
 import subprocess
 import tarfile
@@ -16,8 +17,9 @@ from test_help import COMMANDS
 
 def make(*arguments, cwd=REPO):
     """As on a host without nvcc."""
-    return subprocess.run(["make", "NVCC=", *arguments], cwd=cwd, env={"PATH": os.environ["PATH"]},
-                          capture_output=True, text=True)
+    library = f"SIMRT_LIBRARY={os.path.dirname(PROGRAM)}/libsimrt.a"
+    return subprocess.run(["make", "NVCC=", library, *arguments], cwd=cwd,
+                          env={"PATH": os.environ["PATH"]}, capture_output=True, text=True)
 
 
 def install(stage, program, *arguments):
@@ -152,6 +154,10 @@ def test_uninstall_removes_all_that_install_wrote(tmp_path):
 def test_a_prefix_may_start_with_a_tilde_that_the_shell_left(tmp_path):
     assert install(tmp_path, PROGRAM, "install", "PREFIX=~/my sb", "HOME=/me").returncode == 0
     assert "me/my sb/bin/simbench" in files_below(tmp_path)
+    flags = subprocess.run(
+        ["pkg-config", "--cflags", "--libs", "simrt"], capture_output=True, text=True, check=True,
+        env={**os.environ, "PKG_CONFIG_PATH": str(tmp_path / "me/my sb/lib/pkgconfig")}).stdout
+    assert {"-I/me/my sb/include", "-L/me/my sb/lib", "-lsimrt", "-lhwloc"} <= set(shlex.split(flags))
 
 
 def test_install_does_not_drop_the_gpu_code_where_nvcc_is_hidden(tmp_path):

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "core/topology.h"
 
 enum {
     TIMEOUT_S = 120,
@@ -58,6 +59,7 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
     program_folder = dirname(program);
+    sb_topology_bar_plugins();
 
     TCase *tests = tcase_create("all");
     tcase_set_timeout(tests, TIMEOUT_S);
