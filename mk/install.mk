@@ -10,15 +10,15 @@ $(error the program was built with nvcc, which is not found now: set NVCC to its
 endif
 endif
 
-BINDIR  ?= $(PREFIX)/bin
-LIBDIR  ?= $(PREFIX)/lib
+BINDIR     ?= $(PREFIX)/bin
+LIBDIR     ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
-DATADIR ?= $(PREFIX)/share
-MANDIR  ?= $(DATADIR)/man
-DOCDIR  ?= $(DATADIR)/doc/simbench
-BASHDIR ?= $(DATADIR)/bash-completion/completions
+DATADIR    ?= $(PREFIX)/share
+MANDIR     ?= $(DATADIR)/man
+DOCDIR     ?= $(DATADIR)/doc/simbench
+BASHDIR    ?= $(DATADIR)/bash-completion/completions
 # zsh looks in site-functions below /usr/local. Below /usr, Debian's looks in vendor-completions.
-ZSHDIR  ?= $(DATADIR)/zsh/$(if $(wildcard $(DATADIR)/zsh/vendor-completions),vendor-completions,site-functions)
+ZSHDIR     ?= $(DATADIR)/zsh/$(if $(wildcard $(DATADIR)/zsh/vendor-completions),vendor-completions,site-functions)
 
 # The program writes its own man page and completions. In a cross build, name a native build of the
 # same source here, or put an emulator in front.

@@ -59,8 +59,7 @@ void simrt_slots_retire(struct simrt_engine *engine);
 /* Releases what they own only if that is `proven`. */
 void simrt_slots_close(struct simrt_engine *engine, bool proven);
 
-/* Enqueues the copy, behind the publication if there is one, and takes both that and the transfer.
- */
+/* Enqueues the copy, behind the publication if there is one, and takes that and the transfer. */
 bool simrt_slots_begin(struct simrt_pending *pending, struct simrt_transfer *transfer,
                        struct simrt_publication *publication, const struct simrt_copy *copy,
                        struct simrt_error *error);

@@ -174,8 +174,7 @@ struct simrt_copy {
 /* That copy, by a GPU's copy engine or shared among the CPU's workers. `copy` is its arguments. */
 struct simrt_task simrt_copy_task(const struct simrt_copy *copy);
 
-/* Says that no task follows soon. CPU workers, which stay awake for 10 ms after one, sleep at once.
- */
+/* Says that no task follows soon. CPU workers then sleep at once, and not after 10 ms. */
 void simrt_engine_rest(struct simrt_engine *engine);
 
 enum simrt_clock {
@@ -256,8 +255,7 @@ void *simrt_shared_address(const struct simrt_shared *shared, enum simrt_backend
  * untouched, and is SIMRT_UNSUPPORTED unless all are huge. Other bindings pass as they are. */
 bool simrt_shared_confirm(const struct simrt_shared *shared, struct simrt_error *error);
 
-/* Locks the pages of one of the first three bindings and maps them into the GPU, and undoes that.
- */
+/* Lock the pages of one of the first three bindings and map them into the GPU, and undo that. */
 bool simrt_shared_register(struct simrt_shared *shared, struct simrt_error *error);
 void simrt_shared_unregister(struct simrt_shared *shared);
 

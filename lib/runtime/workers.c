@@ -114,7 +114,7 @@ static void wait_until_idle(struct simrt_workers *team)
 struct simrt_workers *simrt_workers_start(const struct sb_topology *topology, const unsigned *cpus,
                                           size_t count, struct simrt_error *error)
 {
-    struct simrt_workers *team = 
+    struct simrt_workers *team =
         simrt_allocate(sizeof *team + count * sizeof *team->members, "workers", error);
     if (!team)
         return NULL;

@@ -47,8 +47,7 @@ bool sb_course_goes_both_ways(struct sb_course course);
 /* Whether it is a call that returns when the copy is done, so that only the host can time it. */
 bool sb_course_is_call(struct sb_course course);
 
-/* Two engines on one device, and one on its peer. One that is absent has the reason in its `lack`.
- */
+/* Two engines on one device, and one on its peer. The `lack` of an absent one says why. */
 struct sb_crew {
     struct sb_device own[2], peer;
     struct sb_error second_lack, peer_lack;

@@ -157,7 +157,8 @@ def test_a_prefix_may_start_with_a_tilde_that_the_shell_left(tmp_path):
     flags = subprocess.run(
         ["pkg-config", "--cflags", "--libs", "simrt"], capture_output=True, text=True, check=True,
         env={**os.environ, "PKG_CONFIG_PATH": str(tmp_path / "me/my sb/lib/pkgconfig")}).stdout
-    assert {"-I/me/my sb/include", "-L/me/my sb/lib", "-lsimrt", "-lhwloc"} <= set(shlex.split(flags))
+    wanted = {"-I/me/my sb/include", "-L/me/my sb/lib", "-lsimrt", "-lhwloc"}
+    assert wanted <= set(shlex.split(flags))
 
 
 def test_install_does_not_drop_the_gpu_code_where_nvcc_is_hidden(tmp_path):

@@ -172,7 +172,11 @@ END_TEST
 
 START_TEST(staged_copies_move_exactly_their_range)
 {
-    enum { MOST = (13 << 20) + 5, MARGIN = 67, ALL = MOST + 2 * MARGIN };
+    enum {
+        MOST = (13 << 20) + 5,
+        MARGIN = 67,
+        ALL = MOST + 2 * MARGIN
+    };
     static const size_t sizes[] = {0, 1, 4095, 128 << 10, (128 << 10) + 1, 1000003, 4 << 20, MOST};
     static unsigned char expected[ALL], found[ALL], source[ALL];
     struct simrt_engine *engine =
@@ -221,8 +225,8 @@ START_TEST(copies_that_block_come_after_what_was_enqueued)
     hold(&gate);
     assert_done(simrt_engine_enqueue(engine, &task, &error));
     ck_assert_int_eq(pthread_create(&thread, NULL, lift_soon, &gate), 0);
-    assert_done((_i ? simrt_buffer_download_staged : simrt_buffer_download)(&to, 0, found, BYTES,
-                                                                            &error));
+    assert_done(
+        (_i ? simrt_buffer_download_staged : simrt_buffer_download)(&to, 0, found, BYTES, &error));
     ck_assert(holds(found, BYTES, 1) && pthread_join(thread, NULL) == 0);
     assert_refused(simrt_buffer_copy(&to, 0, &to, 9, 10, &error), SIMRT_INVALID, "overlap");
     simrt_buffer_release(&from);

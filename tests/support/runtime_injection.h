@@ -94,9 +94,9 @@ static struct simrt_engine *try_failing_engine(void)
     struct simrt_engine *engine = try_engine((struct simrt_engine_options){.staging_threads = 2});
     if (engine && !real) {
         real = engine->operations;
-        streams = (struct simrt_stream_operations){real->streams->open, real->streams->close,
-                                                   add_copy,            add_record,
-                                                   add_await,           real->streams->finish};
+        streams = (struct simrt_stream_operations){
+            real->streams->open, real->streams->close, add_copy, add_record,
+            add_await,           real->streams->finish};
         operations = *real;
         operations.streams = &streams;
         operations.enqueue = enqueue_task;
@@ -131,8 +131,8 @@ static bool try_tasks_and_events(struct simrt_engine *first, struct simrt_engine
 {
     struct simrt_buffer a = {0}, b = {0}, c = {0};
     struct simrt_event *event = simrt_event_create(first, true, &error);
-    bool ok = event && try_buffer(&a, first, 1) && try_buffer(&b, first, 2) &&
-              try_buffer(&c, second, 3);
+    bool ok =
+        event && try_buffer(&a, first, 1) && try_buffer(&b, first, 2) && try_buffer(&c, second, 3);
     struct simrt_copy there = {b.data, a.data, BYTES}, further = {c.data, b.data, BYTES};
     struct simrt_task produce = simrt_copy_task(&there), consume = simrt_copy_task(&further);
     double seconds = 0;

@@ -239,7 +239,10 @@ static void assert_like_model(struct model *model)
 
 START_TEST(any_order_of_begins_waits_and_drops_matches_a_model)
 {
-    enum { MODELS = 7, SLOTS = 4 };
+    enum {
+        MODELS = 7,
+        SLOTS = 4
+    };
     static struct model models[MODELS];
     struct simrt_engine *engine = open_engine(SLOTS);
     uint64_t seed = 4;

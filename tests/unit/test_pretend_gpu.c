@@ -1,50 +1,14 @@
-/* The host's half of the workloads on a GPU. This file takes the place of the CUDA back end and of
- * the kernels, which a build without CUDA never calls. Its GPU is the calling thread, and like a
- * real one it faults on memory that it was not given. */
-#include <pthread.h>
-
-#include "core/clock.h"
-#include "runtime/cpu/cpu.h"
+/* The host's half of the workloads on a pretend GPU. This file takes the place of the kernels,
+ * which a build without CUDA never calls. */
 #include "tests/support/suite.h"
 
 #ifdef SB_HAVE_CUDA
 #define DEVICE "cuda"
 #include "kernels/transfer.h"
 #include "kernels/visibility.h"
+#include "tests/support/pretend_gpu.h"
 #include "tests/support/sharing_conformance.h"
 #include "tests/support/transfer_conformance.h"
-
-enum {
-    RANGES = 256,
-};
-
-static struct range {
-    uintptr_t start, end;
-} ranges[RANGES];
-static pthread_mutex_t ranges_mutex = PTHREAD_MUTEX_INITIALIZER;
-static size_t engines;
-
-static struct range *find_range(const void *data, size_t bytes)
-{
-    for (struct range *range = ranges; range < ranges + RANGES; range++)
-        if (range->start <= (uintptr_t)data && (uintptr_t)data + bytes <= range->end)
-            return range;
-    ck_abort_msg("the GPU cannot reach %zu bytes at %p", bytes, data);
-    return NULL;
-}
-
-static void *map(void *data, size_t bytes)
-{
-    pthread_mutex_lock(&ranges_mutex);
-    *find_range(NULL, 0) = (struct range){(uintptr_t)data, (uintptr_t)data + bytes};
-    pthread_mutex_unlock(&ranges_mutex);
-    return data;
-}
-
-static void unmap(void *data, size_t bytes)
-{
-    *find_range(data, bytes) = (struct range){0};
-}
 
 static int run_access(const struct sb_access_job *job, bool writes)
 {
@@ -86,9 +50,6 @@ int sb_cuda_visibility(const void *job, void *stream)
     return lacks_code;
 }
 
-static unsigned gpus = 1;
-static int numa_node = -1;
-static bool lacks_link;
 static ptrdiff_t copy_excess_bytes; /* how wrong the copy kernel is */
 static uint64_t churn_excess_rounds;
 
@@ -112,130 +73,6 @@ int sb_cuda_churn(const void *job, void *stream)
     sb_cpu_churn(&own, 0, 1);
     return 0;
 }
-
-static bool count_devices(unsigned *count, struct simrt_error *error)
-{
-    (void)error;
-    *count = gpus;
-    return true;
-}
-
-static bool link_to(struct simrt_engine *engine, unsigned other_device, struct simrt_error *error)
-{
-    ck_assert(other_device < gpus && other_device != engine->info.device);
-    return !lacks_link || SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "no direct link");
-}
-
-static bool open_engine(struct simrt_engine *engine, const struct simrt_engine_options *options,
-                        struct simrt_error *error)
-{
-    (void)options;
-    (void)error;
-    strcpy(engine->info.name, "Toy");
-    engine->info.max_repeats = 256;
-    engine->info.multiprocessors = 1;
-    engine->info.shares_managed = true;
-    engine->info.numa_node = numa_node;
-    engine->info.pending_binding = SIMRT_PINNED;
-    engines++;
-    return true;
-}
-
-static void close_engine(struct simrt_engine *engine)
-{
-    (void)engine;
-    if (--engines)
-        return;
-    for (size_t i = 0; i < RANGES; i++)
-        ck_assert_msg(!ranges[i].end, "memory outlives its engine");
-}
-
-static bool finish(struct simrt_engine *engine, struct simrt_error *error)
-{
-    return simrt_cpu_streams.finish(&engine->stream, error);
-}
-
-static bool run_task(struct simrt_engine *engine, const struct simrt_task *task,
-                     struct simrt_error *error)
-{
-    return finish(engine, error) && (!task->cuda(task->arguments, NULL) ||
-                                     SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "no kernel image"));
-}
-
-static bool time_task(struct simrt_engine *engine, const struct simrt_task *task, size_t repeats,
-                      double *seconds, struct simrt_error *error)
-{
-    double start_s = sb_clock_now_s();
-    bool ok = true;
-    for (size_t i = 0; ok && i < repeats; i++)
-        ok = run_task(engine, task, error);
-    *seconds = sb_clock_now_s() - start_s;
-    return ok;
-}
-
-static bool allocate(struct simrt_buffer *buffer, struct simrt_error *error)
-{
-    return simrt_cpu_memory.allocate(buffer, error) && map(buffer->data, buffer->bytes);
-}
-
-static void release(unsigned device, const struct simrt_buffer *buffer)
-{
-    unmap(buffer->data, buffer->bytes);
-    simrt_cpu_memory.release(device, buffer);
-}
-
-static bool copy_now(struct simrt_engine *engine, const struct simrt_copy *copy,
-                     struct simrt_error *error)
-{
-    return simrt_cpu_operations.copy(engine, copy, error);
-}
-
-static int launch_copy(const void *copy, void *stream)
-{
-    (void)stream;
-    simrt_copy_task(copy).cpu(copy, 0, 1);
-    return 0;
-}
-
-static bool share(struct simrt_shared *shared, struct simrt_error *error)
-{
-    struct simrt_buffer buffer = {.bytes = shared->bytes};
-    if (!shared->mapping && !allocate(&buffer, error))
-        return false;
-    shared->device = shared->mapping ? map(shared->host, shared->bytes) : buffer.data;
-    if (shared->binding != SIMRT_DEVICE)
-        shared->host = shared->device;
-    return true;
-}
-
-static void end_sharing(const struct simrt_shared *shared)
-{
-    if (shared->mapping)
-        unmap(shared->device, shared->bytes);
-    else
-        release(0, &(struct simrt_buffer){shared->device, .bytes = shared->bytes});
-}
-
-static const struct simrt_memory_operations memory = {
-    .allocate = allocate, .release = release, .share = share, .unshare = end_sharing};
-
-const struct simrt_operations simrt_cuda_operations = {
-    .backend = SIMRT_CUDA,
-    .state_bytes = 1,
-    .streams = &simrt_cpu_streams,
-    .events = &simrt_cpu_events,
-    .memory = &memory,
-    .count = count_devices,
-    .open = open_engine,
-    .close = close_engine,
-    .enqueue = run_task,
-    .start = run_task,
-    .wait = finish,
-    .time = time_task,
-    .copy = copy_now,
-    .connect = link_to,
-    .launch_copy = launch_copy,
-};
 
 START_TEST(visibility_does_not_pass_on_the_cpu_alone_where_no_kernel_runs)
 {

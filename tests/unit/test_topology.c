@@ -124,9 +124,10 @@ START_TEST(the_affinity_mask_is_obeyed)
 }
 END_TEST
 
-START_TEST(loading_leaves_the_environment_as_it_was)
+START_TEST(barring_plugins_leaves_the_environment_as_it_was)
 {
     unsetenv("HWLOC_PLUGINS_PATH");
+    sb_topology_bar_plugins();
     struct sb_topology topology = load(NULL);
     ck_assert_ptr_null(getenv("HWLOC_PLUGINS_PATH"));
     sb_topology_release(&topology);
@@ -142,5 +143,5 @@ void sb_test_register(TCase *tests)
     tcase_add_test(tests, the_quota_bounds_the_threads);
     tcase_add_test(tests, pinning_and_unpinning_change_the_mask);
     tcase_add_test(tests, the_affinity_mask_is_obeyed);
-    tcase_add_test(tests, loading_leaves_the_environment_as_it_was);
+    tcase_add_test(tests, barring_plugins_leaves_the_environment_as_it_was);
 }
