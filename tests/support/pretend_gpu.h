@@ -59,8 +59,8 @@ static bool link_to(struct simrt_engine *engine, unsigned other_device, struct s
     return !lacks_link || SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "no direct link");
 }
 
-static bool open_engine(struct simrt_engine *engine, const struct simrt_engine_options *options,
-                        struct simrt_error *error)
+static bool open_gpu(struct simrt_engine *engine, const struct simrt_engine_options *options,
+                     struct simrt_error *error)
 {
     (void)options;
     (void)error;
@@ -74,7 +74,7 @@ static bool open_engine(struct simrt_engine *engine, const struct simrt_engine_o
     return true;
 }
 
-static void close_engine(struct simrt_engine *engine)
+static void close_gpu(struct simrt_engine *engine)
 {
     (void)engine;
     if (--engines)
@@ -149,7 +149,7 @@ static void end_sharing(const struct simrt_shared *shared)
         release(0, &(struct simrt_buffer){shared->device, .bytes = shared->bytes});
 }
 
-static const struct simrt_memory_operations memory = {
+static const struct simrt_memory_operations gpu_memory = {
     .allocate = allocate, .release = release, .share = share, .unshare = end_sharing};
 
 const struct simrt_operations simrt_cuda_operations = {
@@ -157,10 +157,10 @@ const struct simrt_operations simrt_cuda_operations = {
     .state_bytes = 1,
     .streams = &simrt_cpu_streams,
     .events = &simrt_cpu_events,
-    .memory = &memory,
+    .memory = &gpu_memory,
     .count = count_devices,
-    .open = open_engine,
-    .close = close_engine,
+    .open = open_gpu,
+    .close = close_gpu,
     .enqueue = run_task,
     .start = run_task,
     .wait = finish,

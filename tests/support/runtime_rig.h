@@ -32,7 +32,7 @@ static struct simrt_error error;
 static inline struct simrt_engine *try_engine(struct simrt_engine_options options)
 {
     options.backend = BACKEND;
-    options.workers = BACKEND == SIMRT_CPU;
+    options.workers = options.backend == SIMRT_CPU;
     return simrt_engine_open(&options, &error);
 }
 
