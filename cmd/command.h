@@ -2,16 +2,8 @@
 #ifndef SB_CMD_COMMAND_H
 #define SB_CMD_COMMAND_H
 
+#include "base/exit_status.h"
 #include "base/keys.h"
-
-enum sb_exit {
-    SB_EXIT_OK = 0,
-    SB_EXIT_VERDICT = 1,
-    SB_EXIT_USAGE = 2,
-    SB_EXIT_SYSTEM = 3,
-    SB_EXIT_UNSUPPORTED = 77,
-    SB_EXIT_SIGNAL = 128, /* plus the signal's number */
-};
 
 enum {
     SB_MAX_OPTION_TABLES = 8,

@@ -3,12 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/exit_status.h"
 #include "contract/contract.h"
-
-enum {
-    EXIT_UNSUPPORTED = 77,
-    EXIT_SIGNAL = 128, /* plus the signal, from a shell or a JVM */
-};
 
 static const char *const end_names[] = {
     [SB_PROCESS_EXITED] = "exited",           [SB_PROCESS_SIGNALLED] = "signalled",
@@ -53,7 +49,7 @@ bool sb_verdict_ended_cleanly(const cJSON *outcome)
     double sent = sb_json_get_number(sb_json_get(outcome, "monitor"), "stop_signal");
     return ended(process, SB_PROCESS_SIGNALLED)
                ? sb_json_get_number(process, "signal") == sent
-               : ended(process, SB_PROCESS_EXITED) && (code == 0 || code == EXIT_SIGNAL + sent);
+               : ended(process, SB_PROCESS_EXITED) && (code == 0 || code == SB_EXIT_SIGNAL + sent);
 }
 
 enum sb_status sb_verdict_of_process(const cJSON *described, const cJSON *outcome)
@@ -66,7 +62,7 @@ enum sb_status sb_verdict_of_process(const cJSON *described, const cJSON *outcom
         return SB_FAIL_TIMEOUT;
     if (sb_json_get_number(process, "leftovers") != 0)
         return SB_FAIL_COMMAND;
-    if (code == EXIT_UNSUPPORTED && sb_json_get(described, "workload"))
+    if (code == SB_EXIT_UNSUPPORTED && sb_json_get(described, "workload"))
         return SB_SKIP_PRECONDITION;
     return sb_verdict_ended_cleanly(outcome) ? SB_RECORDED : SB_FAIL_COMMAND;
 }
