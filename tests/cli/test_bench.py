@@ -62,7 +62,8 @@ def test_help_has_every_parameter_and_examples_that_parse(simbench):
         examples = text.split("Example:\n")[1].splitlines()
         assert examples
         for example in examples:
-            simbench(*shlex.split(example)[1:], "--help")
+            for command in example.split(" -- "):
+                simbench(*shlex.split(command)[1:], "--help")
 
 
 @pytest.mark.parametrize("line, cause", [
