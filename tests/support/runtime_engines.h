@@ -177,7 +177,8 @@ START_TEST(staged_copies_move_exactly_their_range)
         MARGIN = 67,
         ALL = MOST + 2 * MARGIN
     };
-    static const size_t sizes[] = {0, 1, 4095, 128 << 10, (128 << 10) + 1, 1000003, 4 << 20, MOST};
+    static const unsigned sizes[] = {0,       1,       4095, 128 << 10, (128 << 10) + 1,
+                                     1000003, 4 << 20, MOST};
     static unsigned char expected[ALL], found[ALL], source[ALL];
     struct simrt_engine *engine =
         try_engine((struct simrt_engine_options){.staging_threads = _i ? 3 : 1});
@@ -185,7 +186,6 @@ START_TEST(staged_copies_move_exactly_their_range)
     assert_done(engine && simrt_buffer_allocate(&buffer, engine, ALL, &error));
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
         size_t bytes = sizes[i], all = bytes + (size_t)2 * MARGIN;
-        ck_assert_uint_le(bytes, MOST);
         assert_done(simrt_buffer_upload(&buffer, 0, fill(expected, all, i), all, &error));
         memcpy(expected + MARGIN, fill(source + 3, bytes, 100 + i), bytes);
         assert_done(simrt_buffer_upload_staged(&buffer, MARGIN, source + 3, bytes, &error) &&
