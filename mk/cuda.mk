@@ -7,11 +7,13 @@ ifeq ($(NVCC),)
 $(error CUDA=1, but nvcc was not found: put it on PATH or set NVCC)
 endif
 
-# Machine code for each architecture from sm_80 up, and the newest one's PTX for later GPUs.
+# Machine code for each architecture from sm_80 up, and the newest one's PTX for later GPUs. It is
+# compressed, since the program and most GPU tests each hold all of it, and a bundle has 40 MiB.
 CUDA_ARCHS ?= $(shell $(NVCC) --list-gpu-code | sed -n 's/^sm_\([0-9]*\)$$/\1/p' | sort -n | awk '$$1 >= 80')
 CUDA_ARCHS := $(CUDA_ARCHS)
 GENCODE    := $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
-              -gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS))
+              -gencode arch=compute_$(lastword $(CUDA_ARCHS)),code=compute_$(lastword $(CUDA_ARCHS)) \
+              -Xfatbin=-compress-all
 NVCCFLAGS  ?= -O3
 
 CUDA_ROOT     := $(abspath $(dir $(realpath $(NVCC)))..)
@@ -19,7 +21,7 @@ CUDA_OBJECTS  := $(patsubst %.cu,$(BUILD)/%.cu.o,$(wildcard lib/*/*.cu lib/*/*/*
 CUDA_CPPFLAGS := -DSB_HAVE_CUDA
 CUDA_RUNTIME  := -L$(CUDA_ROOT)/lib64 -L$(CUDA_ROOT)/lib -lcudart_static -lrt
 CUDA_LIBS     := $(CUDA_RUNTIME) -l:libstdc++.a
-CUDA_SETTINGS := $(NVCC) $(NVCCFLAGS) $(CUDA_ARCHS)
+CUDA_SETTINGS := $(NVCC) $(NVCCFLAGS) $(GENCODE)
 
 $(BUILD)/%.cu.o: %.cu $(BUILD)/settings
 	@mkdir -p $(@D)
