@@ -1,5 +1,6 @@
 /* The host's half of the workloads on a pretend GPU. This file takes the place of the kernels,
  * which a build without CUDA never calls. */
+#include "runtime/simrt.h"
 #include "tests/support/suite.h"
 
 #ifdef SB_HAVE_CUDA
