@@ -51,11 +51,7 @@ static bool check_params(const void *values, struct sb_error *error)
                        "got %" PRIu64,
                        min_fits ? "max_size" : "min_size",
                        min_fits ? params->max_bytes : params->min_bytes);
-    if (params->min_bytes > params->max_bytes)
-        return SB_FAIL(error, SB_ERROR_INPUT, "'min_size', %s, is above 'max_size', %s",
-                       sb_format_size(params->min_bytes).text,
-                       sb_format_size(params->max_bytes).text);
-    return true;
+    return sb_check_size_order(params->min_bytes, params->max_bytes, error);
 }
 
 static void state_promise(const void *values, struct sb_promise *promise)

@@ -93,6 +93,14 @@ cJSON *sb_promise_some(cJSON *artifacts, const char *column, const char *const *
     return add_subset(artifacts, column, texts, NULL, 1);
 }
 
+cJSON *sb_promise_sidecar(cJSON *artifacts, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    cJSON *artifact = sb_json_add_object(artifacts, NULL);
+    sb_json_add_string(artifact, "path", slash ? slash + 1 : path);
+    return sb_json_add_object(artifact, "fields");
+}
+
 /* The caller deletes its rules. */
 static struct sb_promise ask(const struct sb_workload *workload, const void *params)
 {

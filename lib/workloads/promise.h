@@ -44,4 +44,8 @@ cJSON *sb_promise_supported(cJSON *artifacts, const char *column, const char *co
 /* Like sb_promise_where, but there must be such a row. */
 cJSON *sb_promise_some(cJSON *artifacts, const char *column, const char *const *texts);
 
+/* For `add_artifacts`: a JSON file that a case writes to its own folder, under the last part of
+ * `path`. Returns the entry's rules by pointer, to be filled. */
+cJSON *sb_promise_sidecar(cJSON *artifacts, const char *path);
+
 #endif

@@ -35,13 +35,6 @@ bool sb_check_shared_size(const char *name, uint64_t bytes, struct sb_error *err
                    bytes);
 }
 
-bool sb_check_size_order(uint64_t min_bytes, uint64_t max_bytes, struct sb_error *error)
-{
-    return min_bytes <= max_bytes ||
-           SB_FAIL(error, SB_ERROR_INPUT, "'min_size', %s, is above 'max_size', %s",
-                   sb_format_size(min_bytes).text, sb_format_size(max_bytes).text);
-}
-
 bool sb_sweep_check(const struct sb_sweep *sweep, struct sb_error *error)
 {
     return sb_check_size_order(sweep->min_bytes, sweep->max_bytes, error) &&

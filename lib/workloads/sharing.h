@@ -38,9 +38,6 @@ size_t sb_promise_bindings(struct sb_promise *promise, int choice);
 /* Checks the parameter `name`, a size in whole grains. */
 bool sb_check_shared_size(const char *name, uint64_t bytes, struct sb_error *error);
 
-/* Checks that 'min_size' is not above 'max_size'. */
-bool sb_check_size_order(uint64_t min_bytes, uint64_t max_bytes, struct sb_error *error);
-
 struct sb_sweep {
     uint64_t min_bytes, max_bytes;
 };
@@ -61,8 +58,8 @@ struct sb_sides {
 /* An SB_ERROR_UNSUPPORTED if no row has been checked. */
 bool sb_check_any_measured(const struct sb_results *results, struct sb_error *error);
 
-/* Visits each device that `text` names, with a CPU engine of `threads` beside it, and checks that.
- */
+/* Visits each device that `text` names, with a CPU engine of `threads` beside it. It ends with
+ * sb_check_any_measured. */
 bool sb_sides_visit(const char *text, size_t threads,
                     bool (*visit)(struct sb_sides *sides, struct sb_error *error),
                     const void *params, struct sb_results *results, struct sb_error *error);

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "workloads/promise.h"
+
 enum {
     SCHEMA_VERSION = 1,
     LIMIT_BYTES = 1 << 20,
@@ -95,10 +97,7 @@ static cJSON *restrict_field(cJSON *fields, const char *pointer, const char *typ
 void sb_storage_sidecar_promise(const char *path, const struct sb_storage_wishes *wishes,
                                 cJSON *artifacts)
 {
-    cJSON *artifact = sb_json_add_object(artifacts, NULL);
-    const char *slash = strrchr(path, '/');
-    sb_json_add_string(artifact, "path", slash ? slash + 1 : path);
-    cJSON *fields = sb_json_add_object(artifact, "fields");
+    cJSON *fields = sb_promise_sidecar(artifacts, path);
     sb_json_add_integer(restrict_field(fields, "/schema_version", "integer"), NULL, SCHEMA_VERSION);
     sb_json_add_string(restrict_field(fields, "/result_scope", "string"), NULL,
                        sb_storage_scope(wishes));

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/units.h"
+
 extern const struct sb_workload sb_stream_workload, sb_latency_workload, sb_burn_workload,
     sb_memtest_workload, sb_probe_workload, sb_visibility_workload, sb_bind_workload,
     sb_access_workload, sb_contention_workload, sb_storage_workload, sb_transfer_workload,
@@ -52,4 +54,11 @@ const char *sb_column_type_name(const struct sb_column *column)
     return column->type == SB_COLUMN_TEXT     ? "string"
            : column->type == SB_COLUMN_NUMBER ? "number"
                                               : "integer";
+}
+
+bool sb_check_size_order(uint64_t min_bytes, uint64_t max_bytes, struct sb_error *error)
+{
+    return min_bytes <= max_bytes ||
+           SB_FAIL(error, SB_ERROR_INPUT, "'min_size', %s, is above 'max_size', %s",
+                   sb_format_size(min_bytes).text, sb_format_size(max_bytes).text);
 }

@@ -79,4 +79,7 @@ double sb_workload_duration_s(const struct sb_workload *workload, const void *pa
  * them. The caller deletes it. */
 cJSON *sb_workload_describe(const struct sb_workload *workload, const void *params);
 
+/* Checks that 'min_size' is not above 'max_size'. */
+bool sb_check_size_order(uint64_t min_bytes, uint64_t max_bytes, struct sb_error *error);
+
 #endif

@@ -20,10 +20,9 @@ static const char *const damage[][3] = {
 
 static void assert_rejected(const char *cause)
 {
-    struct sb_judgement judgement = bench_judge(&bench, &capture.series);
-    ck_assert_msg(judgement.violation_count, "the contract accepts a wrong %s", cause);
-    assert_contains(judgement.violations[0].message, cause);
-    sb_judgement_release(&judgement);
+    struct bench series = bench;
+    series.results = capture.series;
+    bench_assert_rejected(&series, cause);
 }
 
 START_TEST(the_contract_rejects_a_summary_that_is_not_drained_and_clean)

@@ -1,8 +1,7 @@
 #include "workloads/pipeline/summary.h"
 
-#include <string.h>
-
 #include "workloads/pipeline/rows.h"
+#include "workloads/promise.h"
 
 enum {
     SCHEMA_VERSION = 1,
@@ -88,10 +87,7 @@ static void fix_text(cJSON *fields, const char *pointer, const char *text)
 void sb_pipeline_summary_promise(const struct sb_pipeline_params *params, cJSON *artifacts)
 {
     const struct sb_device_choice device = sb_device_choose(params->device);
-    const char *slash = strrchr(params->summary, '/');
-    cJSON *artifact = sb_json_add_object(artifacts, NULL);
-    sb_json_add_string(artifact, "path", slash ? slash + 1 : params->summary);
-    cJSON *fields = sb_json_add_object(artifact, "fields");
+    cJSON *fields = sb_promise_sidecar(artifacts, params->summary);
     bound(fields, "/schema_version", SCHEMA_VERSION, SCHEMA_VERSION);
     fix_text(fields, "/result_scope", sb_pipeline_scope(params));
     fix_text(fields, "/shutdown", shutdown_names[SB_SHUTDOWN_NORMAL]);
