@@ -180,6 +180,18 @@ static bool cast_both(struct visibility *run, const struct sb_visibility_cell *c
                    "the CPU may not touch managed memory while this GPU runs a kernel");
 }
 
+static bool is_crowded(const struct visibility *run, const struct sb_visibility_cell *cell)
+{
+    if (cell->direction == SB_CPU_TO_CPU)
+        return run->second.info->cores < 2;
+    struct sb_arena arena = {0};
+    struct sb_gpu_process *processes = NULL;
+    size_t count = 0;
+    sb_gpu_processes(run->sides->gpu->throttle.gpu, &processes, &count, &arena);
+    sb_arena_release(&arena);
+    return count > 1;
+}
+
 /* Any failure ends the run: after a kernel that cannot start, the CPU has waited in vain. */
 static bool play(struct visibility *run, const struct sb_visibility_cell *cell,
                  const struct party *writer, const struct party *reader,
@@ -189,6 +201,7 @@ static bool play(struct visibility *run, const struct sb_visibility_cell *cell,
         *outcome = sb_visibility_forgo(cell);
         return true;
     }
+    bool crowded = is_crowded(run, cell);
     set_stage(run, cell);
     const struct party *first = cell->direction == SB_GPU_TO_CPU ? reader : writer;
     const struct party *last = first == reader ? writer : reader;
@@ -199,7 +212,7 @@ static bool play(struct visibility *run, const struct sb_visibility_cell *cell,
     if (!sb_devices_run_together(first->device, &tasks[0], last->device, &tasks[1], error))
         return false;
     *outcome = sb_visibility_judge(cell, on_host(&run->lanes), writer->job.own_count,
-                                   reader->job.own_count, run->second.info->cores < 2);
+                                   reader->job.own_count, crowded || is_crowded(run, cell));
     run->timeouts += outcome->timed_out;
     return true;
 }

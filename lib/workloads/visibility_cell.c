@@ -62,8 +62,7 @@ static struct sb_visibility_outcome classify(uint32_t end, const struct sb_lane 
 
 struct sb_visibility_outcome sb_visibility_judge(const struct sb_visibility_cell *cell,
                                                  const struct sb_visibility_lanes *lanes,
-                                                 unsigned writers, unsigned readers,
-                                                 bool on_one_core)
+                                                 unsigned writers, unsigned readers, bool crowded)
 {
     uint32_t end = find_worst_end(lanes->writers, writers, SB_LANE_DONE);
     struct sb_visibility_outcome outcome =
@@ -79,9 +78,11 @@ struct sb_visibility_outcome sb_visibility_judge(const struct sb_visibility_cell
     if (outcome.failed && !outcome.reason)
         outcome.reason = passed ? "the control passed, so no other pass can be trusted"
                                 : "the data stayed stale, though the memory model forbids it";
-    if (passed && !outcome.failed && on_cpu && on_one_core) {
+    if (passed && !outcome.failed && crowded && (on_cpu || expected == SB_EXPECT_ANY)) {
         outcome.classification = SB_INCONCLUSIVE;
-        outcome.reason = "the writer and the reader had one core, and so one cache";
+        outcome.reason =
+            on_cpu ? "the writer and the reader had one core, and so one cache"
+                   : "another process used the GPU, and each of its turns empties the caches";
         outcome.checked = false;
     }
     return outcome;

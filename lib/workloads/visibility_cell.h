@@ -59,11 +59,11 @@ struct sb_visibility_lanes {
     struct sb_lane writers[SB_MAX_LANES], readers[SB_MAX_LANES];
 };
 
-/* Judges the first so many lanes of each side, after both have ended. */
+/* Judges the first so many lanes of each side, after both have ended. It is `crowded` if two
+ * threads had one core, or if another process used the GPU. */
 struct sb_visibility_outcome sb_visibility_judge(const struct sb_visibility_cell *cell,
                                                  const struct sb_visibility_lanes *lanes,
-                                                 unsigned writers, unsigned readers,
-                                                 bool on_one_core);
+                                                 unsigned writers, unsigned readers, bool crowded);
 
 /* Judges a cell that is not tried, since others got no flag, as if it had got none either. */
 struct sb_visibility_outcome sb_visibility_forgo(const struct sb_visibility_cell *cell);

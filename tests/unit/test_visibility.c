@@ -133,7 +133,7 @@ static const struct {
     enum simrt_binding binding;
     enum sb_policy policy;
     uint32_t writer, reader;
-    bool on_one_core;
+    bool crowded;
     enum sb_classification classification;
     char check;
 } verdicts[] = {
@@ -146,7 +146,10 @@ static const struct {
     {SB_CPU_TO_CPU, SIMRT_THP, SB_CONTROL, DONE, DONE, true, SB_PASS_IMMEDIATE, 'f'},
     {SB_CPU_TO_CPU, SIMRT_THP, SB_CONTROL, DONE, ALONE, false, SB_INCONCLUSIVE, '-'},
     {SB_CPU_TO_GPU, SIMRT_PINNED, SB_LD_CA, DONE, STALE, false, SB_FAIL_STABLE, '-'},
-    {SB_CPU_TO_GPU, SIMRT_PINNED, SB_LD_NC, DONE, LATE, true, SB_PASS_CONVERGED, '-'},
+    {SB_CPU_TO_GPU, SIMRT_PINNED, SB_LD_NC, DONE, LATE, false, SB_PASS_CONVERGED, '-'},
+    {SB_CPU_TO_GPU, SIMRT_PINNED, SB_LD_NC, DONE, LATE, true, SB_INCONCLUSIVE, '-'},
+    {SB_CPU_TO_GPU, SIMRT_PINNED, SB_LD_NC, DONE, STALE, true, SB_FAIL_STABLE, '-'},
+    {SB_CPU_TO_GPU, SIMRT_PINNED, SB_LD_ACQUIRE_SYS, DONE, DONE, true, SB_PASS_IMMEDIATE, 'p'},
     {SB_CPU_TO_GPU, SIMRT_PINNED, SB_LD_VOLATILE, DONE, STALE, false, SB_FAIL_STABLE, 'f'},
     {SB_CPU_TO_GPU, SIMRT_MANAGED, SB_LD_RELAXED_SYS, DONE, LATE, false, SB_PASS_CONVERGED, 'p'},
     {SB_CPU_TO_GPU, SIMRT_PINNED, SB_LD_ACQUIRE_SYS, DONE, 0, false, SB_INCONCLUSIVE, 'f'},
@@ -169,7 +172,7 @@ START_TEST(a_cell_is_as_bad_as_its_worst_lane_and_fails_only_against_a_guarantee
                                         .late_rounds = late,
                                         .longest_ns = late ? 77 : 0};
     struct sb_visibility_outcome outcome =
-        sb_visibility_judge(&cell, &lanes, 1, 3, verdicts[_i].on_one_core);
+        sb_visibility_judge(&cell, &lanes, 1, 3, verdicts[_i].crowded);
     ck_assert_int_eq(outcome.classification, verdicts[_i].classification);
     ck_assert_int_eq(outcome.failed ? 'f' : outcome.checked ? 'p' : '-', verdicts[_i].check);
     ck_assert(outcome.rounds == 1 && outcome.converged_ns == (late ? 77 : 0));
