@@ -4,7 +4,8 @@ PYTHON ?= /usr/bin/python3
 UNIT_TESTS   := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 GPU_TESTS    := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/gpu/test_*.c))
 TEST_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
-TEST_OBJECTS := $(UNIT_TESTS:=.o) $(GPU_TESTS:=.o) $(TEST_SUPPORT)
+GRAPH_TASKS  := $(BUILD)/tests/support/graph_kernels.cu.o
+TEST_OBJECTS := $(UNIT_TESTS:=.o) $(GPU_TESTS:=.o) $(TEST_SUPPORT) $(GRAPH_TASKS)
 
 # Stand-ins for libraries that simbench loads at run time: tests/fakes/X.c gives libX.so.
 TEST_FAKES := $(patsubst tests/fakes/%.c,$(BUILD)/tests/fakes/lib%.so,$(wildcard tests/fakes/*.c))
@@ -37,6 +38,9 @@ $(UNIT_TESTS) $(GPU_TESTS): %: %.o $(TEST_SUPPORT) $(LIBRARY)
 %/test_cuda_runtime: private WRAPPED := simrt_allocate free cudaMalloc cudaFree cudaHostAlloc \
                                         cudaFreeHost cudaStreamCreateWithFlags cudaStreamDestroy \
                                         cudaEventCreate cudaEventCreateWithFlags cudaEventDestroy
+
+$(foreach folder,$(BUILD) $(BUILD)/bundle,$(addprefix $(folder)/tests/gpu/test_cuda_,graph runtime fault)): \
+    $(GRAPH_TASKS)
 
 $(BUILD)/tests/unit/test_keys: $(BUILD)/cmd/options.o
 

@@ -5,6 +5,7 @@
 
 #include "core/topology.h"
 #include "runtime/simrt.h"
+#include "runtime/simrt_plan.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -26,6 +27,7 @@ struct simrt_engine {
     struct simrt_guard *guard;
     struct simrt_slots *slots;
     struct simrt_staging *staging;
+    struct simrt_signals *signals; /* set by a back end whose device writes them */
 };
 
 struct simrt_event {
@@ -41,6 +43,7 @@ enum {
     SIMRT_OWN,
     SIMRT_EXPORTED,
     SIMRT_IMPORTED,
+    SIMRT_TEMPORARY,
 };
 
 /* The back end's part of a ticket. */
@@ -94,6 +97,27 @@ struct simrt_memory_operations {
     void (*unshare)(const struct simrt_shared *shared);
 };
 
+/* A plan in the device's memory, and all that it takes to run it. */
+struct simrt_launch {
+    struct simrt_engine *engine;
+    struct simrt_kernels kernels;
+    struct simrt_plan plan;
+    struct simrt_event *done;
+    bool lost;       /* a run was added, and no record of `done` behind it */
+    unsigned guests; /* CUDA graphs that hold it; for atomic access from any thread */
+};
+
+struct simrt_graph_operations {
+    /* Adds a run, after the last record of `done`, and records that again. Without `foreign`, to
+     * the engine's stream. */
+    bool (*run)(struct simrt_launch *launch, void *const *foreign, struct simrt_error *error);
+    /* Changes as long as tasks end. For any thread. */
+    uint64_t (*pulse)(const struct simrt_engine *engine);
+    /* Lets the thread allocate and wait while a stream of the caller is under capture, and undoes
+     * that when it is called again with the same `saved`, which starts at 0. May be NULL. */
+    void (*relax)(int *saved);
+};
+
 struct simrt_operations {
     enum simrt_backend backend;
     size_t state_bytes;
@@ -124,6 +148,8 @@ struct simrt_operations {
     void (*rest)(struct simrt_engine *engine);
     bool (*connect)(struct simrt_engine *engine, unsigned other_device, struct simrt_error *error);
     int (*launch_copy)(const void *copy, void *stream);
+
+    const struct simrt_graph_operations *graphs;
 };
 
 extern const struct simrt_operations simrt_cpu_operations, simrt_cuda_operations;

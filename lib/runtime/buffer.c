@@ -1,5 +1,15 @@
 /* Buffers, and the copies that block. */
+#include <stdatomic.h>
+#include <stdlib.h>
+
 #include "runtime/engine.h"
+
+struct simrt_owners {
+    atomic_size_t count;
+    const struct simrt_memory_operations *memory;
+    unsigned device;
+    struct simrt_buffer buffer;
+};
 
 bool simrt_check_size(size_t bytes, struct simrt_error *error)
 {
@@ -15,12 +25,43 @@ bool simrt_check_range(const void *data, size_t size, size_t offset, size_t byte
                       bytes, offset, size);
 }
 
+bool simrt_buffer_take(struct simrt_buffer *buffer, struct simrt_handle *handle,
+                       struct simrt_error *error)
+{
+    const struct simrt_memory_operations *memory = buffer->engine->operations->memory;
+    struct simrt_owners *owners = simrt_allocate(sizeof *owners, "a buffer", error);
+    bool ok = owners && (buffer->origin == SIMRT_EXPORTED   ? memory->lend(buffer, handle, error)
+                         : buffer->origin == SIMRT_IMPORTED ? memory->borrow(buffer, handle, error)
+                                                            : memory->allocate(buffer, error));
+    if (!ok) {
+        free(owners);
+        *buffer = (struct simrt_buffer){0};
+        return false;
+    }
+    *owners = (struct simrt_owners){1, memory, buffer->engine->info.device, *buffer};
+    buffer->owners = owners;
+    return true;
+}
+
+void simrt_owners_add(struct simrt_owners *owners)
+{
+    owners->count++;
+}
+
+void simrt_owners_remove(struct simrt_owners *owners)
+{
+    if (!owners || --owners->count)
+        return;
+    owners->memory->release(owners->device, &owners->buffer);
+    free(owners);
+}
+
 bool simrt_buffer_allocate(struct simrt_buffer *buffer, struct simrt_engine *engine, size_t bytes,
                            struct simrt_error *error)
 {
     struct simrt_buffer own = {.bytes = bytes, .engine = engine};
     bool ok = simrt_check_size(bytes, error) && simrt_enter(engine, error) &&
-              simrt_leave(engine, engine->operations->memory->allocate(&own, error));
+              simrt_leave(engine, simrt_buffer_take(&own, NULL, error));
     *buffer = ok ? own : (struct simrt_buffer){0};
     return ok;
 }
@@ -36,8 +77,8 @@ bool simrt_engine_free_bytes(struct simrt_engine *engine, size_t *bytes, struct 
 
 void simrt_buffer_release(struct simrt_buffer *buffer)
 {
-    if (buffer->data)
-        buffer->engine->operations->memory->release(buffer->engine->info.device, buffer);
+    if (buffer->origin != SIMRT_TEMPORARY)
+        simrt_owners_remove(buffer->owners);
     *buffer = (struct simrt_buffer){0};
 }
 

@@ -25,7 +25,23 @@ bool simrt_leave_started(struct simrt_engine *engine, bool ok);
 /* After a wait that gave `ok`: whether it did, and the engine has no fault. */
 bool simrt_sound(struct simrt_engine *engine, bool ok, struct simrt_error *error);
 
+/* How many faults the engine has had. */
+uint64_t simrt_count_faults(struct simrt_engine *engine);
+
+/* Makes an alarm of simrt_plan.h the engine's fault, unless it has one. For any thread. */
+void simrt_raise_alarm(struct simrt_engine *engine, uint64_t alarm);
+
 /* buffer.c and shared.c */
+
+/* Fills in a buffer that has its `bytes`, `engine` and `origin`, or zeroes it. `handle` is for an
+ * export or an import. */
+bool simrt_buffer_take(struct simrt_buffer *buffer, struct simrt_handle *handle,
+                       struct simrt_error *error);
+
+/* The memory goes with its last owner, whatever has become of its engine. The second accepts NULL.
+ */
+void simrt_owners_add(struct simrt_owners *owners);
+void simrt_owners_remove(struct simrt_owners *owners);
 
 bool simrt_check_size(size_t bytes, struct simrt_error *error);
 bool simrt_check_range(const void *data, size_t size, size_t offset, size_t bytes,

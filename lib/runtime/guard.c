@@ -1,4 +1,5 @@
 /* Lets one call at a time into an engine, and keeps its first fault. */
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@ enum use {
 struct simrt_guard {
     _Atomic enum use use;
     atomic_bool faulted; /* changes under the mutex, with `evidence` */
+    _Atomic uint64_t fault_count;
     pthread_mutex_t mutex;
     struct simrt_error evidence;
 };
@@ -69,15 +71,25 @@ bool simrt_sound(struct simrt_engine *engine, bool ok, struct simrt_error *error
     return !simrt_engine_fault(engine, error) && ok;
 }
 
+/* Takes the mutex locked. */
+static void keep(struct simrt_guard *guard, const struct simrt_error *error)
+{
+    if (guard->faulted)
+        return;
+    guard->evidence = *error;
+    guard->fault_count++;
+    guard->faulted = true;
+}
+
 bool simrt_fault_keep(struct simrt_engine *engine, struct simrt_error *error)
 {
-    struct simrt_guard *guard = engine->guard;
+    struct simrt_error earlier;
     error->status = SIMRT_FAULT;
-    pthread_mutex_lock(&guard->mutex);
-    if (!guard->faulted)
-        guard->evidence = *error;
-    guard->faulted = true;
-    pthread_mutex_unlock(&guard->mutex);
+    /* An alarm comes first, since its trap may be what this error is. */
+    simrt_engine_fault(engine, &earlier);
+    pthread_mutex_lock(&engine->guard->mutex);
+    keep(engine->guard, error);
+    pthread_mutex_unlock(&engine->guard->mutex);
     return false;
 }
 
@@ -88,12 +100,46 @@ void simrt_engine_raise(struct simrt_engine *engine, const char *cause)
     simrt_fault_keep(engine, &error);
 }
 
-static bool read_fault(struct simrt_guard *guard, bool clears, struct simrt_error *evidence)
+static struct simrt_error explain(uint64_t alarm)
 {
+    struct simrt_error error;
+    uint64_t task = alarm >> SIMRT_ALARM_TASK_SHIFT;
+    if (alarm & SIMRT_ALARM_STALL)
+        simrt_error_set(&error, SIMRT_FAULT,
+                        "the scheduler stalled before task %" PRIu64
+                        ": a kernel hangs, or needs a longer stall_timeout_s",
+                        task);
+    else
+        simrt_error_set(&error, SIMRT_FAULT, "task %" PRIu64 " failed in kernel %u", task,
+                        (uint16_t)(alarm >> SIMRT_ALARM_KERNEL_SHIFT));
+    return error;
+}
+
+void simrt_raise_alarm(struct simrt_engine *engine, uint64_t alarm)
+{
+    struct simrt_error error = explain(alarm);
+    simrt_fault_keep(engine, &error);
+}
+
+static uint64_t read_alarm(const struct simrt_engine *engine)
+{
+    return engine->signals ? __atomic_load_n(&engine->signals->alarm, __ATOMIC_RELAXED) : 0;
+}
+
+static bool read_fault(struct simrt_engine *engine, bool clears, struct simrt_error *evidence)
+{
+    struct simrt_guard *guard = engine->guard;
     pthread_mutex_lock(&guard->mutex);
+    uint64_t alarm = read_alarm(engine);
+    if (alarm) {
+        struct simrt_error error = explain(alarm);
+        keep(guard, &error);
+    }
     bool faulted = guard->faulted;
     if (faulted)
         *evidence = guard->evidence;
+    if (clears && alarm)
+        __atomic_store_n(&engine->signals->alarm, 0, __ATOMIC_RELAXED);
     if (clears)
         guard->faulted = false;
     pthread_mutex_unlock(&guard->mutex);
@@ -102,16 +148,21 @@ static bool read_fault(struct simrt_guard *guard, bool clears, struct simrt_erro
 
 bool simrt_engine_fault(struct simrt_engine *engine, struct simrt_error *evidence)
 {
-    return engine->guard->faulted && read_fault(engine->guard, false, evidence);
+    return (engine->guard->faulted || read_alarm(engine)) && read_fault(engine, false, evidence);
+}
+
+uint64_t simrt_count_faults(struct simrt_engine *engine)
+{
+    return engine->guard->fault_count;
 }
 
 bool simrt_engine_acknowledge(struct simrt_engine *engine, struct simrt_error *evidence)
 {
     struct simrt_error unused;
     *evidence = (struct simrt_error){SIMRT_OK, ""};
-    if (!engine->guard->faulted || !simrt_enter_to_wait(engine, true, evidence))
+    if (!simrt_engine_fault(engine, &unused) || !simrt_enter_to_wait(engine, true, evidence))
         return false;
     /* Steps behind the fault would otherwise run, on what the skipped ones never produced. */
     engine->operations->wait(engine, &unused);
-    return simrt_leave(engine, read_fault(engine->guard, true, evidence));
+    return simrt_leave(engine, read_fault(engine, true, evidence));
 }

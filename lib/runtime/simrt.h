@@ -23,7 +23,7 @@ enum simrt_status {
     SIMRT_NO_MEMORY,
     SIMRT_FAULT,   /* the device or the system failed */
     SIMRT_BUSY,    /* the engine is in use: by another call, or between a start and its wait */
-    SIMRT_FULL,    /* the engine has no slot for another pending transfer */
+    SIMRT_FULL,    /* a limit is reached: an engine's slots, or a size of a flow */
     SIMRT_TIMEOUT, /* the work is not done yet, and goes on */
 };
 
@@ -200,6 +200,8 @@ struct simrt_buffer {
 
     /* Private. */
     int origin, descriptor;
+    struct simrt_owners *owners;
+    uint64_t scope;
 };
 
 bool simrt_buffer_allocate(struct simrt_buffer *buffer, struct simrt_engine *engine, size_t bytes,
@@ -208,7 +210,7 @@ bool simrt_buffer_allocate(struct simrt_buffer *buffer, struct simrt_engine *eng
 /* How much of a GPU's memory is free now. SIMRT_UNSUPPORTED on the CPU. */
 bool simrt_engine_free_bytes(struct simrt_engine *engine, size_t *bytes, struct simrt_error *error);
 
-/* Safe on zeroes. */
+/* Memory that a flow's tasks or a graph still use stays until they let go. Safe on zeroes. */
 void simrt_buffer_release(struct simrt_buffer *buffer);
 
 /* Copy between the caller's memory and a range of the buffer. CUDA gets the address as it is, and
@@ -372,6 +374,126 @@ bool simrt_buffer_import(struct simrt_buffer *buffer, struct simrt_engine *engin
 struct simrt_event *simrt_event_import(struct simrt_engine *engine,
                                        const struct simrt_ticket *ticket,
                                        struct simrt_error *error);
+
+/* Task graphs. A flow takes small tasks in the order of a serial program, and runs at once those
+ * whose views do not conflict. docs/graphs.md is their manual. */
+
+enum {
+    SIMRT_MAX_RANK = 4,
+    SIMRT_MAX_VIEWS = 8,             /* of a task */
+    SIMRT_MAX_HOST_BYTES = 64 << 10, /* in a task's host views together */
+    SIMRT_MAX_SCOPES = 64,           /* one within another */
+};
+
+enum simrt_access {
+    SIMRT_IN = 1,
+    SIMRT_OUT,
+    SIMRT_IN_OUT,
+};
+
+/* The elements at offset + i * strides[0] + j * strides[1] + ..., all counted in elements. Of rank
+ * 0, it is one element. Shapes and strides are 1 to 2^32 - 1. */
+struct simrt_view {
+    enum simrt_access access;
+    unsigned rank;
+    const struct simrt_buffer *buffer; /* of the flow's device, or a temporary */
+    /* In place of a buffer. The task gets a copy, made as it is submitted. If it writes that, the
+     * view may have no gaps, and the submission waits and copies it back: only when streaming. */
+    const void *host;
+    size_t element_bytes, offset;
+    size_t shape[SIMRT_MAX_RANK], strides[SIMRT_MAX_RANK];
+};
+
+/* A view as a kernel gets it. `data` is its first element. Past its rank, the shape is 1. */
+struct simrt_tensor {
+    void *data;
+    uint32_t shape[SIMRT_MAX_RANK], strides[SIMRT_MAX_RANK];
+};
+
+/* Does one task, on one worker. False is a fault of the engine. */
+typedef bool simrt_kernel(const struct simrt_tensor *tensors, unsigned count);
+
+/* A task names its kernel by its place here. Only the engine's back end needs any. */
+struct simrt_kernels {
+    unsigned count;
+    simrt_kernel *const *cpu;
+    int (*cuda)(const void *plan, void *stream); /* the same list for a GPU: see simrt.cuh */
+};
+
+enum simrt_mode {
+    SIMRT_STREAMING, /* tasks run while more are submitted */
+    SIMRT_WHOLE,     /* none runs before simrt_flow_wait, or a replay */
+};
+
+/* A size of 0 is its default. */
+struct simrt_flow_options {
+    enum simrt_mode mode;
+    struct simrt_kernels kernels; /* their array must outlive the flow and its graph */
+    size_t task_window;           /* tasks not yet done: 16,384 when streaming, or else 1,048,576 */
+    size_t dep_pool;              /* dependencies among those: 8 for each */
+    size_t heap_bytes;            /* for temporaries: 64 MiB, taken with the first */
+    double stall_timeout_s;       /* how long no task may end, from 0.05 up: 10 */
+};
+
+/* For one thread at a time. Its tasks take their place in the engine's work as they are sent. */
+struct simrt_flow;
+
+struct simrt_flow *simrt_flow_open(struct simrt_engine *engine,
+                                   const struct simrt_flow_options *options,
+                                   struct simrt_error *error);
+
+/* Drops the tasks that it has not sent, which cancels a capture, and waits for the others. Close
+ * it before its engine. Accepts NULL. */
+void simrt_flow_close(struct simrt_flow *flow);
+
+/* Adds a task behind each earlier one that writes what it uses, or uses what it writes. When
+ * streaming, it waits for room. A refusal adds nothing. After SIMRT_FAULT, the flow is only fit to
+ * be closed. */
+bool simrt_flow_submit(struct simrt_flow *flow, unsigned kernel, const struct simrt_view *views,
+                       size_t count, struct simrt_error *error);
+
+/* Sends all that was submitted. The second also waits for it. SIMRT_TIMEOUT is a stall. */
+bool simrt_flow_send(struct simrt_flow *flow, struct simrt_error *error);
+bool simrt_flow_wait(struct simrt_flow *flow, struct simrt_error *error);
+
+/* A temporary is for the views of this flow until the innermost open scope ends; outside of any, as
+ * long as the flow. Its contents are undefined, and it needs no release. Ending a scope does not
+ * wait: whatever gets the memory next depends on the tasks that had it. */
+bool simrt_scope_begin(struct simrt_flow *flow, struct simrt_error *error);
+bool simrt_scope_end(struct simrt_flow *flow, struct simrt_error *error);
+bool simrt_temporary_allocate(struct simrt_buffer *temporary, struct simrt_flow *flow, size_t bytes,
+                              struct simrt_error *error);
+
+/* Since the flow was opened. A barrier is the end of a batch, or one that bounds the cost of
+ * inference; it orders tasks without counting as dependencies. */
+struct simrt_flow_totals {
+    uint64_t tasks, dependencies, barriers;
+};
+
+struct simrt_flow_totals simrt_flow_count(const struct simrt_flow *flow);
+
+/* Tasks that can be run again and again. It keeps alive their temporaries, their copies of host
+ * values and their buffers. For one thread at a time; release it before its engine closes. */
+struct simrt_graph;
+
+/* Makes one of the unsent tasks of a SIMRT_WHOLE flow, without running any, closes the flow and
+ * zeroes the pointer. A failure leaves the flow as it was. */
+struct simrt_graph *simrt_graph_capture(struct simrt_flow **flow, struct simrt_error *error);
+
+/* Adds a run of it to its engine's work, without waiting. Replays of a graph never overlap. */
+bool simrt_graph_replay(struct simrt_graph *graph, struct simrt_error *error);
+
+/* The same on a cudaStream_t of that GPU, which may be under capture. A task that fails is a fault
+ * of the engine. With `traps` the stream fails too, and CUDA stays broken, as after an assert. */
+bool simrt_graph_replay_on(struct simrt_graph *graph, void *stream, bool traps,
+                           struct simrt_error *error);
+
+/* For its replays so far, on any stream. SIMRT_TIMEOUT is a stall. */
+bool simrt_graph_wait(struct simrt_graph *graph, struct simrt_error *error);
+
+/* Waits for it, releases it and zeroes the pointer, which may be NULL. A failure leaves it whole,
+ * to be tried again: after a stall, or SIMRT_BUSY while a CUDA graph holds it. */
+bool simrt_graph_release(struct simrt_graph **graph, struct simrt_error *error);
 
 #ifdef __cplusplus
 }

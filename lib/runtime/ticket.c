@@ -46,7 +46,7 @@ bool simrt_buffer_export(struct simrt_buffer *buffer, struct simrt_engine *engin
     struct simrt_buffer own = {.bytes = bytes, .engine = engine, .origin = SIMRT_EXPORTED};
     struct contents contents = draft(engine, bytes);
     bool ok = simrt_check_size(bytes, error) && simrt_enter(engine, error) &&
-              simrt_leave(engine, engine->operations->memory->lend(&own, &contents.handle, error));
+              simrt_leave(engine, simrt_buffer_take(&own, &contents.handle, error));
     *buffer = ok ? own : (struct simrt_buffer){0};
     if (ok)
         write_ticket(&contents, ticket);
@@ -60,11 +60,9 @@ bool simrt_buffer_import(struct simrt_buffer *buffer, struct simrt_engine *engin
     *buffer = (struct simrt_buffer){0};
     if (!read_ticket(engine, ticket, true, &contents, error) || !simrt_enter(engine, error))
         return false;
-    struct simrt_buffer own = {.bytes = contents.bytes, .engine = engine, .origin = SIMRT_IMPORTED};
-    bool ok = engine->operations->memory->borrow(&own, &contents.handle, error);
-    if (ok)
-        *buffer = own;
-    return simrt_leave(engine, ok);
+    *buffer =
+        (struct simrt_buffer){.bytes = contents.bytes, .engine = engine, .origin = SIMRT_IMPORTED};
+    return simrt_leave(engine, simrt_buffer_take(buffer, &contents.handle, error));
 }
 
 struct simrt_event *simrt_event_export(struct simrt_engine *engine, struct simrt_ticket *ticket,

@@ -77,6 +77,10 @@ struct simrt_publication *simrt_publish(struct simrt_buffer *buffer, struct simr
         simrt_error_set(error, SIMRT_INVALID, "there is no buffer to publish");
         return NULL;
     }
+    if (buffer->origin == SIMRT_TEMPORARY) {
+        simrt_error_set(error, SIMRT_INVALID, "a temporary cannot be published");
+        return NULL;
+    }
     struct simrt_event *ready = simrt_event_create(buffer->engine, false, error);
     struct simrt_publication *publication =
         ready && simrt_event_record(ready, error)
@@ -129,7 +133,7 @@ void simrt_publication_release(struct simrt_publication *publication)
         return;
     struct simrt_event *ready = publication->ready;
     if (simrt_event_wait(ready, INFINITY, &unused))
-        ready->operations->memory->release(ready->device, &publication->buffer);
+        simrt_buffer_release(&publication->buffer);
     simrt_event_release(ready);
     free(publication);
 }

@@ -62,7 +62,7 @@ struct sb_cublas {
 struct batch {
     struct sb_cublas *cublas;
     const struct sb_gemm_job *job;
-    size_t count;
+    size_t count, job_step;
     int (*check)(const void *job, void *stream);
 };
 
@@ -134,8 +134,9 @@ static int enqueue(const void *arguments, void *stream)
         one = &wide[0];
         zero = &wide[1];
     }
-    int m = (int)job->m, k = (int)job->k, input = types[job->precision].input, code = 0;
-    for (size_t i = 0; i < batch->count && !cublas->status && !code; i++) {
+    int input = types[job->precision].input, code = 0;
+    for (size_t i = 0; i < batch->count && !cublas->status && !code; i++, job += batch->job_step) {
+        int m = (int)job->m, k = (int)job->k;
         cublas->status = cublas->gemm(
             cublas->handle, OP_T, OP_N, m, (int)job->n, k, one, job->matrices[SB_GEMM_A], input, k,
             job->matrices[SB_GEMM_B], input, k, zero, job->matrices[job->target],
@@ -175,20 +176,32 @@ void sb_cublas_close(struct sb_cublas *cublas)
         sb_device_run(cublas->device, &task, &(struct sb_error){0});
 }
 
-bool sb_cublas_multiply(struct sb_cublas *cublas, const struct sb_gemm_job *job, size_t count,
-                        bool compare, struct sb_error *error)
+static bool multiply(const struct batch *batch, struct sb_error *error)
 {
     for (size_t i = 0; i < SB_COUNT(overrides); i++) {
         const char *value = getenv(overrides[i].name);
-        if (overrides[i].precision == job->precision && value &&
+        if (overrides[i].precision == batch->job->precision && value &&
             strcmp(value, overrides[i].value) == 0)
             return SB_FAIL(error, SB_ERROR_UNSUPPORTED,
                            "under %s=%s, cuBLAS would use another precision", overrides[i].name,
                            value);
     }
-    struct batch batch = {cublas, job, count, NULL};
+    struct simrt_task task = {.cuda = enqueue, .arguments = batch};
+    return sb_device_run(batch->cublas->device, &task, error) &&
+           check_status(batch->cublas, "multiply", error);
+}
+
+bool sb_cublas_multiply(struct sb_cublas *cublas, const struct sb_gemm_job *job, size_t count,
+                        bool compare, struct sb_error *error)
+{
+    struct batch batch = {cublas, job, count, 0, NULL};
     if (compare)
         batch.check = SB_IF_CUDA(sb_cuda_gemm_compare);
-    struct simrt_task task = {.cuda = enqueue, .arguments = &batch};
-    return sb_device_run(cublas->device, &task, error) && check_status(cublas, "multiply", error);
+    return multiply(&batch, error);
+}
+
+bool sb_cublas_multiply_each(struct sb_cublas *cublas, const struct sb_gemm_job *jobs, size_t count,
+                             struct sb_error *error)
+{
+    return multiply(&(struct batch){cublas, jobs, count, 1, NULL}, error);
 }

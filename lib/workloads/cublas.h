@@ -20,4 +20,8 @@ void sb_cublas_close(struct sb_cublas *cublas);
 bool sb_cublas_multiply(struct sb_cublas *cublas, const struct sb_gemm_job *job, size_t count,
                         bool compare, struct sb_error *error);
 
+/* Runs the product of each of `count` such jobs, in one precision, and only then waits. */
+bool sb_cublas_multiply_each(struct sb_cublas *cublas, const struct sb_gemm_job *jobs, size_t count,
+                             struct sb_error *error);
+
 #endif

@@ -78,8 +78,11 @@ bool sb_device_fail(const struct sb_device *device, struct sb_error *error)
 {
     enum simrt_status status = device->fault.status;
     bool unsupported = status == SIMRT_UNSUPPORTED || status == SIMRT_NO_MEMORY;
-    return SB_FAIL(error, unsupported ? SB_ERROR_UNSUPPORTED : SB_ERROR_SYSTEM, "%s",
-                   device->fault.message);
+    return SB_FAIL(error,
+                   unsupported            ? SB_ERROR_UNSUPPORTED
+                   : status == SIMRT_FULL ? SB_ERROR_INPUT
+                                          : SB_ERROR_SYSTEM,
+                   "%s", device->fault.message);
 }
 
 bool sb_device_open(struct sb_device *device, size_t threads, struct sb_error *error)

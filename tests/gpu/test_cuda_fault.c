@@ -1,7 +1,9 @@
-/* A kernel that really faults. It has a program of its own, so that the others can be clean under
- * compute-sanitizer. */
+/* Kernels that really fault. They have a program of their own, so that the others can be clean
+ * under compute-sanitizer. */
 #define BACKEND SIMRT_CUDA
-#include "tests/support/runtime_rig.h"
+#define GPU_KERNELS graph_test_kernels
+#include "tests/support/cuda_calls.h"
+#include "tests/support/graph_rig.h"
 
 START_TEST(a_fault_of_the_device_reaches_the_next_wait_and_stays)
 {
@@ -30,7 +32,26 @@ START_TEST(a_fault_of_the_device_reaches_the_next_wait_and_stays)
 }
 END_TEST
 
+START_TEST(a_failed_task_fails_the_callers_stream_if_it_traps)
+{
+    struct rig *rig = open_rig(WHOLE);
+    void *stream = make_stream();
+    set_byte(rig, 0, 0);
+    assert_done(try_kernel(rig, CHECK, SIMRT_IN, 0));
+    struct simrt_graph *graph = capture(rig);
+    assert_done(simrt_graph_replay_on(graph, stream, true, &error));
+    ck_assert_int_eq(cudaStreamSynchronize(stream), 0);
+    set_byte(rig, 0, 1);
+    assert_done(simrt_graph_replay_on(graph, stream, true, &error));
+    ck_assert_int_ne(cudaStreamSynchronize(stream), 0);
+    assert_refused(simrt_graph_wait(graph, &error), SIMRT_FAULT, "task 0 failed in kernel 1");
+    assert_refused(simrt_graph_release(&graph, &error), SIMRT_FAULT, "finish");
+    close_rig(rig);
+}
+END_TEST
+
 void sb_test_register(TCase *tests)
 {
+    tcase_add_test(tests, a_failed_task_fails_the_callers_stream_if_it_traps);
     tcase_add_test(tests, a_fault_of_the_device_reaches_the_next_wait_and_stays);
 }

@@ -1,5 +1,6 @@
 /* The runtime's conformance suite on a real GPU. */
 #define BACKEND SIMRT_CUDA
+#define GPU_KERNELS graph_test_kernels
 #include "tests/support/runtime_engines.h"
 #include "tests/support/runtime_injection.h"
 #include "tests/support/runtime_pending.h"

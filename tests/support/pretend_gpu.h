@@ -152,6 +152,53 @@ static void end_sharing(const struct simrt_shared *shared)
 static const struct simrt_memory_operations gpu_memory = {
     .allocate = allocate, .release = release, .share = share, .unshare = end_sharing};
 
+static bool is_due(const struct simrt_plan *plan, const uint32_t *done, uint32_t number)
+{
+    const struct simrt_strand *strand = &plan->strands[number];
+    for (uint32_t i = 0; i < strand->waits; i++) {
+        if (plan->links[strand->first_link + i] >= number)
+            ck_abort_msg("strand %u waits for one with a later ticket", number);
+        if (!done[plan->links[strand->first_link + i]])
+            return false;
+    }
+    return !done[number];
+}
+
+/* With the CPU's kernels, and always the last strand that is due, so a missing link shows. */
+static bool run_plan(struct simrt_launch *launch, void *const *foreign, struct simrt_error *error)
+{
+    const struct simrt_plan *plan = &launch->plan;
+    uint32_t *done = plan->state + SIMRT_STATE_STRANDS;
+    ck_assert(!foreign && finish(launch->engine, error));
+    find_range(done, plan->strand_count * sizeof *done);
+    memset(done, 0, plan->strand_count * sizeof *done);
+    for (uint32_t number = plan->strand_count; number-- > 0;) {
+        if (!is_due(plan, done, number))
+            continue;
+        for (uint32_t at = plan->strands[number].first_word;
+             at < plan->strands[number + 1].first_word;) {
+            const struct simrt_record *record = (const void *)&plan->records[at];
+            const struct simrt_tensor *tensors = (const void *)&plan->records[at + 1];
+            for (unsigned i = 0; i < record->count; i++)
+                find_range(tensors[i].data, 1);
+            if (record->kernel != SIMRT_NO_KERNEL)
+                launch->kernels.cpu[record->kernel](tensors, record->count);
+            at += 1 + record->count * (uint32_t)SIMRT_TENSOR_WORDS;
+        }
+        done[number] = 1;
+        number = plan->strand_count;
+    }
+    return simrt_cpu_streams.record(&launch->engine->stream, launch->done, error);
+}
+
+static uint64_t no_pulse(const struct simrt_engine *engine)
+{
+    (void)engine;
+    return 0;
+}
+
+static const struct simrt_graph_operations gpu_graphs = {.run = run_plan, .pulse = no_pulse};
+
 const struct simrt_operations simrt_cuda_operations = {
     .backend = SIMRT_CUDA,
     .state_bytes = 1,
@@ -168,6 +215,7 @@ const struct simrt_operations simrt_cuda_operations = {
     .copy = copy_now,
     .connect = link_to,
     .launch_copy = launch_copy,
+    .graphs = &gpu_graphs,
 };
 
 #endif

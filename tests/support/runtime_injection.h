@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 
 #include "runtime/backend.h"
-#include "tests/support/runtime_rig.h"
+#include "tests/support/graph_rig.h"
 
 enum {
     MOST_LIVE = 256,
@@ -87,8 +87,11 @@ FAILING(enqueue_task, enqueue, struct simrt_engine *, const struct simrt_task *)
 FAILING(start_task, start, struct simrt_engine *, const struct simrt_task *)
 FAILING(copy_now, copy, struct simrt_engine *, const struct simrt_copy *)
 
+FAILING(run_plan, graphs->run, struct simrt_launch *, void *const *)
+
 static struct simrt_engine *try_failing_engine(void)
 {
+    static struct simrt_graph_operations graphs;
     static struct simrt_stream_operations streams;
     static struct simrt_operations operations;
     struct simrt_engine *engine = try_engine((struct simrt_engine_options){.staging_threads = 2});
@@ -97,7 +100,10 @@ static struct simrt_engine *try_failing_engine(void)
         streams = (struct simrt_stream_operations){
             real->streams->open, real->streams->close, add_copy, add_record,
             add_await,           real->streams->finish};
+        graphs = *real->graphs;
+        graphs.run = run_plan;
         operations = *real;
+        operations.graphs = &graphs;
         operations.streams = &streams;
         operations.enqueue = enqueue_task;
         operations.start = start_task;
@@ -221,9 +227,72 @@ static bool try_exports(struct simrt_engine *first, struct simrt_engine *second)
     return ok;
 }
 
+static void assert_mirrored_unharmed(const struct rig *rig)
+{
+    long left = atomic_exchange(&countdown, 0);
+    assert_mirrored(rig);
+    countdown = left;
+}
+
+/* A call that fails is made once more, which must then succeed. */
+#define TWICE(call) ((call) || (*struck = error, (call)))
+
+/* Enough views for each array to grow. Then the result must be that of the tasks, each done once.
+ */
+static bool try_tasks_twice(struct rig *rig, struct simrt_error *struck)
+{
+    struct simrt_buffer temporary;
+    struct simrt_graph *graph = NULL;
+    bool ok = TWICE(rig->flow = try_flow(
+                        rig->engine, (struct simrt_flow_options){SIMRT_WHOLE, .heap_bytes = 1})) &&
+              TWICE(simrt_temporary_allocate(&temporary, rig->flow, 1, &error));
+    for (size_t i = 0; ok && i < 140; i++)
+        ok = TWICE(try_bytes(rig, i % 3 ? SIMRT_IN : SIMRT_IN_OUT, i, 4)) &&
+             (i != 3 || TWICE(simrt_flow_wait(rig->flow, &error)));
+    ok = ok && TWICE(graph = simrt_graph_capture(&rig->flow, &error)) &&
+         TWICE(simrt_graph_replay(graph, &error));
+    return simrt_graph_release(&graph, &error) && ok;
+}
+
+static bool try_a_graph(struct simrt_engine *first, struct simrt_engine *second)
+{
+    static struct rig rig;
+    struct simrt_error struck = {SIMRT_OK, ""};
+    (void)second;
+    rig = (struct rig){.engine = first};
+    fill(rig.mirror, BYTES, 1);
+    bool made = try_buffer(&rig.buffer, first, 1);
+    if (made) {
+        assert_done(try_tasks_twice(&rig, &struck));
+        assert_mirrored_unharmed(&rig);
+        error = struck;
+    }
+    simrt_buffer_release(&rig.buffer);
+    return made && struck.status == SIMRT_OK;
+}
+
+/* A batch that was sent unasked and failed is sent again, so a failure may have no consequence. */
+static bool try_streaming(struct simrt_engine *first, struct simrt_engine *second)
+{
+    static struct rig rig;
+    (void)second;
+    rig = (struct rig){.engine = first};
+    fill(rig.mirror, BYTES, 1);
+    bool ok = try_buffer(&rig.buffer, first, 1) &&
+              (rig.flow = try_flow(first, (struct simrt_flow_options){.task_window = 8}));
+    for (size_t i = 0; ok && i < 9; i++)
+        ok = try_bytes(&rig, SIMRT_IN_OUT, i, 4);
+    ok = ok && simrt_flow_wait(rig.flow, &error);
+    if (ok)
+        assert_mirrored_unharmed(&rig);
+    simrt_flow_close(rig.flow);
+    simrt_buffer_release(&rig.buffer);
+    return ok;
+}
+
 static bool (*const uses[])(struct simrt_engine *, struct simrt_engine *) = {
-    try_to_open,       try_tasks_and_events, try_pending_copies,
-    try_a_publication, try_staging,          try_exports,
+    try_to_open, try_tasks_and_events, try_pending_copies, try_a_publication,
+    try_staging, try_exports,          try_a_graph,        try_streaming,
 };
 
 /* False if the use makes fewer calls than that. */
@@ -236,7 +305,8 @@ static bool survives_failure_of_call(size_t use, long call)
     countdown = call;
     bool ok = uses[use](engines[0], engines[1]);
     bool struck = atomic_exchange(&countdown, 0) <= 0;
-    ck_assert_msg(ok != struck, "call %ld: struck %d, and \"%s\"", call, struck, error.message);
+    ck_assert_msg(ok != struck || (ok && uses[use] == try_streaming),
+                  "call %ld: struck %d, and \"%s\"", call, struck, error.message);
     ck_assert_msg(ok || ((error.status == SIMRT_NO_MEMORY || error.status == SIMRT_FAULT) &&
                          error.message[0]),
                   "call %ld: status %d, \"%s\"", call, error.status, error.message);

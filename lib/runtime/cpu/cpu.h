@@ -8,6 +8,21 @@
 extern const struct simrt_stream_operations simrt_cpu_streams;
 extern const struct simrt_event_operations simrt_cpu_events;
 extern const struct simrt_memory_operations simrt_cpu_memory;
+extern const struct simrt_graph_operations simrt_cpu_graphs;
+
+struct simrt_cpu_state {
+    struct simrt_workers *workers;
+    struct simrt_cpu_scheduler *scheduler;
+};
+
+static inline const struct simrt_cpu_state *simrt_cpu_state_of(const struct simrt_engine *engine)
+{
+    return engine->state;
+}
+
+/* The second accepts NULL. */
+struct simrt_cpu_scheduler *simrt_cpu_scheduler_open(size_t workers, struct simrt_error *error);
+void simrt_cpu_scheduler_close(struct simrt_cpu_scheduler *scheduler);
 
 /* Adds a step that runs the task on those workers. */
 bool simrt_cpu_stream_run(const struct simrt_stream *stream, struct simrt_workers *workers,

@@ -3,10 +3,6 @@
 
 #include "runtime/cpu/cpu.h"
 
-struct cpu_state {
-    struct simrt_workers *workers;
-};
-
 static bool count_devices(unsigned *count, struct simrt_error *error)
 {
     (void)error;
@@ -54,7 +50,7 @@ static void describe(const struct sb_topology *topology, const unsigned *cpus, s
 static bool open_engine(struct simrt_engine *engine, const struct simrt_engine_options *options,
                         struct simrt_error *error)
 {
-    struct cpu_state *state = engine->state;
+    struct simrt_cpu_state *state = engine->state;
     const struct sb_topology *topology = &engine->topology;
     size_t reserved = options->reserved_cpus, all = sb_topology_default_threads(topology);
     size_t count = options->workers ? options->workers : all > reserved ? all - reserved : 1;
@@ -62,20 +58,21 @@ static bool open_engine(struct simrt_engine *engine, const struct simrt_engine_o
         return false;
     const unsigned *cpus = topology->cpus + reserved;
     describe(topology, cpus, count, &engine->info);
-    state->workers = simrt_workers_start(topology, cpus, count, error);
-    return state->workers != NULL;
+    return (state->scheduler = simrt_cpu_scheduler_open(count, error)) &&
+           (state->workers = simrt_workers_start(topology, cpus, count, error));
 }
 
 static void close_engine(struct simrt_engine *engine)
 {
-    struct cpu_state *state = engine->state;
+    struct simrt_cpu_state *state = engine->state;
     simrt_workers_stop(state->workers);
+    simrt_cpu_scheduler_close(state->scheduler);
 }
 
 static bool time_task(struct simrt_engine *engine, const struct simrt_task *task, size_t repeats,
                       double *seconds, struct simrt_error *error)
 {
-    const struct cpu_state *state = engine->state;
+    const struct simrt_cpu_state *state = engine->state;
     (void)error;
     simrt_workers_begin(state->workers, task, repeats);
     *seconds = simrt_workers_finish(state->workers);
@@ -85,14 +82,14 @@ static bool time_task(struct simrt_engine *engine, const struct simrt_task *task
 static bool enqueue_task(struct simrt_engine *engine, const struct simrt_task *task,
                          struct simrt_error *error)
 {
-    const struct cpu_state *state = engine->state;
+    const struct simrt_cpu_state *state = engine->state;
     return simrt_cpu_stream_run(&engine->stream, state->workers, task, error);
 }
 
 static bool start_task(struct simrt_engine *engine, const struct simrt_task *task,
                        struct simrt_error *error)
 {
-    const struct cpu_state *state = engine->state;
+    const struct simrt_cpu_state *state = engine->state;
     if (!simrt_cpu_stream_is_idle(&engine->stream))
         return enqueue_task(engine, task, error);
     /* The stream may have met a fault since the engine was entered. */
@@ -104,7 +101,7 @@ static bool start_task(struct simrt_engine *engine, const struct simrt_task *tas
 
 static bool wait_for_all(struct simrt_engine *engine, struct simrt_error *error)
 {
-    const struct cpu_state *state = engine->state;
+    const struct simrt_cpu_state *state = engine->state;
     simrt_cpu_streams.finish(&engine->stream, error);
     simrt_workers_finish(state->workers);
     return true;
@@ -112,7 +109,7 @@ static bool wait_for_all(struct simrt_engine *engine, struct simrt_error *error)
 
 static void rest(struct simrt_engine *engine)
 {
-    const struct cpu_state *state = engine->state;
+    const struct simrt_cpu_state *state = engine->state;
     simrt_workers_rest(state->workers);
 }
 
@@ -127,7 +124,7 @@ static bool copy_here(struct simrt_engine *engine, const struct simrt_copy *copy
 
 const struct simrt_operations simrt_cpu_operations = {
     .backend = SIMRT_CPU,
-    .state_bytes = sizeof(struct cpu_state),
+    .state_bytes = sizeof(struct simrt_cpu_state),
     .streams = &simrt_cpu_streams,
     .events = &simrt_cpu_events,
     .memory = &simrt_cpu_memory,
@@ -140,4 +137,5 @@ const struct simrt_operations simrt_cpu_operations = {
     .time = time_task,
     .copy = copy_here,
     .rest = rest,
+    .graphs = &simrt_cpu_graphs,
 };

@@ -12,6 +12,7 @@ namespace simrt
 extern const simrt_stream_operations cuda_streams;
 extern const simrt_event_operations cuda_events;
 extern const simrt_memory_operations cuda_memory;
+extern const simrt_graph_operations cuda_graphs;
 
 /* Only an absent or too old GPU or driver is unsupported. A sick one must not pass for absent. */
 inline simrt_status status_of(cudaError_t code)

@@ -16,9 +16,15 @@ constexpr size_t MAX_REPEATS = 256;
 constexpr uint64_t GATE_LIMIT_NS = 3000000000;
 constexpr unsigned LINE_BYTES = 128;
 
+/* Pinned, and mapped into the device. */
+struct page {
+    sb_gate gate;
+    simrt_signals signals;
+};
+
 struct cuda_state {
     cudaEvent_t start, stop;
-    sb_gate *gate; /* pinned, and mapped into the device */
+    page *mapped;
 };
 
 cuda_state *state_of(const simrt_engine *engine)
@@ -82,10 +88,14 @@ bool open_engine(simrt_engine *engine, const simrt_engine_options *options, simr
                "describe the GPU", error))
         return false;
     describe(properties, &engine->info);
-    return check(cudaEventCreate(&state->start), "create an event", error) &&
-           check(cudaEventCreate(&state->stop), "create an event", error) &&
-           check(cudaHostAlloc(&state->gate, sizeof *state->gate, cudaHostAllocMapped),
-                 "allocate pinned memory", error);
+    if (!check(cudaEventCreate(&state->start), "create an event", error) ||
+        !check(cudaEventCreate(&state->stop), "create an event", error) ||
+        !check(cudaHostAlloc(&state->mapped, sizeof *state->mapped, cudaHostAllocMapped),
+               "allocate pinned memory", error))
+        return false;
+    *state->mapped = {};
+    engine->signals = &state->mapped->signals;
+    return true;
 }
 
 void close_engine(simrt_engine *engine)
@@ -94,8 +104,8 @@ void close_engine(simrt_engine *engine)
     if (!state->start)
         return;
     cudaSetDevice(static_cast<int>(engine->info.device));
-    if (state->gate)
-        cudaFreeHost(state->gate);
+    if (state->mapped)
+        cudaFreeHost(state->mapped);
     if (state->stop)
         cudaEventDestroy(state->stop);
     cudaEventDestroy(state->start);
@@ -135,12 +145,13 @@ bool time_task(simrt_engine *engine, const simrt_task *task, size_t repeats, dou
                simrt_error *error)
 {
     const cuda_state *state = state_of(engine);
-    volatile sb_gate *gate = state->gate;
+    volatile sb_gate *gate = &state->mapped->gate;
     gate->open = 0;
     gate->timed_out = 0;
-    if (!use(engine, error) || !check(static_cast<cudaError_t>(sb_cuda_gate(
-                                          state->gate, GATE_LIMIT_NS, engine->stream.state)),
-                                      "launch a kernel", error))
+    if (!use(engine, error) ||
+        !check(static_cast<cudaError_t>(
+                   sb_cuda_gate(&state->mapped->gate, GATE_LIMIT_NS, engine->stream.state)),
+               "launch a kernel", error))
         return false;
     bool enqueued = enqueue_timed(engine, task, repeats, error);
     gate->open = 1;
@@ -202,5 +213,5 @@ const simrt_operations simrt_cuda_operations = {
     &simrt::cuda_memory, simrt::count_devices,      simrt::open_engine,     simrt::close_engine,
     simrt::enqueue_task, simrt::enqueue_task,                                        /* start */
     simrt::finish,       simrt::time_task,          simrt::copy_and_finish, nullptr, /* rest */
-    simrt::connect,      simrt::launch_copy,
+    simrt::connect,      simrt::launch_copy,        &simrt::cuda_graphs,
 };

@@ -1,0 +1,121 @@
+#include "runtime/graph/batch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct simrt_batch simrt_batch_blank(struct simrt_engine *engine,
+                                     const struct simrt_flow_options *options)
+{
+    const struct simrt_plan plan = {.stall_ns = (uint64_t)(options->stall_timeout_s * 1e9)};
+    return (struct simrt_batch){.launch = {engine, options->kernels, plan},
+                                .stall_s = options->stall_timeout_s};
+}
+
+static bool reserve(struct simrt_batch *batch, size_t bytes, struct simrt_error *error)
+{
+    struct simrt_engine *engine = batch->launch.engine;
+    if (!batch->launch.done && !(batch->launch.done = simrt_event_make(engine, false, NULL, error)))
+        return false;
+    if (batch->memory.bytes >= bytes)
+        return true;
+    simrt_buffer_release(&batch->memory);
+    batch->memory = (struct simrt_buffer){.bytes = bytes, .engine = engine};
+    return simrt_buffer_take(&batch->memory, NULL, error);
+}
+
+static bool upload_and_wait(struct simrt_batch *batch, struct simrt_layout *layout,
+                            const struct simrt_draft *draft, struct simrt_error *error)
+{
+    struct simrt_engine *engine = batch->launch.engine;
+    char *image = simrt_allocate(layout->state_at, "a task graph", error);
+    if (!image)
+        return false;
+    simrt_layout_write(layout, draft, image, batch->memory.data, &batch->launch.plan);
+    bool ok = engine->operations->copy(
+        engine, &(struct simrt_copy){batch->memory.data, image, layout->state_at}, error);
+    free(image);
+    return ok;
+}
+
+/* The record covers the copy even if no run follows. */
+static bool upload(struct simrt_batch *batch, struct simrt_layout *layout,
+                   const struct simrt_draft *draft, struct simrt_error *error)
+{
+    struct simrt_engine *engine = batch->launch.engine;
+    const struct simrt_stream_operations *streams = engine->operations->streams;
+    if (!batch->image.host &&
+        !simrt_shared_take(&batch->image, engine, engine->info.pending_binding, batch->memory.bytes,
+                           error))
+        return false;
+    simrt_layout_write(layout, draft, batch->image.host, batch->memory.data, &batch->launch.plan);
+    const struct simrt_copy copy = {batch->memory.data, batch->image.host, layout->state_at};
+    if (!streams->copy(&engine->stream, &copy, error))
+        return false;
+    if (streams->record(&engine->stream, batch->launch.done, error))
+        return true;
+    batch->launch.lost = !streams->finish(&engine->stream, &(struct simrt_error){0});
+    return false;
+}
+
+bool simrt_batch_load(struct simrt_batch *batch, struct simrt_layout *layout,
+                      const struct simrt_draft *draft, size_t lasting_bytes,
+                      struct simrt_error *error)
+{
+    bool on_cpu = batch->launch.engine->info.backend == SIMRT_CPU;
+    if (!simrt_layout_measure(layout, draft, on_cpu, error) ||
+        !reserve(batch, layout->bytes > lasting_bytes ? layout->bytes : lasting_bytes, error))
+        return false;
+    if (!on_cpu)
+        return (lasting_bytes ? upload : upload_and_wait)(batch, layout, draft, error);
+    simrt_layout_write(layout, draft, batch->memory.data, batch->memory.data, &batch->launch.plan);
+    memset(batch->launch.plan.state, 0, layout->bytes - layout->state_at);
+    return true;
+}
+
+void simrt_batch_adopt(struct simrt_batch *batch, struct simrt_draft *draft)
+{
+    simrt_holdings earlier = batch->holdings;
+    batch->holdings = draft->holdings;
+    draft->holdings = earlier;
+    simrt_draft_clear(draft);
+}
+
+bool simrt_batch_is_done(const struct simrt_batch *batch)
+{
+    const struct simrt_event *done = batch->launch.done;
+    struct simrt_error unused;
+    return !batch->launch.lost && (!done || done->operations->events->wait(done, 0, &unused));
+}
+
+bool simrt_batch_finish(struct simrt_batch *batch, struct simrt_error *error)
+{
+    struct simrt_engine *engine = batch->launch.engine;
+    const struct simrt_operations *operations = engine->operations;
+    if (batch->launch.lost)
+        return SIMRT_FAIL(error, SIMRT_FAULT, "tasks were sent, and nothing tells when they end");
+    for (uint64_t pulse = operations->graphs->pulse(engine); batch->launch.done;) {
+        if (operations->events->wait(batch->launch.done, batch->stall_s, error))
+            return true;
+        /* The CPU's stream reaches an event after a fault too. */
+        if (error->status != SIMRT_TIMEOUT)
+            return engine->info.backend == SIMRT_CPU || simrt_fault_keep(engine, error);
+        uint64_t before = pulse;
+        if ((pulse = operations->graphs->pulse(engine)) == before)
+            return SIMRT_FAIL(error, SIMRT_TIMEOUT,
+                              "the scheduler has stalled: no task has ended for %g s. A kernel or "
+                              "earlier work hangs, or needs a longer stall_timeout_s",
+                              batch->stall_s);
+    }
+    return true;
+}
+
+void simrt_batch_release(struct simrt_batch *batch, bool finished)
+{
+    if (finished) {
+        simrt_holdings_clear(&batch->holdings);
+        simrt_buffer_release(&batch->memory);
+        simrt_shared_release(&batch->image);
+    }
+    simrt_event_release(batch->launch.done);
+    free(batch->holdings.items);
+}

@@ -1,0 +1,48 @@
+/* A plan in the device's memory, with the buffers that it uses. A flow sends its tasks in batches,
+ * and a graph is one that is kept. All of these are called between simrt_relax and its undoing. */
+#ifndef SIMRT_GRAPH_BATCH_H
+#define SIMRT_GRAPH_BATCH_H
+
+#include "runtime/graph/layout.h"
+
+struct simrt_batch {
+    struct simrt_launch launch;
+    double stall_s;
+    struct simrt_buffer memory;
+    struct simrt_shared image; /* what a streaming GPU copies it from */
+    simrt_holdings holdings;
+};
+
+struct simrt_graph {
+    struct simrt_batch batch;
+};
+
+/* See `relax` in backend.h. */
+static inline void simrt_relax(const struct simrt_engine *engine, int *saved)
+{
+    if (engine->operations->graphs->relax)
+        engine->operations->graphs->relax(saved);
+}
+
+/* `options` has no defaults left. */
+struct simrt_batch simrt_batch_blank(struct simrt_engine *engine,
+                                     const struct simrt_flow_options *options);
+
+/* Puts the draft's plan into one that is done, in an engine that has been entered. With
+ * `lasting_bytes`, which no plan of it will exceed, it allocates only once and never waits. */
+bool simrt_batch_load(struct simrt_batch *batch, struct simrt_layout *layout,
+                      const struct simrt_draft *draft, size_t lasting_bytes,
+                      struct simrt_error *error);
+
+/* Takes over the draft's holdings, and clears it. */
+void simrt_batch_adopt(struct simrt_batch *batch, struct simrt_draft *draft);
+
+bool simrt_batch_is_done(const struct simrt_batch *batch);
+
+/* True once none of its runs can touch memory, whether or not a task has failed. */
+bool simrt_batch_finish(struct simrt_batch *batch, struct simrt_error *error);
+
+/* Keeps its memory for ever unless it is `finished`. */
+void simrt_batch_release(struct simrt_batch *batch, bool finished);
+
+#endif

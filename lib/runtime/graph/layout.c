@@ -1,0 +1,177 @@
+#include "runtime/graph/layout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    PART_ALIGNMENT = 128,
+};
+
+static size_t after(size_t start, size_t count, size_t item_bytes)
+{
+    return (start + count * item_bytes + PART_ALIGNMENT - 1) / PART_ALIGNMENT * PART_ALIGNMENT;
+}
+
+static void place_parts(struct simrt_layout *layout, size_t copy_bytes, size_t words, size_t links,
+                        size_t strands)
+{
+    layout->records_at = after(0, copy_bytes, 1);
+    layout->links_at = after(layout->records_at, words, sizeof(uint64_t));
+    layout->strands_at = after(layout->links_at, links, sizeof(uint32_t));
+    layout->state_at = after(layout->strands_at, strands + 1, sizeof(struct simrt_strand));
+    layout->bytes = after(layout->state_at, SIMRT_STATE_STRANDS + strands, sizeof(uint32_t));
+}
+
+size_t simrt_layout_bound(size_t tasks, size_t dependencies, size_t copy_bytes)
+{
+    struct simrt_layout layout;
+    place_parts(&layout, copy_bytes, tasks * SIMRT_MAX_RECORD_WORDS, dependencies, tasks);
+    return layout.bytes;
+}
+
+static uint32_t count_edges(const struct simrt_draft *draft, size_t node)
+{
+    const struct simrt_node *nodes = draft->nodes.items;
+    return (node + 1 < draft->nodes.count ? nodes[node + 1].first_edge
+                                          : (uint32_t)draft->edges.count) -
+           nodes[node].first_edge;
+}
+
+static const uint32_t *edges_of(const struct simrt_draft *draft, size_t node)
+{
+    return &draft->edges.items[draft->nodes.items[node].first_edge];
+}
+
+static const uint64_t *record_of(const struct simrt_draft *draft, size_t node)
+{
+    return &draft->words.items[draft->nodes.items[node].first_word];
+}
+
+static uint32_t count_words(const uint64_t *record)
+{
+    return 1 + ((const struct simrt_record *)record)->count * (uint32_t)SIMRT_TENSOR_WORDS;
+}
+
+static struct simrt_chain *chain_of(const struct simrt_layout *layout, size_t node)
+{
+    return &layout->chains.items[layout->chain_of.items[node]];
+}
+
+/* Returns how many links it has added. */
+static size_t assign(struct simrt_layout *layout, const struct simrt_draft *draft, uint32_t node)
+{
+    const uint32_t count = count_edges(draft, node), *edges = edges_of(draft, node);
+    const uint32_t words = count_words(record_of(draft, node));
+    if (count == 1 && draft->nodes.items[edges[0]].successors == 1) {
+        layout->chain_of.items[node] = layout->chain_of.items[edges[0]];
+        chain_of(layout, node)->words += words;
+        return 0;
+    }
+    struct simrt_chain chain = {node, 0, words, layout->forward ? 0 : count, 0};
+    for (uint32_t i = 0; i < count; i++) {
+        struct simrt_chain *earlier = chain_of(layout, edges[i]);
+        earlier->links += layout->forward;
+        if (earlier->depth >= chain.depth)
+            chain.depth = earlier->depth + 1;
+    }
+    if (chain.depth == layout->depths.count)
+        SIMRT_PUSH(layout->depths) = 0;
+    layout->depths.items[chain.depth]++;
+    layout->chain_of.items[node] = (uint32_t)layout->chains.count;
+    SIMRT_PUSH(layout->chains) = chain;
+    return count;
+}
+
+bool simrt_layout_measure(struct simrt_layout *layout, const struct simrt_draft *draft,
+                          bool forward, struct simrt_error *error)
+{
+    size_t nodes = draft->nodes.count, links = 0;
+    layout->chains.count = layout->depths.count = 0;
+    layout->forward = forward;
+    if (!SIMRT_RESERVE(layout->chain_of, nodes, error) ||
+        !SIMRT_RESERVE(layout->chains, nodes, error) ||
+        !SIMRT_RESERVE(layout->depths, nodes, error))
+        return false;
+    for (uint32_t node = 0; node < nodes; node++)
+        links += assign(layout, draft, node);
+    place_parts(layout, draft->copies.count, draft->words.count, links, layout->chains.count);
+    return true;
+}
+
+/* Within a depth they keep the order of submission. */
+static void sort_strands(struct simrt_layout *layout, const struct simrt_draft *draft,
+                         struct simrt_strand *strands, struct simrt_plan *plan)
+{
+    uint32_t *depths = layout->depths.items;
+    plan->root_count = layout->depths.count ? depths[0] : 0;
+    plan->strand_count = plan->width = 0;
+    for (size_t depth = 0; depth < layout->depths.count; depth++) {
+        uint32_t width = depths[depth];
+        depths[depth] = plan->strand_count;
+        plan->strand_count += width;
+        plan->width = width > plan->width ? width : plan->width;
+    }
+    for (size_t i = 0; i < layout->chains.count; i++) {
+        struct simrt_chain *chain = &layout->chains.items[i];
+        chain->place = depths[chain->depth]++;
+        strands[chain->place] =
+            (struct simrt_strand){chain->words, chain->links, count_edges(draft, chain->head)};
+    }
+    struct simrt_strand next = {0};
+    for (size_t i = 0; i < plan->strand_count; i++) {
+        struct simrt_strand sizes = strands[i];
+        strands[i] = (struct simrt_strand){next.first_word, next.first_link, sizes.waits};
+        next.first_word += sizes.first_word;
+        next.first_link += sizes.first_link;
+    }
+    strands[plan->strand_count] = next;
+}
+
+/* Returns how many words it has. */
+static uint32_t write_record(uint64_t *target, const uint64_t *record, const char *home)
+{
+    uint32_t words = count_words(record);
+    memcpy(target, record, words * sizeof *target);
+    for (unsigned copies = ((const struct simrt_record *)record)->copies; copies;
+         copies &= copies - 1)
+        target[1 + __builtin_ctz(copies) * SIMRT_TENSOR_WORDS] += (uintptr_t)home;
+    return words;
+}
+
+void simrt_layout_write(struct simrt_layout *layout, const struct simrt_draft *draft, char *image,
+                        char *home, struct simrt_plan *plan)
+{
+    uint64_t *records = (uint64_t *)(image + layout->records_at);
+    uint32_t *links = (uint32_t *)(image + layout->links_at);
+    struct simrt_strand *strands = (struct simrt_strand *)(image + layout->strands_at);
+    if (draft->copies.count)
+        memcpy(image, draft->copies.items, draft->copies.count);
+    sort_strands(layout, draft, strands, plan);
+    for (size_t node = 0; node < draft->nodes.count; node++) {
+        struct simrt_chain *chain = chain_of(layout, node);
+        if (chain->head == node) {
+            const struct simrt_strand *strand = &strands[chain->place];
+            chain->words = strand->first_word;
+            chain->links = strand->first_link;
+            for (uint32_t i = 0; i < strand->waits; i++) {
+                struct simrt_chain *earlier = chain_of(layout, edges_of(draft, node)[i]);
+                if (layout->forward)
+                    links[earlier->links++] = chain->place;
+                else
+                    links[chain->links++] = earlier->place;
+            }
+        }
+        chain->words += write_record(records + chain->words, record_of(draft, node), home);
+    }
+    plan->records = (const uint64_t *)(home + layout->records_at);
+    plan->links = (const uint32_t *)(home + layout->links_at);
+    plan->strands = (const struct simrt_strand *)(home + layout->strands_at);
+    plan->state = (uint32_t *)(home + layout->state_at);
+}
+
+void simrt_layout_release(struct simrt_layout *layout)
+{
+    free(layout->chain_of.items);
+    free(layout->chains.items);
+    free(layout->depths.items);
+}

@@ -1,0 +1,71 @@
+/* The distinct footprints that tasks have used, and which of them meet. A known one is found in
+ * one step, so only a new one costs a search.
+ *
+ * All numbers here count from 1, and 0 is none. */
+#ifndef SIMRT_GRAPH_REGIONS_H
+#define SIMRT_GRAPH_REGIONS_H
+
+#include "runtime/graph/array.h"
+#include "runtime/graph/footprint.h"
+
+enum {
+    SIMRT_SIZE_CLASSES = 32,
+};
+
+struct simrt_region {
+    uintptr_t first, last;
+    uint32_t lattice;
+    uint32_t neighbours;      /* a list of the regions that it meets */
+    uint32_t writer, readers; /* for the user: a task, and a list of those since */
+    uint32_t next_alike, next_near, next_in_class;
+};
+
+struct simrt_list_item {
+    uint32_t value, next;
+};
+
+/* Regions of up to one cell's size. Each is filed under the cell of its first byte. */
+struct simrt_size_class {
+    uintptr_t lowest, highest; /* bytes */
+    uint32_t newest, count;
+};
+
+/* Starts as zeroes. */
+struct simrt_regions {
+    SIMRT_ARRAY(struct simrt_region) all;
+    SIMRT_ARRAY(struct simrt_lattice) lattices;
+    SIMRT_ARRAY(struct simrt_list_item) lists;
+    uint32_t *buckets; /* 2^bits by first byte, and as many by cell */
+    unsigned bits;
+    uint32_t used_classes; /* as bits */
+    struct simrt_size_class classes[SIMRT_SIZE_CLASSES];
+    uint64_t work; /* in steps of a few nanoseconds, since it was cleared */
+};
+
+static inline struct simrt_region *simrt_region_at(const struct simrt_regions *regions,
+                                                   uint32_t number)
+{
+    return &regions->all.items[number - 1];
+}
+
+static inline struct simrt_list_item simrt_list_at(const struct simrt_regions *regions,
+                                                   uint32_t number)
+{
+    return regions->lists.items[number - 1];
+}
+
+/* Puts a value in front. `lists` must have room. */
+static inline void simrt_list_add(struct simrt_regions *regions, uint32_t *list, uint32_t value)
+{
+    SIMRT_PUSH(regions->lists) = (struct simrt_list_item){value, *list};
+    *list = (uint32_t)regions->lists.count;
+}
+
+/* Adds it if it is new. 0 is a failure, which adds nothing. */
+uint32_t simrt_regions_find(struct simrt_regions *regions, const struct simrt_footprint *footprint,
+                            struct simrt_error *error);
+
+void simrt_regions_clear(struct simrt_regions *regions);
+void simrt_regions_release(struct simrt_regions *regions);
+
+#endif

@@ -1,0 +1,139 @@
+/* Checks a task, and finds it room in its flow. */
+#include <string.h>
+
+#include "runtime/graph/flow.h"
+
+enum {
+    /* Reading the clock costs a fifth of a submission. */
+    TASKS_BETWEEN_FEEDS = 16,
+};
+
+static bool check_buffer(const struct simrt_flow *flow, const struct simrt_buffer *buffer,
+                         struct simrt_error *error)
+{
+    if (buffer->origin == SIMRT_TEMPORARY && buffer->owners != flow->heap_memory.owners)
+        return SIMRT_FAIL(error, SIMRT_INVALID, "its temporary is another flow's");
+    if (buffer->origin == SIMRT_TEMPORARY)
+        return simrt_heap_is_open(&flow->heap, buffer->scope) ||
+               SIMRT_FAIL(error, SIMRT_INVALID, "the scope of its temporary has ended");
+    const struct simrt_engine *engine = buffer->engine;
+    return engine == flow->engine ||
+           (engine && engine->info.backend == flow->engine->info.backend &&
+            engine->info.device == flow->engine->info.device) ||
+           SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "its buffer is of another device");
+}
+
+static bool writes_host(const struct simrt_view *view)
+{
+    return view->host && view->access != SIMRT_IN;
+}
+
+/* `total_bytes` counts it and the host views before it. */
+static bool check_host(const struct simrt_flow *flow, const struct simrt_view *view,
+                       const struct simrt_use *use, size_t total_bytes, struct simrt_error *error)
+{
+    if (total_bytes > SIMRT_MAX_HOST_BYTES)
+        return SIMRT_FAIL(error, SIMRT_INVALID,
+                          "a task's host views span at most %d bytes together: use a buffer",
+                          SIMRT_MAX_HOST_BYTES);
+    if (writes_host(view) && flow->options.mode == SIMRT_WHOLE)
+        return SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
+                          "a write to host memory needs the host after each run, so it cannot be "
+                          "part of a whole graph or be replayed: use a buffer");
+    return !writes_host(view) || !use->footprint.lattice ||
+           SIMRT_FAIL(error, SIMRT_INVALID, "a host view that is written may have no gaps");
+}
+
+static bool check_task(const struct simrt_flow *flow, struct simrt_submission *task, bool *reports,
+                       struct simrt_error *error)
+{
+    if (task->kernel >= flow->options.kernels.count)
+        return SIMRT_FAIL(error, SIMRT_INVALID, "there is no kernel %u: the flow has %u, from 0",
+                          task->kernel, flow->options.kernels.count);
+    if (task->count > SIMRT_MAX_VIEWS)
+        return SIMRT_FAIL(error, SIMRT_INVALID, "a task has at most %d views, got %zu",
+                          SIMRT_MAX_VIEWS, task->count);
+    for (size_t i = 0, host_bytes = 0; i < task->count; i++) {
+        const struct simrt_view *view = &task->views[i];
+        struct simrt_use *use = &task->uses[i];
+        *reports |= writes_host(view);
+        if (simrt_view_read(view, use, error) &&
+            (view->host ? check_host(flow, view, use, host_bytes += simrt_use_bytes(use), error)
+                        : check_buffer(flow, view->buffer, error)))
+            continue;
+        const struct simrt_error cause = *error;
+        return SIMRT_FAIL(error, cause.status, "view %zu: %s", i, cause.message);
+    }
+    return true;
+}
+
+static bool add_to_whole(struct simrt_flow *flow, struct simrt_submission *task,
+                         struct simrt_error *error)
+{
+    struct simrt_draft *draft = &flow->draft;
+    if (draft->tasks == flow->batch_tasks)
+        return SIMRT_FAIL(error, SIMRT_FULL, "the graph has its %zu tasks: raise task_window",
+                          flow->batch_tasks);
+    if (simrt_draft_is_tangled(draft)) {
+        if (!simrt_draft_add_barrier(draft, error))
+            return false;
+        flow->totals.barriers++;
+    }
+    if (simrt_draft_add(draft, task, flow->batch_dependencies, error))
+        return true;
+    return error->status == SIMRT_FULL &&
+           SIMRT_FAIL(error, SIMRT_FULL, "the graph needs over %zu dependencies: raise dep_pool",
+                      flow->batch_dependencies);
+}
+
+/* Batches run in order, so the first task of one needs no dependency. */
+static bool add_to_stream(struct simrt_flow *flow, struct simrt_submission *task,
+                          struct simrt_error *error)
+{
+    struct simrt_draft *draft = &flow->draft;
+    if (draft->tasks < flow->batch_tasks && draft->copies.count < SIMRT_BATCH_COPY_BYTES &&
+        !simrt_draft_is_tangled(draft)) {
+        if (simrt_draft_add(draft, task, flow->batch_dependencies, error))
+            return true;
+        if (error->status != SIMRT_FULL)
+            return false;
+    }
+    return simrt_flow_send(flow, error) && simrt_draft_add(draft, task, 0, error);
+}
+
+/* The task has been added, so a failure here is no refusal. */
+static bool bring_back(struct simrt_flow *flow, const struct simrt_submission *task,
+                       struct simrt_error *error)
+{
+    bool ok = simrt_flow_wait(flow, error);
+    for (size_t i = 0; ok && i < task->count; i++)
+        ok = !writes_host(&task->views[i]) ||
+             simrt_buffer_download(&simrt_flow_newest(flow)->memory, task->copy_offsets[i],
+                                   task->uses[i].data, simrt_use_bytes(&task->uses[i]), error);
+    if (!ok) {
+        flow->broken = true;
+        error->status = SIMRT_FAULT;
+    }
+    return ok;
+}
+
+bool simrt_flow_submit(struct simrt_flow *flow, unsigned kernel, const struct simrt_view *views,
+                       size_t count, struct simrt_error *error)
+{
+    struct simrt_submission task; /* too large to zero for each */
+    bool reports = false;
+    task.kernel = kernel;
+    task.views = views;
+    task.count = count;
+    if (!check_task(flow, &task, &reports, error))
+        return false;
+    if (flow->options.mode == SIMRT_WHOLE)
+        return add_to_whole(flow, &task, error);
+    if ((flow->broken && !simrt_flow_check(flow, error)) || !add_to_stream(flow, &task, error))
+        return false;
+    if (reports)
+        return bring_back(flow, &task, error);
+    if (flow->draft.tasks < TASKS_BETWEEN_FEEDS || flow->draft.tasks % TASKS_BETWEEN_FEEDS == 0)
+        simrt_flow_feed(flow);
+    return true;
+}
