@@ -42,14 +42,12 @@ static const uint32_t *edges_of(const struct simrt_draft *draft, size_t node)
     return &draft->edges.items[draft->nodes.items[node].first_edge];
 }
 
-static const uint64_t *record_of(const struct simrt_draft *draft, size_t node)
+static uint32_t count_words(const struct simrt_draft *draft, size_t node)
 {
-    return &draft->words.items[draft->nodes.items[node].first_word];
-}
-
-static uint32_t count_words(const uint64_t *record)
-{
-    return 1 + ((const struct simrt_record *)record)->count * (uint32_t)SIMRT_TENSOR_WORDS;
+    const struct simrt_node *nodes = draft->nodes.items;
+    return (node + 1 < draft->nodes.count ? nodes[node + 1].first_word
+                                          : (uint32_t)draft->words.count) -
+           nodes[node].first_word;
 }
 
 static struct simrt_chain *chain_of(const struct simrt_layout *layout, size_t node)
@@ -61,7 +59,7 @@ static struct simrt_chain *chain_of(const struct simrt_layout *layout, size_t no
 static size_t assign(struct simrt_layout *layout, const struct simrt_draft *draft, uint32_t node)
 {
     const uint32_t count = count_edges(draft, node), *edges = edges_of(draft, node);
-    const uint32_t words = count_words(record_of(draft, node));
+    const uint32_t words = count_words(draft, node);
     if (count == 1 && draft->nodes.items[edges[0]].successors == 1) {
         layout->chain_of.items[node] = layout->chain_of.items[edges[0]];
         chain_of(layout, node)->words += words;
@@ -127,41 +125,68 @@ static void sort_strands(struct simrt_layout *layout, const struct simrt_draft *
     strands[plan->strand_count] = next;
 }
 
-/* Returns how many words it has. */
-static uint32_t write_record(uint64_t *target, const uint64_t *record, const char *home)
+/* Records that stay neighbours are copied together. A worker's cache may hold the target, and only
+ * a long copy takes it over at full speed. */
+static void write_records(struct simrt_layout *layout, const struct simrt_draft *draft,
+                          uint64_t *records)
 {
-    uint32_t words = count_words(record);
-    memcpy(target, record, words * sizeof *target);
-    for (unsigned copies = ((const struct simrt_record *)record)->copies; copies;
-         copies &= copies - 1)
-        target[1 + __builtin_ctz(copies) * SIMRT_TENSOR_WORDS] += (uintptr_t)home;
-    return words;
+    uint32_t source = 0, target = 0, words = 0;
+    for (size_t node = 0; node < draft->nodes.count; node++) {
+        struct simrt_chain *chain = chain_of(layout, node);
+        if (chain->words != target + words) {
+            memcpy(records + target, draft->words.items + source, words * sizeof *records);
+            source += words;
+            target = chain->words;
+            words = 0;
+        }
+        uint32_t own = count_words(draft, node);
+        words += own;
+        chain->words += own;
+    }
+    if (words)
+        memcpy(records + target, draft->words.items + source, words * sizeof *records);
+}
+
+static void locate_copies(uint64_t *records, size_t words, const char *home)
+{
+    for (uint64_t *word = records; word < records + words;) {
+        const struct simrt_record record = *(struct simrt_record *)word++;
+        for (unsigned i = 0; i < record.count; i++, word += SIMRT_TENSOR_WORDS)
+            if (record.copies >> i & 1)
+                *word += (uintptr_t)home;
+    }
+}
+
+static void write_links(struct simrt_layout *layout, const struct simrt_draft *draft,
+                        const struct simrt_strand *strands, uint32_t *links)
+{
+    for (size_t i = 0; i < layout->chains.count; i++) {
+        struct simrt_chain *chain = &layout->chains.items[i];
+        const struct simrt_strand strand = strands[chain->place];
+        chain->words = strand.first_word;
+        chain->links = strand.first_link;
+        for (uint32_t edge = 0; edge < strand.waits; edge++) {
+            struct simrt_chain *earlier = chain_of(layout, edges_of(draft, chain->head)[edge]);
+            if (layout->forward)
+                links[earlier->links++] = chain->place;
+            else
+                links[chain->links++] = earlier->place;
+        }
+    }
 }
 
 void simrt_layout_write(struct simrt_layout *layout, const struct simrt_draft *draft, char *image,
                         char *home, struct simrt_plan *plan)
 {
     uint64_t *records = (uint64_t *)(image + layout->records_at);
-    uint32_t *links = (uint32_t *)(image + layout->links_at);
     struct simrt_strand *strands = (struct simrt_strand *)(image + layout->strands_at);
-    if (draft->copies.count)
-        memcpy(image, draft->copies.items, draft->copies.count);
+    memset(image + layout->links_at, 0, layout->state_at - layout->links_at);
     sort_strands(layout, draft, strands, plan);
-    for (size_t node = 0; node < draft->nodes.count; node++) {
-        struct simrt_chain *chain = chain_of(layout, node);
-        if (chain->head == node) {
-            const struct simrt_strand *strand = &strands[chain->place];
-            chain->words = strand->first_word;
-            chain->links = strand->first_link;
-            for (uint32_t i = 0; i < strand->waits; i++) {
-                struct simrt_chain *earlier = chain_of(layout, edges_of(draft, node)[i]);
-                if (layout->forward)
-                    links[earlier->links++] = chain->place;
-                else
-                    links[chain->links++] = earlier->place;
-            }
-        }
-        chain->words += write_record(records + chain->words, record_of(draft, node), home);
+    write_links(layout, draft, strands, (uint32_t *)(image + layout->links_at));
+    write_records(layout, draft, records);
+    if (draft->copies.count) {
+        memcpy(image, draft->copies.items, draft->copies.count);
+        locate_copies(records, draft->words.count, home);
     }
     plan->records = (const uint64_t *)(home + layout->records_at);
     plan->links = (const uint32_t *)(home + layout->links_at);
