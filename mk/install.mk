@@ -31,10 +31,10 @@ install_generated = $(NATIVE_SIMBENCH) reference --format $(1) > "$$page" && \
 install: $(PROGRAM) ## install the program, libsimrt, manuals and shell completion under $(DESTDIR)$(PREFIX)
 	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(BINDIR)/simbench"
 	install -D -m 644 $(SIMRT_LIBRARY) "$(DESTDIR)$(LIBDIR)/libsimrt.a"
-	@install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" lib/runtime/simrt.h
+	@install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" $(SIMRT_HEADERS)
 	@$(simrt_pc) | install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/simrt.pc"
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" README.md
-	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" examples/*.c
+	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" examples/*.c examples/*.cu
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/docs" $(wildcard docs/*.*)
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/results-schema" results-schema/*.json
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/platforms" platforms/*.json
@@ -52,6 +52,6 @@ uninstall: ## remove what install has put there
 	@rm -f "$(DESTDIR)$(BINDIR)/simbench" "$(DESTDIR)$(MANDIR)/man1/simbench.1" \
 		"$(DESTDIR)$(BASHDIR)/simbench" "$(DESTDIR)$(ZSHDIR)/_simbench" \
 		"$(DESTDIR)$(LIBDIR)/libsimrt.a" "$(DESTDIR)$(LIBDIR)/pkgconfig/simrt.pc" \
-		"$(DESTDIR)$(INCLUDEDIR)/simrt.h" \
-		$(foreach file,README.md $(wildcard docs/*.* examples/*.c results-schema/*.json platforms/*.json),"$(DESTDIR)$(DOCDIR)/$(file)")
+		$(foreach file,$(notdir $(SIMRT_HEADERS)),"$(DESTDIR)$(INCLUDEDIR)/$(file)") \
+		$(foreach file,README.md $(wildcard docs/*.* examples/*.c examples/*.cu results-schema/*.json platforms/*.json),"$(DESTDIR)$(DOCDIR)/$(file)")
 	@rmdir $(foreach folder,/docs /examples /results-schema /platforms /,"$(DESTDIR)$(DOCDIR)$(folder)") 2>/dev/null || true

@@ -1,5 +1,7 @@
 # libsimrt: the runtime and what it uses, from the same objects as the program.
 SIMRT_LIBRARY := $(BUILD)/libsimrt.a
+# A user's own GPU kernels need the second, and that needs the third.
+SIMRT_HEADERS := $(addprefix lib/runtime/,simrt.h simrt.cuh simrt_plan.h)
 SIMRT_OBJECTS := $(filter $(addprefix $(BUILD)/,lib/runtime/% lib/core/% kernels/cuda/gate.cu.o), \
                    $(LIB_OBJECTS))
 

@@ -3,6 +3,7 @@
 
 Usage: peer_ratios.py ARCHIVE
 
+A case's id is WORK.PROGRAM, and a peer for the work A is also one for each work A-B.
 Runs are paired by repetition. Each figure is a median, with its 95% interval in brackets.
 """
 
@@ -16,7 +17,7 @@ from pathlib import Path
 
 Runs = dict[int, float]  # rates by repetition
 UNITS = {"GB/s": (1.0, "GB/s"), "MB/s": (1e-3, "GB/s"), "B/s": (1e-9, "GB/s"),
-         "TFLOP/s": (1.0, "TFLOP/s")}
+         "TFLOP/s": (1.0, "TFLOP/s"), "ns": (1e3, "tasks/us")}
 
 
 def read_rates(archive: Path) -> dict[tuple[str, str], dict[str, Runs]]:
@@ -37,13 +38,11 @@ def read_rates(archive: Path) -> dict[tuple[str, str], dict[str, Runs]]:
                 if row["metric"] != "mean_bandwidth":
                     continue
                 scale, unit = scale * 1e3, "MB/s"
-            works = [work]
-            if program == "nvbandwidth":
+            if program == "nvbandwidth" and "both_ways" in work:
                 # Its figure is one direction's, or the median of the two, and simbench's their sum.
-                scale *= 2 if "both_ways" in work else 1
-                works.append(work.replace("copy_engine", "pending"))
-            for each in works:
-                rates[each, unit][program][int(row["repetition"])] = float(row["value"]) * scale
+                scale *= 2
+            value = 1 / float(row["value"]) if row["unit"] == "ns" else float(row["value"])
+            rates[work, unit][program][int(row["repetition"])] = value * scale
     return rates
 
 
@@ -78,7 +77,8 @@ def main() -> None:
     except (OSError, KeyError, ValueError) as error:
         sys.exit(f"{sys.argv[1]} is not an archive of manifests/peers.json: {error}")
     for (work, unit), programs in rates.items():
-        print_work(work, unit, programs)
+        wider = rates.get((work.rpartition("-")[0], unit), {})
+        print_work(work, unit, {**wider, **programs})
 
 
 if __name__ == "__main__":

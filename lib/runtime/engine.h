@@ -80,7 +80,9 @@ bool simrt_slots_begin(struct simrt_pending *pending, struct simrt_transfer *tra
                        struct simrt_publication *publication, const struct simrt_copy *copy,
                        struct simrt_error *error);
 
-/* staging.c */
+/* stream_copy.c and staging.c */
+
+void simrt_stream_copy(const struct simrt_copy *copy);
 
 void simrt_staging_rest(struct simrt_engine *engine);
 void simrt_staging_close(struct simrt_engine *engine);

@@ -51,7 +51,7 @@ struct simrt_engine_options {
     /* CPU only. The CPUs of an engine with this many workers are left to it. */
     size_t reserved_cpus;
     size_t pending_slots;   /* for transfers, held or dropped: up to 4096, and 64 for 0 */
-    size_t staging_threads; /* up to 64; 0 is one for each core, but at most 8 */
+    size_t staging_threads; /* up to 64; 0 is one for each core, but at most 12 */
 };
 
 struct simrt_engine *simrt_engine_open(const struct simrt_engine_options *options,

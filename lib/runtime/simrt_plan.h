@@ -56,7 +56,7 @@ struct simrt_plan {
     const uint32_t *links; /* on a GPU to the strands that one waits for; on the CPU the reverse */
     uint32_t *state;       /* zero at the start of a run */
     uint32_t strand_count;
-    uint32_t root_count; /* the first so many wait for none */
+    uint32_t root_count; /* on the CPU, the first so many wait for none, and all others do */
     uint32_t width;      /* the most strands at one depth */
     uint64_t first_task;
 

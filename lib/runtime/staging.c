@@ -16,6 +16,8 @@ enum {
      * caches. */
     SLOT_BYTES = 2 << 20,
     LEAST_PIECE_BYTES = 128 << 10,
+    /* A copy of this size would not stay in the caches anyway. */
+    UNCACHED_BYTES = 32 << 20,
 };
 
 struct slot {
@@ -78,6 +80,14 @@ static void close_lane(struct lane *lane)
     streams->close(&lane->stream);
 }
 
+static void copy_on_host(const struct simrt_staging *staging, struct simrt_copy piece)
+{
+    if (staging->whole.bytes >= UNCACHED_BYTES)
+        simrt_stream_copy(&piece);
+    else
+        memcpy(piece.target, piece.source, piece.bytes);
+}
+
 /* Waits until the device is done with the slot's piece, and delivers one that it has downloaded. */
 static bool empty_slot(const struct simrt_staging *staging, struct slot *slot,
                        struct simrt_error *error)
@@ -87,7 +97,8 @@ static bool empty_slot(const struct simrt_staging *staging, struct slot *slot,
     if (!slot->copied->operations->events->wait(slot->copied, INFINITY, error))
         return simrt_fault_keep(staging->engine, error);
     if (!staging->uploads)
-        memcpy((char *)staging->whole.target + slot->offset, slot->memory, slot->bytes);
+        copy_on_host(staging, (struct simrt_copy){(char *)staging->whole.target + slot->offset,
+                                                  slot->memory, slot->bytes});
     slot->bytes = 0;
     return true;
 }
@@ -104,7 +115,7 @@ static bool fill_slot(struct simrt_staging *staging, struct lane *lane, struct s
     struct simrt_copy piece = {slot->memory, (const char *)whole->source + slot->offset,
                                slot->bytes};
     if (staging->uploads) {
-        memcpy(piece.target, piece.source, piece.bytes);
+        copy_on_host(staging, piece);
         piece.source = slot->memory;
         piece.target = (char *)whole->target + slot->offset;
     }

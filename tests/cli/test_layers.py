@@ -15,13 +15,15 @@ def includes(*folders):
     return found
 
 
-def test_the_program_reaches_the_runtime_only_through_its_public_header():
+def test_the_program_reaches_the_runtime_only_through_its_public_headers():
     assert {header for path, header in includes("cmd", "lib", "kernels")
             if header.startswith("runtime/") and not path.startswith("lib/runtime/")
-            } == {"runtime/simrt.h"}
+            } == {"runtime/simrt.h", "runtime/simrt.cuh"}
 
 
-def test_the_runtime_needs_only_the_core_and_kernels_and_its_header_nothing():
-    assert [(path, header) for path, header in includes("lib/runtime", "lib/core")
+def test_the_runtime_needs_only_the_core_and_kernels_and_its_headers_each_other():
+    assert {(path, header) for path, header in includes("lib/runtime", "lib/core")
             if not header.startswith(("runtime/", "core/", "kernels/"))
-            or path == "lib/runtime/simrt.h"] == []
+            or path.startswith("lib/runtime/simrt")
+            } == {("lib/runtime/simrt.cuh", "simrt_plan.h"),
+                  ("lib/runtime/simrt_plan.h", "simrt.h")}

@@ -173,7 +173,7 @@ END_TEST
 START_TEST(staged_copies_move_exactly_their_range)
 {
     enum {
-        MOST = (13 << 20) + 5,
+        MOST = (33 << 20) + 5,
         MARGIN = 67,
         ALL = MOST + 2 * MARGIN
     };

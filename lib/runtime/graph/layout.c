@@ -80,6 +80,25 @@ static size_t assign(struct simrt_layout *layout, const struct simrt_draft *draf
     return count;
 }
 
+/* A GPU takes strands in order. Each as late as it can be, the longest path comes first, and what
+ * one strand leaves for the next is still in the cache. */
+static void postpone(struct simrt_layout *layout, const struct simrt_draft *draft)
+{
+    for (size_t i = 0; i < layout->chains.count; i++)
+        layout->chains.items[i].depth = (uint32_t)layout->depths.count - 1;
+    for (size_t depth = 0; depth < layout->depths.count; depth++)
+        layout->depths.items[depth] = 0;
+    for (size_t i = layout->chains.count; i-- > 0;) {
+        const struct simrt_chain *chain = &layout->chains.items[i];
+        layout->depths.items[chain->depth]++;
+        for (uint32_t edge = 0; edge < chain->links; edge++) {
+            struct simrt_chain *earlier = chain_of(layout, edges_of(draft, chain->head)[edge]);
+            if (earlier->depth >= chain->depth)
+                earlier->depth = chain->depth - 1;
+        }
+    }
+}
+
 bool simrt_layout_measure(struct simrt_layout *layout, const struct simrt_draft *draft,
                           bool forward, struct simrt_error *error)
 {
@@ -92,6 +111,8 @@ bool simrt_layout_measure(struct simrt_layout *layout, const struct simrt_draft 
         return false;
     for (uint32_t node = 0; node < nodes; node++)
         links += assign(layout, draft, node);
+    if (!forward)
+        postpone(layout, draft);
     place_parts(layout, draft->copies.count, draft->words.count, links, layout->chains.count);
     return true;
 }

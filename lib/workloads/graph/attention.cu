@@ -9,7 +9,6 @@ namespace
 constexpr unsigned THREADS = 256, WARPS = THREADS / SB_WARP;
 constexpr unsigned FOURS = SB_HEAD_SIZE / 4; /* in a line */
 constexpr unsigned OWN_HEADS = SB_HEADS / WARPS;
-constexpr unsigned IN_FLIGHT = 8;
 
 static_assert(FOURS == SB_WARP && SB_PAGE_TOKENS == SB_HEAD_SIZE, "a warp takes a line at once");
 
@@ -32,40 +31,113 @@ __device__ float4 *staged()
     return lines;
 }
 
-/* A thread has one token and half of the heads. */
+/* In both products, a thread has four sums for each head, and shares them with seven other lanes
+ * of its warp, STRIDE apart. Each step halves what a lane keeps, so it ends with two heads' whole
+ * sums in front: those from twice its place among the eight. */
+template <unsigned STRIDE, unsigned HALF = SB_HEADS / 2>
+__device__ __forceinline__ void add_across(float (&sums)[SB_HEADS][4])
+{
+    const bool upper = threadIdx.x & HALF / 2 * STRIDE;
+#pragma unroll
+    for (unsigned i = 0; i < HALF * 4; i++) {
+        const float low = sums[i / 4][i % 4], high = sums[HALF + i / 4][i % 4];
+        sums[i / 4][i % 4] =
+            (upper ? high : low) + __shfl_xor_sync(~0U, upper ? low : high, HALF / 2 * STRIDE);
+    }
+    if constexpr (HALF > 2)
+        add_across<STRIDE, HALF / 2>(sums);
+}
+
+/* `stage` fills the shared lines, `load` gives a thread's part of the page for a step, and `add`
+ * takes in one head's products. Two steps are in flight; more would not fit in the registers. */
+template <typename Stage, typename Load, typename Add>
+__device__ __forceinline__ void multiply(float (&sums)[SB_HEADS][4], unsigned place, Stage stage,
+                                         Load load, Add add)
+{
+    float4 parts[2][4];
+#pragma unroll
+    for (unsigned i = 0; i < 8; i++)
+        parts[i / 4][i % 4] = load(i / 4, i % 4);
+    stage(staged());
+    __syncthreads();
+#pragma unroll
+    for (unsigned step = 0; step < 4; step++) {
+#pragma unroll
+        for (unsigned head = 0; head < SB_HEADS; head++)
+            add(sums[head], staged()[head * FOURS + step * 8 + place], parts[step % 2]);
+#pragma unroll
+        for (unsigned i = 0; i < 4 && step < 2; i++)
+            parts[step][i] = load(step + 2, i);
+    }
+}
+
+/* Eight neighbouring lanes have four tokens, and read whole cache lines of their keys. */
 __device__ bool scores(const simrt_tensor *tensors, unsigned)
 {
-    constexpr unsigned HEADS = SB_HEADS * SB_PAGE_TOKENS / THREADS;
-    const unsigned token = threadIdx.x % SB_PAGE_TOKENS,
-                   first = threadIdx.x / SB_PAGE_TOKENS * HEADS;
-    float4 *queries = staged();
-    for (unsigned i = threadIdx.x; i < SB_HEADS * FOURS; i += THREADS)
-        queries[i] = items_of<float4>(tensors[0])[i];
-    const float scale = *items_of<float>(tensors[2]);
-    __syncthreads();
-    if (token >= tensors[1].shape[0])
-        return true;
-    const float4 *key = items_of<float4>(tensors[1]) + token * FOURS;
-    float sums[HEADS] = {};
-#pragma unroll 1
-    for (unsigned start = 0; start < FOURS; start += IN_FLIGHT) {
-        float4 parts[IN_FLIGHT];
+    const unsigned first = threadIdx.x / 8 * 4, place = threadIdx.x % 8,
+                   tokens = tensors[1].shape[0];
+    const float4 *keys = items_of<float4>(tensors[1]) + first * FOURS + place;
+    auto stage = [&](float4 *queries) {
 #pragma unroll
-        for (unsigned i = 0; i < IN_FLIGHT; i++)
-            parts[i] = key[start + i];
+        for (unsigned i = 0; i < SB_HEADS * FOURS; i += THREADS)
+            queries[i + threadIdx.x] = items_of<float4>(tensors[0])[i + threadIdx.x];
+    };
+    auto load = [&](unsigned step, unsigned i) {
+        return first + i < tokens ? __ldcs(keys + i * FOURS + step * 8) : float4{};
+    };
+    auto add = [](float *own, float4 query, const float4 *key) {
 #pragma unroll
-        for (unsigned i = 0; i < IN_FLIGHT; i++) {
-#pragma unroll
-            for (unsigned head = 0; head < HEADS; head++) {
-                const float4 query = queries[(first + head) * FOURS + start + i];
-                sums[head] = fmaf(query.x, parts[i].x, fmaf(query.y, parts[i].y, sums[head]));
-                sums[head] = fmaf(query.z, parts[i].z, fmaf(query.w, parts[i].w, sums[head]));
-            }
+        for (unsigned i = 0; i < 4; i++) {
+            own[i] = fmaf(query.x, key[i].x, fmaf(query.y, key[i].y, own[i]));
+            own[i] = fmaf(query.z, key[i].z, fmaf(query.w, key[i].w, own[i]));
         }
-    }
+    };
+    float sums[SB_HEADS][4] = {};
+    const float scale = *items_of<float>(tensors[2]);
+    multiply(sums, place, stage, load, add);
+    add_across<1>(sums);
 #pragma unroll
-    for (unsigned head = 0; head < HEADS; head++)
-        items_of<float>(tensors[3])[(first + head) * SB_PAGE_TOKENS + token] = scale * sums[head];
+    for (unsigned i = 0; i < 8; i++)
+        if (first + i % 4 < tokens)
+            items_of<float>(tensors[3])[(2 * place + i / 4) * SB_PAGE_TOKENS + first + i % 4] =
+                scale * sums[i / 4][i % 4];
+    return true;
+}
+
+/* A warp has 16 elements of each value, and eight of its lanes share the tokens of four. */
+__device__ bool values(const simrt_tensor *tensors, unsigned)
+{
+    const unsigned four = threadIdx.x / SB_WARP * 4 + threadIdx.x % 4, place = threadIdx.x / 4 % 8;
+    const unsigned tokens = tensors[1].shape[0];
+    const float4 *page = items_of<float4>(tensors[1]) + place * 4 * FOURS + four;
+    auto stage = [&](float4 *weights) {
+#pragma unroll
+        for (unsigned i = 0; i < SB_HEADS * SB_PAGE_TOKENS; i += THREADS)
+            reinterpret_cast<float *>(weights)[i + threadIdx.x] =
+                threadIdx.x % SB_PAGE_TOKENS < tokens ? items_of<float>(tensors[0])[i + threadIdx.x]
+                                                      : 0;
+    };
+    auto load = [&](unsigned step, unsigned i) {
+        return step * 32 + place * 4 + i < tokens ? __ldcs(page + (step * 32 + i) * FOURS)
+                                                  : float4{};
+    };
+    auto add = [](float *own, float4 weights, const float4 *value) {
+        const float factors[] = {weights.x, weights.y, weights.z, weights.w};
+#pragma unroll
+        for (unsigned i = 0; i < 4; i++) {
+            own[0] += factors[i] * value[i].x;
+            own[1] += factors[i] * value[i].y;
+            own[2] += factors[i] * value[i].z;
+            own[3] += factors[i] * value[i].w;
+        }
+    };
+    float sums[SB_HEADS][4] = {};
+    multiply(sums, place, stage, load, add);
+    add_across<4>(sums);
+#pragma unroll
+    for (unsigned i = 0; i < 2; i++)
+        items_of<float4>(tensors[2])[(2 * place + i) * FOURS + four] = {sums[i][0], sums[i][1],
+                                                                        sums[i][2], sums[i][3]};
     return true;
 }
 
@@ -103,42 +175,6 @@ __device__ bool softmax(const simrt_tensor *tensors, unsigned)
         if (lane == 0)
             items_of<sb_softmax>(tensors[1])[own_head(index)] = {peak, mass};
     }
-    return true;
-}
-
-/* A thread has one element of the values and half of the heads. */
-__device__ bool values(const simrt_tensor *tensors, unsigned)
-{
-    constexpr unsigned HEADS = SB_HEADS * SB_HEAD_SIZE / THREADS, STEP = 4 * IN_FLIGHT;
-    const unsigned place = threadIdx.x % SB_HEAD_SIZE, first = threadIdx.x / SB_HEAD_SIZE * HEADS;
-    const unsigned tokens = tensors[1].shape[0];
-    float4 *weights = staged();
-#pragma unroll
-    for (unsigned i = threadIdx.x; i < SB_HEADS * SB_PAGE_TOKENS; i += THREADS)
-        reinterpret_cast<float *>(weights)[i] =
-            i % SB_PAGE_TOKENS < tokens ? items_of<float>(tensors[0])[i] : 0;
-    __syncthreads();
-    const float *value = items_of<float>(tensors[1]) + place;
-    float sums[HEADS] = {};
-#pragma unroll 1
-    for (unsigned start = 0; start < tokens; start += STEP) {
-        float terms[STEP];
-#pragma unroll
-        for (unsigned i = 0; i < STEP; i++)
-            terms[i] = start + i < tokens ? value[(start + i) * SB_HEAD_SIZE] : 0;
-#pragma unroll
-        for (unsigned i = 0; i < STEP; i += 4) {
-#pragma unroll
-            for (unsigned head = 0; head < HEADS; head++) {
-                const float4 weight = weights[(first + head) * FOURS + (start + i) / 4];
-                sums[head] = fmaf(weight.x, terms[i], fmaf(weight.y, terms[i + 1], sums[head]));
-                sums[head] = fmaf(weight.z, terms[i + 2], fmaf(weight.w, terms[i + 3], sums[head]));
-            }
-        }
-    }
-#pragma unroll
-    for (unsigned head = 0; head < HEADS; head++)
-        items_of<float>(tensors[2])[(first + head) * SB_HEAD_SIZE + place] = sums[head];
     return true;
 }
 
@@ -180,6 +216,6 @@ __device__ bool finish(const simrt_tensor *tensors, unsigned)
 
 int sb_cuda_attention_kernels(const void *plan, void *stream)
 {
-    return simrt::schedule<THREADS, 4, scores, softmax, values, update<true>, update<false>,
+    return simrt::schedule<THREADS, 2, scores, softmax, values, update<true>, update<false>,
                            finish>(plan, stream);
 }

@@ -18,7 +18,7 @@ enum {
     GPU_ORDER = 2048,
     /* Products in the heap for each worker or multiprocessor: enough to keep all of them busy. */
     CPU_PRODUCTS = 16,
-    GPU_PRODUCTS = 8,
+    GPU_PRODUCTS = 4,
 };
 
 static const char *const method_names[] = {SB_GRAPH_METHOD_NAMES, "cublas", "all", NULL};
@@ -296,7 +296,7 @@ static const struct sb_key keys[] = {
     {"batch", SB_KEY_INTEGER, offsetof(struct params, batch), .help = "The products of a pass.",
      .fallback = "4", .min = 1, .max = 1 << 16},
     SB_GRAPH_KEYS(method_names, "How to run them. cuBLAS is a GPU's baseline."),
-    SB_HEAP_KEY("16 tiles for each worker, or 8 for each multiprocessor"),
+    SB_HEAP_KEY("16 tiles for each worker, or 4 for each multiprocessor"),
     {0},
 };
 
