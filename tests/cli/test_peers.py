@@ -19,12 +19,12 @@ def rival(name, rate, unit, then="true"):
 def test_a_peer_that_is_not_on_path_is_skipped(simbench, tmp_path):
     simbench("run", "--manifest", REPO / "manifests" / "peers.json", "--case", "*GB", "--case",
              "gpu-babelstream.*", "--case", "*.cublas-*", "--case", "storage-*-4096.*",
-             "--case", "*.nvbandwidth",
+             "--case", "*.nvbandwidth", "--case", "*-pinned-true",
              "--repetitions", "1", "--execute", "--run-id", "peers",
              env={**NO_GPU, "PATH": str(tmp_path)}, status=1)
     rows = (tmp_path / "simbench-results" / "peers" / "cases.csv").read_text().splitlines()[1:]
     assert len(rows) > 20 and all("SKIP_PRECONDITION" in row for row in rows)
-    peers = ["likwid-bench", "cuda-stream", "bare-cublas", "fio", "nvbandwidth"]
+    peers = ["likwid-bench", "cuda-stream", "bare-cublas", "fio", "nvbandwidth", "omp-depend"]
     assert all(any(peer in row.partition("SKIP")[2] for peer in peers) for row in rows)
 
 
@@ -47,6 +47,16 @@ def test_a_campaign_in_which_a_peer_failed_gives_no_ratio(simbench):
                                             rival("cpu-copy.fast", 9, "GB/s", "false")), status=1)
     result = run_ratios(archive)
     assert result.returncode == 1 and not result.stdout and "failed" in result.stderr
+
+
+def test_a_shorter_time_is_the_higher_ratio_and_a_peer_serves_only_its_own_width(simbench):
+    archive = simbench.campaign(manifest_of(
+        rival("dispatch-1-replay.simbench", 10, "ns"), rival("dispatch-1.gomp", 500, "ns"),
+        rival("dispatch-16-replay.simbench", 20, "ns")))
+    assert [" ".join(line.split()) for line in run_ratios(archive).stdout.splitlines()] == [
+        "dispatch-1-replay: simbench 100.0 [100.0, 100.0] tasks/us",
+        "gomp 2.0 [2.0, 2.0] ratio 50.000 [50.000, 50.000]",
+        "dispatch-16-replay: simbench 50.0 [50.0, 50.0] tasks/us"]
 
 
 def test_storage_is_compared_by_its_mean(simbench):
@@ -83,8 +93,8 @@ def test_nvbandwidth_is_read_for_the_first_gpu_and_doubled_both_ways(simbench, t
              "env": {"PATH": f"{tmp_path}:{os.environ['PATH']}"}}
     theirs = [{**entry, **{key: value for key, value in each.items() if key != "use"}}
               for each in peers["platforms"]["local"]["cases"] if each["use"] == "nvbandwidth"]
-    expected = {"host_to_device-copy_engine": 50, "host_to_device-pending": 50,
-                "device_to_host-copy_engine": 50, "device_to_host-kernel": 25,
+    expected = {"host_to_device-pinned-copy_engine": 50, "host_to_device-pinned-pending": 50,
+                "device_to_host-pinned-copy_engine": 50, "device_to_host-kernel": 25,
                 "host_both_ways-copy_engine": 70, "host_both_ways-kernel": 40}
     archive = simbench.campaign(manifest_of(*(
         case(f"transfer-{work}.simbench", f"echo rate {2 * rate}", metrics=[metric(unit="GB/s")])
