@@ -35,7 +35,8 @@ struct simrt_event {
     unsigned device;
     struct simrt_engine *recorder; /* NULL if it was imported */
     bool timed, recorded;
-    void *state; /* the back end's */
+    struct simrt_signals *signals; /* the recorder's, if it has any */
+    void *state;                   /* the back end's */
 };
 
 /* A buffer's `origin`. */

@@ -31,6 +31,9 @@ uint64_t simrt_count_faults(struct simrt_engine *engine);
 /* Makes an alarm of simrt_plan.h the engine's fault, unless it has one. For any thread. */
 void simrt_raise_alarm(struct simrt_engine *engine, uint64_t alarm);
 
+/* Fails if they hold an alarm. Accepts NULL. */
+bool simrt_check_signals(const struct simrt_signals *signals, struct simrt_error *error);
+
 /* buffer.c and shared.c */
 
 /* Fills in a buffer that has its `bytes`, `engine` and `origin`, or zeroes it. `handle` is for an

@@ -66,7 +66,8 @@ static bool check_recorded(const struct simrt_event *event, struct simrt_error *
 bool simrt_event_wait(const struct simrt_event *event, double timeout_s, struct simrt_error *error)
 {
     return simrt_check_timeout(timeout_s, error) && check_recorded(event, error) &&
-           event->operations->events->wait(event, timeout_s, error);
+           event->operations->events->wait(event, timeout_s, error) &&
+           simrt_check_signals(event->signals, error);
 }
 
 bool simrt_engine_await(struct simrt_engine *engine, const struct simrt_event *event,

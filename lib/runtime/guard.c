@@ -121,16 +121,23 @@ void simrt_raise_alarm(struct simrt_engine *engine, uint64_t alarm)
     simrt_fault_keep(engine, &error);
 }
 
-static uint64_t read_alarm(const struct simrt_engine *engine)
+static uint64_t read_alarm(const struct simrt_signals *signals)
 {
-    return engine->signals ? __atomic_load_n(&engine->signals->alarm, __ATOMIC_RELAXED) : 0;
+    return signals ? __atomic_load_n(&signals->alarm, __ATOMIC_RELAXED) : 0;
+}
+
+bool simrt_check_signals(const struct simrt_signals *signals, struct simrt_error *error)
+{
+    uint64_t alarm = read_alarm(signals);
+    return !alarm || SIMRT_FAIL(error, SIMRT_FAULT, "the work that was waited for failed: %s",
+                                explain(alarm).message);
 }
 
 static bool read_fault(struct simrt_engine *engine, bool clears, struct simrt_error *evidence)
 {
     struct simrt_guard *guard = engine->guard;
     pthread_mutex_lock(&guard->mutex);
-    uint64_t alarm = read_alarm(engine);
+    uint64_t alarm = read_alarm(engine->signals);
     if (alarm) {
         struct simrt_error error = explain(alarm);
         keep(guard, &error);
@@ -148,7 +155,8 @@ static bool read_fault(struct simrt_engine *engine, bool clears, struct simrt_er
 
 bool simrt_engine_fault(struct simrt_engine *engine, struct simrt_error *evidence)
 {
-    return (engine->guard->faulted || read_alarm(engine)) && read_fault(engine, false, evidence);
+    return (engine->guard->faulted || read_alarm(engine->signals)) &&
+           read_fault(engine, false, evidence);
 }
 
 uint64_t simrt_count_faults(struct simrt_engine *engine)

@@ -101,7 +101,8 @@ static bool prove(struct simrt_engine *engine, const struct slot *slot, double t
         simrt_engine_raise(engine, "a copy was begun, but the event that marks its end was not");
     if (simrt_engine_fault(engine, error))
         return false;
-    bool done = engine->operations->events->wait(slot->done, timeout_s, error);
+    bool done = engine->operations->events->wait(slot->done, timeout_s, error) &&
+                (!slot->ready || simrt_check_signals(slot->ready->signals, error));
     if (!done && error->status != SIMRT_TIMEOUT)
         simrt_fault_keep(engine, error);
     return simrt_sound(engine, done, error);

@@ -132,7 +132,7 @@ void simrt_publication_release(struct simrt_publication *publication)
     if (!publication)
         return;
     struct simrt_event *ready = publication->ready;
-    if (simrt_event_wait(ready, INFINITY, &unused))
+    if (ready->operations->events->wait(ready, INFINITY, &unused))
         simrt_buffer_release(&publication->buffer);
     simrt_event_release(ready);
     free(publication);

@@ -116,6 +116,8 @@ bool sb_device_open(struct sb_device *device, size_t threads, struct sb_error *e
 
 void sb_device_release(struct sb_device *device)
 {
+    if (device->abandoned)
+        return;
     simrt_buffer_release(&device->tallies);
     sb_throttle_release(&device->throttle);
     simrt_engine_close(device->engine);
@@ -152,6 +154,7 @@ static bool visit_each(struct sb_device_choice choice, size_t threads, sb_device
         struct sb_device device = first;
         device.choice.ordinal += i;
         bool ok = sb_device_open(&device, threads, error) && visit(&device, params, results, error);
+        results->abandoned |= device.abandoned;
         sb_device_release(&device);
         if (!ok)
             return SB_FAIL_WITHIN(error, "%s", sb_device_label(&device.choice).text);

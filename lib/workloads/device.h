@@ -39,6 +39,7 @@ struct sb_device {
     struct simrt_error fault; /* for calls into the runtime: see sb_device_fail */
     struct sb_throttle throttle;
     struct sb_arena arena;
+    bool abandoned; /* its work may never end, so nothing of it can be released */
 };
 
 /* Opens the one that `choice` names, in a struct that is otherwise zero. `threads` is as the

@@ -20,7 +20,7 @@ struct sb_results {
     size_t failed;           /* how many failed their check */
     struct sb_error failure; /* of the first of those */
     struct sb_sink sink;
-    bool abandoned; /* a thread is stuck in a device's driver, so exit handlers may hang */
+    bool abandoned; /* a thread or a device is stuck, so exit handlers may hang */
 };
 
 cJSON *sb_results_add_row(struct sb_results *results);

@@ -39,6 +39,17 @@ START_TEST(a_list_of_another_length_is_refused)
 }
 END_TEST
 
+START_TEST(an_error_that_the_caller_left_behind_does_not_repeat_a_task)
+{
+    struct rig *rig = open_rig(_i ? WHOLE : STREAMING);
+    void *memory = NULL;
+    ck_assert_int_ne(cudaMalloc(&memory, (size_t)1 << 60), 0);
+    assert_done(try_bytes(rig, SIMRT_IN_OUT, 0, 99) && simrt_flow_wait(rig->flow, &error));
+    assert_mirrored(rig);
+    close_rig(rig);
+}
+END_TEST
+
 START_TEST(replays_on_two_streams_take_turns)
 {
     struct rig *rig = open_rig(random_options[5]);
@@ -131,6 +142,7 @@ void sb_test_register(TCase *tests)
     register_graph_workloads(tests);
     tcase_add_test(tests, the_scheduler_gives_up_on_a_kernel_that_hangs);
     tcase_add_test(tests, a_list_of_another_length_is_refused);
+    tcase_add_loop_test(tests, an_error_that_the_caller_left_behind_does_not_repeat_a_task, 0, 2);
     tcase_add_test(tests, replays_on_two_streams_take_turns);
     tcase_add_test(tests, a_capture_works_inside_the_callers_own);
     tcase_add_test(tests, healthy_launches_of_the_callers_graph_do_not_erase_a_fault);

@@ -17,6 +17,7 @@ int cudaGraphInstantiateWithFlags(void **instance, void *graph, unsigned long lo
 int cudaGraphLaunch(void *instance, void *stream);
 int cudaGraphDestroy(void *graph);
 int cudaGraphExecDestroy(void *instance);
+int cudaMalloc(void **memory, size_t bytes);
 int cudaMemsetAsync(void *memory, int value, size_t bytes, void *stream);
 
 static inline void *make_stream(void)

@@ -150,6 +150,10 @@ START_TEST(a_streaming_task_may_write_to_the_host)
     assert_done(
         try_bytes(rig, SIMRT_OUT, 0, 9) &&
         try_task(rig->flow, MIX, (struct recipe){0}, views, (void *[]){rig->mirror, expected}, 2));
+    views[0] = views[1];
+    views[0].access = SIMRT_IN;
+    assert_refused(try_task(rig->flow, MIX, (struct recipe){0}, views, NULL, 2), SIMRT_INVALID,
+                   "may meet no other");
     ck_assert(memcmp(value, expected, sizeof value) == 0 && !holds(value, sizeof value, 5));
     close_rig(rig);
 }

@@ -154,6 +154,34 @@ START_TEST(a_later_healthy_replay_does_not_erase_a_fault)
 }
 END_TEST
 
+START_TEST(a_failed_replay_fails_events_and_consumers_after_its_engine_is_gone)
+{
+    static const char cause[] = "task 0 failed in kernel 1";
+    struct rig *rig = open_rig(WHOLE);
+    struct simrt_engine *consumer = open_engine(0);
+    struct simrt_transfer transfer = {make_buffer(consumer, 2), .bytes = BYTES};
+    struct simrt_event *event = simrt_event_create(rig->engine, false, &error);
+    struct simrt_pending pending;
+    rig->gate = make_gate(rig->engine);
+    set_byte(rig, 0, 1);
+    assert_done(event && try_kernel(rig, CHECK, SIMRT_IN_OUT, 0));
+    struct simrt_graph *graph = capture(rig);
+    hold(&rig->gate);
+    assert_done(simrt_graph_replay(graph, &error) && simrt_event_record(event, &error));
+    struct simrt_publication *publication = simrt_publish(&rig->buffer, &error);
+    assert_done(publication);
+    lift(&rig->gate);
+    release_graph(graph);
+    close_rig(rig);
+
+    assert_refused(simrt_event_wait(event, PATIENCE_S, &error), SIMRT_FAULT, cause);
+    assert_done(simrt_consume_begin(&pending, &publication, &transfer, &error));
+    assert_refused(simrt_pending_wait(&pending, PATIENCE_S, &transfer, &error), SIMRT_FAULT, cause);
+    simrt_event_release(event);
+    simrt_engine_close(consumer);
+}
+END_TEST
+
 static void register_replay_tests(TCase *tests)
 {
     tcase_add_test(tests, a_capture_computes_nothing_and_keeps_what_it_needs);
@@ -162,6 +190,7 @@ static void register_replay_tests(TCase *tests)
     tcase_add_test(tests, a_cancelled_or_failed_capture_leaves_the_engine_usable);
     tcase_add_test(tests, a_release_that_fails_can_be_tried_again);
     tcase_add_test(tests, a_later_healthy_replay_does_not_erase_a_fault);
+    tcase_add_test(tests, a_failed_replay_fails_events_and_consumers_after_its_engine_is_gone);
 }
 
 #endif

@@ -92,10 +92,12 @@ START_TEST(views_that_are_too_hard_to_tell_apart_are_ordered)
     odd.offset = 1;
     assert_done(try_mix(rig, even) && try_mix(rig, odd));
     ck_assert_uint_eq(count_dependencies(rig), 0);
-    odd.shape[0] = 15000;
+    reopen(rig, WHOLE);
+    even.shape[0] = odd.shape[0] = 10000;
+    even.strides[0] = 6;
     odd.strides[0] = 4;
-    assert_done(try_mix(rig, odd));
-    ck_assert_uint_eq(count_dependencies(rig), 2);
+    assert_done(try_mix(rig, even) && try_mix(rig, odd));
+    ck_assert_uint_eq(count_dependencies(rig), 1);
     close_rig(rig);
 }
 END_TEST

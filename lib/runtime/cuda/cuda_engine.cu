@@ -16,12 +16,6 @@ constexpr size_t MAX_REPEATS = 256;
 constexpr uint64_t GATE_LIMIT_NS = 3000000000;
 constexpr unsigned LINE_BYTES = 128;
 
-/* Pinned, and mapped into the device. */
-struct page {
-    sb_gate gate;
-    simrt_signals signals;
-};
-
 struct cuda_state {
     cudaEvent_t start, stop;
     page *mapped;
@@ -93,7 +87,7 @@ bool open_engine(simrt_engine *engine, const simrt_engine_options *options, simr
         !check(cudaHostAlloc(&state->mapped, sizeof *state->mapped, cudaHostAllocMapped),
                "allocate pinned memory", error))
         return false;
-    *state->mapped = {};
+    *state->mapped = {{}, {}, 1};
     engine->signals = &state->mapped->signals;
     return true;
 }
@@ -104,8 +98,7 @@ void close_engine(simrt_engine *engine)
     if (!state->start)
         return;
     cudaSetDevice(static_cast<int>(engine->info.device));
-    if (state->mapped)
-        cudaFreeHost(state->mapped);
+    leave_page(engine->signals);
     if (state->stop)
         cudaEventDestroy(state->stop);
     cudaEventDestroy(state->start);
@@ -113,6 +106,8 @@ void close_engine(simrt_engine *engine)
 
 bool launch(const simrt_engine *engine, const simrt_task *task, simrt_error *error)
 {
+    /* An error that the caller has left behind would pass for this task's. */
+    cudaGetLastError();
     return check(static_cast<cudaError_t>(task->cuda(task->arguments, engine->stream.state)),
                  "launch a kernel", error);
 }

@@ -34,6 +34,9 @@ bool start(const simrt_launch *launch, cudaStream_t stream, simrt_error *error)
     size_t state_bytes = (size_t{SIMRT_STATE_STRANDS} + plan.strand_count) * sizeof *plan.state;
     if (!check(cudaMemsetAsync(plan.state, 0, state_bytes, stream), "reset the scheduler", error))
         return false;
+    /* An error that the caller has left behind would pass for this launch's, and have it repeated.
+     */
+    cudaGetLastError();
     cudaError_t code = static_cast<cudaError_t>(launch->kernels.cuda(&plan, stream));
     if (code == cudaErrorInvalidDeviceFunction)
         return SIMRT_FAIL(error, SIMRT_INVALID,

@@ -13,8 +13,7 @@ bool simrt_heap_begin(struct simrt_heap *heap, struct simrt_error *error)
     if (heap->depth == SIMRT_MAX_SCOPES)
         return SIMRT_FAIL(error, SIMRT_INVALID, "scopes nest at most %d deep", SIMRT_MAX_SCOPES);
     heap->depth++;
-    heap->scopes[heap->depth] =
-        (struct simrt_scope){heap->taken.count, ++heap->begun * DEPTHS + heap->depth};
+    heap->scopes[heap->depth] = ++heap->begun * DEPTHS + heap->depth;
     return true;
 }
 
@@ -22,55 +21,76 @@ bool simrt_heap_end(struct simrt_heap *heap, struct simrt_error *error)
 {
     if (!heap->depth)
         return SIMRT_FAIL(error, SIMRT_INVALID, "no scope is open");
-    heap->taken.count = heap->scopes[heap->depth--].first_extent;
+    size_t kept = 0;
+    for (size_t i = 0; i < heap->taken.count; i++)
+        if (heap->taken.items[i].depth < heap->depth)
+            heap->taken.items[kept++] = heap->taken.items[i];
+    heap->taken.count = kept;
+    heap->depth--;
     return true;
 }
 
 uint64_t simrt_heap_scope(const struct simrt_heap *heap)
 {
-    return heap->scopes[heap->depth].name;
+    return heap->scopes[heap->depth];
 }
 
 bool simrt_heap_is_open(const struct simrt_heap *heap, uint64_t name)
 {
-    return name % DEPTHS <= heap->depth && heap->scopes[name % DEPTHS].name == name;
+    return name % DEPTHS <= heap->depth && heap->scopes[name % DEPTHS] == name;
 }
 
-static int by_place(const void *a, const void *b)
+/* What is free before extent number `place`, which may be one past the last. */
+static struct simrt_extent gap_before(const struct simrt_heap *heap, size_t place)
 {
-    size_t first = ((const struct simrt_extent *)a)->begin;
-    size_t second = ((const struct simrt_extent *)b)->begin;
-    return (first > second) - (first < second);
+    const struct simrt_extent *taken = heap->taken.items;
+    return (struct simrt_extent){place ? taken[place - 1].end : 0,
+                                 place < heap->taken.count ? taken[place].begin : heap->bytes,
+                                 heap->depth};
 }
 
-static bool begin_lap(struct simrt_heap *heap, struct simrt_error *error)
+/* Takes that many bytes from the start of a part of that gap. */
+static size_t take(struct simrt_heap *heap, size_t place, struct simrt_extent own, size_t bytes)
 {
-    size_t count = heap->taken.count, begin = 0;
-    heap->gaps.count = heap->next_gap = 0;
-    if (!SIMRT_RESERVE(heap->gaps, count + 1, error))
-        return false;
-    struct simrt_extent *gaps = heap->gaps.items;
-    if (count)
-        memcpy(gaps, heap->taken.items, count * sizeof *gaps);
-    qsort(gaps, count, sizeof *gaps, by_place);
-    for (size_t i = 0; i < count; i++) {
-        struct simrt_extent taken = gaps[i];
-        gaps[i] = (struct simrt_extent){begin, taken.begin};
-        begin = taken.end;
+    struct simrt_extent *taken = heap->taken.items;
+    size_t offset = own.begin, end = offset + bytes + -bytes % ALIGNMENT, next = place;
+    own.end = end < own.end ? end : own.end;
+    if (place && taken[place - 1].depth == own.depth && taken[place - 1].end == own.begin)
+        own.begin = taken[--place].begin;
+    if (next < heap->taken.count && taken[next].depth == own.depth && taken[next].begin == own.end)
+        own.end = taken[next++].end;
+    if (next < heap->taken.count)
+        memmove(&taken[place + 1], &taken[next], (heap->taken.count - next) * sizeof *taken);
+    taken[place] = own;
+    heap->taken.count += place + 1 - next;
+    return offset;
+}
+
+static bool take_next(struct simrt_heap *heap, size_t from, size_t bytes, size_t *offset)
+{
+    for (size_t place = 0; place <= heap->taken.count; place++) {
+        struct simrt_extent gap = gap_before(heap, place);
+        gap.begin = gap.begin > from ? gap.begin : from;
+        if (gap.begin < gap.end && gap.end - gap.begin >= bytes) {
+            *offset = take(heap, place, gap, bytes);
+            heap->cursor = *offset + bytes + -bytes % ALIGNMENT;
+            return true;
+        }
     }
-    gaps[count] = (struct simrt_extent){begin, heap->bytes};
-    heap->gaps.count = count + 1;
-    return true;
+    return false;
 }
 
-static struct simrt_extent *find_gap(struct simrt_heap *heap, size_t bytes)
+static bool take_last(struct simrt_heap *heap, size_t bytes, size_t *offset)
 {
-    for (; heap->next_gap < heap->gaps.count; heap->next_gap++) {
-        struct simrt_extent *gap = &heap->gaps.items[heap->next_gap];
-        if (gap->end - gap->begin >= bytes)
-            return gap;
+    for (size_t place = heap->taken.count + 1; place-- > 0;) {
+        struct simrt_extent gap = gap_before(heap, place);
+        if (gap.end - gap.begin >= bytes) {
+            gap.begin = (gap.end - bytes) / ALIGNMENT * ALIGNMENT;
+            *offset = take(heap, place, gap, bytes);
+            return true;
+        }
     }
-    return NULL;
+    return false;
 }
 
 /* Only the caller can end a scope, so waiting for room would never end. */
@@ -90,26 +110,14 @@ bool simrt_heap_take(struct simrt_heap *heap, size_t bytes, size_t *offset,
 {
     if (!SIMRT_RESERVE(heap->taken, 1, error))
         return false;
-    struct simrt_extent *gap = find_gap(heap, bytes);
-    if (!gap && !begin_lap(heap, error))
-        return false;
-    if (!gap && !(gap = find_gap(heap, bytes)))
-        return refuse(heap, bytes, error);
-    size_t end = gap->begin + bytes + -bytes % ALIGNMENT;
-    struct simrt_extent own = {gap->begin, end < gap->end ? end : gap->end};
-    *offset = own.begin;
-    gap->begin = own.end;
-    size_t count = heap->taken.count;
-    if (count > heap->scopes[heap->depth].first_extent &&
-        heap->taken.items[count - 1].end == own.begin)
-        heap->taken.items[count - 1].end = own.end;
-    else
-        SIMRT_PUSH(heap->taken) = own;
-    return true;
+    bool has_had_inner = simrt_heap_scope(heap) / DEPTHS < heap->begun;
+    return (has_had_inner ? take_last(heap, bytes, offset)
+                          : take_next(heap, heap->cursor, bytes, offset) ||
+                                take_next(heap, 0, bytes, offset)) ||
+           refuse(heap, bytes, error);
 }
 
 void simrt_heap_release(struct simrt_heap *heap)
 {
     free(heap->taken.items);
-    free(heap->gaps.items);
 }

@@ -1,6 +1,8 @@
-/* Which bytes of a flow's heap its temporaries have. It hands them out in a ring that steps over
- * those of open scopes, so that memory is used again as late as it can be: each reuse is a
- * dependency. */
+/* Which bytes of a flow's heap its temporaries have.
+ *
+ * Each reuse of memory is a dependency, so it is handed out in a ring that steps over what open
+ * scopes hold. But what a scope takes between its inner ones would be strewn all over that ring,
+ * and so is packed at the far end. Either way a scope holds few extents. */
 #ifndef SIMRT_GRAPH_HEAP_H
 #define SIMRT_GRAPH_HEAP_H
 
@@ -8,20 +10,14 @@
 
 struct simrt_extent {
     size_t begin, end;
-};
-
-struct simrt_scope {
-    size_t first_extent;
-    uint64_t name;
+    size_t depth; /* of its scope */
 };
 
 /* Starts as zeroes, but for `bytes`. */
 struct simrt_heap {
-    size_t bytes;
-    SIMRT_ARRAY(struct simrt_extent) taken; /* by open scopes, outermost first */
-    SIMRT_ARRAY(struct simrt_extent) gaps;  /* as they were when this lap began */
-    size_t next_gap;
-    struct simrt_scope scopes[SIMRT_MAX_SCOPES + 1]; /* the first is never ended */
+    size_t bytes, cursor;
+    SIMRT_ARRAY(struct simrt_extent) taken; /* by address */
+    uint64_t scopes[SIMRT_MAX_SCOPES + 1];  /* their names; the first is never ended */
     size_t depth;
     uint64_t begun;
 };

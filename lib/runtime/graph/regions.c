@@ -22,28 +22,23 @@ static uint32_t *alike_bucket(const struct simrt_regions *regions, uintptr_t fir
     return bucket_of(regions, 0, first / sizeof(uint64_t));
 }
 
-/* A class's cells have 2^(2 * class + 1) bytes. */
-static unsigned cell_bits(unsigned size_class)
+static const struct simrt_class *class_at(const struct simrt_regions *regions, uint32_t number)
 {
-    return 2 * size_class + 1;
+    return &regions->classes[number - 1];
 }
 
-static unsigned class_of(uintptr_t first, uintptr_t last)
+static uint32_t *near_bucket(const struct simrt_regions *regions, uint32_t kind,
+                             struct simrt_cell cell)
 {
-    return (64 - (unsigned)__builtin_clzll((last - first) | 1)) / 2;
-}
-
-static uint32_t *near_bucket(const struct simrt_regions *regions, unsigned size_class,
-                             uint64_t cell)
-{
-    return bucket_of(regions, 1, cell + ((uint64_t)size_class << 58));
+    uint64_t key = class_at(regions, kind)->pitch ? cell.column + (cell.row << 24) : cell.row;
+    return bucket_of(regions, 1, key + ((uint64_t)kind << 57));
 }
 
 static uint32_t *own_near_bucket(const struct simrt_regions *regions,
                                  const struct simrt_region *region)
 {
-    unsigned size_class = class_of(region->first, region->last);
-    return near_bucket(regions, size_class, region->first >> cell_bits(size_class));
+    return near_bucket(regions, region->kind,
+                       simrt_cell_of(class_at(regions, region->kind), region->first));
 }
 
 static void file(struct simrt_regions *regions, uint32_t number)
@@ -87,13 +82,22 @@ struct search {
     uint32_t found;
     size_t count;
     struct simrt_error *error;
+    uint32_t kind; /* in hand */
+    struct simrt_reach reach;
 };
 
-static bool consider(struct search *search, uint32_t number)
+/* If it is in `cell`, or for NULL wherever it is. */
+static bool consider(struct search *search, uint32_t number, const struct simrt_cell *cell)
 {
     struct simrt_regions *regions = search->regions;
     const struct simrt_region *region = simrt_region_at(regions, number);
+    const struct simrt_class *kind = class_at(regions, search->kind);
+    regions->work++;
     if (region->last < search->footprint->first || region->first > search->footprint->last ||
+        region->kind != search->kind || !simrt_reach_covers(&search->reach, kind, region->first))
+        return true;
+    struct simrt_cell own = simrt_cell_of(kind, region->first);
+    if ((cell && (own.row != cell->row || own.column != cell->column)) ||
         !simrt_footprints_meet(*search->footprint, footprint_of(regions, region), &regions->work))
         return true;
     if (!SIMRT_RESERVE(regions->lists, 1, search->error))
@@ -104,52 +108,70 @@ static bool consider(struct search *search, uint32_t number)
     return true;
 }
 
-/* Through the cells that the footprint touches, or through all of the class if those are fewer. */
-static bool search_class(struct search *search, unsigned size_class)
+static bool search_cell(struct search *search, struct simrt_cell cell)
 {
     struct simrt_regions *regions = search->regions;
-    const struct simrt_size_class *members = &regions->classes[size_class];
-    uintptr_t first = search->footprint->first, last = search->footprint->last;
-    if (last < members->lowest || first > members->highest)
+    regions->work++;
+    for (uint32_t i = *near_bucket(regions, search->kind, cell); i;
+         i = simrt_region_at(regions, i)->next_near)
+        if (!consider(search, i, &cell))
+            return false;
+    return true;
+}
+
+/* Through the cells in reach, or through all of the class if those are fewer. */
+static bool search_class(struct search *search)
+{
+    const struct simrt_class *kind = class_at(search->regions, search->kind);
+    const struct simrt_reach *reach = &search->reach;
+    if (!simrt_class_reach(kind, search->footprint, &search->reach))
         return true;
-    unsigned bits = cell_bits(size_class);
-    uint64_t cell = first > members->lowest ? first >> bits : members->lowest >> bits;
-    uint64_t end = ((last < members->highest ? last : members->highest) >> bits) + 1;
-    cell -= cell > 0;
-    if (end - cell > members->count) {
-        regions->work += members->count;
-        for (uint32_t i = members->newest; i; i = simrt_region_at(regions, i)->next_in_class)
-            if (!consider(search, i))
+    if (reach->rows > kind->count || reach->columns > kind->count ||
+        reach->rows * reach->columns > kind->count) {
+        for (uint32_t i = kind->newest; i; i = simrt_region_at(search->regions, i)->next_in_class)
+            if (!consider(search, i, NULL))
                 return false;
         return true;
     }
-    for (regions->work += end - cell; cell < end; cell++) {
-        for (uint32_t i = *near_bucket(regions, size_class, cell); i; regions->work++) {
-            const struct simrt_region *region = simrt_region_at(regions, i);
-            if (region->first >> bits == cell &&
-                class_of(region->first, region->last) == size_class && !consider(search, i))
+    for (uint64_t row = 0; row < reach->rows; row++) {
+        struct simrt_cell cell = {reach->first.row + row, reach->first.column};
+        for (uint64_t i = 0; i < reach->columns; i++) {
+            if (!search_cell(search, cell))
                 return false;
-            i = region->next_near;
+            cell.column = cell.column + 1 < reach->all_columns ? cell.column + 1 : 0;
         }
     }
     return true;
 }
 
-static void enrol(struct simrt_regions *regions, uint32_t number)
+/* 0 if it is new. */
+static uint32_t find_class(const struct simrt_regions *regions, const struct simrt_class *wanted)
+{
+    uint32_t number = regions->class_count;
+    while (number && !simrt_class_equals(class_at(regions, number), wanted))
+        number--;
+    return number;
+}
+
+static void enrol(struct simrt_regions *regions, uint32_t number,
+                  const struct simrt_footprint *footprint)
 {
     struct simrt_region *region = simrt_region_at(regions, number);
-    unsigned size_class = class_of(region->first, region->last);
-    struct simrt_size_class *members = &regions->classes[size_class];
-    if (!(regions->used_classes >> size_class & 1))
-        *members = (struct simrt_size_class){region->first, region->last, 0, 0};
-    regions->used_classes |= 1U << size_class;
-    if (region->first < members->lowest)
-        members->lowest = region->first;
-    if (region->last > members->highest)
-        members->highest = region->last;
-    region->next_in_class = members->newest;
-    members->newest = number;
-    members->count++;
+    struct simrt_class wanted = simrt_class_for(footprint, true);
+    region->kind = find_class(regions, &wanted);
+    if (!region->kind && regions->class_count >= SIMRT_MAX_CLASSES / 2) {
+        wanted = simrt_class_for(footprint, false);
+        region->kind = find_class(regions, &wanted);
+    }
+    if (!region->kind) {
+        regions->classes[regions->class_count++] = wanted;
+        region->kind = regions->class_count;
+    }
+    struct simrt_class *kind = &regions->classes[region->kind - 1];
+    simrt_class_admit(kind, footprint);
+    region->next_in_class = kind->newest;
+    kind->newest = number;
+    kind->count++;
     file(regions, number);
 }
 
@@ -157,8 +179,8 @@ static uint32_t add(struct simrt_regions *regions, const struct simrt_footprint 
                     struct simrt_error *error)
 {
     struct search search = {regions, footprint, .error = error};
-    for (uint32_t left = regions->used_classes; left; left &= left - 1)
-        if (!search_class(&search, (unsigned)__builtin_ctz(left)))
+    for (search.kind = 1; search.kind <= regions->class_count; search.kind++)
+        if (!search_class(&search))
             return 0;
     if (!reserve_bucket(regions, error) || !SIMRT_RESERVE(regions->all, 1, error) ||
         !SIMRT_RESERVE(regions->lattices, 1, error) ||
@@ -177,7 +199,7 @@ static uint32_t add(struct simrt_regions *regions, const struct simrt_footprint 
         simrt_list_add(regions,
                        &simrt_region_at(regions, simrt_list_at(regions, i).value)->neighbours,
                        number);
-    enrol(regions, number);
+    enrol(regions, number, footprint);
     return number;
 }
 
@@ -213,7 +235,7 @@ void simrt_regions_clear(struct simrt_regions *regions)
         }
     }
     regions->all.count = regions->lattices.count = regions->lists.count = 0;
-    regions->used_classes = 0;
+    regions->class_count = 0;
     regions->work = 0;
 }
 

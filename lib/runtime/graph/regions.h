@@ -6,15 +6,16 @@
 #define SIMRT_GRAPH_REGIONS_H
 
 #include "runtime/graph/array.h"
-#include "runtime/graph/footprint.h"
+#include "runtime/graph/cells.h"
 
 enum {
-    SIMRT_SIZE_CLASSES = 32,
+    /* Once there are half as many, a new one has no pitch. */
+    SIMRT_MAX_CLASSES = 64,
 };
 
 struct simrt_region {
     uintptr_t first, last;
-    uint32_t lattice;
+    uint32_t lattice, kind;
     uint32_t neighbours;      /* a list of the regions that it meets */
     uint32_t writer, readers; /* for the user: a task, and a list of those since */
     uint32_t next_alike, next_near, next_in_class;
@@ -24,12 +25,6 @@ struct simrt_list_item {
     uint32_t value, next;
 };
 
-/* Regions of up to one cell's size. Each is filed under the cell of its first byte. */
-struct simrt_size_class {
-    uintptr_t lowest, highest; /* bytes */
-    uint32_t newest, count;
-};
-
 /* Starts as zeroes. */
 struct simrt_regions {
     SIMRT_ARRAY(struct simrt_region) all;
@@ -37,8 +32,8 @@ struct simrt_regions {
     SIMRT_ARRAY(struct simrt_list_item) lists;
     uint32_t *buckets; /* 2^bits by first byte, and as many by cell */
     unsigned bits;
-    uint32_t used_classes; /* as bits */
-    struct simrt_size_class classes[SIMRT_SIZE_CLASSES];
+    uint32_t class_count;
+    struct simrt_class classes[SIMRT_MAX_CLASSES];
     uint64_t work; /* in steps of a few nanoseconds, since it was cleared */
 };
 

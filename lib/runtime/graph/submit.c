@@ -28,10 +28,23 @@ static bool writes_host(const struct simrt_view *view)
     return view->host && view->access != SIMRT_IN;
 }
 
-/* `total_bytes` counts it and the host views before it. */
-static bool check_host(const struct simrt_flow *flow, const struct simrt_view *view,
-                       const struct simrt_use *use, size_t total_bytes, struct simrt_error *error)
+/* Each gets a copy of its own, so none could see what is written to another. */
+static bool shares_a_write(const struct simrt_submission *task, size_t index)
 {
+    uint64_t work = 0;
+    for (size_t i = 0; i < index; i++)
+        if (task->views[i].host &&
+            (writes_host(&task->views[i]) || writes_host(&task->views[index])) &&
+            simrt_footprints_meet(task->uses[i].footprint, task->uses[index].footprint, &work))
+            return true;
+    return false;
+}
+
+/* `total_bytes` counts it and the host views before it. */
+static bool check_host(const struct simrt_flow *flow, const struct simrt_submission *task,
+                       size_t index, size_t total_bytes, struct simrt_error *error)
+{
+    const struct simrt_view *view = &task->views[index];
     if (total_bytes > SIMRT_MAX_HOST_BYTES)
         return SIMRT_FAIL(error, SIMRT_INVALID,
                           "a task's host views span at most %d bytes together: use a buffer",
@@ -40,7 +53,9 @@ static bool check_host(const struct simrt_flow *flow, const struct simrt_view *v
         return SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
                           "a write to host memory needs the host after each run, so it cannot be "
                           "part of a whole graph or be replayed: use a buffer");
-    return !writes_host(view) || !use->footprint.lattice ||
+    if (shares_a_write(task, index))
+        return SIMRT_FAIL(error, SIMRT_INVALID, "a host view that is written may meet no other");
+    return !writes_host(view) || !task->uses[index].footprint.lattice ||
            SIMRT_FAIL(error, SIMRT_INVALID, "a host view that is written may have no gaps");
 }
 
@@ -58,7 +73,7 @@ static bool check_task(const struct simrt_flow *flow, struct simrt_submission *t
         struct simrt_use *use = &task->uses[i];
         *reports |= writes_host(view);
         if (simrt_view_read(view, use, error) &&
-            (view->host ? check_host(flow, view, use, host_bytes += simrt_use_bytes(use), error)
+            (view->host ? check_host(flow, task, i, host_bytes += simrt_use_bytes(use), error)
                         : check_buffer(flow, view->buffer, error)))
             continue;
         const struct simrt_error cause = *error;

@@ -158,6 +158,11 @@ static bool load_queries(const struct attention *run, bool checked, struct sb_er
     return upload(run, &run->queries, run->staged, error);
 }
 
+static bool vary(void *context, struct sb_error *error)
+{
+    return load_queries(context, false, error);
+}
+
 static bool reset(void *context, struct sb_error *error)
 {
     return load_queries(context, true, error);
@@ -219,7 +224,7 @@ static bool measure(struct attention *run, const struct params *params, enum sb_
                     struct sb_results *results, struct sb_error *error)
 {
     struct sb_program *program = &run->program;
-    if (!load_queries(run, false, error) || !sb_program_measure(program, method, error))
+    if (!vary(run, error) || !sb_program_measure(program, method, error))
         return false;
     cJSON *row = sb_device_add_row(program->device, results);
     sb_json_add_string(row, "method", method_names[method]);
@@ -244,12 +249,17 @@ static bool run_on_device(struct sb_device *device, const void *values, struct s
                     {SB_ATTENTION_KERNELS, sb_cpu_attention_kernels,
                      SB_IF_CUDA(sb_cuda_attention_kernels)},
                     .submit = submit,
-                    .trial = {.reset = reset, .verify = verify, .corrupt = corrupt}},
+                    .reset = reset,
+                    .verify = verify,
+                    .corrupt = corrupt,
+                    .vary = vary},
     };
     bool ok = prepare(&run, params, error);
     for (enum sb_graph_method method = 0; ok && method < SB_GRAPH_METHODS; method++)
         ok = !sb_graph_has_method(&params->graph, method_names, (int)method) ||
              measure(&run, params, method, results, error);
+    if (device->abandoned)
+        return false;
     simrt_buffer_release(&run.keys);
     simrt_buffer_release(&run.values);
     simrt_buffer_release(&run.queries);

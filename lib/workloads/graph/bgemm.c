@@ -255,7 +255,9 @@ static bool run_on_device(struct sb_device *device, const void *values, struct s
                     &params->graph,
                     {SB_BGEMM_KERNELS, sb_cpu_bgemm_kernels, SB_IF_CUDA(sb_cuda_bgemm_kernels)},
                     .submit = submit,
-                    .trial = {.reset = reset, .verify = verify, .corrupt = corrupt}},
+                    .reset = reset,
+                    .verify = verify,
+                    .corrupt = corrupt},
         .order = order_of(params),
         .batch = (size_t)params->batch,
         .tile_rows = on_cpu ? SB_CPU_GEMM_ROWS : SB_BGEMM_GPU_TILE,
@@ -269,6 +271,8 @@ static bool run_on_device(struct sb_device *device, const void *values, struct s
     for (size_t i = 0; ok && i < SB_COUNT(method_order); i++)
         ok = !sb_graph_has_method(&params->graph, method_names, method_order[i]) ||
              measure(&run, method_order[i], results, error);
+    if (device->abandoned)
+        return false;
     for (size_t i = 0; i < SB_GEMM_MATRICES; i++)
         simrt_buffer_release(&run.matrices[i]);
     simrt_buffer_release(&run.checksums);

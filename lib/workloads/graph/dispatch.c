@@ -198,7 +198,9 @@ static bool run_width(struct sb_device *device, const struct params *params, siz
                     &params->graph,
                     {1, kernels, SB_IF_CUDA(sb_cuda_dispatch_kernels)},
                     .submit = submit,
-                    .trial = {.reset = reset, .verify = verify, .corrupt = corrupt}},
+                    .reset = reset,
+                    .verify = verify,
+                    .corrupt = corrupt},
         .layers = {.width = width, .tasks = (size_t)params->tasks},
         .cuda_graph_s = NAN,
     };
@@ -213,7 +215,8 @@ static bool run_width(struct sb_device *device, const struct params *params, siz
         ok = !sb_graph_has_method(&params->graph, method_names, method_order[i]) ||
              measure(&run, method_order[i], results, error);
     free(run.expected);
-    simrt_buffer_release(&run.cells);
+    if (!device->abandoned)
+        simrt_buffer_release(&run.cells);
     return ok;
 }
 

@@ -69,7 +69,20 @@ static bool run_passes(struct sb_program *program, size_t count, struct sb_error
             ok = program->submit(program, program->flow, fault) &&
                  simrt_flow_wait(program->flow, fault);
     }
-    return (ok && simrt_engine_wait(device->engine, fault)) || sb_device_fail(device, error);
+    return (ok && (!program->graph || simrt_graph_wait(program->graph, fault)) &&
+            simrt_engine_wait(device->engine, fault)) ||
+           sb_device_fail(device, error);
+}
+
+/* A task that runs too early finds what the pass before has left, which is right if that had the
+ * same inputs. So the first pass on new ones is checked too. */
+static bool verify(void *context, uint64_t passes, struct sb_error *error)
+{
+    struct sb_program *program = context;
+    return program->verify(program, passes, error) &&
+           (!program->vary || (program->vary(program, error) && run_passes(program, 1, error))) &&
+           program->reset(program, error) && run_passes(program, 1, error) &&
+           program->verify(program, 1, error);
 }
 
 static bool time_passes(void *context, size_t repeats, double *seconds, struct sb_error *error)
@@ -84,13 +97,15 @@ static bool measure(struct sb_program *program, struct sb_error *error)
 {
     program->sampling = program->params->sampling;
     program->sampling.clock = SIMRT_CLOCK_HOST;
-    program->trial.context = program;
-    program->trial.time = time_passes;
-    program->trial.max_batch = MAX_BATCH;
+    const struct sb_trial trial = {.time = time_passes,
+                                   .max_batch = MAX_BATCH,
+                                   .context = program,
+                                   .reset = program->reset,
+                                   .verify = verify,
+                                   .corrupt = program->corrupt};
     /* The first pass allocates and loads, and would have the warm-up size its batches by that. */
     return run_passes(program, 1, error) &&
-           sb_harness_measure(program->device, &program->sampling, &program->trial,
-                              &program->timing, error);
+           sb_harness_measure(program->device, &program->sampling, &trial, &program->timing, error);
 }
 
 static bool prepare(struct sb_program *program, enum sb_graph_method method,
@@ -130,14 +145,18 @@ bool sb_program_measure(struct sb_program *program, enum sb_graph_method method,
 {
     struct sb_device *device = program->device;
     forget(program);
+    device->fault.status = SIMRT_OK;
     bool ok = prepare(program, method, &device->fault) ? measure(program, error)
                                                        : sb_device_fail(device, error);
+    device->abandoned =
+        !ok && (device->fault.status == SIMRT_TIMEOUT || device->fault.status == SIMRT_FAULT);
+    if (device->abandoned)
+        return false;
     simrt_flow_close(program->flow);
     program->flow = NULL;
-    /* After a failure there may be no proof that it is done, and then it is kept. */
-    bool released = simrt_graph_release(&program->graph, &device->fault);
-    program->graph = NULL;
-    return ok && (released || sb_device_fail(device, error));
+    return (simrt_graph_release(&program->graph, &device->fault) ||
+            sb_device_fail(device, error)) &&
+           ok;
 }
 
 bool sb_program_measure_baseline(struct sb_program *program,

@@ -44,9 +44,12 @@ struct sb_program {
     size_t heap_bytes; /* unless the parameters name a size */
     /* Submits one pass. */
     bool (*submit)(void *context, struct simrt_flow *flow, struct simrt_error *fault);
-    /* Its `reset` must change the inputs, so that a replay is checked on others than it was
-     * captured with. Its `time` is set by the calls below. */
-    struct sb_trial trial;
+    /* As in a trial. `reset` must give other inputs than the passes before it had. */
+    bool (*reset)(void *context, struct sb_error *error);
+    bool (*verify)(void *context, uint64_t passes, struct sb_error *error);
+    bool (*corrupt)(void *context, struct sb_error *error);
+    /* Loads inputs that `reset` never gives, if it always gives the same. May be NULL. */
+    bool (*vary)(void *context, struct sb_error *error);
 
     /* Of the last measurement. */
     struct simrt_flow_totals totals; /* of a whole graph; zero for the other methods */
@@ -60,6 +63,7 @@ struct sb_program {
     bool (*baseline)(void *context, struct sb_error *error);
 };
 
+/* After a stall or a fault the device is abandoned, and no buffer may be released. */
 bool sb_program_measure(struct sb_program *program, enum sb_graph_method method,
                         struct sb_error *error);
 
