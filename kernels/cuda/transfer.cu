@@ -5,8 +5,9 @@
 namespace
 {
 
-/* Loads that a thread has in flight. A link's latency is over a microsecond. */
-constexpr unsigned DEPTH = 12;
+/* Loads that a thread has in flight. A link's latency is over a microsecond, but with more than
+ * these, two kernels that copy both ways hinder each other. */
+constexpr unsigned DEPTH = 4;
 
 static_assert(sizeof(uint4) == SB_COPY_GRAIN_BYTES, "one access moves a grain");
 

@@ -7,7 +7,7 @@ enum {
     DEFAULT_PENDING_SLOTS = 64,
     MAX_PENDING_SLOTS = 4096,
     /* So many copy about as fast as a PCIe 5 link. */
-    DEFAULT_STAGING_THREADS = 12,
+    DEFAULT_STAGING_THREADS = 8,
     MAX_STAGING_THREADS = 64,
 };
 

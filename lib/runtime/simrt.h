@@ -51,7 +51,7 @@ struct simrt_engine_options {
     /* CPU only. The CPUs of an engine with this many workers are left to it. */
     size_t reserved_cpus;
     size_t pending_slots;   /* for transfers, held or dropped: up to 4096, and 64 for 0 */
-    size_t staging_threads; /* up to 64; 0 is one for each core, but at most 12 */
+    size_t staging_threads; /* up to 64; 0 is one for each core, but at most 8 */
 };
 
 struct simrt_engine *simrt_engine_open(const struct simrt_engine_options *options,
@@ -221,7 +221,7 @@ bool simrt_buffer_download(const struct simrt_buffer *buffer, size_t offset, voi
                            size_t bytes, struct simrt_error *error);
 
 /* The same for pageable memory: the engine's staging threads pass it through pinned slots. The
- * first call starts them, and takes 4 MiB for each. */
+ * first call starts them, and takes 8 MiB for each. */
 bool simrt_buffer_upload_staged(const struct simrt_buffer *buffer, size_t offset,
                                 const void *source, size_t bytes, struct simrt_error *error);
 bool simrt_buffer_download_staged(const struct simrt_buffer *buffer, size_t offset, void *target,

@@ -1,7 +1,7 @@
 /* Copies of pageable memory through pinned slots.
  *
  * One thread's memcpy is several times slower than a GPU's link. So each of a team of threads has a
- * lane: a stream and two slots, one for it to copy while the device copies the other. */
+ * lane: a stream and a few slots, one for it to copy while the device copies the others. */
 #include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -11,7 +11,8 @@
 #include "runtime/workers.h"
 
 enum {
-    SLOTS = 2,
+    /* With two, a download from an H200 is a quarter slower. */
+    SLOTS = 4,
     /* Large enough to hide the cost of a step, and small enough to stay in a core's share of the
      * caches. */
     SLOT_BYTES = 2 << 20,
@@ -205,8 +206,8 @@ static bool stage(struct simrt_engine *engine, struct simrt_copy whole, bool upl
         (!engine->staging && !open_staging(engine, error)))
         return false;
     struct simrt_staging *staging = engine->staging;
-    /* A smaller copy still has a piece for every slot, where it can. */
-    size_t steps = whole.bytes / (SLOTS * engine->info.staging_threads * LEAST_PIECE_BYTES);
+    /* A smaller copy still has two pieces for every lane, where it can. */
+    size_t steps = whole.bytes / (2 * engine->info.staging_threads * LEAST_PIECE_BYTES);
     size_t piece_bytes = (steps ? steps : 1) * LEAST_PIECE_BYTES;
     staging->piece_bytes = piece_bytes < SLOT_BYTES ? piece_bytes : SLOT_BYTES;
     staging->whole = whole;

@@ -327,7 +327,7 @@ static const struct sb_key keys[] = {
      .help = "The other GPU, as cuda:N. Without it, the next one, and for the last the first.",
      .value_name = "DEVICE", .check = check_peer},
     {"staging_threads", SB_KEY_INTEGER, offsetof(struct params, staging_threads),
-     .help = "Threads of a staged copy. Without it, one for each core, but at most 12.", .min = 1,
+     .help = "Threads of a staged copy. Without it, one for each core, but at most 8.", .min = 1,
      .max = 64},
     {"min_overlap", SB_KEY_INTEGER, offsetof(struct params, min_overlap_percent),
      .help = "A row of two engines has a figure only if both ran for this much of its time.",
