@@ -152,7 +152,8 @@ static inline void wait_at_gate(const void *arguments, size_t worker, size_t wor
     double end_s = sb_clock_now_s() + PATIENCE_S;
     while (!__atomic_load_n(&state->open, __ATOMIC_ACQUIRE) && sb_clock_now_s() < end_s)
         sb_clock_sleep(1e-4);
-    state->timed_out |= !__atomic_load_n(&state->open, __ATOMIC_ACQUIRE);
+    if (!__atomic_load_n(&state->open, __ATOMIC_ACQUIRE))
+        __atomic_store_n(&state->timed_out, 1, __ATOMIC_RELAXED);
 }
 
 #ifdef SB_HAVE_CUDA
