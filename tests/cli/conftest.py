@@ -1,5 +1,6 @@
 """Tests of the real program, which $SIMBENCH names. Shared helpers are in harness.py."""
 
+import signal
 import subprocess
 
 import pytest
@@ -9,6 +10,14 @@ pytest.register_assert_rewrite("harness", "remote")
 from harness import Checkout, Simbench  # noqa: E402 (it must follow the line above)
 from mock_server import MockServer  # noqa: E402
 from publishing import isolate  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def default_signals():
+    """Children inherit what `nohup` or `&` made us ignore, but exec resets a handler."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

@@ -64,7 +64,7 @@ def assert_refused(simbench, archive, *arguments, **options):
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_seals_the_archive_and_resume_finishes_it(simbench, name):
-    archive = stopped_campaign(simbench, signal.Signals[name], under=["env", "--default-signal"])
+    archive = stopped_campaign(simbench, signal.Signals[name])
     simbench.audit(archive)
     assert archive.campaign["status"] == "interrupted"
     assert archive.statuses == ["RECORDED", "INTERRUPTED", "NOT_RUN"]
@@ -95,7 +95,7 @@ def test_a_command_that_exits_0_on_the_same_signal_is_not_recorded(simbench):
 
 
 def test_an_insistent_ctrl_c_ends_the_hashing_of_a_huge_file(simbench):
-    process, archive = hold_case(simbench, under=["env", "--default-signal"],
+    process, archive = hold_case(simbench,
                                  cases=[case("a", "truncate -s 1T f && touch {repo}/held")])
     wait_until(lambda: process.send_signal(signal.SIGINT) or process.poll() is not None, "its end")
     simbench.finish(process, -signal.SIGINT)
