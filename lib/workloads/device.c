@@ -154,7 +154,8 @@ static bool visit_each(struct sb_device_choice choice, size_t threads, sb_device
         struct sb_device device = first;
         device.choice.ordinal += i;
         bool ok = sb_device_open(&device, threads, error) && visit(&device, params, results, error);
-        results->abandoned |= device.abandoned;
+        if (results)
+            results->abandoned |= device.abandoned;
         sb_device_release(&device);
         if (!ok)
             return SB_FAIL_WITHIN(error, "%s", sb_device_label(&device.choice).text);
