@@ -3,6 +3,7 @@
 import csv
 import functools
 import hashlib
+import io
 import json
 import os
 import subprocess
@@ -96,9 +97,9 @@ def read_json(path):
 
 
 def read_csv(path):
-    """The rows of a CSV file, as dictionaries."""
-    with open(path, newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file, strict=True))
+    """The rows of a CSV file, as dictionaries. It is read at once, since it may be growing."""
+    text = Path(path).read_bytes().decode()
+    return list(csv.DictReader(io.StringIO(text, newline=""), strict=True))
 
 
 @functools.lru_cache(maxsize=None)
