@@ -27,6 +27,12 @@ enum sb_expectation sb_visibility_expect(const struct sb_visibility_cell *cell)
     return is_hint || cell->binding == SIMRT_WRITE_COMBINED ? SB_EXPECT_ANY : SB_EXPECT_PASS;
 }
 
+/* Whether the flags order the data, so that the first read after one must be right. */
+static bool is_ordered(enum sb_policy policy)
+{
+    return sb_policy_is_cpu(policy) || policy == SB_LD_ACQUIRE_SYS || policy == SB_ST_RELEASE_SYS;
+}
+
 /* A lane that left no report is as good as absent. */
 static uint32_t find_worst_end(const struct sb_lane *lanes, unsigned count, uint32_t worst)
 {
@@ -71,10 +77,15 @@ struct sb_visibility_outcome sb_visibility_judge(const struct sb_visibility_cell
     bool passed = outcome.classification <= SB_PASS_CONVERGED;
     bool stale = outcome.classification == SB_FAIL_STABLE;
     bool on_cpu = cell->direction == SB_CPU_TO_CPU;
+    bool overtaken = expected == SB_EXPECT_PASS && outcome.classification == SB_PASS_CONVERGED &&
+                     is_ordered(cell->policy);
 
     /* Between two threads, only the scheduler delays a flag. With a GPU it may be the memory. */
     outcome.checked = expected != SB_EXPECT_ANY && !(outcome.timed_out && on_cpu);
-    outcome.failed = outcome.checked && !(expected == SB_EXPECT_PASS ? passed : stale);
+    outcome.failed =
+        outcome.checked && !(expected == SB_EXPECT_PASS ? passed && !overtaken : stale);
+    if (overtaken)
+        outcome.reason = "the data came after its flag, though the memory model forbids it";
     if (outcome.failed && !outcome.reason)
         outcome.reason = passed ? "the control passed, so no other pass can be trusted"
                                 : "the data stayed stale, though the memory model forbids it";

@@ -48,7 +48,7 @@ enum sb_expectation sb_visibility_expect(const struct sb_visibility_cell *cell);
 
 struct sb_visibility_outcome {
     enum sb_classification classification;
-    const char *reason; /* NULL for a pass, and for stale data where that was allowed */
+    const char *reason; /* NULL for a pass, and for stale data, where they were allowed */
     uint32_t rounds;    /* that every reader passed */
     uint64_t converged_ns;
     bool checked, failed; /* against the expectation */
