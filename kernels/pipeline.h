@@ -44,10 +44,11 @@ SB_ANYWHERE uint64_t sb_pipeline_draw(uint64_t seed, enum sb_pipeline_draw what,
     return sb_random_at(sb_random_at(seed, what), index);
 }
 
-/* Odd, so that any one wrong word changes the sum. */
+/* Odd, so that any one wrong word changes the sum. Scattered, because regular weights add up to a
+ * multiple of a high power of two, which hides the top bits of an error that they share. */
 SB_ANYWHERE uint64_t sb_pipeline_weight(size_t env)
 {
-    return 2 * (uint64_t)env + 1;
+    return sb_random_at(0, env) | 1;
 }
 
 /* A group has the number of its first batch. */

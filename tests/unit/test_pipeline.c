@@ -231,6 +231,25 @@ START_TEST(every_epoch_is_checked)
 END_TEST
 
 /* Or after hours the check would no longer see one environment's data in another's place. */
+/* With an even number of environments, bit 63 always cancels. */
+START_TEST(an_error_that_environments_share_shows_in_its_top_bits)
+{
+    const size_t envs = (size_t)1 << _i, warp = 32;
+    uint64_t total = 0, of_warp = 0;
+    size_t blind_warps = 0;
+    for (size_t env = 0; env < envs; env++) {
+        total += sb_pipeline_weight(env);
+        of_warp += sb_pipeline_weight(env);
+        if (env % warp == warp - 1) {
+            blind_warps += of_warp << 56 == 0;
+            of_warp = 0;
+        }
+    }
+    ck_assert_uint_ne(total << 56, 0);
+    ck_assert_uint_le(blind_warps, 1 + envs / warp / 32);
+}
+END_TEST
+
 START_TEST(environments_never_grow_alike)
 {
     collect(1, NONE);
@@ -253,5 +272,6 @@ void sb_test_register(TCase *tests)
     tcase_add_test(tests, a_full_ingress_blocks_the_collector_and_counts_that_once);
     tcase_add_loop_test(tests, each_fault_fails_the_batch_that_has_it, NONE, FAULTS);
     tcase_add_test(tests, every_epoch_is_checked);
+    tcase_add_loop_test(tests, an_error_that_environments_share_shows_in_its_top_bits, 1, 21);
     tcase_add_test(tests, environments_never_grow_alike);
 }
