@@ -175,6 +175,47 @@ START_TEST(more_steps_than_the_ring_holds_all_run)
 }
 END_TEST
 
+START_TEST(every_slot_can_be_filled_while_the_stream_stands_still)
+{
+    static struct simrt_transfer transfers[600];
+    const size_t slots = SB_COUNT(transfers);
+    struct simrt_engine *engine = open_engine(slots);
+    struct gate gate = make_gate(engine);
+    struct simrt_pending pending;
+    for (size_t i = 0; i < slots; i++)
+        transfers[i] = make_transfer(engine, 1, 2);
+    hold(&gate);
+    for (size_t i = 0; i < slots; i++) {
+        assert_done(simrt_upload_begin(&pending, &transfers[i], &error));
+        simrt_pending_drop(&pending);
+    }
+    lift(&gate);
+    assert_done(simrt_engine_wait(engine, &error));
+    close_gate(&gate);
+}
+END_TEST
+
+START_TEST(an_event_does_not_give_an_old_fault_as_the_cause_of_a_new_one)
+{
+    static const char *const causes[] = {"failed: the task failed", "first fault was: the task"};
+    struct simrt_engine *engine = open_engine(0);
+    struct gate gate = make_gate(engine);
+    struct simrt_event *event = simrt_event_create(engine, false, &error);
+    const struct simrt_task failing = {.cpu = fail_task, .arguments = engine};
+    for (size_t i = 0; i < SB_COUNT(causes); i++) {
+        gate.state->open = 0;
+        hold(&gate);
+        assert_done(event && simrt_engine_enqueue(engine, &failing, &error) &&
+                    simrt_event_record(event, &error));
+        lift(&gate);
+        assert_refused(simrt_event_wait(event, INFINITY, &error), SIMRT_FAULT, causes[i]);
+        assert_done(simrt_engine_acknowledge(engine, &error));
+    }
+    simrt_event_release(event);
+    close_gate(&gate);
+}
+END_TEST
+
 void sb_test_register(TCase *tests)
 {
     register_engine_tests(tests);
@@ -184,4 +225,6 @@ void sb_test_register(TCase *tests)
     tcase_add_test(tests, a_failed_consumer_keeps_what_the_producer_has_still_to_write);
     tcase_add_test(tests, the_ticket_of_a_process_that_has_ended_is_refused);
     tcase_add_test(tests, more_steps_than_the_ring_holds_all_run);
+    tcase_add_test(tests, every_slot_can_be_filled_while_the_stream_stands_still);
+    tcase_add_test(tests, an_event_does_not_give_an_old_fault_as_the_cause_of_a_new_one);
 }

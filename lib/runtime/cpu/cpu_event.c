@@ -19,7 +19,9 @@ struct progress {
     _Atomic uint64_t failed; /* the last record that had a fault before it */
     _Atomic uint32_t futex;
     _Atomic double time_s;
-    struct simrt_error first_fault; /* written before `failed` leaves zero, and never again */
+    /* Written before `failed` leaves zero, and never again. */
+    uint64_t first_failed;
+    struct simrt_error first_fault;
 };
 
 struct simrt_cpu_event {
@@ -48,8 +50,10 @@ void simrt_cpu_mark_release(struct simrt_cpu_mark mark)
 void simrt_cpu_mark_reach(struct simrt_cpu_mark mark, const struct simrt_error *fault)
 {
     struct progress *progress = mark.event->progress;
-    if (fault && !progress->failed)
+    if (fault && !progress->failed) {
+        progress->first_failed = mark.number;
         progress->first_fault = *fault;
+    }
     if (fault)
         progress->failed = mark.number;
     progress->time_s = sb_clock_now_s();
@@ -71,7 +75,8 @@ bool simrt_cpu_mark_wait(struct simrt_cpu_mark mark, double timeout_s, struct si
     }
     /* A later record's failure counts too, since it may hide this one's. */
     return !mark.number || progress->failed < mark.number ||
-           SIMRT_FAIL(error, SIMRT_FAULT, "the work that was waited for failed: %.*s",
+           SIMRT_FAIL(error, SIMRT_FAULT, "the work that was waited for failed%s: %.*s",
+                      mark.number > progress->first_failed ? "; this event's first fault was" : "",
                       (int)sizeof progress->first_fault.message, progress->first_fault.message);
 }
 

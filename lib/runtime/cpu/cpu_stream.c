@@ -10,7 +10,8 @@
 #define AWAIT_SLICE_S 0.02
 
 enum {
-    RING_STEPS = 1024,
+    LEAST_RING_STEPS = 1024,
+    STEPS_PER_SLOT = 4, /* a pending copy takes up to three, and its publication one */
 };
 
 struct step {
@@ -39,7 +40,8 @@ struct queue {
     pthread_cond_t was_added, was_done;
     _Atomic uint64_t added, done; /* changed under the mutex, as is `stopping` */
     bool stopping;
-    struct step ring[RING_STEPS];
+    size_t ring_steps;
+    struct step ring[];
 };
 
 static void await_mark(struct simrt_engine *engine, struct simrt_cpu_mark mark)
@@ -85,7 +87,7 @@ static void *serve(void *argument)
             continue;
         }
         pthread_mutex_unlock(&queue->mutex);
-        take_step(queue->engine, &queue->ring[queue->done % RING_STEPS]);
+        take_step(queue->engine, &queue->ring[queue->done % queue->ring_steps]);
         pthread_mutex_lock(&queue->mutex);
         queue->done++;
         pthread_cond_signal(&queue->was_done);
@@ -104,9 +106,9 @@ static bool has_thread(struct queue *queue, struct simrt_error *error)
 static bool add(struct queue *queue, struct step step)
 {
     pthread_mutex_lock(&queue->mutex);
-    while (queue->added - queue->done == RING_STEPS)
+    while (queue->added - queue->done == queue->ring_steps)
         pthread_cond_wait(&queue->was_done, &queue->mutex);
-    queue->ring[queue->added % RING_STEPS] = step;
+    queue->ring[queue->added % queue->ring_steps] = step;
     queue->added++;
     pthread_mutex_unlock(&queue->mutex);
     pthread_cond_signal(&queue->was_added);
@@ -160,9 +162,13 @@ static bool finish(const struct simrt_stream *stream, struct simrt_error *error)
 
 static bool open_stream(struct simrt_stream *stream, struct simrt_error *error)
 {
-    struct queue *queue = simrt_allocate(sizeof *queue, "a stream", error);
+    size_t steps = stream->engine->info.pending_slots * STEPS_PER_SLOT;
+    steps = steps > LEAST_RING_STEPS ? steps : LEAST_RING_STEPS;
+    struct queue *queue =
+        simrt_allocate(sizeof *queue + steps * sizeof *queue->ring, "a stream", error);
     if (!queue)
         return false;
+    queue->ring_steps = steps;
     queue->engine = stream->engine;
     pthread_mutex_init(&queue->mutex, NULL);
     pthread_cond_init(&queue->was_added, NULL);
