@@ -286,9 +286,8 @@ struct simrt_pending {
     uint64_t serial;
 };
 
-/* Begin a copy and return at once, unless the stream's queue is full. It then
- * owns the buffers, and `transfer` is zeroed. A refusal changes neither `transfer` nor its buffers'
- * contents. */
+/* Begin a copy and return at once, unless the stream's queue is full. The copy then owns the
+ * buffers, and `transfer` is zeroed. A refusal changes neither it nor its buffers' contents. */
 bool simrt_upload_begin(struct simrt_pending *pending, struct simrt_transfer *transfer,
                         struct simrt_error *error);
 bool simrt_download_begin(struct simrt_pending *pending, struct simrt_transfer *transfer,

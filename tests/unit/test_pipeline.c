@@ -230,7 +230,6 @@ START_TEST(every_epoch_is_checked)
 }
 END_TEST
 
-/* Or after hours the check would no longer see one environment's data in another's place. */
 /* With an even number of environments, bit 63 always cancels. */
 START_TEST(an_error_that_environments_share_shows_in_its_top_bits)
 {
@@ -250,6 +249,7 @@ START_TEST(an_error_that_environments_share_shows_in_its_top_bits)
 }
 END_TEST
 
+/* Or after hours the check would no longer see one environment's data in another's place. */
 START_TEST(environments_never_grow_alike)
 {
     collect(1, NONE);

@@ -40,6 +40,11 @@ bool simrt_heap_is_open(const struct simrt_heap *heap, uint64_t name)
     return name % DEPTHS <= heap->depth && heap->scopes[name % DEPTHS] == name;
 }
 
+static size_t padded(size_t bytes)
+{
+    return bytes + -bytes % ALIGNMENT;
+}
+
 /* What is free before extent number `place`, which may be one past the last. */
 static struct simrt_extent gap_before(const struct simrt_heap *heap, size_t place)
 {
@@ -53,7 +58,7 @@ static struct simrt_extent gap_before(const struct simrt_heap *heap, size_t plac
 static size_t take(struct simrt_heap *heap, size_t place, struct simrt_extent own, size_t bytes)
 {
     struct simrt_extent *taken = heap->taken.items;
-    size_t offset = own.begin, end = offset + bytes + -bytes % ALIGNMENT, next = place;
+    size_t offset = own.begin, end = offset + padded(bytes), next = place;
     own.end = end < own.end ? end : own.end;
     if (place && taken[place - 1].depth == own.depth && taken[place - 1].end == own.begin)
         own.begin = taken[--place].begin;
@@ -73,7 +78,7 @@ static bool take_next(struct simrt_heap *heap, size_t from, size_t bytes, size_t
         gap.begin = gap.begin > from ? gap.begin : from;
         if (gap.begin < gap.end && gap.end - gap.begin >= bytes) {
             *offset = take(heap, place, gap, bytes);
-            heap->cursor = *offset + bytes + -bytes % ALIGNMENT;
+            heap->cursor = *offset + padded(bytes);
             return true;
         }
     }
