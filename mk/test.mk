@@ -33,11 +33,17 @@ $(UNIT_TESTS) $(GPU_TESTS): %: %.o $(TEST_SUPPORT) $(LIBRARY)
 	$(call say,LINK)$(LINK) $(TEST_LIBS)
 
 # The calls that tests/support/runtime_injection.h makes fail, and those that undo them.
-%/test_cpu_runtime: private WRAPPED := calloc free mmap64 munmap memfd_create close ftruncate64 \
-                                       pthread_create pthread_join
+%/test_cpu_runtime: private WRAPPED := calloc free mmap64 munmap memfd_create open64 close \
+                                       ftruncate64 pthread_create pthread_join
 %/test_cuda_runtime: private WRAPPED := simrt_allocate free cudaMalloc cudaFree cudaHostAlloc \
-                                        cudaFreeHost cudaStreamCreateWithFlags cudaStreamDestroy \
-                                        cudaEventCreate cudaEventCreateWithFlags cudaEventDestroy
+                                        cudaFreeHost cudaMallocManaged cudaHostRegister \
+                                        cudaHostUnregister cudaHostGetDevicePointer \
+                                        cudaStreamCreateWithFlags cudaStreamDestroy \
+                                        cudaEventCreate cudaEventCreateWithFlags cudaEventDestroy \
+                                        cudaIpcGetMemHandle cudaIpcOpenMemHandle \
+                                        cudaIpcCloseMemHandle cudaIpcGetEventHandle \
+                                        cudaIpcOpenEventHandle sb_cuda_gate cudaEventRecord \
+                                        cudaMemcpyAsync
 
 $(foreach folder,$(BUILD) $(BUILD)/bundle,$(addprefix $(folder)/tests/gpu/test_cuda_,graph runtime fault)): \
     $(GRAPH_TASKS)

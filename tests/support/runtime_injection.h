@@ -7,6 +7,9 @@
 #define SB_TESTS_RUNTIME_INJECTION_H
 
 #include <stdatomic.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "runtime/backend.h"
 #include "tests/support/graph_rig.h"
@@ -89,6 +92,18 @@ FAILING(copy_now, copy, struct simrt_engine *, const struct simrt_copy *)
 
 FAILING(run_plan, graphs->run, struct simrt_launch *, void *const *)
 
+/* The device's clock adds its steps past the table, so a back end's wrappers may ask for this. */
+static bool is_timing;
+
+static bool time_on_device(struct simrt_engine *engine, const struct simrt_task *task,
+                           size_t repeats, double *seconds, struct simrt_error *cause)
+{
+    is_timing = true;
+    bool ok = passes(cause) && real->time(engine, task, repeats, seconds, cause);
+    is_timing = false;
+    return ok;
+}
+
 static struct simrt_engine *try_failing_engine(void)
 {
     static struct simrt_graph_operations graphs;
@@ -107,6 +122,7 @@ static struct simrt_engine *try_failing_engine(void)
         operations.streams = &streams;
         operations.enqueue = enqueue_task;
         operations.start = start_task;
+        operations.time = time_on_device;
         operations.copy = copy_now;
     }
     if (engine)
@@ -146,6 +162,7 @@ static bool try_tasks_and_events(struct simrt_engine *first, struct simrt_engine
          simrt_engine_await(second, event, &error) && simrt_engine_run(second, &consume, &error) &&
          try_to_see(&c, 1) &&
          simrt_engine_time(first, &produce, 2, SIMRT_CLOCK_HOST, &seconds, &error) &&
+         simrt_engine_time(first, &produce, 2, SIMRT_CLOCK_DEVICE, &seconds, &error) &&
          simrt_buffer_copy(&a, 0, &c, 0, BYTES, &error);
     ck_assert(simrt_engine_wait(first, &(struct simrt_error){0}));
     simrt_event_release(event);
@@ -227,6 +244,63 @@ static bool try_exports(struct simrt_engine *first, struct simrt_engine *second)
     return ok;
 }
 
+/* Of another process, for `try_imports`. */
+static struct {
+    struct simrt_ticket buffer, event;
+} lent;
+
+static void lend_until_hangup(int line)
+{
+    struct simrt_engine *engine = open_engine(0);
+    struct simrt_buffer buffer;
+    struct simrt_event *event = simrt_event_export(engine, &lent.event, &error);
+    assert_done(event && simrt_buffer_export(&buffer, engine, BYTES, &lent.buffer, &error) &&
+                try_fill(&buffer, 1) && simrt_event_record(event, &error));
+    ck_assert(write(line, &lent, sizeof lent) == (ssize_t)sizeof lent &&
+              read(line, &(char){0}, 1) == 0);
+    simrt_event_release(event);
+    simrt_buffer_release(&buffer);
+    simrt_engine_close(engine);
+}
+
+static bool try_imports(struct simrt_engine *first, struct simrt_engine *second)
+{
+    struct simrt_buffer buffer = {0};
+    struct simrt_event *event = simrt_event_import(second, &lent.event, &error);
+    bool ok = event && simrt_buffer_import(&buffer, first, &lent.buffer, &error) &&
+              simrt_engine_await(first, event, &error) && try_to_see(&buffer, 1);
+    ck_assert(simrt_engine_wait(first, &(struct simrt_error){0}));
+    simrt_event_release(event);
+    simrt_buffer_release(&buffer);
+    return ok;
+}
+
+/* One that this host lacks counts as done, so a failure that passes for that is caught. */
+static bool try_binding(const struct simrt_buffer *source, enum simrt_binding binding)
+{
+    struct simrt_shared shared;
+    if (!simrt_shared_allocate(&shared, source->engine, binding, BYTES, &error)) {
+        ck_assert(!shared.host && !shared.device && !shared.engine);
+        return error.status == SIMRT_UNSUPPORTED;
+    }
+    bool ok = !shared.host || simrt_buffer_download(source, 0, shared.host, BYTES, &error);
+    ck_assert(!ok || !shared.host || holds(shared.host, BYTES, 1));
+    simrt_shared_release(&shared);
+    return ok;
+}
+
+/* Not HugeTLB, whose failure to allocate means that the host lacks it. */
+static bool try_bindings(struct simrt_engine *first, struct simrt_engine *second)
+{
+    struct simrt_buffer source;
+    (void)second;
+    bool ok = try_buffer(&source, first, 1);
+    for (enum simrt_binding binding = 0; ok && binding < SIMRT_BINDINGS; binding++)
+        ok = binding == SIMRT_HUGETLB || try_binding(&source, binding);
+    simrt_buffer_release(&source);
+    return ok;
+}
+
 static void assert_mirrored_unharmed(const struct rig *rig)
 {
     long left = atomic_exchange(&countdown, 0);
@@ -290,23 +364,25 @@ static bool try_streaming(struct simrt_engine *first, struct simrt_engine *secon
     return ok;
 }
 
-static bool (*const uses[])(struct simrt_engine *, struct simrt_engine *) = {
-    try_to_open, try_tasks_and_events, try_pending_copies, try_a_publication,
-    try_staging, try_exports,          try_a_graph,        try_streaming,
+typedef bool use_of_engines(struct simrt_engine *first, struct simrt_engine *second);
+
+static use_of_engines *const uses[] = {
+    try_to_open, try_tasks_and_events, try_pending_copies, try_a_publication, try_staging,
+    try_exports, try_bindings,         try_a_graph,        try_streaming,
 };
 
 /* False if the use makes fewer calls than that. */
-static bool survives_failure_of_call(size_t use, long call)
+static bool survives_failure_of_call(use_of_engines *use, long call)
 {
     long live_before = count_live();
     struct simrt_engine *engines[] = {try_failing_engine(), try_failing_engine()};
     assert_done(engines[0] && engines[1]);
     error = (struct simrt_error){SIMRT_OK, ""};
     countdown = call;
-    bool ok = uses[use](engines[0], engines[1]);
+    bool ok = use(engines[0], engines[1]);
     bool struck = atomic_exchange(&countdown, 0) <= 0;
-    ck_assert_msg(ok != struck || (ok && uses[use] == try_streaming),
-                  "call %ld: struck %d, and \"%s\"", call, struck, error.message);
+    ck_assert_msg(ok != struck || (ok && use == try_streaming), "call %ld: struck %d, and \"%s\"",
+                  call, struck, error.message);
     ck_assert_msg(ok || ((error.status == SIMRT_NO_MEMORY || error.status == SIMRT_FAULT) &&
                          error.message[0]),
                   "call %ld: status %d, \"%s\"", call, error.status, error.message);
@@ -315,7 +391,7 @@ static bool survives_failure_of_call(size_t use, long call)
         simrt_engine_acknowledge(engines[i], &error);
     for (size_t i = 0; i < 2; i++)
         assert_done(simrt_engine_wait(engines[i], &error));
-    assert_done(uses[use](engines[0], engines[1]));
+    assert_done(use(engines[0], engines[1]));
     ck_assert_int_gt(count_live(), live_before);
     simrt_engine_close(engines[0]);
     simrt_engine_close(engines[1]);
@@ -324,12 +400,36 @@ static bool survives_failure_of_call(size_t use, long call)
     return struck;
 }
 
-START_TEST(each_allocation_and_enqueue_may_fail)
+static void fail_each_call_of(use_of_engines *use)
 {
     long call = 1;
-    while (survives_failure_of_call((size_t)_i, call))
+    while (survives_failure_of_call(use, call))
         call++;
     ck_assert_int_gt(call, 3);
+}
+
+START_TEST(each_allocation_and_enqueue_may_fail)
+{
+    fail_each_call_of(uses[_i]);
+}
+END_TEST
+
+/* CUDA does not survive a fork, so that comes first. */
+START_TEST(each_step_of_an_import_may_fail)
+{
+    int ends[2], status = 0;
+    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    pid_t exporter = check_fork();
+    close(ends[exporter ? 1 : 0]);
+    if (!exporter) {
+        lend_until_hangup(ends[1]);
+        exit(EXIT_SUCCESS);
+    }
+    if (read(ends[0], &lent, sizeof lent) != (ssize_t)sizeof lent)
+        exit(EXIT_FAILURE); /* and Check shows the exporter's message */
+    fail_each_call_of(try_imports);
+    close(ends[0]);
+    ck_assert(waitpid(exporter, &status, 0) == exporter && status == 0);
 }
 END_TEST
 
@@ -358,6 +458,7 @@ END_TEST
 static void register_injection_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, each_allocation_and_enqueue_may_fail, 0, sizeof uses / sizeof *uses);
+    tcase_add_test(tests, each_step_of_an_import_may_fail);
     tcase_add_test(tests, closing_an_engine_releases_what_its_copies_own);
 }
 

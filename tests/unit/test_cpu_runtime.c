@@ -1,5 +1,6 @@
 /* The runtime's conformance suite on the CPU. */
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #define BACKEND SIMRT_CPU
@@ -44,6 +45,15 @@ WRAP(int, munmap, void *at, size_t bytes)
 WRAP(int, memfd_create, const char *name, unsigned flags)
 {
     int descriptor = strikes_with_errno() ? -1 : __real_memfd_create(name, flags);
+    other_live += descriptor >= 0;
+    return descriptor;
+}
+
+WRAP(int, open64, const char *path, int flags)
+{
+    if (flags & O_CREAT)
+        abort(); /* its mode would be lost */
+    int descriptor = strikes_with_errno() ? -1 : __real_open64(path, flags);
     other_live += descriptor >= 0;
     return descriptor;
 }
