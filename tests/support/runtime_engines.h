@@ -4,10 +4,8 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
+#include "tests/support/runtime_partner.h"
 #include "tests/support/runtime_rig.h"
 
 START_TEST(an_engine_tells_what_it_can_do_and_refuses_what_it_cannot)
@@ -268,10 +266,6 @@ START_TEST(an_event_orders_two_engines_and_times_one)
 }
 END_TEST
 
-struct tickets {
-    struct simrt_ticket buffer, event;
-};
-
 static void import_and_answer(int channel)
 {
     struct tickets tickets;
@@ -296,17 +290,9 @@ static void import_and_answer(int channel)
     simrt_engine_close(engine);
 }
 
-/* CUDA does not survive a fork, so that comes first. */
 START_TEST(another_process_shares_a_buffer_and_awaits_an_event)
 {
-    int ends[2], status = 0;
-    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
-    pid_t importer = check_fork();
-    close(ends[importer ? 1 : 0]);
-    if (!importer) {
-        import_and_answer(ends[1]);
-        exit(EXIT_SUCCESS);
-    }
+    struct partner importer = start_partner(import_and_answer);
     struct simrt_engine *engine = open_engine(0);
     struct gate gate = make_gate(engine);
     struct simrt_buffer exported, again, source = make_buffer(engine, 1);
@@ -321,10 +307,10 @@ START_TEST(another_process_shares_a_buffer_and_awaits_an_event)
     struct simrt_task task = simrt_copy_task(&copy);
     hold(&gate);
     assert_done(simrt_engine_enqueue(engine, &task, &error) && simrt_event_record(ready, &error));
-    bool awaited = write(ends[0], &tickets, sizeof tickets) == (ssize_t)sizeof tickets &&
-                   read(ends[0], &(char){0}, 1) == 1;
+    bool awaited = write(importer.channel, &tickets, sizeof tickets) == (ssize_t)sizeof tickets &&
+                   read(importer.channel, &(char){0}, 1) == 1;
     lift(&gate);
-    if (waitpid(importer, &status, 0) != importer || status || !awaited)
+    if (!partner_ends_well(importer) || !awaited)
         exit(EXIT_FAILURE); /* and Check shows the importer's message */
     ck_assert(buffer_holds(&exported, 3));
     simrt_event_release(ready);

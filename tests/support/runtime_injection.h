@@ -7,12 +7,10 @@
 #define SB_TESTS_RUNTIME_INJECTION_H
 
 #include <stdatomic.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "runtime/backend.h"
 #include "tests/support/graph_rig.h"
+#include "tests/support/runtime_partner.h"
 
 enum {
     MOST_LIVE = 256,
@@ -245,19 +243,17 @@ static bool try_exports(struct simrt_engine *first, struct simrt_engine *second)
 }
 
 /* Of another process, for `try_imports`. */
-static struct {
-    struct simrt_ticket buffer, event;
-} lent;
+static struct tickets lent;
 
-static void lend_until_hangup(int line)
+static void lend_until_hangup(int channel)
 {
     struct simrt_engine *engine = open_engine(0);
     struct simrt_buffer buffer;
     struct simrt_event *event = simrt_event_export(engine, &lent.event, &error);
     assert_done(event && simrt_buffer_export(&buffer, engine, BYTES, &lent.buffer, &error) &&
                 try_fill(&buffer, 1) && simrt_event_record(event, &error));
-    ck_assert(write(line, &lent, sizeof lent) == (ssize_t)sizeof lent &&
-              read(line, &(char){0}, 1) == 0);
+    ck_assert(write(channel, &lent, sizeof lent) == (ssize_t)sizeof lent &&
+              read(channel, &(char){0}, 1) == 0);
     simrt_event_release(event);
     simrt_buffer_release(&buffer);
     simrt_engine_close(engine);
@@ -414,22 +410,13 @@ START_TEST(each_allocation_and_enqueue_may_fail)
 }
 END_TEST
 
-/* CUDA does not survive a fork, so that comes first. */
 START_TEST(each_step_of_an_import_may_fail)
 {
-    int ends[2], status = 0;
-    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
-    pid_t exporter = check_fork();
-    close(ends[exporter ? 1 : 0]);
-    if (!exporter) {
-        lend_until_hangup(ends[1]);
-        exit(EXIT_SUCCESS);
-    }
-    if (read(ends[0], &lent, sizeof lent) != (ssize_t)sizeof lent)
+    struct partner exporter = start_partner(lend_until_hangup);
+    if (read(exporter.channel, &lent, sizeof lent) != (ssize_t)sizeof lent)
         exit(EXIT_FAILURE); /* and Check shows the exporter's message */
     fail_each_call_of(try_imports);
-    close(ends[0]);
-    ck_assert(waitpid(exporter, &status, 0) == exporter && status == 0);
+    ck_assert(partner_ends_well(exporter));
 }
 END_TEST
 

@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define BACKEND SIMRT_CPU
 #include "tests/support/runtime_engines.h"
@@ -42,20 +44,22 @@ WRAP(int, munmap, void *at, size_t bytes)
     return __real_munmap(at, bytes);
 }
 
-WRAP(int, memfd_create, const char *name, unsigned flags)
+static int track_descriptor(int descriptor)
 {
-    int descriptor = strikes_with_errno() ? -1 : __real_memfd_create(name, flags);
     other_live += descriptor >= 0;
     return descriptor;
+}
+
+WRAP(int, memfd_create, const char *name, unsigned flags)
+{
+    return strikes_with_errno() ? -1 : track_descriptor(__real_memfd_create(name, flags));
 }
 
 WRAP(int, open64, const char *path, int flags)
 {
     if (flags & O_CREAT)
         abort(); /* its mode would be lost */
-    int descriptor = strikes_with_errno() ? -1 : __real_open64(path, flags);
-    other_live += descriptor >= 0;
-    return descriptor;
+    return strikes_with_errno() ? -1 : track_descriptor(__real_open64(path, flags));
 }
 
 WRAP(int, close, int descriptor)
