@@ -34,9 +34,9 @@ struct simrt_event {
     const struct simrt_operations *operations;
     unsigned device;
     struct simrt_engine *recorder; /* NULL if it was imported */
+    struct simrt_guard *guard;     /* the recorder's, which outlives it */
     bool timed, recorded;
-    struct simrt_signals *signals; /* the recorder's, if it has any */
-    void *state;                   /* the back end's */
+    void *state; /* the back end's */
 };
 
 /* A buffer's `origin`. */

@@ -103,9 +103,11 @@ void simrt_engine_close(struct simrt_engine *engine)
     simrt_staging_close(engine);
     if (engine->stream.state)
         engine->operations->streams->close(&engine->stream);
-    if (engine->state)
+    if (engine->state) {
+        simrt_guard_end(engine->guard);
         engine->operations->close(engine);
-    simrt_guard_close(engine);
+    }
+    simrt_guard_release(engine->guard);
     sb_topology_release(&engine->topology);
     free(engine->state);
     free(engine);

@@ -11,7 +11,13 @@ void *simrt_allocate(size_t bytes, const char *what, struct simrt_error *error);
 /* guard.c: one call at a time, and no work past a fault. */
 
 bool simrt_guard_open(struct simrt_engine *engine, struct simrt_error *error);
-void simrt_guard_close(struct simrt_engine *engine);
+
+/* Call it before the back end releases the engine's signals. */
+void simrt_guard_end(struct simrt_guard *guard);
+
+/* It goes with its last user, and the engine is the first. The second accepts NULL. */
+struct simrt_guard *simrt_guard_keep(struct simrt_guard *guard);
+void simrt_guard_release(struct simrt_guard *guard);
 
 bool simrt_enter(struct simrt_engine *engine, struct simrt_error *error);
 
@@ -31,8 +37,8 @@ uint64_t simrt_count_faults(struct simrt_engine *engine);
 /* Makes an alarm of simrt_plan.h the engine's fault, unless it has one. For any thread. */
 void simrt_raise_alarm(struct simrt_engine *engine, uint64_t alarm);
 
-/* Fails if they hold an alarm. Accepts NULL. */
-bool simrt_check_signals(const struct simrt_signals *signals, struct simrt_error *error);
+/* Fails if its engine's signals hold an alarm, or did at its end. For any thread; accepts NULL. */
+bool simrt_check_alarm(struct simrt_guard *guard, struct simrt_error *error);
 
 /* buffer.c and shared.c */
 

@@ -25,6 +25,7 @@ struct simrt_event *simrt_event_make(struct simrt_engine *engine, bool timed,
     if (!event)
         return NULL;
     event->recorder = engine;
+    event->guard = simrt_guard_keep(engine->guard);
     event->timed = timed;
     if (engine->operations->events->create(event, handle, error))
         return event;
@@ -67,7 +68,7 @@ bool simrt_event_wait(const struct simrt_event *event, double timeout_s, struct 
 {
     return simrt_check_timeout(timeout_s, error) && check_recorded(event, error) &&
            event->operations->events->wait(event, timeout_s, error) &&
-           simrt_check_signals(event->signals, error);
+           simrt_check_alarm(event->guard, error);
 }
 
 bool simrt_engine_await(struct simrt_engine *engine, const struct simrt_event *event,
@@ -93,7 +94,10 @@ bool simrt_event_elapsed(const struct simrt_event *from, const struct simrt_even
 
 void simrt_event_release(struct simrt_event *event)
 {
-    if (event && event->state)
+    if (!event)
+        return;
+    if (event->state)
         event->operations->events->release(event);
+    simrt_guard_release(event->guard);
     free(event);
 }

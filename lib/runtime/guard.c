@@ -18,21 +18,37 @@ struct simrt_guard {
     _Atomic uint64_t fault_count;
     pthread_mutex_t mutex;
     struct simrt_error evidence;
+
+    /* The engine's events keep the guard and not the signals, since CUDA waits for the whole device
+     * to release those. These two change under the mutex. */
+    const struct simrt_engine *engine; /* NULL once it has ended */
+    uint64_t last_alarm;
+    atomic_size_t users;
 };
 
 bool simrt_guard_open(struct simrt_engine *engine, struct simrt_error *error)
 {
     engine->guard = simrt_allocate(sizeof *engine->guard, "an engine", error);
-    if (engine->guard)
-        pthread_mutex_init(&engine->guard->mutex, NULL);
-    return engine->guard != NULL;
+    if (!engine->guard)
+        return false;
+    pthread_mutex_init(&engine->guard->mutex, NULL);
+    engine->guard->engine = engine;
+    engine->guard->users = 1;
+    return true;
 }
 
-void simrt_guard_close(struct simrt_engine *engine)
+struct simrt_guard *simrt_guard_keep(struct simrt_guard *guard)
 {
-    if (engine->guard)
-        pthread_mutex_destroy(&engine->guard->mutex);
-    free(engine->guard);
+    guard->users++;
+    return guard;
+}
+
+void simrt_guard_release(struct simrt_guard *guard)
+{
+    if (!guard || --guard->users)
+        return;
+    pthread_mutex_destroy(&guard->mutex);
+    free(guard);
 }
 
 bool simrt_enter_to_wait(struct simrt_engine *engine, bool ends_start, struct simrt_error *error)
@@ -126,9 +142,21 @@ static uint64_t read_alarm(const struct simrt_signals *signals)
     return signals ? __atomic_load_n(&signals->alarm, __ATOMIC_RELAXED) : 0;
 }
 
-bool simrt_check_signals(const struct simrt_signals *signals, struct simrt_error *error)
+void simrt_guard_end(struct simrt_guard *guard)
 {
-    uint64_t alarm = read_alarm(signals);
+    pthread_mutex_lock(&guard->mutex);
+    guard->last_alarm = read_alarm(guard->engine->signals);
+    guard->engine = NULL;
+    pthread_mutex_unlock(&guard->mutex);
+}
+
+bool simrt_check_alarm(struct simrt_guard *guard, struct simrt_error *error)
+{
+    if (!guard)
+        return true;
+    pthread_mutex_lock(&guard->mutex);
+    uint64_t alarm = guard->engine ? read_alarm(guard->engine->signals) : guard->last_alarm;
+    pthread_mutex_unlock(&guard->mutex);
     return !alarm || SIMRT_FAIL(error, SIMRT_FAULT, "the work that was waited for failed: %s",
                                 explain(alarm).message);
 }

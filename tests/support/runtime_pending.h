@@ -203,6 +203,31 @@ START_TEST(a_publication_outlives_its_producer_and_a_refusal)
 }
 END_TEST
 
+START_TEST(what_outlives_its_engine_ends_without_waiting_for_the_device)
+{
+    struct simrt_engine *producer = open_engine(0), *consumer = open_engine(0);
+    struct gate bystander = make_gate(open_engine(0));
+    struct simrt_transfer transfer = {make_buffer(consumer, 2), .bytes = BYTES};
+    struct simrt_buffer value = make_buffer(producer, 1);
+    struct simrt_event *event = simrt_event_create(producer, false, &error);
+    struct simrt_publication *publication = simrt_publish(&value, &error);
+    struct simrt_pending pending;
+    assert_done(event && publication && simrt_event_record(event, &error));
+    simrt_engine_close(producer);
+
+    hold(&bystander);
+    assert_done(simrt_consume_begin(&pending, &publication, &transfer, &error) &&
+                simrt_pending_wait(&pending, INFINITY, &transfer, &error) &&
+                simrt_event_wait(event, 0, &error));
+    simrt_event_release(event);
+    lift(&bystander);
+    close_gate(&bystander);
+    ck_assert(buffer_holds(&transfer.buffer, 1));
+    simrt_transfer_release(&transfer);
+    simrt_engine_close(consumer);
+}
+END_TEST
+
 /* A transfer, and what both of its sides should hold once its copy is done. */
 struct model {
     struct simrt_transfer transfer;
@@ -279,6 +304,7 @@ static void register_pending_tests(TCase *tests)
     tcase_add_test(tests, buffers_are_retained_while_their_copy_is_not_proven_done);
     tcase_add_test(tests, a_consumer_waits_for_the_producer_and_the_host_for_neither);
     tcase_add_test(tests, a_publication_outlives_its_producer_and_a_refusal);
+    tcase_add_test(tests, what_outlives_its_engine_ends_without_waiting_for_the_device);
     tcase_add_test(tests, any_order_of_begins_waits_and_drops_matches_a_model);
 }
 

@@ -4,7 +4,6 @@
 
 #include <cuda_runtime.h>
 
-#include "kernels/cuda/gate.h"
 #include "runtime/backend.h"
 
 namespace simrt
@@ -70,27 +69,6 @@ inline cudaStream_t stream_of(const simrt_stream *stream)
 inline cudaEvent_t event_of(const simrt_event *event)
 {
     return static_cast<cudaEvent_t>(event->state);
-}
-
-/* An engine's memory that is mapped into its device. Its events share it, and may outlive it. */
-struct page {
-    simrt_signals signals;
-    sb_gate gate;
-    unsigned users;
-};
-
-inline simrt_signals *join_page(simrt_signals *signals)
-{
-    __atomic_fetch_add(&reinterpret_cast<page *>(signals)->users, 1, __ATOMIC_RELAXED);
-    return signals;
-}
-
-/* Accepts NULL. */
-inline void leave_page(simrt_signals *signals)
-{
-    if (signals &&
-        !__atomic_sub_fetch(&reinterpret_cast<page *>(signals)->users, 1, __ATOMIC_ACQ_REL))
-        cudaFreeHost(signals);
 }
 
 } // namespace simrt

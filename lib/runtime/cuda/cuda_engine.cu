@@ -16,6 +16,12 @@ constexpr size_t MAX_REPEATS = 256;
 constexpr uint64_t GATE_LIMIT_NS = 3000000000;
 constexpr unsigned LINE_BYTES = 128;
 
+/* An engine's memory that is mapped into its device. */
+struct page {
+    simrt_signals signals;
+    sb_gate gate;
+};
+
 struct cuda_state {
     cudaEvent_t start, stop;
     page *mapped;
@@ -87,7 +93,7 @@ bool open_engine(simrt_engine *engine, const simrt_engine_options *options, simr
         !check(cudaHostAlloc(&state->mapped, sizeof *state->mapped, cudaHostAllocMapped),
                "allocate pinned memory", error))
         return false;
-    *state->mapped = {{}, {}, 1};
+    *state->mapped = {};
     engine->signals = &state->mapped->signals;
     return true;
 }
@@ -98,7 +104,8 @@ void close_engine(simrt_engine *engine)
     if (!state->start)
         return;
     cudaSetDevice(static_cast<int>(engine->info.device));
-    leave_page(engine->signals);
+    if (engine->signals)
+        cudaFreeHost(state->mapped);
     if (state->stop)
         cudaEventDestroy(state->stop);
     cudaEventDestroy(state->start);

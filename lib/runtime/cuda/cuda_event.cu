@@ -29,7 +29,6 @@ bool create(simrt_event *event, simrt_handle *handle, simrt_error *error)
         !check_feature(cudaEventCreateWithFlags(&own, flags), "create an event", error))
         return false;
     event->state = own;
-    event->signals = join_page(event->recorder->signals);
     if (!handle)
         return true;
     if (!check_feature(cudaIpcGetEventHandle(&exported, own), "export an event", error))
@@ -53,7 +52,6 @@ void release(const simrt_event *event)
 {
     cudaSetDevice(static_cast<int>(event->device));
     cudaEventDestroy(event_of(event));
-    leave_page(event->signals);
 }
 
 cudaError_t poll(cudaEvent_t event, double timeout_s)
