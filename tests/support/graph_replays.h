@@ -58,7 +58,6 @@ START_TEST(replays_need_no_host_work_between_them)
     }
     lift(&rig->gate);
     assert_mirrored(rig);
-    ck_assert(!rig->gate.state->timed_out);
     release_graph(graph);
     simrt_buffer_release(&other);
     close_rig(rig);
@@ -163,9 +162,12 @@ START_TEST(a_failed_replay_fails_events_and_consumers_after_its_engine_is_gone)
     struct simrt_event *event = simrt_event_create(rig->engine, false, &error);
     struct simrt_pending pending;
     rig->gate = make_gate(rig->engine);
-    set_byte(rig, 0, 1);
+    set_byte(rig, 0, 0);
     assert_done(event && try_kernel(rig, CHECK, SIMRT_IN_OUT, 0));
     struct simrt_graph *graph = capture(rig);
+    /* CUDA could not load the scheduler while the gate is held. */
+    assert_done(simrt_graph_replay(graph, &error));
+    set_byte(rig, 0, 1);
     hold(&rig->gate);
     assert_done(simrt_graph_replay(graph, &error) && simrt_event_record(event, &error));
     struct simrt_publication *publication = simrt_publish(&rig->buffer, &error);

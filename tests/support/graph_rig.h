@@ -85,7 +85,8 @@ static inline void close_rig(struct rig *rig)
 {
     simrt_flow_close(rig->flow);
     simrt_buffer_release(&rig->buffer);
-    simrt_shared_release(&rig->gate.memory);
+    if (rig->gate.state)
+        release_gate(&rig->gate);
     simrt_engine_close(rig->engine);
     free(rig);
 }

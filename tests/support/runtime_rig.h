@@ -193,12 +193,17 @@ static inline void lift(const struct gate *gate)
     __atomic_store_n(&gate->state->open, 1, __ATOMIC_RELEASE);
 }
 
+static inline void release_gate(struct gate *gate)
+{
+    ck_assert_msg(!gate->state->timed_out, "a call blocked until the gate gave up");
+    simrt_shared_release(&gate->memory);
+}
+
 /* With its engine. */
 static inline void close_gate(struct gate *gate)
 {
     assert_done(simrt_engine_wait(gate->engine, &error));
-    ck_assert_msg(!gate->state->timed_out, "a call blocked until the gate gave up");
-    simrt_shared_release(&gate->memory);
+    release_gate(gate);
     simrt_engine_close(gate->engine);
 }
 
