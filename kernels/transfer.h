@@ -5,8 +5,8 @@
 #include "kernels/common.h"
 
 enum {
-    SB_COPY_GRAIN_BYTES = 16,    /* what a thread moves at once */
-    SB_COPY_BLOCK_THREADS = 512, /* so that a multiprocessor holds two blocks or more */
+    SB_COPY_GRAIN_BYTES = 16, /* what a thread moves at once */
+    SB_COPY_BLOCK_THREADS = 512,
 };
 
 /* Addresses and `bytes` are multiples of the grain. Any number of blocks copies all of it. */
@@ -15,6 +15,9 @@ struct sb_copy_job {
     const void *source;
     size_t bytes;
     unsigned blocks;
+    /* Unless they are NULL, the same threads copy as many bytes between these too. */
+    void *back_target;
+    const void *back_source;
 };
 
 SB_C_LINKAGE int sb_cuda_copy(const void *job, void *stream);

@@ -113,7 +113,7 @@ static bool open_copy(struct sb_leg *leg, struct sb_crew *crew, struct sb_course
         return false;
     leg->copy = (struct simrt_copy){leg->target.address, leg->source.address, bytes};
     leg->kernel = (struct sb_copy_job){leg->target.address, leg->source.address, bytes,
-                                       leg->device->info->multiprocessors};
+                                       .blocks = leg->device->info->multiprocessors};
     leg->task = course.method == SB_BY_KERNEL
                     ? (struct simrt_task){NULL, SB_IF_CUDA(sb_cuda_copy), &leg->kernel}
                     : simrt_copy_task(&leg->copy);
@@ -154,6 +154,13 @@ bool sb_passage_open(struct sb_passage *passage, struct sb_crew *crew, struct sb
         return !has_two || open_copy(&legs[1], crew, course, true, bytes, error);
     legs[1].words = legs[0].words;
     return sb_end_allocate(&legs[1].target, legs[1].device, SIMRT_DEVICE, bytes, error);
+}
+
+void sb_passage_join(struct sb_passage *passage)
+{
+    passage->legs[0].kernel.back_target = passage->legs[1].kernel.target;
+    passage->legs[0].kernel.back_source = passage->legs[1].kernel.source;
+    passage->is_joined = true;
 }
 
 void sb_passage_release(struct sb_passage *passage)

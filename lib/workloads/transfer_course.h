@@ -40,7 +40,7 @@ struct sb_course {
 bool sb_course_exists(struct sb_course course);
 bool sb_course_has_peer(struct sb_course course);
 
-/* Whether two engines work at once, and whether both of them copy. */
+/* Whether two legs work at once, and whether both of them copy. */
 bool sb_course_is_concurrent(struct sb_course course);
 bool sb_course_goes_both_ways(struct sb_course course);
 
@@ -69,12 +69,16 @@ struct sb_passage {
     struct sb_course course;
     struct sb_leg legs[2];
     size_t leg_count;
+    bool is_joined;
 };
 
 /* Allocates, and fills the sources. Release it even if this fails. */
 bool sb_passage_open(struct sb_passage *passage, struct sb_crew *crew, struct sb_course course,
                      size_t bytes, uint64_t seed, struct sb_error *error);
 void sb_passage_release(struct sb_passage *passage);
+
+/* For a kernel that goes both ways: from now on the first leg's task does the work of both. */
+void sb_passage_join(struct sb_passage *passage);
 
 /* The first of its ends that is the host's memory, or NULL. */
 const struct simrt_shared *sb_passage_host(const struct sb_passage *passage);

@@ -124,31 +124,38 @@ static bool time_calls(void *context, size_t repeats, double *seconds, struct sb
     return true;
 }
 
+/* After the last leg that has a task to run. */
+static const struct sb_leg *end_of_tasks(const struct attempt *attempt)
+{
+    return attempt->passage->is_joined ? attempt->first + 1 : attempt->end;
+}
+
 static bool record(const struct attempt *attempt, struct simrt_event *const events[2],
                    struct simrt_error *fault)
 {
-    for (const struct sb_leg *leg = attempt->first; leg < attempt->end; leg++)
+    for (const struct sb_leg *leg = attempt->first; leg < end_of_tasks(attempt); leg++)
         if (!simrt_event_record(events[leg - attempt->passage->legs], fault))
             return false;
     return true;
 }
 
-/* A leg that runs alone gives both spans. */
+/* A task that runs alone gives both spans. */
 static bool run_batch(const struct attempt *attempt, size_t repeats, struct sb_span spans[2],
                       struct simrt_error *fault)
 {
+    const struct sb_leg *end = end_of_tasks(attempt);
     bool ok = record(attempt, attempt->starts, fault);
     for (size_t i = 0; ok && i < repeats; i++)
-        for (const struct sb_leg *leg = attempt->first; ok && leg < attempt->end; leg++)
+        for (const struct sb_leg *leg = attempt->first; ok && leg < end; leg++)
             ok = simrt_engine_enqueue(leg->device->engine, &leg->task, fault);
     ok = ok && record(attempt, attempt->ends, fault);
-    for (const struct sb_leg *leg = attempt->first; ok && leg < attempt->end; leg++)
+    for (const struct sb_leg *leg = attempt->first; ok && leg < end; leg++)
         ok = simrt_engine_wait(leg->device->engine, fault);
 
     const struct sb_leg *legs = attempt->passage->legs;
     const struct simrt_event *origin = attempt->starts[attempt->first - legs];
     for (size_t i = 0; ok && i < 2; i++) {
-        ptrdiff_t leg = (i ? attempt->end - 1 : attempt->first) - legs;
+        ptrdiff_t leg = (i ? end - 1 : attempt->first) - legs;
         ok = simrt_event_elapsed(origin, attempt->starts[leg], &spans[i].start_s, fault) &&
              simrt_event_elapsed(origin, attempt->ends[leg], &spans[i].end_s, fault);
     }
@@ -216,31 +223,6 @@ static bool fit_churn(struct attempt *attempt, double wanted_s, struct sb_error 
     return true;
 }
 
-/* Each leg alone, and then both. It ends at the first check that fails. */
-static bool measure_concurrent(struct attempt *attempt, const struct sb_sampling *sampling,
-                               struct sb_transfer_outcome *outcome, struct sb_error *error)
-{
-    double serial_s = 0;
-    for (size_t i = 0; i < 2; i++) {
-        struct sb_leg *leg = &attempt->passage->legs[i];
-        struct sb_device *device = leg->device;
-        if (!(attempt->starts[i] = simrt_event_create(device->engine, true, &device->fault)) ||
-            !(attempt->ends[i] = simrt_event_create(device->engine, true, &device->fault)))
-            return sb_device_fail(device, error);
-        if ((leg->churn.count && !fit_churn(attempt, CHURN_SHARE * serial_s, error)) ||
-            !measure(attempt, i, 1, sampling, &outcome->timing, error))
-            return false;
-        if (!outcome->timing.passed)
-            return true;
-        serial_s += outcome->timing.pass_s.median;
-    }
-    if (!measure(attempt, 0, 2, sampling, &outcome->timing, error))
-        return false;
-    outcome->overlap = attempt->shared_s / attempt->whole_s;
-    outcome->speedup = serial_s / outcome->timing.pass_s.median;
-    return true;
-}
-
 /* A thread for each grain; or a block on each multiprocessor, or on every fourth, that loops. */
 static bool choose_blocks(struct sb_leg *leg, const struct sb_sampling *sampling,
                           struct sb_error *error)
@@ -262,6 +244,36 @@ static bool choose_blocks(struct sb_leg *leg, const struct sb_sampling *sampling
     if (!sb_harness_choose(leg->device, sampling, tasks, count, &fastest, error))
         return false;
     leg->kernel = jobs[fastest];
+    return true;
+}
+
+/* Each leg alone, and then both. It ends at the first check that fails. */
+static bool measure_concurrent(struct attempt *attempt, const struct sb_sampling *sampling,
+                               struct sb_transfer_outcome *outcome, struct sb_error *error)
+{
+    double serial_s = 0;
+    for (size_t i = 0; i < 2; i++) {
+        struct sb_leg *leg = &attempt->passage->legs[i];
+        struct sb_device *device = leg->device;
+        if (!(attempt->starts[i] = simrt_event_create(device->engine, true, &device->fault)) ||
+            !(attempt->ends[i] = simrt_event_create(device->engine, true, &device->fault)))
+            return sb_device_fail(device, error);
+        if ((leg->churn.count && !fit_churn(attempt, CHURN_SHARE * serial_s, error)) ||
+            !measure(attempt, i, 1, sampling, &outcome->timing, error))
+            return false;
+        if (!outcome->timing.passed)
+            return true;
+        serial_s += outcome->timing.pass_s.median;
+    }
+    if (attempt->passage->course.method == SB_BY_KERNEL) {
+        sb_passage_join(attempt->passage);
+        if (!choose_blocks(attempt->passage->legs, sampling, error))
+            return false;
+    }
+    if (!measure(attempt, 0, 2, sampling, &outcome->timing, error))
+        return false;
+    outcome->overlap = attempt->shared_s / attempt->whole_s;
+    outcome->speedup = serial_s / outcome->timing.pass_s.median;
     return true;
 }
 

@@ -3,29 +3,36 @@
 #include "tests/support/transfer_conformance.h"
 #include "workloads/transfer_course.h"
 
-/* The workload takes only the fastest grid. These sizes end in each of the kernel's two loops. */
+/* The workload takes only the fastest grid. These sizes end in each of the kernel's two loops.
+ * The second round goes both ways. */
 START_TEST(the_copy_kernel_is_right_on_any_grid)
 {
     const size_t tile = (size_t)SB_COPY_BLOCK_THREADS * SB_COPY_GRAIN_BYTES;
     const size_t sizes[] = {16, 12 * tile - 16, 12 * tile, 36 * tile + 16, 4000 * tile + 48};
     const unsigned grids[] = {1, 3, 132, 4001};
-    struct sb_crew crew = {.own = {{.choice = {SIMRT_CUDA}}}};
+    struct sb_crew crew = {.own = {{.choice = {SIMRT_CUDA}}, {.choice = {SIMRT_CUDA}}}};
     struct sb_error error;
-    ck_assert_msg(sb_device_open(crew.own, 0, &error), "%s", error.message);
+    ck_assert_msg(sb_device_open(crew.own, 0, &error) && sb_device_open(crew.own + 1, 0, &error),
+                  "%s", error.message);
     for (size_t i = 0; i < SB_COUNT(sizes) * SB_COUNT(grids); i++) {
         struct sb_passage passage;
-        struct sb_leg *leg = passage.legs;
-        const struct sb_course course = {i % 2 ? SB_HOST_TO_DEVICE : SB_DEVICE_TO_HOST,
-                                         SB_BY_KERNEL};
+        struct sb_leg *legs = passage.legs;
+        enum sb_transfer_route one_way = i % 2 ? SB_HOST_TO_DEVICE : SB_DEVICE_TO_HOST;
+        const struct sb_course course = {_i ? SB_HOST_BOTH_WAYS : one_way, SB_BY_KERNEL};
         bool ok = sb_passage_open(&passage, &crew, course, sizes[i % SB_COUNT(sizes)], i, &error);
-        leg->kernel.blocks = grids[i / SB_COUNT(sizes)];
-        ck_assert_msg(ok && sb_end_poison(&leg->target, leg->words, &error) &&
-                          sb_device_run(leg->device, &leg->task, &error) &&
-                          sb_end_check(&leg->target, leg->words, &error),
-                      "%s", error.message);
+        if (_i)
+            sb_passage_join(&passage);
+        legs->kernel.blocks = grids[i / SB_COUNT(sizes)];
+        for (size_t leg = 0; leg < passage.leg_count; leg++)
+            ok = ok && sb_end_poison(&legs[leg].target, legs[leg].words, &error);
+        ok = ok && sb_device_run(legs->device, &legs->task, &error);
+        for (size_t leg = 0; leg < passage.leg_count; leg++)
+            ok = ok && sb_end_check(&legs[leg].target, legs[leg].words, &error);
+        ck_assert_msg(ok, "%s", error.message);
         sb_passage_release(&passage);
     }
     sb_device_release(crew.own);
+    sb_device_release(crew.own + 1);
 }
 END_TEST
 
@@ -52,7 +59,7 @@ END_TEST
 void sb_test_register(TCase *tests)
 {
     register_transfer(tests);
-    tcase_add_test(tests, the_copy_kernel_is_right_on_any_grid);
+    tcase_add_loop_test(tests, the_copy_kernel_is_right_on_any_grid, 0, 2);
     tcase_add_test(tests, the_hosts_clock_needs_no_asynchronous_launch);
     tcase_add_test(tests, a_size_past_32_bits_is_exact);
 }

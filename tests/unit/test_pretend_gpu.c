@@ -51,7 +51,7 @@ int sb_cuda_visibility(const void *job, void *stream)
     return lacks_code;
 }
 
-static ptrdiff_t copy_excess_bytes; /* how wrong the copy kernel is */
+static ptrdiff_t copy_excess_bytes, back_excess_bytes; /* how wrong the copy kernel is */
 static uint64_t churn_excess_rounds;
 
 int sb_cuda_copy(const void *job, void *stream)
@@ -62,6 +62,11 @@ int sb_cuda_copy(const void *job, void *stream)
     find_range(own->source, own->bytes);
     find_range(own->target, own->bytes);
     memcpy(own->target, own->source, own->bytes + (size_t)copy_excess_bytes);
+    if (own->back_target) {
+        find_range(own->back_source, own->bytes);
+        find_range(own->back_target, own->bytes);
+        memcpy(own->back_target, own->back_source, own->bytes + (size_t)back_excess_bytes);
+    }
     return lacks_code;
 }
 
@@ -152,6 +157,22 @@ START_TEST(a_kernel_that_is_slightly_wrong_fails_its_rows_and_no_others)
 }
 END_TEST
 
+/* Each direction alone is right, so only the check of the joint passes can find it. */
+START_TEST(a_kernel_that_goes_both_ways_is_checked_in_both)
+{
+    struct bench bench;
+    back_excess_bytes = _i ? -16 : 0;
+    run_line(&bench, TRANSFER " route=host_both_ways method=kernel min_size=64 max_size=64");
+    if (_i) {
+        assert_contains(bench.results.failure.message, "the copy: at offset 48");
+    } else {
+        bench_assert_recorded(&bench, 1);
+        ck_assert_double_eq(sb_json_get_number(bench.results.rows->child, "overlap_percent"), 100);
+    }
+    bench_release(&bench);
+}
+END_TEST
+
 START_TEST(a_launch_that_fails_ends_the_run_and_names_its_row)
 {
     struct bench bench;
@@ -171,6 +192,7 @@ void sb_test_register(TCase *tests)
                         2);
     tcase_add_loop_test(tests, a_row_says_whether_its_pages_lie_on_the_gpus_node, 0, 3);
     tcase_add_loop_test(tests, a_kernel_that_is_slightly_wrong_fails_its_rows_and_no_others, 0, 3);
+    tcase_add_loop_test(tests, a_kernel_that_goes_both_ways_is_checked_in_both, 0, 2);
     tcase_add_test(tests, a_launch_that_fails_ends_the_run_and_names_its_row);
     register_sharing(tests);
     tcase_add_test(tests, visibility_does_not_pass_on_the_cpu_alone_where_no_kernel_runs);
