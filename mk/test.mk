@@ -32,7 +32,7 @@ check-gpu: $(if $(CUDA_OBJECTS),$(PROGRAM) $(GPU_TESTS)) ## run the tests that n
 $(UNIT_TESTS) $(GPU_TESTS): %: %.o $(TEST_SUPPORT) $(LIBRARY)
 	$(call say,LINK)$(LINK) $(TEST_LIBS)
 
-# The calls that tests/support/runtime_injection.h makes fail, and those that undo them.
+# The calls that a test makes fail, and those that undo them.
 %/test_cpu_runtime: private WRAPPED := calloc free mmap64 munmap memfd_create open64 close \
                                        ftruncate64 pthread_create pthread_join
 %/test_cuda_runtime: private WRAPPED := simrt_allocate free cudaMalloc cudaFree cudaHostAlloc \
@@ -44,6 +44,7 @@ $(UNIT_TESTS) $(GPU_TESTS): %: %.o $(TEST_SUPPORT) $(LIBRARY)
                                         cudaIpcCloseMemHandle cudaIpcGetEventHandle \
                                         cudaIpcOpenEventHandle sb_cuda_gate cudaEventRecord \
                                         cudaMemcpyAsync
+%/test_cuda_fault: private WRAPPED := cudaStreamWaitEvent cudaMemsetAsync cudaEventRecordWithFlags
 
 $(foreach folder,$(BUILD) $(BUILD)/bundle,$(addprefix $(folder)/tests/gpu/test_cuda_,graph runtime fault)): \
     $(GRAPH_TASKS)

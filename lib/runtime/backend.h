@@ -35,6 +35,7 @@ struct simrt_event {
     unsigned device;
     struct simrt_engine *recorder; /* NULL if it was imported */
     struct simrt_guard *guard;     /* the recorder's, which outlives it */
+    uint64_t excused_alarms;       /* the guard's to use */
     bool timed, recorded;
     void *state; /* the back end's */
 };

@@ -37,8 +37,10 @@ uint64_t simrt_count_faults(struct simrt_engine *engine);
 /* Makes an alarm of simrt_plan.h the engine's fault, unless it has one. For any thread. */
 void simrt_raise_alarm(struct simrt_engine *engine, uint64_t alarm);
 
-/* Fails if its engine's signals hold an alarm, or did at its end. For any thread; accepts NULL. */
-bool simrt_check_alarm(struct simrt_guard *guard, struct simrt_error *error);
+/* The first follows each record. The second fails if the recorder has had an alarm since, even one
+ * that is acknowledged by now. It is for any thread, and accepts NULL. */
+void simrt_excuse_past_alarms(struct simrt_event *event);
+bool simrt_check_alarm(const struct simrt_event *event, struct simrt_error *error);
 
 /* buffer.c and shared.c */
 

@@ -51,6 +51,8 @@ bool simrt_event_record(struct simrt_event *event, struct simrt_error *error)
     if (!simrt_enter(engine, error))
         return false;
     bool ok = engine->operations->streams->record(&engine->stream, event, error);
+    if (ok)
+        simrt_excuse_past_alarms(event);
     /* Written once only, so that other threads may wait while it is recorded again. */
     if (ok && !event->recorded)
         event->recorded = true;
@@ -68,7 +70,7 @@ bool simrt_event_wait(const struct simrt_event *event, double timeout_s, struct 
 {
     return simrt_check_timeout(timeout_s, error) && check_recorded(event, error) &&
            event->operations->events->wait(event, timeout_s, error) &&
-           simrt_check_alarm(event->guard, error);
+           simrt_check_alarm(event, error);
 }
 
 bool simrt_engine_await(struct simrt_engine *engine, const struct simrt_event *event,

@@ -20,10 +20,11 @@ struct simrt_guard {
     struct simrt_error evidence;
 
     /* The engine's events keep the guard and not the signals, since CUDA waits for the whole device
-     * to release those. These two change under the mutex. */
-    const struct simrt_engine *engine; /* NULL once it has ended */
-    uint64_t last_alarm;
+     * to release those. */
     atomic_size_t users;
+    /* These change under the mutex. An alarm is past once it has been taken off the signals. */
+    const struct simrt_engine *engine; /* NULL once it has ended */
+    uint64_t past_alarms, last_past_alarm;
 };
 
 bool simrt_guard_open(struct simrt_engine *engine, struct simrt_error *error)
@@ -142,20 +143,40 @@ static uint64_t read_alarm(const struct simrt_signals *signals)
     return signals ? __atomic_load_n(&signals->alarm, __ATOMIC_RELAXED) : 0;
 }
 
+/* Takes the mutex locked. */
+static void put_away(struct simrt_guard *guard, uint64_t alarm)
+{
+    if (!alarm)
+        return;
+    guard->past_alarms++;
+    guard->last_past_alarm = alarm;
+    __atomic_store_n(&guard->engine->signals->alarm, 0, __ATOMIC_RELAXED);
+}
+
 void simrt_guard_end(struct simrt_guard *guard)
 {
     pthread_mutex_lock(&guard->mutex);
-    guard->last_alarm = read_alarm(guard->engine->signals);
+    put_away(guard, read_alarm(guard->engine->signals));
     guard->engine = NULL;
     pthread_mutex_unlock(&guard->mutex);
 }
 
-bool simrt_check_alarm(struct simrt_guard *guard, struct simrt_error *error)
+void simrt_excuse_past_alarms(struct simrt_event *event)
 {
+    pthread_mutex_lock(&event->guard->mutex);
+    event->excused_alarms = event->guard->past_alarms;
+    pthread_mutex_unlock(&event->guard->mutex);
+}
+
+bool simrt_check_alarm(const struct simrt_event *event, struct simrt_error *error)
+{
+    struct simrt_guard *guard = event ? event->guard : NULL;
     if (!guard)
         return true;
     pthread_mutex_lock(&guard->mutex);
-    uint64_t alarm = guard->engine ? read_alarm(guard->engine->signals) : guard->last_alarm;
+    uint64_t alarm = guard->past_alarms != event->excused_alarms ? guard->last_past_alarm
+                     : guard->engine ? read_alarm(guard->engine->signals)
+                                     : 0;
     pthread_mutex_unlock(&guard->mutex);
     return !alarm || SIMRT_FAIL(error, SIMRT_FAULT, "the work that was waited for failed: %s",
                                 explain(alarm).message);
@@ -173,10 +194,10 @@ static bool read_fault(struct simrt_engine *engine, bool clears, struct simrt_er
     bool faulted = guard->faulted;
     if (faulted)
         *evidence = guard->evidence;
-    if (clears && alarm)
-        __atomic_store_n(&engine->signals->alarm, 0, __ATOMIC_RELAXED);
-    if (clears)
+    if (clears) {
+        put_away(guard, alarm);
         guard->faulted = false;
+    }
     pthread_mutex_unlock(&guard->mutex);
     return faulted;
 }

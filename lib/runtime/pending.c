@@ -102,7 +102,7 @@ static bool prove(struct simrt_engine *engine, const struct slot *slot, double t
     if (simrt_engine_fault(engine, error))
         return false;
     bool done = engine->operations->events->wait(slot->done, timeout_s, error) &&
-                (!slot->ready || simrt_check_alarm(slot->ready->guard, error));
+                simrt_check_alarm(slot->ready, error);
     if (!done && error->status != SIMRT_TIMEOUT)
         simrt_fault_keep(engine, error);
     return simrt_sound(engine, done, error);

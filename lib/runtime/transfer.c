@@ -132,7 +132,9 @@ void simrt_publication_release(struct simrt_publication *publication)
     if (!publication)
         return;
     struct simrt_event *ready = publication->ready;
-    if (ready->operations->events->wait(ready, INFINITY, &unused))
+    /* The CPU's stream reaches an event after a fault too. */
+    if (ready->operations->events->wait(ready, INFINITY, &unused) ||
+        ready->operations->backend == SIMRT_CPU)
         simrt_buffer_release(&publication->buffer);
     simrt_event_release(ready);
     free(publication);

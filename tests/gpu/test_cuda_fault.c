@@ -1,5 +1,5 @@
-/* Kernels that really fault. They have a program of their own, so that the others can be clean
- * under compute-sanitizer. */
+/* Kernels that really fault, and replays that are cut short. They have a program of their own, so
+ * that the others can be clean under compute-sanitizer. */
 #define BACKEND SIMRT_CUDA
 #define GPU_KERNELS graph_test_kernels
 #include "tests/support/cuda_calls.h"
@@ -50,8 +50,70 @@ START_TEST(a_failed_task_fails_the_callers_stream_if_it_traps)
 }
 END_TEST
 
+/* Of a replay. A launch that fails is in test_cuda_graph.c. */
+static enum step {
+    NO_STEP,
+    AWAITING,
+    RESETTING,
+    RECORDING
+} failing_step;
+
+#define RISK(step, call) (failing_step == (step) ? CUDA_ERROR_MEMORY_ALLOCATION : (call))
+
+WRAP(int, cudaStreamWaitEvent, void *stream, void *event, unsigned flags)
+{
+    return RISK(AWAITING, __real_cudaStreamWaitEvent(stream, event, flags));
+}
+
+WRAP(int, cudaMemsetAsync, void *memory, int value, size_t bytes, void *stream)
+{
+    return RISK(RESETTING, __real_cudaMemsetAsync(memory, value, bytes, stream));
+}
+
+WRAP(int, cudaEventRecordWithFlags, void *event, void *stream, unsigned flags)
+{
+    return RISK(RECORDING, __real_cudaEventRecordWithFlags(event, stream, flags));
+}
+
+START_TEST(a_replay_that_is_refused_halfway_has_run_nothing)
+{
+    struct rig *rig = open_rig(WHOLE);
+    assert_done(try_bytes(rig, SIMRT_IN_OUT, 0, 99));
+    struct simrt_graph *graph = capture(rig);
+    failing_step = (enum step)_i;
+    assert_refused(simrt_graph_replay(graph, &error), SIMRT_NO_MEMORY,
+                   _i == AWAITING ? "await the last replay" : "reset the scheduler");
+    failing_step = NO_STEP;
+    ck_assert(buffer_holds(&rig->buffer, 1));
+    assert_done(simrt_graph_replay(graph, &error));
+    assert_mirrored(rig);
+    release_graph(graph);
+    close_rig(rig);
+}
+END_TEST
+
+START_TEST(a_replay_whose_end_is_not_marked_is_a_fault_and_keeps_its_memory)
+{
+    static const char cause[] = "record an event";
+    struct rig *rig = open_rig(WHOLE);
+    assert_done(try_bytes(rig, SIMRT_IN_OUT, 0, 99));
+    struct simrt_graph *graph = capture(rig);
+    failing_step = RECORDING;
+    assert_refused(simrt_graph_replay(graph, &error), SIMRT_FAULT, cause);
+    failing_step = NO_STEP;
+    assert_refused(simrt_graph_replay(graph, &error), SIMRT_FAULT, cause);
+    assert_refused(!simrt_engine_acknowledge(rig->engine, &error), SIMRT_FAULT, cause);
+    assert_mirrored(rig);
+    assert_refused(simrt_graph_release(&graph, &error), SIMRT_FAULT, "nothing tells");
+    close_rig(rig);
+}
+END_TEST
+
 void sb_test_register(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_replay_that_is_refused_halfway_has_run_nothing, AWAITING,
+                        RECORDING);
+    tcase_add_test(tests, a_replay_whose_end_is_not_marked_is_a_fault_and_keeps_its_memory);
     tcase_add_test(tests, a_failed_task_fails_the_callers_stream_if_it_traps);
     tcase_add_test(tests, a_fault_of_the_device_reaches_the_next_wait_and_stays);
 }

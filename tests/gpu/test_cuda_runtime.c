@@ -1,14 +1,11 @@
 /* The runtime's conformance suite on a real GPU. */
 #define BACKEND SIMRT_CUDA
 #define GPU_KERNELS graph_test_kernels
+#include "tests/support/cuda_calls.h"
 #include "tests/support/runtime_engines.h"
 #include "tests/support/runtime_injection.h"
 #include "tests/support/runtime_pending.h"
 #include "tests/support/runtime_routes.h"
-
-enum {
-    CUDA_ERROR_MEMORY_ALLOCATION = 2,
-};
 
 WRAP(void *, simrt_allocate, size_t bytes, const char *what, struct simrt_error *cause)
 {

@@ -6,6 +6,7 @@
 
 enum {
     CAPTURE_MODE_GLOBAL = 0,
+    CUDA_ERROR_MEMORY_ALLOCATION = 2,
 };
 
 int cudaStreamCreate(void **stream);

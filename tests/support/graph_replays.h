@@ -153,6 +153,7 @@ START_TEST(a_later_healthy_replay_does_not_erase_a_fault)
 }
 END_TEST
 
+/* The second time, the fault is acknowledged first. */
 START_TEST(a_failed_replay_fails_events_and_consumers_after_its_engine_is_gone)
 {
     static const char cause[] = "task 0 failed in kernel 1";
@@ -174,6 +175,13 @@ START_TEST(a_failed_replay_fails_events_and_consumers_after_its_engine_is_gone)
     assert_done(publication);
     lift(&rig->gate);
     release_graph(graph);
+    if (_i) {
+        struct simrt_event *later = NULL;
+        assert_refused(!simrt_engine_acknowledge(rig->engine, &error), SIMRT_FAULT, cause);
+        assert_done((later = simrt_event_create(rig->engine, false, &error)) &&
+                    simrt_event_record(later, &error) && simrt_event_wait(later, INFINITY, &error));
+        simrt_event_release(later);
+    }
     close_rig(rig);
 
     assert_refused(simrt_event_wait(event, PATIENCE_S, &error), SIMRT_FAULT, cause);
@@ -192,7 +200,8 @@ static void register_replay_tests(TCase *tests)
     tcase_add_test(tests, a_cancelled_or_failed_capture_leaves_the_engine_usable);
     tcase_add_test(tests, a_release_that_fails_can_be_tried_again);
     tcase_add_test(tests, a_later_healthy_replay_does_not_erase_a_fault);
-    tcase_add_test(tests, a_failed_replay_fails_events_and_consumers_after_its_engine_is_gone);
+    tcase_add_loop_test(tests, a_failed_replay_fails_events_and_consumers_after_its_engine_is_gone,
+                        0, 2);
 }
 
 #endif

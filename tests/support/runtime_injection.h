@@ -56,11 +56,6 @@ static long count_live(void)
     return count;
 }
 
-#define WRAP(Result, name, ...)                                                                    \
-    Result __real_##name(__VA_ARGS__);                                                             \
-    Result __wrap_##name(__VA_ARGS__);                                                             \
-    Result __wrap_##name(__VA_ARGS__)
-
 WRAP(void, free, void *memory)
 {
     untrack(memory);

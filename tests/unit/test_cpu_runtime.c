@@ -145,6 +145,67 @@ START_TEST(a_failed_consumer_keeps_what_the_producer_has_still_to_write)
 }
 END_TEST
 
+START_TEST(the_publication_of_a_failed_producer_is_released_whole)
+{
+    struct simrt_engine *producer = open_engine(0);
+    struct gate gate = make_gate(producer);
+    struct simrt_buffer value = make_buffer(producer, 1);
+    struct simrt_task failing = {.cpu = fail_task, .arguments = producer};
+    void *memory = value.data;
+    hold(&gate);
+    assert_done(simrt_engine_enqueue(producer, &failing, &error));
+    struct simrt_publication *publication = simrt_publish(&value, &error);
+    assert_done(publication);
+    lift(&gate);
+    simrt_publication_release(publication);
+    ck_assert(msync(memory, 1, MS_ASYNC) != 0 && errno == ENOMEM);
+    ck_assert(simrt_engine_acknowledge(producer, &error));
+    close_gate(&gate);
+}
+END_TEST
+
+/* NULL if no wait succeeded. */
+static void *wait_often(void *event)
+{
+    struct simrt_error cause;
+    bool any = false;
+    for (int i = 0; i < 2000; i++)
+        any |= simrt_event_wait(event, 0, &cause);
+    simrt_event_release(event);
+    return any ? &error : NULL;
+}
+
+/* Only a GPU has signals, so the test lends the engine some, and raises the alarm as a kernel
+ * would.
+ */
+START_TEST(an_alarm_outlasts_its_acknowledgement_and_its_engine)
+{
+    struct simrt_engine *engine = open_engine(0);
+    struct simrt_signals *signals = engine->signals = calloc(1, sizeof *signals);
+    struct simrt_event *events[3];
+    for (size_t i = 0; i < 3; i++)
+        assert_done((events[i] = simrt_event_create(engine, false, &error)) &&
+                    simrt_event_record(events[i], &error) &&
+                    simrt_event_wait(events[i], INFINITY, &error));
+    assert_done(simrt_engine_wait(engine, &error));
+    __atomic_store_n(&signals->alarm, SIMRT_ALARM_FAILURE, __ATOMIC_RELAXED);
+    pthread_t waiter;
+    void *succeeded = NULL;
+    ck_assert_int_eq(pthread_create(&waiter, NULL, wait_often, events[0]), 0);
+    if (_i)
+        assert_done(simrt_engine_acknowledge(engine, &error) &&
+                    simrt_event_record(events[2], &error));
+    simrt_engine_close(engine);
+    free(signals);
+
+    ck_assert(pthread_join(waiter, &succeeded) == 0 && !succeeded);
+    assert_refused(simrt_event_wait(events[1], 0, &error), SIMRT_FAULT, "task 0 failed");
+    ck_assert_int_eq(simrt_event_wait(events[2], 0, &error), _i);
+    simrt_event_release(events[1]);
+    simrt_event_release(events[2]);
+}
+END_TEST
+
 START_TEST(the_ticket_of_a_process_that_has_ended_is_refused)
 {
     struct simrt_ticket ticket;
@@ -237,6 +298,8 @@ void sb_test_register(TCase *tests)
     register_injection_tests(tests);
     tcase_add_test(tests, a_failed_task_stops_its_engine_and_fails_its_consumer);
     tcase_add_test(tests, a_failed_consumer_keeps_what_the_producer_has_still_to_write);
+    tcase_add_test(tests, the_publication_of_a_failed_producer_is_released_whole);
+    tcase_add_loop_test(tests, an_alarm_outlasts_its_acknowledgement_and_its_engine, 0, 2);
     tcase_add_test(tests, the_ticket_of_a_process_that_has_ended_is_refused);
     tcase_add_test(tests, more_steps_than_the_ring_holds_all_run);
     tcase_add_test(tests, every_slot_can_be_filled_while_the_stream_stands_still);

@@ -68,8 +68,11 @@ bool run(simrt_launch *launch, void *const *foreign, simrt_error *error)
     bool recorded =
         check(cudaEventRecordWithFlags(done, stream, captured ? cudaEventRecordExternal : 0),
               "record an event", started ? error : &unused);
-    launch->lost |= !recorded && !captured;
-    return started && recorded;
+    if (recorded || captured)
+        return started && recorded;
+    /* Unlike a refusal, this may have run, so it must not simply be tried again. */
+    launch->lost = true;
+    return simrt_fault_keep(launch->engine, error);
 }
 
 uint64_t pulse(const simrt_engine *engine)
