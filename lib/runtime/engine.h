@@ -64,6 +64,11 @@ bool simrt_shared_take(struct simrt_shared *shared, struct simrt_engine *engine,
 
 bool simrt_check_timeout(double timeout_s, struct simrt_error *error);
 
+/* True once the steps before its record can touch no memory, even if they failed. Otherwise it
+ * fails with SIMRT_TIMEOUT or SIMRT_FAULT. */
+bool simrt_event_reach(const struct simrt_event *event, double timeout_s,
+                       struct simrt_error *error);
+
 /* Without the back end's state. */
 struct simrt_event *simrt_event_blank(struct simrt_engine *engine, struct simrt_error *error);
 

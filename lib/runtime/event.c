@@ -73,6 +73,13 @@ bool simrt_event_wait(const struct simrt_event *event, double timeout_s, struct 
            simrt_check_alarm(event, error);
 }
 
+bool simrt_event_reach(const struct simrt_event *event, double timeout_s, struct simrt_error *error)
+{
+    /* The CPU's stream reaches an event after a fault too. */
+    return event->operations->events->wait(event, timeout_s, error) ||
+           (error->status != SIMRT_TIMEOUT && event->operations->backend == SIMRT_CPU);
+}
+
 bool simrt_engine_await(struct simrt_engine *engine, const struct simrt_event *event,
                         struct simrt_error *error)
 {

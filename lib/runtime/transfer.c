@@ -131,11 +131,8 @@ void simrt_publication_release(struct simrt_publication *publication)
     struct simrt_error unused;
     if (!publication)
         return;
-    struct simrt_event *ready = publication->ready;
-    /* The CPU's stream reaches an event after a fault too. */
-    if (ready->operations->events->wait(ready, INFINITY, &unused) ||
-        ready->operations->backend == SIMRT_CPU)
+    if (simrt_event_reach(publication->ready, INFINITY, &unused))
         simrt_buffer_release(&publication->buffer);
-    simrt_event_release(ready);
+    simrt_event_release(publication->ready);
     free(publication);
 }

@@ -160,7 +160,6 @@ void sb_passage_join(struct sb_passage *passage)
 {
     passage->legs[0].kernel.back_target = passage->legs[1].kernel.target;
     passage->legs[0].kernel.back_source = passage->legs[1].kernel.source;
-    passage->is_joined = true;
 }
 
 void sb_passage_release(struct sb_passage *passage)

@@ -69,7 +69,6 @@ struct sb_passage {
     struct sb_course course;
     struct sb_leg legs[2];
     size_t leg_count;
-    bool is_joined;
 };
 
 /* Allocates, and fills the sources. Release it even if this fails. */

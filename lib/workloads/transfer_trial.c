@@ -127,7 +127,8 @@ static bool time_calls(void *context, size_t repeats, double *seconds, struct sb
 /* After the last leg that has a task to run. */
 static const struct sb_leg *end_of_tasks(const struct attempt *attempt)
 {
-    return attempt->passage->is_joined ? attempt->first + 1 : attempt->end;
+    bool is_joined = attempt->first->kernel.back_target != NULL;
+    return is_joined ? attempt->first + 1 : attempt->end;
 }
 
 static bool record(const struct attempt *attempt, struct simrt_event *const events[2],

@@ -94,11 +94,10 @@ bool simrt_batch_finish(struct simrt_batch *batch, struct simrt_error *error)
     if (batch->launch.lost)
         return SIMRT_FAIL(error, SIMRT_FAULT, "tasks were sent, and nothing tells when they end");
     for (uint64_t pulse = operations->graphs->pulse(engine); batch->launch.done;) {
-        if (operations->events->wait(batch->launch.done, batch->stall_s, error))
+        if (simrt_event_reach(batch->launch.done, batch->stall_s, error))
             return true;
-        /* The CPU's stream reaches an event after a fault too. */
         if (error->status != SIMRT_TIMEOUT)
-            return engine->info.backend == SIMRT_CPU || simrt_fault_keep(engine, error);
+            return simrt_fault_keep(engine, error);
         uint64_t before = pulse;
         if ((pulse = operations->graphs->pulse(engine)) == before)
             return SIMRT_FAIL(error, SIMRT_TIMEOUT,
