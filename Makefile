@@ -23,7 +23,8 @@ include mk/deps.mk mk/cuda.mk
 LIB_SOURCES := $(wildcard lib/*/*.c lib/*/*/*.c kernels/*/*.c)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o) $(CUDA_OBJECTS) $(BUILD)/embedded.o
 CMD_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cmd/*.c))
-EMBEDDED    := lib/report/html/style.css manifests/builtin.json manifests/default.json \
+EMBEDDED    := lib/report/html/style.css lib/evidence/workloads-4cfc16d.json \
+               manifests/builtin.json manifests/default.json \
                $(sort $(wildcard platforms/*.json))
 LIBRARY     := $(BUILD)/libsimbench.a
 PROGRAM     := $(BUILD)/simbench

@@ -5,6 +5,7 @@
 #include "base/signals.h"
 #include "cmd/hang_guard.h"
 #include "cmd/reference.h"
+#include "core/topology.h"
 #include "workloads/list.h"
 #include "workloads/series.h"
 
@@ -242,6 +243,7 @@ static int run(int argc, char **argv, struct sb_arena *arena)
     if (argc < 2 || argv[1][0] == '-')
         return run_without_workload(argc, argv, arena);
     struct sb_error error;
+    sb_topology_bar_plugins();
     const struct sb_workload *workload = sb_workload_find(argv[1], &error);
     return workload ? run_workload(workload, argc - 1, argv + 1, arena) : sb_command_fail(&error);
 }

@@ -146,7 +146,7 @@ int sb_command_make_plan(const struct sb_campaign_options *options,
     struct sb_error error;
     *plan = (struct sb_plan){0};
     if (!report_faults(manifest))
-        return SB_EXIT_USAGE;
+        return manifest->had_trouble ? SB_EXIT_SYSTEM : SB_EXIT_USAGE;
     return check_notes(&options->request.notes, &error) &&
                    sb_plan_build(plan, manifest, &options->request.selection, &error)
                ? SB_EXIT_OK

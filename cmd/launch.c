@@ -3,6 +3,7 @@
 #include "archive/signature.h"
 #include "base/signals.h"
 #include "campaign/resume.h"
+#include "campaign/supply.h"
 #include "cmd/progress.h"
 #include "cmd/show_plan.h"
 #include "cmd/summary.h"
@@ -55,15 +56,25 @@ static int carry_out(struct sb_archive *archive, const struct sb_plan *work,
     return status;
 }
 
+static bool supply(struct sb_manifest *manifest, const struct sb_plan *plan, struct sb_error *error)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < plan->slice_count; i++)
+        ok = sb_supply_slice(&manifest->secrets, &plan->slices[i], true, error);
+    return ok;
+}
+
 static int create(struct sb_archive *archive, const struct sb_campaign_options *options,
-                  const struct sb_manifest *manifest, struct sb_arena *arena)
+                  struct sb_manifest *manifest, struct sb_arena *arena)
 {
     struct sb_plan plan;
     struct sb_error error;
     int status = sb_command_make_plan(options, manifest, &plan);
     if (status == SB_EXIT_OK && options->execute) {
         sb_signals_catch();
-        if (!sb_archive_create(archive, options->output, manifest, &options->request, &error))
+        sb_secrets_take_from_environment(&manifest->secrets);
+        if (!supply(manifest, &plan, &error) ||
+            !sb_archive_create(archive, options->output, manifest, &options->request, &error))
             status = sb_command_fail(&error);
     } else if (status == SB_EXIT_OK) {
         const char *future = sb_command_future_archive(options, arena, &error);
@@ -83,9 +94,16 @@ static int launch(const struct sb_campaign_options *options, struct sb_manifest 
     struct sb_archive archive = {0};
     struct sb_error error;
     int status = create(&archive, options, manifest, arena);
+    /* A large one need not be in memory twice. */
+    if (!manifest->secrets.count)
+        sb_manifest_release(manifest);
+    bool starts = status == SB_EXIT_OK && options->execute;
+    bool loaded = starts && sb_archive_load(&archive, &error);
+    sb_secrets_take_from(&archive.manifest.secrets, &manifest->secrets);
     sb_manifest_release(manifest);
-    if (status == SB_EXIT_OK && options->execute) {
-        bool loaded = sb_archive_load(&archive, &error);
+    if (starts) {
+        sb_secrets_take_from_environment(&archive.manifest.secrets);
+        loaded = loaded && supply(&archive.manifest, &archive.plan, &error);
         error.kind = SB_ERROR_SYSTEM;
         status =
             loaded ? carry_out(&archive, &archive.plan, options, display) : sb_command_fail(&error);
@@ -122,7 +140,7 @@ static int go_on(struct sb_archive *archive, const struct sb_resumption *resumpt
         return SB_EXIT_OK;
     }
     /* Until here a signal just ends the process, which leaves the archive as it was. */
-    if (!sb_resume_check_hosts(archive, resumption, &error))
+    if (!sb_resume_check(archive, resumption, options->manifest, &error))
         return sb_command_fail(&error);
     if (!options->sign && sb_archive_is_signed(archive))
         fputs("simbench: the archive loses its signature; --sign gives it a new one\n", stderr);

@@ -5,7 +5,6 @@
 
 #include "base/embedded.h"
 #include "cmd/command.h"
-#include "core/topology.h"
 
 const struct sb_command *const sb_commands[] = {
     &sb_init_command,      &sb_validate_command, &sb_plan_command,
@@ -97,7 +96,6 @@ int main(int argc, char **argv)
     struct sb_arena arena = {0};
     sb_memory_on_exhaustion(on_exhaustion);
     fill_standard_descriptors();
-    sb_topology_bar_plugins();
     int status = dispatch(argc, argv, &arena);
     sb_arena_release(&arena);
 

@@ -4,8 +4,8 @@
 
 #include "archive/verify.h"
 #include "cmd/command.h"
+#include "evidence/evidence.h"
 #include "publish/download.h"
-#include "report/evidence.h"
 
 /* Filled by sb_open_options. */
 struct sb_open_settings {

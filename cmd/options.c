@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cmd/command.h"
+#include "secret/masks.h"
 
 enum {
     FIRST_ROW = 256, /* getopt's value for the first row, above every short option */
@@ -205,7 +206,10 @@ void sb_command_print_json(cJSON *document)
 int sb_command_fail(const struct sb_error *error)
 {
     struct sb_text message = {0};
-    sb_text_add_printable(&message, error->message, strlen(error->message));
+    struct sb_arena arena = {0};
+    const char *text = sb_masks_hide(NULL, error->message, &arena);
+    sb_text_add_printable(&message, text, strlen(text));
+    sb_arena_release(&arena);
     fprintf(stderr, "simbench: %s\n", message.data);
     sb_text_release(&message);
     return error->kind == SB_ERROR_INPUT         ? SB_EXIT_USAGE

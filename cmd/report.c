@@ -133,6 +133,7 @@ static bool build(struct sb_report *report, struct sources *sources, const struc
         sb_strings_add(&arguments->operands, options->baseline, arena);
     if (!open_sources(sources, &arguments->operands, options, arena, error))
         return false;
+    sb_evidence_describe_params(sources->evidence, count);
     sb_report_build(report, sources->evidence, count, &options->report);
     return !comparing ||
            sb_report_compare(report, options->baseline ? &sources->evidence[count] : NULL,

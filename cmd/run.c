@@ -57,7 +57,8 @@ static int run(int argc, char **argv, struct sb_arena *arena)
     if (!check_resume(&arguments.given, arena, &error))
         return sb_command_fail(&error);
     if (options.manifest)
-        fputs("simbench: --resume runs the archive's own snapshot; --manifest is not read\n",
+        fputs("simbench: --resume runs the archive's own snapshot; --manifest gives only its "
+              "secrets\n",
               stderr);
     return sb_launch_resume(&options);
 }

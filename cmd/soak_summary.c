@@ -88,7 +88,10 @@ static void print_resources(const cJSON *resources, const char *samples_path)
 static void print_line(const char *label, const char *text)
 {
     struct sb_text line = {0};
+    struct sb_arena arena = {0};
+    text = sb_masks_hide(NULL, text, &arena);
     sb_text_add_printable(&line, text, strlen(text));
+    sb_arena_release(&arena);
     printf("%s: %s\n", label, sb_text_string(&line));
     sb_text_release(&line);
 }

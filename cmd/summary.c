@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "base/units.h"
 #include "cmd/soak_summary.h"
+#include "evidence/evidence.h"
 
 enum {
     COLUMNS = 6,
@@ -63,7 +64,7 @@ static void add_headline(struct remarks *remarks, const cJSON *measurements)
 }
 
 static void add_case(struct sb_table *table, const struct sb_entry *entry,
-                     const struct sb_record *record)
+                     const struct sb_record *record, const struct sb_attempts *attempts)
 {
     const struct sb_status_info *status = &sb_statuses[record->status];
     bool required = entry->variant->definition->required;
@@ -86,6 +87,8 @@ static void add_case(struct sb_table *table, const struct sb_entry *entry,
     SB_JSON_EACH (warning, sb_json_get(record->root, "warnings"))
         if (cJSON_IsString(warning))
             add_remark(&remarks, "warning: ", warning->valuestring);
+    for (size_t i = 0; i < attempts->count; i++)
+        add_remark(&remarks, "", sb_attempt_describe(attempts, &attempts->items[i], &table->arena));
     if (!remarks.count)
         add_remark(&remarks, "", "");
 }
@@ -100,9 +103,11 @@ static bool print_cases(const struct sb_archive *archive, struct sb_error *error
         sb_table_add(&table, i == 1 || i == 4 ? SB_STYLE_RIGHT : SB_STYLE_PLAIN, "%s", headings[i]);
     SB_PLAN_EACH (entry, &archive->plan) {
         struct sb_record record = {0};
-        ok = ok && sb_record_read(&record, archive, entry, error);
+        struct sb_attempts attempts;
+        ok = ok && sb_evidence_record(&record, archive, entry, error) &&
+             sb_attempts_read(&attempts, record.folder, &record.arena, error);
         if (ok)
-            add_case(&table, entry, &record);
+            add_case(&table, entry, &record, &attempts);
         sb_record_release(&record);
     }
     if (ok) {
@@ -120,7 +125,7 @@ static bool print_soaks(const struct sb_archive *archive)
     SB_PLAN_EACH (entry, &archive->plan) {
         struct sb_record record = {0};
         if (entry->variant->definition->soak &&
-            sb_record_read(&record, archive, entry, &(struct sb_error){0}) &&
+            sb_evidence_record(&record, archive, entry, &(struct sb_error){0}) &&
             (archive->plan.case_count <= MOST_SOAKS || record.status == SB_FAIL_SOAK))
             any |= sb_soak_summary_print(&record);
         sb_record_release(&record);

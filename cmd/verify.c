@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "archive/signature.h"
+#include "base/rules.h"
 #include "cmd/open_archive.h"
 #include "cmd/summary.h"
 
@@ -43,6 +44,8 @@ static void print_json(const struct sb_opened *opened, const struct options *opt
     sb_json_add_strings(root, "problems", &verification->problems.messages);
     if (verified) {
         sb_json_add_string(root, "signature", signature_state(opened, options));
+        sb_json_add_integer(root, "rules", SB_RULES);
+        sb_json_add_integer(root, "not_judged_again", (int64_t)verification->not_judged);
         cJSON *campaign = sb_json_add_object(root, "campaign");
         sb_json_add_string(campaign, "run_id", archive->request.run_id);
         sb_json_add_string(campaign, "status", sb_campaign_status_name(verification->tally.status));
@@ -76,6 +79,11 @@ static void print_text(const struct sb_opened *opened, const struct options *opt
         sb_text_printf(&text, "  and %zu more\n", problems->count - problems->messages.count);
     if (verification->integrity == SB_INTEGRITY_VERIFIED) {
         add_campaign(&text, &opened->archive, &verification->tally);
+        if (verification->not_judged)
+            sb_text_printf(&text,
+                           "Not judged again: %zu of %zu records, since other rules judged them. "
+                           "Their files are whole, and their verdicts stand as recorded.\n",
+                           verification->not_judged, opened->archive.plan.case_count);
         if (sb_archive_is_signed(&opened->archive))
             sb_text_printf(&text, "Signature: %s%s\n", signature_state(opened, options),
                            options->open.key ? "" : "; --key checks it");
@@ -115,8 +123,9 @@ const struct sb_command sb_verify_command = {
     .operands = "ARCHIVE",
     .summary = "Check that an archive is whole and its verdicts hold",
     .details =
-        "Checks the checksums both ways and the schema versions, and judges every contract "
-        "again. It needs nothing but the archive, which is a folder or the URL of a published "
+        "Checks the checksums both ways and the schema versions, and judges again every record "
+        "that has this build's rules. It needs nothing but the archive, which is a folder or the "
+        "URL of a published "
         "one. It exits with 0 if the archive is what it claims to be, even if cases failed, "
         "and with 1 if it is unfinished, altered, or not signed for --key.",
     .example = "simbench verify simbench-results/nightly\n"

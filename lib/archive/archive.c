@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/sha256.h"
-#include "core/clock.h"
 
 /* A killed run's keeper holds the lock until it has ended the case's processes. */
 #define LOCK_WAIT_S 2.0
@@ -44,8 +43,15 @@ static bool load_snapshot(struct sb_archive *archive, struct sb_error *error)
     if (!recorded || strcmp(recorded, digest.hex) != 0)
         return SB_FAIL(error, SB_ERROR_EVIDENCE,
                        SB_SNAPSHOT_FILE " is not the manifest that the campaign started with");
-    return sb_manifest_load(&archive->manifest, path) ||
-           SB_FAIL(error, SB_ERROR_EVIDENCE, "%s", archive->manifest.faults.messages.items[0]);
+    unsigned mark = sb_trouble_mark();
+    if (sb_manifest_load_stored(&archive->manifest, path))
+        return true;
+    const char *fault = archive->manifest.faults.messages.items[0];
+    return sb_trouble_check(mark, error) &&
+           (sb_request_is_from_this_build(archive->campaign)
+                ? SB_FAIL(error, SB_ERROR_EVIDENCE, "%s", fault)
+                : SB_FAIL(error, SB_ERROR_INPUT, "%s; a later simbench may have written it",
+                          fault));
 }
 
 bool sb_archive_load(struct sb_archive *archive, struct sb_error *error)
@@ -56,6 +62,8 @@ bool sb_archive_load(struct sb_archive *archive, struct sb_error *error)
         !sb_request_read(&archive->request, archive->campaign, &archive->arena, error) ||
         !load_snapshot(archive, error))
         return false;
+    sb_masks_hide_in_json(&archive->manifest.secrets.masks,
+                          cJSON_GetObjectItemCaseSensitive(archive->campaign, "notes"));
     if (sb_plan_build(&archive->plan, &archive->manifest, &archive->request.selection, error))
         return true;
     error->kind = SB_ERROR_EVIDENCE;
@@ -102,10 +110,7 @@ void sb_archive_release(struct sb_archive *archive)
 
 void sb_archive_set(struct sb_archive *archive, const char *key, cJSON *value)
 {
-    if (sb_json_get(archive->campaign, key))
-        cJSON_ReplaceItemInObjectCaseSensitive(archive->campaign, key, value);
-    else
-        sb_json_add(archive->campaign, key, value);
+    sb_json_set(archive->campaign, key, value);
 }
 
 bool sb_archive_save(const struct sb_archive *archive, struct sb_error *error)
@@ -115,6 +120,32 @@ bool sb_archive_save(const struct sb_archive *archive, struct sb_error *error)
                                  archive->campaign, SB_DURABLE, error);
     sb_arena_release(&arena);
     return ok;
+}
+
+struct sb_masks sb_archive_masks(const struct sb_archive *archive, const struct sb_entry *entry)
+{
+    const struct sb_secrets *secrets = &archive->manifest.secrets;
+    struct sb_masks masks = {.more = &secrets->masks};
+    struct sb_arena arena = {0};
+    if (secrets->count || secrets->passed.count) {
+        struct sb_places places = sb_case_places(archive->path, entry, &arena);
+        struct sb_resolved resolved;
+        sb_entry_reveal(entry, &places, secrets, &resolved, &arena, NULL);
+        sb_resolved_add_masks(&resolved, &masks);
+    }
+    sb_arena_release(&arena);
+    return masks;
+}
+
+struct sb_timestamp sb_archive_time(const struct sb_archive *archive)
+{
+    double epoch_s = archive->controller_epoch_s;
+    return sb_clock_format(epoch_s > 0 ? epoch_s + sb_clock_now_s() : sb_clock_unix_s());
+}
+
+int64_t sb_archive_resumes(const struct sb_archive *archive)
+{
+    return cJSON_GetArraySize(sb_json_get(archive->campaign, "resumed_at"));
 }
 
 char *sb_case_folder(const char *root, const struct sb_entry *entry, struct sb_arena *arena)

@@ -7,6 +7,7 @@
 
 #include "archive/document.h"
 #include "archive/request.h"
+#include "core/clock.h"
 #include "manifest/names.h"
 
 /* Zero is closed. */
@@ -17,6 +18,8 @@ struct sb_archive {
     struct sb_request request;
     struct sb_manifest manifest; /* from the snapshot */
     struct sb_plan plan;
+    /* On a remote host: the controller's time of day when sb_clock_now_s was 0. Else zero. */
+    double controller_epoch_s;
     struct sb_arena arena;
 };
 
@@ -43,6 +46,15 @@ void sb_archive_release(struct sb_archive *archive);
 /* Replaces or adds a member of campaign.json, and takes over `value`. */
 void sb_archive_set(struct sb_archive *archive, const char *key, cJSON *value);
 bool sb_archive_save(const struct sb_archive *archive, struct sb_error *error);
+
+/* The secrets to hide in what that case prints or writes. Release them. */
+struct sb_masks sb_archive_masks(const struct sb_archive *archive, const struct sb_entry *entry);
+
+/* The time by the controller's clock, the only one that all hosts' cases share. */
+struct sb_timestamp sb_archive_time(const struct sb_archive *archive);
+
+/* How often the campaign was resumed. */
+int64_t sb_archive_resumes(const struct sb_archive *archive);
 
 /* PLATFORM/cases/ORDINAL-CASE and PLATFORM/inventory, below `root`; "." leaves them relative. */
 char *sb_case_folder(const char *root, const struct sb_entry *entry, struct sb_arena *arena);

@@ -1,10 +1,13 @@
 #include "archive/audit.h"
 
+#include <math.h>
 #include <string.h>
 
+#include "archive/attempts.h"
 #include "archive/case_files.h"
 #include "archive/soak_verdict.h"
 #include "archive/verdict.h"
+#include "base/rules.h"
 
 static bool check_keys(const cJSON *planned, const cJSON *recorded, const char *const *keys,
                        struct sb_error *error)
@@ -18,22 +21,38 @@ static bool check_keys(const cJSON *planned, const cJSON *recorded, const char *
 }
 
 static bool check_plan(const struct sb_archive *archive, const struct sb_resolved *resolved,
-                       const struct sb_record *record, struct sb_error *error)
+                       const struct sb_record *record, bool is_ours, struct sb_error *error)
 {
-    static const char *const own[] = {"platform", "ordinal",      "id",       "repetition",
-                                      "suite",    "required",     "state",    "workload",
-                                      "params",   "env",          "requires", "thresholds",
-                                      "cwd",      "exit_grace_s", "soak",     NULL};
-    /* Another build's workload may bring another contract; the stored one is then what counts. */
+    static const char *const identity[] = {"platform", "ordinal",  "id",       "repetition",
+                                           "suite",    "required", "workload", NULL};
+    static const char *const own[] = {"env", "pass_env",     "requires", "thresholds",
+                                      "cwd", "exit_grace_s", "soak",     NULL};
+    /* Another build may lack the workload, or give it other defaults and another contract. */
     static const char *const brought[] = {
-        "command", "artifacts", "metrics", "performance_metadata", "timeout_s", NULL};
+        "state",   "params",    "workload_traits",      "command", "artifacts",
+        "metrics", "timeout_s", "performance_metadata", NULL};
     cJSON *planned = sb_resolved_describe(resolved);
-    bool comparable = !resolved->entry->variant->definition->workload ||
-                      sb_request_is_from_this_build(archive->campaign);
-    bool ok = check_keys(planned, record->root, own, error) &&
-              (!comparable || check_keys(planned, record->root, brought, error));
+    const cJSON *params = sb_json_get(planned, "effective_params");
+    bool comparable = !resolved->entry->variant->definition->workload_name ||
+                      (sb_request_is_from_this_build(archive->campaign) && params &&
+                       sb_json_equal(params, sb_json_get(record->root, "effective_params")));
+    bool ok = check_keys(planned, record->root, identity, error) &&
+              (!is_ours || (check_keys(planned, record->root, own, error) &&
+                            (!comparable || check_keys(planned, record->root, brought, error))));
     cJSON_Delete(planned);
     return ok;
+}
+
+/* An earlier build may have recorded what this one takes for a secret. */
+static bool check_plan_either_way(const struct sb_archive *archive, struct sb_resolved *resolved,
+                                  const struct sb_record *record, bool is_ours,
+                                  struct sb_arena *arena, struct sb_error *error)
+{
+    struct sb_places places = resolved->places;
+    if (check_plan(archive, resolved, record, is_ours, error))
+        return true;
+    sb_entry_reveal(resolved->entry, &places, &archive->manifest.secrets, resolved, arena, NULL);
+    return check_plan(archive, resolved, record, is_ours, error);
 }
 
 bool sb_audit_files(const struct sb_record *record, struct sb_error *error)
@@ -74,33 +93,30 @@ static void judge_contract(const struct sb_record *record, struct finding *findi
 }
 
 static bool judge_soak(const struct sb_record *record, const struct sb_soak_options *options,
-                       struct finding *finding, struct sb_error *error)
+                       cJSON *stored, struct finding *finding, struct sb_error *error)
 {
-    struct sb_arena arena = {0};
-    cJSON *stored = sb_document_read(sb_path_join(record->folder, SB_SOAK_FILE, &arena),
-                                     SB_SOAK_VERSION, error);
     cJSON *verdict = sb_soak_verdict(options, record->root, record->folder, finding->status, "");
-    bool ok = stored && (sb_soak_verdicts_agree(stored, verdict) ||
-                         SB_FAIL(error, SB_ERROR_EVIDENCE,
-                                 SB_SOAK_FILE " is not what its samples and its end give"));
+    cJSON_DeleteItemFromObjectCaseSensitive(verdict, "rules");
+    cJSON_DeleteItemFromObjectCaseSensitive(stored, "rules");
+    bool ok =
+        (stored && sb_soak_verdicts_agree(stored, verdict)) ||
+        SB_FAIL(error, SB_ERROR_EVIDENCE, SB_SOAK_FILE " is not what its samples and its end give");
     finding->status = sb_soak_verdict_status(verdict, finding->status);
     finding->basis = "its soak";
-    cJSON_Delete(stored);
     cJSON_Delete(verdict);
-    sb_arena_release(&arena);
     return ok;
 }
 
 /* Only statuses and figures are compared: a later release may word a violation better. */
 static bool check_outcome(const struct sb_record *record, const struct sb_resolved *resolved,
-                          struct sb_error *error)
+                          cJSON *soak, struct sb_error *error)
 {
     struct finding finding = {sb_verdict_of_process(record->root, record->root),
                               "how its command ended", NULL, sb_json_object()};
     if (finding.status == SB_RECORDED)
         judge_contract(record, &finding);
     bool ok = !resolved->soak || finding.status == SB_SKIP_PRECONDITION ||
-              judge_soak(record, &resolved->soak_options, &finding, error);
+              judge_soak(record, &resolved->soak_options, soak, &finding, error);
     if (ok && finding.status != record->status)
         ok = SB_FAIL(error, SB_ERROR_EVIDENCE, "is recorded as %s, but %s gives %s%s%s",
                      sb_statuses[record->status].name, finding.basis,
@@ -117,7 +133,7 @@ static bool check_outcome(const struct sb_record *record, const struct sb_resolv
 /* What a case that started no process can be. */
 static bool fits_idle(const struct sb_record *record, const struct sb_preflight *preflight)
 {
-    const char *state = sb_json_get_string(record->root, "state");
+    const char *state = sb_json_get_text(record->root, "state");
     if (strcmp(state, sb_case_state_names[SB_STATE_UNSUPPORTED]) == 0)
         return record->status == SB_SKIP_UNSUPPORTED;
     if (strcmp(state, sb_case_state_names[SB_STATE_EXTERNAL_SETUP]) == 0)
@@ -133,7 +149,7 @@ static bool fits_idle(const struct sb_record *record, const struct sb_preflight 
 }
 
 static bool check_status(const struct sb_record *record, const struct sb_resolved *resolved,
-                         const struct sb_preflight *preflight, struct sb_error *error)
+                         cJSON *soak, const struct sb_preflight *preflight, struct sb_error *error)
 {
     const char *recorded = sb_statuses[record->status].name;
     if (!sb_json_get(record->root, "process"))
@@ -141,27 +157,59 @@ static bool check_status(const struct sb_record *record, const struct sb_resolve
                SB_FAIL(error, SB_ERROR_EVIDENCE,
                        "is recorded as %s, which nothing in the archive supports", recorded);
     if (preflight->state != SB_PREFLIGHT_PASSED ||
-        strcmp(sb_json_get_string(record->root, "state"), sb_case_state_names[SB_STATE_READY]) != 0)
+        strcmp(sb_json_get_text(record->root, "state"), sb_case_state_names[SB_STATE_READY]) != 0)
         return SB_FAIL(
             error, SB_ERROR_EVIDENCE,
             "ran, though it was not ready or its host's inventory does not pass preflight");
-    return check_outcome(record, resolved, error);
+    return check_outcome(record, resolved, soak, error);
+}
+
+/* What readers rely on, whatever rules gave it. */
+static bool check_shape(const struct sb_record *record, struct sb_error *error)
+{
+    SB_JSON_EACH (measurement, sb_json_get(record->root, "measurements"))
+        if (!isfinite(sb_json_get_number(measurement, "value")))
+            return SB_FAIL(error, SB_ERROR_EVIDENCE, "one of its figures is not a number");
+    return true;
+}
+
+/* Leaves `*soak` NULL if the case has no such verdict. */
+static bool read_rules(const struct sb_record *record, cJSON **soak, bool *is_ours,
+                       struct sb_arena *arena, struct sb_error *error)
+{
+    const char *path = sb_path_join(record->folder, SB_SOAK_FILE, arena);
+    if (sb_json_get(record->root, "monitor") && sb_path_exists(path) &&
+        !(*soak = sb_document_read(path, SB_SOAK_VERSION, error)))
+        return false;
+    double rules = sb_rules_of(record->root), soak_rules = *soak ? sb_rules_of(*soak) : rules;
+    *is_ours = rules == SB_RULES && soak_rules == SB_RULES;
+    return !isnan(rules + soak_rules) ||
+           SB_FAIL(error, SB_ERROR_EVIDENCE, "its 'rules' is not a number");
 }
 
 bool sb_audit_case(const struct sb_archive *archive, const struct sb_entry *entry,
                    const struct sb_record *record, const struct sb_preflight *preflight,
-                   struct sb_error *error)
+                   size_t *not_judged, struct sb_error *error)
 {
-    const cJSON *recorded = sb_json_get(record->root, "placeholders");
-    struct sb_places places = {
-        sb_json_get_text(recorded, "repo"), sb_json_get_text(recorded, "build"),
-        sb_json_get_text(recorded, "work"), sb_json_get_text(recorded, "scratch"),
-        sb_json_get_text(recorded, "simbench")};
+    struct sb_places places = sb_record_places(record);
     struct sb_arena arena = {0};
     struct sb_resolved resolved;
+    struct sb_attempts attempts;
+    cJSON *soak = NULL;
+    bool is_ours = false;
+    unsigned mark = sb_trouble_mark();
     sb_entry_resolve(entry, &places, &resolved, &arena, NULL);
-    bool ok = check_plan(archive, &resolved, record, error) && sb_audit_files(record, error) &&
-              check_status(record, &resolved, preflight, error);
+    bool ok = sb_audit_files(record, error) && read_rules(record, &soak, &is_ours, &arena, error) &&
+              check_plan_either_way(archive, &resolved, record, is_ours, &arena, error) &&
+              sb_attempts_read(&attempts, record->folder, &arena, error) &&
+              (is_ours ? check_status(record, &resolved, soak, preflight, error)
+                       : check_shape(record, error));
+    if (ok && !is_ours && not_judged)
+        ++*not_judged;
+    else if (ok && !is_ours)
+        ok = SB_FAIL(error, SB_ERROR_EVIDENCE, "was judged by other rules than this build's");
+    cJSON_Delete(soak);
     sb_arena_release(&arena);
-    return ok || SB_FAIL_WITHIN(error, "%s", record->folder + strlen(archive->path) + 1);
+    return (sb_trouble_check(mark, error) && ok) ||
+           SB_FAIL_WITHIN(error, "%s", record->folder + strlen(archive->path) + 1);
 }

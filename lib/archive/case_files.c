@@ -5,8 +5,10 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include "archive/attempts.h"
 #include "archive/record.h"
 #include "base/sha256.h"
+#include "secret/scrub.h"
 #include "soak/judge.h"
 
 enum {
@@ -15,16 +17,25 @@ enum {
 };
 
 struct listing {
-    cJSON *files, *removed;
+    const char *folder;
+    cJSON *files;
+    struct sb_tidying *tidying;
+    bool has_attempts;
     struct sb_strings unflushed;
     struct sb_arena arena;
 };
+
+static bool is_earlier(const struct listing *listing, const struct sb_folder_entry *entry)
+{
+    return listing->has_attempts && sb_string_starts_with(entry->relative, SB_ATTEMPTS_FOLDER "/");
+}
 
 static bool list_entry(const struct sb_folder_entry *entry, void *context, struct sb_error *error)
 {
     struct listing *listing = context;
     struct sb_sha256 digest;
-    if (S_ISDIR(entry->status->st_mode) || strcmp(entry->relative, SB_RECORD_FILE) == 0)
+    if (!listing->files || S_ISDIR(entry->status->st_mode) || is_earlier(listing, entry) ||
+        strcmp(entry->relative, SB_RECORD_FILE) == 0)
         return true;
     if (!S_ISREG(entry->status->st_mode))
         return SB_FAIL(error, SB_ERROR_EVIDENCE, "'%s' is not a regular file", entry->path);
@@ -39,7 +50,8 @@ static bool list_entry(const struct sb_folder_entry *entry, void *context, struc
 
 bool sb_case_files_list(const char *folder, cJSON *files, struct sb_error *error)
 {
-    return sb_folder_walk(folder, list_entry, &(struct listing){.files = files}, error);
+    struct listing listing = {.files = files, .has_attempts = sb_attempts_count(folder)};
+    return sb_folder_walk(folder, list_entry, &listing, error);
 }
 
 bool sb_case_files_add(const char *folder, const char *name, const cJSON *document, cJSON *files,
@@ -63,15 +75,16 @@ bool sb_case_files_add(const char *folder, const char *name, const cJSON *docume
     return ok;
 }
 
-static const char *why_unfit(const struct sb_folder_entry *entry)
+static const char *why_unfit(const struct listing *listing, const struct sb_folder_entry *entry)
 {
     mode_t mode = entry->status->st_mode;
     if (S_ISLNK(mode))
         return "a symbolic link";
     if (!S_ISREG(mode) && !S_ISDIR(mode))
         return "a special file";
-    const char *own[] = {SB_RECORD_FILE, SB_RECORD_FILE ".tmp", SB_SOAK_FILE, SB_SOAK_FILE ".tmp"};
-    if (sb_strings_contain(&(struct sb_strings){own, SB_COUNT(own)}, entry->relative))
+    const char *own[] = {SB_RECORD_FILE, SB_SOAK_FILE, SB_SOAK_FILE ".tmp"};
+    if (listing->files &&
+        sb_strings_contain(&(struct sb_strings){own, SB_COUNT(own)}, entry->relative))
         return "a name that the journal needs";
     return strlen(entry->relative) > LONGEST_PATH ? "a path longer than 2048 bytes" : NULL;
 }
@@ -103,15 +116,34 @@ static void flush_later(struct listing *listing, const char *path)
         sb_strings_add(unflushed, sb_arena_strdup(&listing->arena, path), &listing->arena);
 }
 
+/* What simbench itself wrote beside `work` has none. */
+static bool scrub(struct listing *listing, const struct sb_folder_entry *entry, struct stat *status,
+                  struct sb_error *error)
+{
+    const char *own[] = {"stdout.log", "stderr.log", SB_SAMPLES_FILE, SB_RECORD_FILE, SB_SOAK_FILE};
+    struct sb_tidying *tidying = listing->tidying;
+    struct sb_text spare = {0};
+    size_t before = tidying->hidden;
+    sb_text_printf(&spare, "%s/" SB_RECORD_FILE ".tmp", listing->folder);
+    bool ok = !S_ISREG(status->st_mode) || !status->st_size ||
+              sb_strings_contain(&(struct sb_strings){own, SB_COUNT(own)}, entry->relative) ||
+              sb_file_scrub(entry->path, tidying->masks, spare.data, &tidying->hidden, error);
+    sb_text_release(&spare);
+    return ok && (tidying->hidden == before || lstat(entry->path, status) == 0 ||
+                  SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot read '%s'", entry->path));
+}
+
 static bool collect_entry(const struct sb_folder_entry *entry, void *context,
                           struct sb_error *error)
 {
     struct listing *listing = context;
-    const char *unfit = why_unfit(entry);
+    if (is_earlier(listing, entry))
+        return true;
+    const char *unfit = why_unfit(listing, entry);
     if (strchr(entry->relative, '/') && listing->unflushed.count <= SB_MOST_SINGLE_FLUSHES)
         flush_later(listing, sb_path_parent(entry->path, &listing->arena));
     if (unfit) {
-        cJSON *removal = sb_json_add_object(listing->removed, NULL);
+        cJSON *removal = sb_json_add_object(listing->tidying->removed, NULL);
         sb_json_add_string(removal, "path", entry->relative);
         sb_json_add_string(removal, "why", unfit);
         return sb_folder_remove(entry->path, error);
@@ -123,13 +155,20 @@ static bool collect_entry(const struct sb_folder_entry *entry, void *context,
         return false;
     if (S_ISREG(mode) && entry->status->st_size)
         flush_later(listing, entry->path);
-    return list_entry(entry, context, error);
+    struct stat status = *entry->status;
+    return scrub(listing, entry, &status, error) &&
+           list_entry(&(struct sb_folder_entry){entry->path, entry->relative, &status}, context,
+                      error);
 }
 
-bool sb_case_files_collect(const char *folder, cJSON *files, cJSON *removed, struct sb_error *error)
+bool sb_case_files_collect(const char *folder, cJSON *files, struct sb_tidying *tidying,
+                           struct sb_error *error)
 {
-    struct listing listing = {.files = files, .removed = removed};
-    bool ok = sb_folder_walk(folder, collect_entry, &listing, error);
+    struct listing listing = {folder, files, tidying, .has_attempts = sb_attempts_count(folder)};
+    /* A secret is taken out through a file of that name. */
+    bool ok =
+        sb_folder_remove(sb_path_join(folder, SB_RECORD_FILE ".tmp", &listing.arena), error) &&
+        sb_folder_walk(folder, collect_entry, &listing, error);
     if (listing.unflushed.count > SB_MOST_SINGLE_FLUSHES)
         ok = ok && sb_folder_sync_all(folder, error);
     else

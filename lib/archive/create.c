@@ -48,8 +48,9 @@ static bool refuse_existing(const char *path, struct sb_error *error)
                    path);
 }
 
-static bool write_first_files(struct sb_archive *archive, const struct sb_text *snapshot,
-                              const struct sb_request *request, struct sb_error *error)
+static bool write_first_files(struct sb_archive *archive, const struct sb_manifest *manifest,
+                              const struct sb_text *snapshot, const struct sb_request *request,
+                              struct sb_error *error)
 {
     const char *path = sb_path_join(archive->path, SB_SNAPSHOT_FILE, &archive->arena);
     struct sb_sha256 digest;
@@ -57,6 +58,11 @@ static bool write_first_files(struct sb_archive *archive, const struct sb_text *
         !sb_sha256_file(path, &digest, error))
         return false;
     archive->campaign = sb_request_write(request);
+    sb_masks_hide_in_json(&manifest->secrets.masks,
+                          cJSON_GetObjectItemCaseSensitive(archive->campaign, "notes"));
+    /* A resume looks for the secrets there. */
+    if (manifest->secrets.count && manifest->path)
+        sb_json_add_string(archive->campaign, "manifest", manifest->path);
     sb_json_add_string(archive->campaign, "snapshot_sha256", digest.hex);
     bool ok = sb_archive_save(archive, error) && sb_archive_lock(archive, error);
     cJSON_Delete(archive->campaign);
@@ -66,8 +72,8 @@ static bool write_first_files(struct sb_archive *archive, const struct sb_text *
 
 /* Under a hidden name first, so that whatever has an archive's name can be resumed. */
 static bool create_in(struct sb_archive *archive, const char *output,
-                      const struct sb_text *snapshot, struct sb_request request,
-                      struct sb_error *error)
+                      const struct sb_manifest *manifest, const struct sb_text *snapshot,
+                      struct sb_request request, struct sb_error *error)
 {
     const char *fresh_id = new_run_id(&archive->arena, error);
     if (!fresh_id)
@@ -79,7 +85,7 @@ static bool create_in(struct sb_archive *archive, const char *output,
 
     archive->path = sb_arena_printf(&archive->arena, "%s/.%s.tmp", output, fresh_id);
     bool ok = sb_folder_create(archive->path, error) &&
-              write_first_files(archive, snapshot, &request, error);
+              write_first_files(archive, manifest, snapshot, &request, error);
     if (ok && rename(archive->path, path) != 0)
         ok = errno == ENOTEMPTY || errno == EEXIST
                  ? refuse_existing(path, error)
@@ -98,7 +104,7 @@ bool sb_archive_create(struct sb_archive *archive, const char *output,
     *archive = (struct sb_archive){0};
     bool ok = sb_manifest_snapshot(manifest, &snapshot, error) &&
               (output = create_output(output, &archive->arena, error)) != NULL &&
-              create_in(archive, output, &snapshot, *request, error);
+              create_in(archive, output, manifest, &snapshot, *request, error);
     sb_text_release(&snapshot);
     return ok;
 }

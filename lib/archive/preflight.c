@@ -1,5 +1,6 @@
 #include "archive/preflight.h"
 
+#include "base/rules.h"
 #include "host/inventory.h"
 
 bool sb_preflight_passes(const struct sb_archive *archive, const struct sb_host *host,
@@ -9,6 +10,30 @@ bool sb_preflight_passes(const struct sb_archive *archive, const struct sb_host 
     expected.commit = archive->request.expected_commit;
     expected.clean = archive->request.require_clean;
     return sb_expectation_is_met(&expected, inventory, reason);
+}
+
+bool sb_preflight_judge(const struct sb_archive *archive, const struct sb_host *host,
+                        cJSON *inventory)
+{
+    struct sb_text reason = {0};
+    bool passed = sb_preflight_passes(archive, host, inventory, &reason);
+    cJSON *verdict = sb_json_add_object(inventory, "preflight");
+    sb_json_add_integer(verdict, "rules", SB_RULES);
+    sb_json_add_bool(verdict, "passed", passed);
+    sb_json_add_string(verdict, "reason", reason.data);
+    sb_text_release(&reason);
+    return passed;
+}
+
+/* A verdict of other rules stands. */
+static bool has_passed(const struct sb_archive *archive, const struct sb_host *host,
+                       struct sb_preflight *preflight)
+{
+    const cJSON *verdict = sb_json_get(preflight->inventory, "preflight");
+    if (!verdict || sb_rules_of(verdict) == SB_RULES)
+        return sb_preflight_passes(archive, host, preflight->inventory, &preflight->reason);
+    sb_text_puts(&preflight->reason, sb_json_get_text(verdict, "reason"));
+    return sb_json_get_bool(verdict, "passed");
 }
 
 static const char *setback_path(const struct sb_archive *archive, const struct sb_host *host,
@@ -59,9 +84,7 @@ bool sb_preflight_read(struct sb_preflight *preflight, const struct sb_archive *
         .inventory = reached ? sb_document_read(path, SB_INVENTORY_VERSION, error) : NULL};
     if (preflight->inventory)
         preflight->state =
-            sb_preflight_passes(archive, host, preflight->inventory, &preflight->reason)
-                ? SB_PREFLIGHT_PASSED
-                : SB_PREFLIGHT_FAILED;
+            has_passed(archive, host, preflight) ? SB_PREFLIGHT_PASSED : SB_PREFLIGHT_FAILED;
     bool ok = (!reached || preflight->inventory) &&
               read_setback(setback_path(archive, host, &arena), preflight, error);
     sb_arena_release(&arena);

@@ -37,4 +37,8 @@ bool sb_preflight_set_setback(const struct sb_archive *archive, const struct sb_
 bool sb_preflight_passes(const struct sb_archive *archive, const struct sb_host *host,
                          const cJSON *inventory, struct sb_text *reason);
 
+/* Makes that test of a new inventory, and adds the verdict to it for later builds. */
+bool sb_preflight_judge(const struct sb_archive *archive, const struct sb_host *host,
+                        cJSON *inventory);
+
 #endif

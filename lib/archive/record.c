@@ -1,12 +1,17 @@
 #include "archive/record.h"
 
+#include <errno.h>
+
+#include "base/rules.h"
+
 bool sb_record_exists(const struct sb_archive *archive, const struct sb_entry *entry)
 {
     struct sb_arena arena = {0};
     struct stat status;
     const char *folder = sb_case_folder(archive->path, entry, &arena);
-    bool exists =
-        lstat(sb_path_join(folder, SB_RECORD_FILE, &arena), &status) == 0 && status.st_size;
+    bool exists = lstat(sb_path_join(folder, SB_RECORD_FILE, &arena), &status) == 0
+                      ? status.st_size > 0
+                      : sb_errno_is_trouble(errno);
     sb_arena_release(&arena);
     return exists;
 }
@@ -32,6 +37,14 @@ void sb_record_release(struct sb_record *record)
     *record = (struct sb_record){0};
 }
 
+struct sb_places sb_record_places(const struct sb_record *record)
+{
+    const cJSON *places = sb_json_get(record->root, "placeholders");
+    return (struct sb_places){sb_json_get_text(places, "repo"), sb_json_get_text(places, "build"),
+                              sb_json_get_text(places, "work"), sb_json_get_text(places, "scratch"),
+                              sb_json_get_text(places, "simbench")};
+}
+
 bool sb_record_write(const char *folder, const cJSON *described, enum sb_status status,
                      const char *reason, cJSON *outcome, enum sb_durability durability,
                      struct sb_error *error)
@@ -39,6 +52,7 @@ bool sb_record_write(const char *folder, const cJSON *described, enum sb_status 
     struct sb_arena arena = {0};
     cJSON *root = sb_json_object();
     sb_json_add_integer(root, "schema_version", SB_ARCHIVE_VERSION);
+    sb_json_add_integer(root, "rules", SB_RULES);
     sb_json_add_string(root, "status", sb_statuses[status].name);
     sb_json_add_string(root, "reason", reason);
     SB_JSON_EACH (member, described)

@@ -25,6 +25,9 @@ bool sb_record_read(struct sb_record *record, const struct sb_archive *archive,
                     const struct sb_entry *entry, struct sb_error *error);
 void sb_record_release(struct sb_record *record);
 
+/* Where things lay when the case ran. */
+struct sb_places sb_record_places(const struct sb_record *record);
+
 /* Writes the resolved case, its status, and the members of `outcome`, which it empties. The case's
  * folder must exist. */
 bool sb_record_write(const char *folder, const cJSON *described, enum sb_status status,

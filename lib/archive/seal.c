@@ -55,6 +55,8 @@ bool sb_archive_seal(struct sb_archive *archive, struct sb_tally *tally, struct 
     sb_archive_set(archive, "finished_at", cJSON_CreateString(sb_clock_timestamp().text));
     sb_archive_set(archive, "reason", cJSON_CreateString(sb_text_string(&reason)));
     sb_archive_set(archive, "counts", sb_tally_counts(tally));
+    cJSON_DeleteItemFromObjectCaseSensitive(archive->campaign, "attempts");
+    sb_json_add_integer(archive->campaign, "attempts", (int64_t)tally->attempts);
     sb_text_release(&reason);
     return sb_archive_save(archive, error) && sb_checksums_write(archive->path, error);
 }
@@ -74,5 +76,6 @@ bool sb_archive_unseal(struct sb_archive *archive, struct sb_error *error)
     sb_archive_set(archive, "finished_at", cJSON_CreateNull());
     cJSON_DeleteItemFromObjectCaseSensitive(archive->campaign, "reason");
     cJSON_DeleteItemFromObjectCaseSensitive(archive->campaign, "counts");
+    cJSON_DeleteItemFromObjectCaseSensitive(archive->campaign, "attempts");
     return sb_archive_save(archive, error);
 }

@@ -1,5 +1,6 @@
 #include "archive/tally.h"
 
+#include "archive/attempts.h"
 #include "archive/preflight.h"
 #include "base/csv_write.h"
 
@@ -40,10 +41,14 @@ static bool count_case(struct sb_tally *tally, const struct sb_archive *archive,
                        struct sb_error *error)
 {
     struct sb_record record;
-    bool ok = sb_record_read(&record, archive, entry, error);
+    struct sb_attempts attempts;
+    bool ok = sb_record_read(&record, archive, entry, error) &&
+              sb_attempts_read(&attempts, record.folder, &record.arena, error);
     if (ok) {
         const struct sb_status_info *status = &sb_statuses[record.status];
         tally->counts[record.status]++;
+        tally->attempts += attempts.count;
+        tally->host_findings += sb_attempts_finding(&attempts) != NULL;
         tally->required_skips +=
             status->class == SB_CLASS_SKIPPED && entry->variant->definition->required;
         put_case(&(struct sb_csv_writer){.stream = cases}, entry, &record);
@@ -81,7 +86,7 @@ enum sb_campaign_status sb_tally_decide(const struct sb_tally *tally, bool hosts
     if (sb_tally_count(tally, SB_CLASS_STOPPED) || tally->pending_preflights)
         return SB_CAMPAIGN_INTERRUPTED;
     bool flawless = !sb_tally_count(tally, SB_CLASS_FAILED) && !tally->required_skips &&
-                    !tally->failed_preflights && !tally->failed_transports;
+                    !tally->failed_preflights && !tally->failed_transports && !tally->host_findings;
     return flawless && (hosts_only || tally->counts[SB_RECORDED]) ? SB_CAMPAIGN_PASSED
                                                                   : SB_CAMPAIGN_FAILED;
 }
@@ -127,6 +132,7 @@ void sb_tally_explain(const struct sb_tally *tally, struct sb_text *text)
     add_cause(text, tally->failed_transports, "platform", "failed in transport");
     add_cause(text, tally->pending_preflights, "platform", "not reached");
     add_cause(text, sb_tally_count(tally, SB_CLASS_FAILED), "case", "failed");
+    add_cause(text, tally->host_findings, "case", "lost a try when the host restarted or vanished");
     add_cause(text, tally->required_skips, "required case", "skipped");
     add_cause(text, sb_tally_count(tally, SB_CLASS_STOPPED), "case", "left to run");
     if (!text->length)

@@ -9,6 +9,7 @@ struct sb_tally {
     size_t counts[SB_STATUS_COUNT];
     size_t required_skips;
     size_t failed_preflights, pending_preflights, failed_transports;
+    size_t attempts, host_findings; /* earlier tries, and the cases with one against the host */
 };
 
 /* Reads every record, and writes cases.csv and metrics.csv to those streams. */

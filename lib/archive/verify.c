@@ -1,10 +1,13 @@
 #include "archive/verify.h"
 
+#include <errno.h>
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "archive/audit.h"
 #include "archive/checksums.h"
+#include "archive/order.h"
 #include "archive/seal.h"
 
 const char *const sb_integrity_names[] = {"verified", "unfinished", "altered", "untrusted"};
@@ -22,15 +25,17 @@ static bool check_version(struct sb_archive *archive, struct sb_error *error)
 }
 
 static bool audit_slice(const struct sb_archive *archive, const struct sb_slice *slice,
-                        struct sb_problems *problems, struct sb_error *error)
+                        struct sb_verification *verification, struct sb_error *error)
 {
+    struct sb_problems *problems = &verification->problems;
     struct sb_preflight preflight;
     bool known = sb_preflight_read(&preflight, archive, slice->host, error);
     bool ok = known || sb_problems_absorb(problems, error);
     for (size_t i = 0; known && ok && i < slice->count; i++) {
         struct sb_record record;
         ok = (sb_record_read(&record, archive, &slice->entries[i], error) &&
-              sb_audit_case(archive, &slice->entries[i], &record, &preflight, error)) ||
+              sb_audit_case(archive, &slice->entries[i], &record, &preflight,
+                            &verification->not_judged, error)) ||
              sb_problems_absorb(problems, error);
         sb_record_release(&record);
     }
@@ -62,24 +67,46 @@ static bool check_unplanned(const struct sb_archive *archive, struct sb_problems
 /* A stream that compares what is written to it with a stored table. */
 struct table_check {
     FILE *stored;
-    size_t line;
+    struct sb_text row; /* the stored one that is being compared */
+    size_t at, line;
     bool differs;
 };
+
+/* An earlier build may have escaped less, so the row is made printable as this one would. */
+static bool load_row(struct table_check *check)
+{
+    char *line = NULL;
+    size_t room = 0;
+    errno = 0;
+    ssize_t length = check->stored ? getline(&line, &room, check->stored) : -1;
+    if (check->stored && (ferror(check->stored) || (length < 0 && errno)))
+        sb_trouble_note("cannot read a table");
+    sb_text_truncate(&check->row, check->at = 0);
+    check->line++;
+    if (length > 0) {
+        bool is_whole = line[length - 1] == '\n';
+        sb_text_add_printable(&check->row, line, (size_t)length - is_whole);
+        sb_text_puts(&check->row, is_whole ? "\n" : "\\");
+    }
+    free(line);
+    return length > 0;
+}
 
 static ssize_t compare_bytes(void *cookie, const char *bytes, size_t length)
 {
     struct table_check *check = cookie;
-    for (size_t i = 0; i < length && !check->differs; i++) {
-        check->differs = !check->stored || getc(check->stored) != (unsigned char)bytes[i];
-        check->line += !check->differs && bytes[i] == '\n';
-    }
+    for (size_t i = 0; i < length && !check->differs; i++)
+        check->differs = (check->at == check->row.length && !load_row(check)) ||
+                         check->row.data[check->at++] != bytes[i];
     return (ssize_t)length;
 }
 
 static FILE *open_check(struct table_check *check, struct sb_archive *archive, const char *name)
 {
     *check = (struct table_check){
-        .stored = fopen(sb_path_join(archive->path, name, &archive->arena), "re"), .line = 1};
+        .stored = fopen(sb_path_join(archive->path, name, &archive->arena), "re")};
+    if (!check->stored)
+        sb_trouble_note("cannot read a table");
     return fopencookie(check, "w", (cookie_io_functions_t){.write = compare_bytes});
 }
 
@@ -90,11 +117,18 @@ static void close_check(struct table_check *check, FILE *stream, const char *nam
         fclose(stream);
     if (!check->stored)
         sb_problems_add(problems, "%s: is missing", name);
-    else if (check->differs || getc(check->stored) != EOF)
+    else if (check->differs || load_row(check))
         sb_problems_add(problems, "%s: line %zu is not what the cases' records give", name,
                         check->line);
     if (check->stored)
         fclose(check->stored);
+    sb_text_release(&check->row);
+}
+
+/* An earlier build has no count of what it did not know. */
+static bool has_count(const cJSON *counts, const char *key, size_t count)
+{
+    return sb_json_get(counts, key) ? sb_json_get_number(counts, key) == (double)count : !count;
 }
 
 static void check_summary(const struct sb_archive *archive, const struct sb_tally *tally,
@@ -105,9 +139,12 @@ static void check_summary(const struct sb_archive *archive, const struct sb_tall
     if (strcmp(recorded, derived) != 0)
         sb_problems_add(problems, SB_CAMPAIGN_FILE ": the status is '%s', but the cases give '%s'",
                         sb_excerpt(recorded).text, derived);
+    if (!has_count(archive->campaign, "attempts", tally->attempts))
+        sb_problems_add(problems, SB_CAMPAIGN_FILE ": the count of attempts should be %zu",
+                        tally->attempts);
     const cJSON *counts = sb_json_get(archive->campaign, "counts");
     for (int i = 0; i < SB_STATUS_COUNT; i++)
-        if (sb_json_get_number(counts, sb_statuses[i].name) != (double)tally->counts[i])
+        if (!has_count(counts, sb_statuses[i].name, tally->counts[i]))
             sb_problems_add(problems, SB_CAMPAIGN_FILE ": the count of %s should be %zu",
                             sb_statuses[i].name, tally->counts[i]);
 }
@@ -137,10 +174,10 @@ static bool check_sealed(struct sb_archive *archive, struct sb_verification *ver
         return false;
     if (problems->count)
         return true;
-    if (!sb_archive_load(archive, error))
+    if (!sb_archive_load(archive, error) || !sb_archive_read_order(archive, error))
         return sb_problems_absorb(problems, error);
     for (size_t i = 0; i < archive->plan.slice_count; i++)
-        if (!audit_slice(archive, &archive->plan.slices[i], problems, error))
+        if (!audit_slice(archive, &archive->plan.slices[i], verification, error))
             return false;
     return check_unplanned(archive, problems, error) &&
            (problems->count || check_derived(archive, verification, error));
@@ -150,6 +187,7 @@ bool sb_archive_verify(struct sb_archive *archive, struct sb_verification *verif
                        struct sb_error *error)
 {
     *verification = (struct sb_verification){.integrity = SB_INTEGRITY_UNFINISHED};
+    unsigned mark = sb_trouble_mark();
     if (!check_version(archive, error))
         return false;
     if (!sb_archive_is_sealed(archive)) {
@@ -159,6 +197,7 @@ bool sb_archive_verify(struct sb_archive *archive, struct sb_verification *verif
         return true;
     }
     bool ok = check_sealed(archive, verification, error);
+    ok = sb_trouble_check(mark, error) && ok;
     verification->integrity =
         ok && !verification->problems.count ? SB_INTEGRITY_VERIFIED : SB_INTEGRITY_ALTERED;
     return ok;

@@ -18,7 +18,9 @@ extern const char *const sb_integrity_names[];
 struct sb_verification {
     enum sb_integrity integrity;
     struct sb_problems problems;
-    struct sb_tally tally; /* only if verified */
+    /* Only if verified: */
+    struct sb_tally tally;
+    size_t not_judged; /* records of other rules, whose verdicts stand as they are */
 };
 
 /* Takes a located archive, and leaves it loaded if it is verified. An error means that there is no

@@ -1,5 +1,6 @@
 #include "base/companion.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
@@ -10,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/exit_status.h"
 #include "core/clock.h"
 
 #define KILL_WAIT_S 2.0 /* a process inside a hung driver may never die */
@@ -98,6 +100,9 @@ bool sb_companion_finish(struct sb_companion *companion, double timeout_s)
     }
     close(companion->channel);
     *companion = (struct sb_companion){0};
+    errno = ENOMEM;
+    if (WIFEXITED(status) && WEXITSTATUS(status) == SB_EXIT_SYSTEM)
+        sb_trouble_note("a process that watches the soak has ended");
     return status == 0;
 }
 

@@ -31,7 +31,8 @@ bool sb_companion_start(struct sb_companion *companion, const char *name,
                         struct sb_error *error);
 
 /* Closes the channel, and kills the companion if it takes longer than that to end. Returns whether
- * its work returned. Safe on zeroes. */
+ * its work returned. One that ran out of memory counts as trouble (core/error.h). Safe on zeroes.
+ */
 bool sb_companion_finish(struct sb_companion *companion, double timeout_s);
 
 /* Like fork; unless that fails, each of the two processes gets its end of a new channel. */

@@ -1,6 +1,5 @@
 #include "base/file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -247,8 +246,10 @@ static bool list_names(int fd, struct sb_strings *names, struct sb_arena *arena)
 {
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder) {
+        int cause = errno;
         if (fd >= 0)
             close(fd);
+        errno = cause;
         return false;
     }
     for (struct dirent *entry; errno = 0, (entry = readdir(folder)) != NULL;)
@@ -258,6 +259,29 @@ static bool list_names(int fd, struct sb_strings *names, struct sb_arena *arena)
     closedir(folder);
     errno = cause;
     return cause == 0;
+}
+
+struct dirent *sb_folder_next(DIR *folder)
+{
+    errno = 0;
+    struct dirent *entry = readdir(folder);
+    if (!entry)
+        sb_trouble_note("cannot list a folder");
+    return entry;
+}
+
+bool sb_folder_list(const char *path, struct sb_strings *names, struct sb_arena *arena,
+                    struct sb_error *error)
+{
+    return list_names(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), names, arena) ||
+           errno == ENOENT || SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot list '%s'", path);
+}
+
+bool sb_path_move(const char *from, const char *to, struct sb_error *error)
+{
+    return sb_folder_remove(to, error) &&
+           (rename(from, to) == 0 ||
+            SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot move '%s' to '%s'", from, to));
 }
 
 /* Works through descriptors, so that a tree deeper than PATH_MAX goes too. */
@@ -350,7 +374,7 @@ static void add_path_parts(struct sb_text *joined, const char *path)
 bool sb_path_exists(const char *path)
 {
     struct stat status;
-    return lstat(path, &status) == 0;
+    return lstat(path, &status) == 0 || sb_errno_is_trouble(errno);
 }
 
 char *sb_path_join(const char *base, const char *path, struct sb_arena *arena)

@@ -2,6 +2,7 @@
 #ifndef SB_BASE_FILE_H
 #define SB_BASE_FILE_H
 
+#include <dirent.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -71,6 +72,16 @@ bool sb_folder_create(const char *path, struct sb_error *error);
 /* Like rm -rf: follows no link, and a missing path is fine. */
 bool sb_folder_remove(const char *path, struct sb_error *error);
 
+/* readdir, which counts a failure as trouble (core/error.h). */
+struct dirent *sb_folder_next(DIR *folder);
+
+/* The names in a folder, in no order. A folder that is missing has none. */
+bool sb_folder_list(const char *path, struct sb_strings *names, struct sb_arena *arena,
+                    struct sb_error *error);
+
+/* Like rename, and in place of a folder that is not empty too. */
+bool sb_path_move(const char *from, const char *to, struct sb_error *error);
+
 struct sb_folder_entry {
     const char *path;     /* the root, a slash and `relative` */
     const char *relative; /* below the root */
@@ -84,7 +95,7 @@ typedef bool sb_folder_visitor(const struct sb_folder_entry *entry, void *contex
 bool sb_folder_walk(const char *root, sb_folder_visitor *visit, void *context,
                     struct sb_error *error);
 
-/* Whether anything has that name, even a broken link. */
+/* Whether anything has that name, even a broken link. If the host cannot say, it may have. */
 bool sb_path_exists(const char *path);
 
 /* `path` if it is absolute, and else `base`/`path`; without "." parts or repeated slashes. */

@@ -24,10 +24,10 @@ void sb_json_print(const cJSON *node, struct sb_text *text)
     char *printed = cJSON_Print(node);
     const char *at = printed;
     for (const char *tab; (tab = strchr(at, '\t')) != NULL; at = tab + 1) {
-        sb_text_add(text, at, (size_t)(tab - at));
+        sb_text_add_json(text, at, (size_t)(tab - at));
         sb_text_puts(text, tab[-1] == ':' ? " " : "  ");
     }
-    sb_text_puts(text, at);
+    sb_text_add_json(text, at, strlen(at));
     cJSON_free(printed);
     sb_text_puts(text, "\n");
 }
@@ -35,7 +35,7 @@ void sb_json_print(const cJSON *node, struct sb_text *text)
 void sb_json_print_compact(const cJSON *node, struct sb_text *text)
 {
     char *printed = cJSON_PrintUnformatted(node);
-    sb_text_puts(text, printed);
+    sb_text_add_json(text, printed, strlen(printed));
     cJSON_free(printed);
 }
 
@@ -179,6 +179,22 @@ cJSON *sb_json_add_strings(cJSON *parent, const char *key, const struct sb_strin
     for (size_t i = 0; i < values->count; i++)
         sb_json_add_string(array, NULL, values->items[i]);
     return array;
+}
+
+void sb_json_replace_text(cJSON *string, const char *text)
+{
+    size_t size = strlen(text) + 1;
+    char *copy = memcpy(allocate(size), text, size);
+    free(string->valuestring);
+    string->valuestring = copy;
+}
+
+cJSON *sb_json_set(cJSON *object, const char *key, cJSON *item)
+{
+    if (!sb_json_get(object, key))
+        return sb_json_add(object, key, item);
+    cJSON_ReplaceItemInObjectCaseSensitive(object, key, item);
+    return item;
 }
 
 cJSON *sb_json_add_settings(cJSON *parent, const char *key, const struct sb_strings *settings)

@@ -67,7 +67,13 @@ cJSON *sb_json_add_number(cJSON *parent, const char *key, double value);
 cJSON *sb_json_add_integer(cJSON *parent, const char *key, int64_t value);
 cJSON *sb_json_add_bool(cJSON *parent, const char *key, bool value);
 
-/* The same with an object made of strings that are each NAME=VALUE. */
+/* Gives a string node a copy of `text`. */
+void sb_json_replace_text(cJSON *string, const char *text);
+
+/* Like sb_json_add, in place of any member of that name. */
+cJSON *sb_json_set(cJSON *object, const char *key, cJSON *item);
+
+/* Adds an object made of strings that are each NAME=VALUE. */
 cJSON *sb_json_add_settings(cJSON *parent, const char *key, const struct sb_strings *settings);
 
 #endif

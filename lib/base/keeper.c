@@ -52,6 +52,7 @@ static _Noreturn void become_command(const struct sb_process *process, const int
 {
     struct start_failure failure = {SB_PROCESS_NOT_STARTED, 0};
     sigset_t none;
+    bool is_ready = true;
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
     sigemptyset(&none);
@@ -60,14 +61,16 @@ static _Noreturn void become_command(const struct sb_process *process, const int
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, &none, NULL);
     for (size_t i = 0; i < process->env.count; i++)
-        putenv((char *)process->env.items[i]);
+        is_ready = is_ready && putenv((char *)process->env.items[i]) == 0;
     if (process->on_birth)
         process->on_birth(process->context);
 
-    int input = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (process->cwd && chdir(process->cwd) != 0)
+    errno = ENOMEM;
+    int input = is_ready ? open("/dev/null", O_RDONLY | O_CLOEXEC) : -1;
+    if (input >= 0 && process->cwd && chdir(process->cwd) != 0)
         failure.end = SB_PROCESS_NO_CWD;
-    else if (dup2(input, STDIN_FILENO) >= 0 && dup2(output[SB_STDOUT], STDOUT_FILENO) >= 0 &&
+    else if (input >= 0 && dup2(input, STDIN_FILENO) >= 0 &&
+             dup2(output[SB_STDOUT], STDOUT_FILENO) >= 0 &&
              dup2(output[SB_STDERR], STDERR_FILENO) >= 0)
         execute(process);
     failure.cause = errno;
@@ -228,11 +231,17 @@ _Noreturn void sb_keeper_main(const struct sb_process *process,
         replace_command_line();
         supervise(&keeper, process);
         note_usage(&keeper.result);
-        if (read(failures[0], &failure, sizeof failure) == sizeof failure) {
+        ssize_t got = read(failures[0], &failure, sizeof failure);
+        /* Whether the command started is then not known. */
+        if (got < 0 && errno != EAGAIN)
+            _exit(1);
+        if (got == sizeof failure) {
             keeper.result.end = failure.end;
             keeper.result.code = failure.cause;
         }
     }
+    if (process->on_death)
+        process->on_death(process->context);
     send(keeper.control, &keeper.result, sizeof keeper.result, MSG_NOSIGNAL);
     _exit(0);
 }

@@ -30,6 +30,8 @@ struct sb_key {
     const char *value_name; /* FILE in "--csv FILE"; by default it follows from the type */
     const char *fallback;   /* the default, as a user would type it; NULL leaves the field alone */
     bool required;
+    /* Of a workload's parameter: it only chooses among the figures, or how long to look at them. */
+    bool neutral;
     double min, max;            /* inclusive; in force unless both are zero */
     const char *const *choices; /* ends with NULL */
     /* A further test of a text, or of each text of a list. */

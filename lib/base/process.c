@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -99,7 +100,10 @@ static bool watch(struct supervision *run, struct sb_error *error)
     for (bool stop_sent = false; !events[CONTROL].revents;) {
         if ((sb_signals_stop_request() || run->cancelled) && !stop_sent)
             stop_sent = send(run->ours[CONTROL], "", 1, MSG_NOSIGNAL) == 1;
-        if (poll(events, CHANNELS, TICK_MS) < 0 && errno != EINTR)
+        double wait_s = TICK_MS / 1e3;
+        if (run->process->on_wake && !run->process->on_wake(run->process->context, &wait_s, error))
+            return false;
+        if (poll(events, CHANNELS, (int)ceil(wait_s * 1e3)) < 0 && errno != EINTR)
             return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot wait for a command");
         if (!forward(run, SB_STDOUT, error) || !forward(run, SB_STDERR, error))
             return false;
@@ -123,6 +127,24 @@ static bool receive_result(const struct supervision *run, struct sb_process_resu
     return got == sizeof *result;
 }
 
+/* A command can kill its keeper, but cannot make it exit, or stop without being asked. */
+static bool check_keeper(const struct supervision *run, int status,
+                         const struct sb_process_result *result, struct sb_error *error)
+{
+    bool has_started = result->end != SB_PROCESS_NOT_STARTED && result->end != SB_PROCESS_NO_CWD;
+    errno = result->code;
+    if (!has_started && sb_errno_is_trouble(errno))
+        return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot start '%s'",
+                             sb_excerpt(run->process->argv[0]).text);
+    bool has_failed = result->end == SB_PROCESS_LOST
+                          ? WIFEXITED(status)
+                          : result->end == SB_PROCESS_STOPPED && !sb_signals_stop_request();
+    return !has_failed ||
+           SB_FAIL(error, SB_ERROR_SYSTEM,
+                   "the process that watches '%s' ran out of memory, or could not go on",
+                   sb_excerpt(run->process->argv[0]).text);
+}
+
 bool sb_process_run(const struct sb_process *process, struct sb_process_result *result,
                     struct sb_error *error)
 {
@@ -139,14 +161,15 @@ bool sb_process_run(const struct sb_process *process, struct sb_process_result *
         result->end = SB_PROCESS_CANCELLED;
     close_channels(run.ours);
     close_channels(run.theirs);
+    int status = 0;
     if (run.keeper > 0)
-        TEMP_FAILURE_RETRY(waitpid(run.keeper, NULL, 0));
-    if (ok && !answered) {
+        TEMP_FAILURE_RETRY(waitpid(run.keeper, &status, 0));
+    if (!answered && (ok || status)) {
         *result = (struct sb_process_result){.end = SB_PROCESS_LOST,
                                              .duration_s = sb_clock_now_s() - started_s};
         result->survivors = sb_keeper_kill_descendants();
     }
-    return ok;
+    return ok && check_keeper(&run, status, result, error);
 }
 
 bool sb_process_succeeded(const struct sb_process_result *result)

@@ -34,6 +34,11 @@ struct sb_process {
     bool (*on_tick)(void *context);
     /* Called in the new process before it becomes the command, unless NULL. */
     void (*on_birth)(void *context);
+    /* Called in the keeper once the tree is gone, even if the caller has died; unless NULL. */
+    void (*on_death)(void *context);
+    /* Called between waits, unless NULL. It may shorten the next one. It fails as on_output does.
+     */
+    bool (*on_wake)(void *context, double *wait_s, struct sb_error *error);
     void *context;
 };
 
@@ -61,7 +66,8 @@ struct sb_process_result {
 };
 
 /* Runs a command with /dev/null as its input, and returns when its tree is gone. Whatever became of
- * the command is a result; an error means that simbench itself could not go on. */
+ * the command is a result; an error means that simbench itself could not go on, as when the host
+ * has no process, memory or descriptor to start it with. */
 bool sb_process_run(const struct sb_process *process, struct sb_process_result *result,
                     struct sb_error *error);
 

@@ -30,10 +30,11 @@ bool sb_tree_member_read(int proc, pid_t pid, struct sb_tree_member *member)
     char path[32], line[1024];
     snprintf(path, sizeof path, "%d/stat", pid);
     int fd = openat(proc, path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    ssize_t length = read(fd, line, sizeof line - 1);
-    close(fd);
+    ssize_t length = fd < 0 ? -1 : read(fd, line, sizeof line - 1);
+    if (length < 0)
+        sb_trouble_note("cannot read /proc");
+    if (fd >= 0)
+        close(fd);
     line[length > 0 ? length : 0] = '\0';
     char *opening = strchr(line, '('), *closing = strrchr(line, ')');
     if (!opening || !closing || strlen(closing) < 5)

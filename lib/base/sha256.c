@@ -2,9 +2,29 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "core/arena.h"
+
+static void *resize(void *memory, size_t size, const char *file, int line)
+{
+    (void)file, (void)line;
+    return sb_memory_resize(memory, 1, size);
+}
+
+static void *allocate(size_t size, const char *file, int line)
+{
+    return resize(NULL, size, file, line);
+}
+
+/* libcrypto may crash after an allocation that fails, so none of its own does. */
+__attribute__((constructor)) static void install_allocator(void)
+{
+    CRYPTO_set_mem_functions(allocate, resize, NULL);
+}
 
 static void spell(const unsigned char *bytes, struct sb_sha256 *digest)
 {

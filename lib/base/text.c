@@ -78,13 +78,53 @@ static size_t character_length(const char *bytes, size_t length)
     return size;
 }
 
-/* The same, but 0 for the C0 and C1 controls too. */
+static unsigned code_point(const char *bytes, size_t size)
+{
+    unsigned point = (unsigned char)bytes[0] & (size == 1 ? 0x7fU : 0x7fU >> size);
+    for (size_t i = 1; i < size; i++)
+        point = point << 6 | ((unsigned char)bytes[i] & 0x3fU);
+    return point;
+}
+
+/* The C0 and C1 controls, and the characters that reorder or break a line. */
+static bool is_control(unsigned point)
+{
+    return point < 0x20 || (point >= 0x7f && point < 0xa0) || point == 0x61c || point == 0x200e ||
+           point == 0x200f || (point >= 0x2028 && point <= 0x202e) ||
+           (point >= 0x2066 && point <= 0x2069);
+}
+
+/* CI runners obey "##[", "##vso[" and "##teamcity[" anywhere in a line. */
+static bool starts_runner_command(const char *bytes, size_t length)
+{
+    size_t at = 2;
+    if (length < 3 || bytes[0] != '#' || bytes[1] != '#')
+        return false;
+    while (at < length && isalpha((unsigned char)bytes[at]))
+        at++;
+    return at < length && bytes[at] == '[';
+}
+
+/* Like character_length, but 0 too for what a terminal or a CI runner would act on. */
 static size_t printable_length(const char *bytes, size_t length)
 {
-    const unsigned char *at = (const unsigned char *)bytes;
     size_t size = character_length(bytes, length);
-    bool control = at[0] < 0x20 || at[0] == 0x7f || (size == 2 && at[0] == 0xc2 && at[1] < 0xa0);
-    return control ? 0 : size;
+    return !size || is_control(code_point(bytes, size)) || starts_runner_command(bytes, length)
+               ? 0
+               : size;
+}
+
+/* GitHub's runner obeys "::NAME" after any blanks at the start of a line. Returns where that is in
+ * this line, or `length`. */
+static size_t find_line_command(const char *bytes, size_t length)
+{
+    size_t at = 0;
+    while (at < length && bytes[at] != '\n' && !isgraph((unsigned char)bytes[at]))
+        at++;
+    return length - at > 2 && bytes[at] == ':' && bytes[at + 1] == ':' &&
+                   isalpha((unsigned char)bytes[at + 2])
+               ? at
+               : length;
 }
 
 typedef size_t measure_character(const char *bytes, size_t length);
@@ -120,13 +160,36 @@ void sb_text_add_printable(struct sb_text *text, const char *bytes, size_t lengt
     add_escaped(text, bytes, length, printable_length);
 }
 
+void sb_text_add_line(struct sb_text *text, const char *bytes, size_t length)
+{
+    size_t command = find_line_command(bytes, length);
+    sb_text_add_printable(text, bytes, command);
+    if (command == length)
+        return;
+    sb_text_puts(text, "\\x3A");
+    sb_text_add_printable(text, bytes + command + 1, length - command - 1);
+}
+
 char *sb_printable_vprintf(struct sb_arena *arena, const char *format, va_list arguments)
 {
     struct sb_text raw = {0}, printable = {0};
     sb_text_vprintf(&raw, format, arguments);
-    sb_text_add_printable(&printable, sb_text_string(&raw), raw.length);
+    sb_text_add_line(&printable, sb_text_string(&raw), raw.length);
     sb_text_release(&raw);
     return sb_text_finish(&printable, arena);
+}
+
+void sb_text_add_json(struct sb_text *text, const char *json, size_t length)
+{
+    for (size_t at = 0, size; at < length; at += size) {
+        size = accepted_prefix(json + at, length - at, printable_length);
+        size_t acting = size || json[at] == '\n' ? 0 : character_length(json + at, length - at);
+        size = size ? size : acting ? acting : 1;
+        if (acting)
+            sb_text_printf(text, "\\u%04x", code_point(json + at, size));
+        else
+            sb_text_add(text, json + at, size);
+    }
 }
 
 void sb_text_add_utf8(struct sb_text *text, const char *bytes, size_t length)
@@ -144,10 +207,14 @@ void sb_text_add_shell_word(struct sb_text *text, const char *word)
         return;
     }
     sb_text_puts(text, "'");
-    for (size_t at = 0, size; at < length; at += size ? size : 1) {
+    for (size_t at = 0, command = length, size; at < length; at += size ? size : 1) {
         size = word[at] == '\n' || word[at] == '\t' ? 1 : printable_length(word + at, length - at);
+        if (word[at] == '\n')
+            command = at + 1 + find_line_command(word + at + 1, length - at - 1);
         if (word[at] == '\'')
             sb_text_puts(text, "'\\''");
+        else if (at == command || (word[at] == '#' && !size))
+            sb_text_printf(text, "%c''", word[at]);
         else if (size)
             sb_text_add(text, word + at, size);
         else /* The shell makes the byte, so that the terminal never sees it. */
@@ -220,6 +287,14 @@ bool sb_strings_contain(const struct sb_strings *list, const char *string)
         if (strcmp(list->items[i], string) == 0)
             return true;
     return false;
+}
+
+const char *sb_settings_get(const struct sb_strings *settings, const char *name)
+{
+    for (size_t i = settings->count, length = strlen(name); i--;)
+        if (strncmp(settings->items[i], name, length) == 0 && settings->items[i][length] == '=')
+            return settings->items[i] + length + 1;
+    return NULL;
 }
 
 static int compare_strings(const void *a, const void *b)

@@ -22,9 +22,16 @@ void sb_text_vprintf(struct sb_text *text, const char *format, va_list arguments
 /* Adds `separator` unless the text is empty. */
 void sb_text_separate(struct sb_text *text, const char *separator);
 
-/* Adds bytes as one line of UTF-8 that a terminal only displays: control characters and bytes that
- * are not UTF-8 become \xNN. */
+/* Adds bytes as one line of UTF-8 that a terminal or a CI runner only displays. These become \xNN:
+ * control characters, those that reorder a line, bytes that are not UTF-8, and the start of "##[".
+ */
 void sb_text_add_printable(struct sb_text *text, const char *bytes, size_t length);
+
+/* The same for text that may start a line, where "::error::" is a command too. */
+void sb_text_add_line(struct sb_text *text, const char *bytes, size_t length);
+
+/* Adds printed JSON without tabs, with \uNNNN for what is not printable in its strings. */
+void sb_text_add_json(struct sb_text *text, const char *json, size_t length);
 
 /* Formats into the arena, and makes the result printable in that way. */
 char *sb_printable_vprintf(struct sb_arena *arena, const char *format, va_list arguments)
@@ -64,6 +71,9 @@ struct sb_strings {
 /* Keeps the pointer, not a copy. */
 void sb_strings_add(struct sb_strings *list, const char *string, struct sb_arena *arena);
 bool sb_strings_contain(const struct sb_strings *list, const char *string);
+
+/* In a list of NAME=VALUE, the last value of that name, or NULL. */
+const char *sb_settings_get(const struct sb_strings *settings, const char *name);
 
 /* Sorts by bytes, and for `_unique` drops repeats. Nothing may be added after `_unique`. */
 void sb_strings_sort(struct sb_strings *list);

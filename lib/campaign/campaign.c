@@ -1,32 +1,73 @@
 #include "campaign/campaign.h"
 
+#include <string.h>
+
+#include "archive/case_files.h"
 #include "base/signals.h"
 #include "campaign/executor.h"
 #include "host/inventory.h"
+
+/* The platform's probes as they are to be run. Their secrets join `masks`. */
+static cJSON *reveal_probes(const struct sb_archive *archive, const struct sb_host *host,
+                            struct sb_masks *masks, struct sb_arena *arena)
+{
+    const struct sb_secrets *secrets = &archive->manifest.secrets;
+    cJSON *probes = sb_json_object();
+    SB_JSON_EACH (probe, host->platform->probes) {
+        cJSON *command = sb_json_add_array(probes, probe->string);
+        SB_JSON_EACH (word, probe)
+            sb_json_add_string(command, NULL, sb_secrets_reveal(secrets, word->valuestring, arena));
+    }
+    for (size_t i = 0; i < secrets->count; i++) {
+        const char *value = secrets->items[i].value;
+        if (value && secrets->items[i].owner == host->platform->probes)
+            sb_masks_add(masks, (struct sb_span){value, strlen(value)});
+    }
+    return probes;
+}
+
+/* A host does not fail preflight for what simbench had trouble reading. */
+static bool keep_inventory(const struct sb_archive *archive, const struct sb_host *host,
+                           cJSON *inventory, const struct sb_masks *masks, unsigned mark,
+                           struct sb_error *error)
+{
+    struct sb_arena arena = {0};
+    const char *folder = sb_inventory_folder(archive->path, host, &arena);
+    struct sb_tidying tidying = {.masks = masks, .removed = sb_json_array()};
+    sb_masks_hide_in_json(masks, cJSON_GetObjectItemCaseSensitive(inventory, "probes"));
+    bool ok = (sb_preflight_judge(archive, host, inventory) || sb_trouble_check(mark, error)) &&
+              sb_case_files_collect(folder, NULL, &tidying, error) &&
+              sb_json_write_file(sb_path_join(folder, SB_INVENTORY_FILE, &arena), inventory,
+                                 SB_DURABLE, error);
+    cJSON_Delete(tidying.removed);
+    sb_arena_release(&arena);
+    return ok;
+}
 
 /* inventory.json comes last, so an inventory that has it is whole. */
 static bool take_inventory(const struct sb_archive *archive, const struct sb_host *host,
                            struct sb_arena *arena, struct sb_error *error)
 {
     const char *folder = sb_inventory_folder(archive->path, host, arena);
-    const char *path = sb_path_join(folder, SB_INVENTORY_FILE, arena);
-    struct sb_inventory_request request = {.repo_root = host->platform->repo_root,
-                                           .own_output = archive->path,
-                                           .probes = host->platform->probes,
-                                           .raw_folder = sb_path_join(folder, "raw", arena)};
-    if (sb_path_exists(path))
+    const char *raw = sb_path_join(folder, "raw", arena);
+    if (sb_path_exists(sb_path_join(folder, SB_INVENTORY_FILE, arena)))
         return true;
-    if (!sb_folder_remove(folder, error) || !sb_folder_create(request.raw_folder, error))
+    if (!sb_folder_remove(folder, error) || !sb_folder_create(raw, error))
         return false;
-    cJSON *inventory = sb_inventory_capture(&request, error);
-    bool ok = inventory;
+    unsigned mark = sb_trouble_mark();
+    struct sb_masks masks = {.more = &archive->manifest.secrets.masks};
+    cJSON *probes = reveal_probes(archive, host, &masks, arena);
+    cJSON *inventory = sb_inventory_capture(
+        &(struct sb_inventory_request){host->platform->repo_root, archive->path, probes, raw},
+        error);
     /* Probes that were stopped would pass for broken tools. */
-    if (ok && sb_signals_stop_request())
-        ok = sb_folder_remove(folder, error);
-    else if (ok)
-        ok = sb_folder_flush(folder, error) &&
-             sb_json_write_file(path, inventory, SB_DURABLE, error);
+    bool ok = sb_signals_stop_request() ||
+              (inventory && keep_inventory(archive, host, inventory, &masks, mark, error));
+    if (!sb_path_exists(sb_path_join(folder, SB_INVENTORY_FILE, arena)))
+        ok = sb_folder_remove(folder, ok ? error : &(struct sb_error){0}) && ok;
     cJSON_Delete(inventory);
+    cJSON_Delete(probes);
+    sb_masks_release(&masks);
     return ok;
 }
 
@@ -61,5 +102,7 @@ bool sb_campaign_run_slice(const struct sb_archive *archive, const struct sb_sli
             observer->on_end(observer->context, &slice->entries[i], status);
     }
     sb_preflight_release(&preflight);
-    return ok && (!executor.unflushed || sb_folder_sync_all(archive->path, error));
+    sb_executor_release(&executor);
+    return ok && sb_flight_remove(archive, slice->host, error) &&
+           (!executor.unflushed || sb_folder_sync_all(archive->path, error));
 }

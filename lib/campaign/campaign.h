@@ -5,7 +5,7 @@
 #include "campaign/observer.h"
 
 /* The archive must be loaded and locked. After a stop signal (base/signals.h) it records the rest
- * as not run. An error means that the archive could not be written. */
+ * as not run. An error is simbench's own trouble, and never a case's verdict. */
 bool sb_campaign_run_slice(const struct sb_archive *archive, const struct sb_slice *slice,
                            const struct sb_observer *observer, struct sb_error *error);
 

@@ -1,9 +1,12 @@
 /* Takes one case to its record in the journal. Whatever becomes of the case is a status; an error
- * means that the archive could not be written. */
+ * is simbench's own trouble, such as a full disk, and leaves the case for a resume. The case's
+ * folder must hold nothing but its attempts: see campaign/retire.h. */
 #ifndef SB_CAMPAIGN_EXECUTOR_H
 #define SB_CAMPAIGN_EXECUTOR_H
 
+#include "campaign/flight.h"
 #include "campaign/observer.h"
+#include "campaign/programs.h"
 
 struct sb_executor {
     const struct sb_archive *archive;
@@ -12,16 +15,21 @@ struct sb_executor {
     /* Set once a record was written without waiting for the disk. That is done only for those that
      * a resume would write again anyway. */
     bool unflushed;
+    struct sb_flight flight;
+    struct sb_program_cache programs;
 };
 
 bool sb_executor_run(struct sb_executor *executor, const struct sb_entry *entry,
                      enum sb_status *status, struct sb_error *error);
 
 /* Records a case that its host did not deliver, unless the manifest skips it anyway. `status` is
- * NOT_RUN, FAIL_PREFLIGHT or FAIL_TRANSPORT. With `keep_files`, what its folder holds stays. */
+ * NOT_RUN, FAIL_PREFLIGHT or FAIL_TRANSPORT. `try` is NULL, or what is known of one that the host
+ * began; its files may be in the folder. */
 bool sb_executor_forgo(struct sb_executor *executor, const struct sb_entry *entry,
-                       enum sb_status *status, const char *reason, bool keep_files,
+                       enum sb_status *status, const char *reason, const cJSON *try,
                        struct sb_error *error);
+
+void sb_executor_release(struct sb_executor *executor);
 
 /* Adds the reason for NOT_RUN. */
 void sb_executor_explain_stop(struct sb_text *reason);

@@ -13,7 +13,6 @@ enum {
     HALF_BYTES = 32 << 20,
     LIMIT_BYTES = 2 * HALF_BYTES,
     MARKER_ROOM = 128,
-    MOST_WAITING_BYTES = 1 << 20,
 };
 
 static bool fail(const struct sb_log *log, struct sb_error *error)
@@ -47,39 +46,20 @@ static void remember_tail(struct sb_log *log, const char *bytes, size_t length)
     log->tail_length = kept + added;
 }
 
-/* Returns how many bytes are left unwritten, with errno set. */
-static size_t store(struct sb_log *log, const char *bytes, size_t length)
+bool sb_log_write(struct sb_log *log, const char *bytes, size_t length, struct sb_error *error)
 {
+    remember_tail(log, bytes, length);
     while (length) {
         size_t piece = length;
         off_t offset = locate(log->bytes, &piece);
         ssize_t wrote = TEMP_FAILURE_RETRY(pwrite(log->fd, bytes, piece, offset));
         if (wrote < 0)
-            break;
+            return fail(log, error);
         log->bytes += (uint64_t)wrote;
         bytes += wrote;
         length -= (size_t)wrote;
     }
-    return length;
-}
-
-static bool store_waiting(struct sb_log *log, struct sb_error *error)
-{
-    bool ok = !store(log, log->waiting.data, log->waiting.length) || fail(log, error);
-    sb_text_release(&log->waiting);
-    return ok;
-}
-
-bool sb_log_write(struct sb_log *log, const char *bytes, size_t length, struct sb_error *error)
-{
-    remember_tail(log, bytes, length);
-    size_t left = log->waiting.length ? length : store(log, bytes, length);
-    if (!left)
-        return true;
-    if (!log->waiting.length && errno != ENOSPC && errno != EDQUOT)
-        return fail(log, error);
-    sb_text_add(&log->waiting, bytes + length - left, left);
-    return log->waiting.length <= MOST_WAITING_BYTES || store_waiting(log, error);
+    return true;
 }
 
 /* Copies the output's bytes from `first` up to `end`. */
@@ -118,11 +98,16 @@ static bool put_in_order(struct sb_log *log, struct sb_error *error)
 
 bool sb_log_finish(struct sb_log *log, struct sb_error *error)
 {
-    if (!store_waiting(log, error) || (log->bytes > LIMIT_BYTES && !put_in_order(log, error)))
+    if (log->bytes > LIMIT_BYTES && !put_in_order(log, error))
         return false;
     int closed = close(log->fd);
     log->fd = 0;
     return closed == 0 || fail(log, error);
+}
+
+bool sb_log_ends_with(const struct sb_log *log, const char *words)
+{
+    return memmem(log->tail, log->tail_length, words, strlen(words));
 }
 
 struct sb_excerpt sb_log_last_line(const struct sb_log *log)
@@ -141,5 +126,4 @@ void sb_log_release(struct sb_log *log)
     if (log->fd > 0)
         close(log->fd);
     log->fd = 0;
-    sb_text_release(&log->waiting);
 }

@@ -1,7 +1,5 @@
 /* A command's output on its way to a file of at most 64 MiB: all of it, or its start and its end
- * around a line that says how much was cut. Memory stays constant.
- *
- * While the disk is full, up to 1 MiB waits in memory, since the command may yet free some room. */
+ * around a line that says how much was cut. Memory stays constant. */
 #ifndef SB_CAMPAIGN_LOG_H
 #define SB_CAMPAIGN_LOG_H
 
@@ -17,15 +15,17 @@ struct sb_log {
     uint64_t cut_bytes; /* known once it is finished */
     char tail[512];
     size_t tail_length;
-    struct sb_text waiting;
 };
 
 /* `path` must outlive the log. */
 bool sb_log_open(struct sb_log *log, const char *path, struct sb_error *error);
 bool sb_log_write(struct sb_log *log, const char *bytes, size_t length, struct sb_error *error);
 
-/* Writes what waits, puts a cut log in order, and closes the file. */
+/* Puts a cut log in order, and closes the file. */
 bool sb_log_finish(struct sb_log *log, struct sb_error *error);
+
+/* Whether that is among its last few lines. */
+bool sb_log_ends_with(const struct sb_log *log, const char *words);
 
 /* The last line that is not blank, or "". */
 struct sb_excerpt sb_log_last_line(const struct sb_log *log);

@@ -4,7 +4,16 @@
 #include "archive/seal.h"
 #include "archive/verify.h"
 #include "base/embedded.h"
+#include "campaign/flight.h"
+#include "campaign/programs.h"
+#include "campaign/retire.h"
+#include "campaign/supply.h"
 #include "host/inventory.h"
+
+static bool is_local(const struct sb_slice *slice)
+{
+    return slice->host->platform->transport == SB_TRANSPORT_LOCAL;
+}
 
 static bool load_sealed(struct sb_archive *archive, struct sb_tally *tally, struct sb_error *error)
 {
@@ -27,8 +36,9 @@ static bool is_finished(const struct sb_archive *archive, const struct sb_entry 
     struct sb_record record;
     bool ok = sb_record_read(&record, archive, entry, error);
     *finished = ok && !sb_statuses[record.status].resumed;
-    if (*finished && !audited)
-        ok = sb_audit_case(archive, entry, &record, preflight, error);
+    /* Another build may have planned in another order, and its archive is only to be shown. */
+    if (*finished && !audited && sb_request_is_from_this_build(archive->campaign))
+        ok = sb_audit_case(archive, entry, &record, preflight, NULL, error);
     sb_record_release(&record);
     return ok;
 }
@@ -94,6 +104,7 @@ static bool check_unchanged(const struct sb_archive *archive, const struct sb_ho
     struct sb_arena arena = {0};
     struct sb_text reason = {0};
     struct sb_strings modules = required_modules(archive, host, &arena);
+    unsigned mark = sb_trouble_mark();
     cJSON *now = sb_inventory_capture(&request, error);
     bool ok = now;
     if (ok && !sb_inventory_matches(before, now, &modules, &reason))
@@ -104,6 +115,8 @@ static bool check_unchanged(const struct sb_archive *archive, const struct sb_ho
     else if (ok && !sb_preflight_passes(archive, host, now, &reason))
         ok = SB_FAIL(error, SB_ERROR_INPUT, "cannot resume: platform '%s' now fails preflight: %s",
                      host->name, sb_text_string(&reason));
+    if (!ok)
+        sb_trouble_check(mark, error);
     cJSON_Delete(now);
     sb_text_release(&reason);
     sb_arena_release(&arena);
@@ -111,18 +124,22 @@ static bool check_unchanged(const struct sb_archive *archive, const struct sb_ho
 }
 
 /* A host that failed preflight has measured nothing, and has to change in order to pass. */
-static bool check_host(const struct sb_archive *archive, const struct sb_host *host,
+static bool check_host(const struct sb_archive *archive, const struct sb_slice *left,
                        struct sb_error *error)
 {
     struct sb_preflight preflight;
-    bool ok = sb_preflight_read(&preflight, archive, host, error) &&
+    cJSON *programs = NULL;
+    bool ok = sb_preflight_read(&preflight, archive, left->host, error) &&
               (preflight.state != SB_PREFLIGHT_PASSED ||
-               check_unchanged(archive, host, preflight.inventory, error));
+               check_unchanged(archive, left->host, preflight.inventory, error)) &&
+              (programs = sb_programs_earlier(archive, left, error)) != NULL &&
+              sb_programs_check(archive, left, programs, error);
+    cJSON_Delete(programs);
     sb_preflight_release(&preflight);
     return ok;
 }
 
-static bool check_program(const struct sb_archive *archive, struct sb_error *error)
+static bool check_build(const struct sb_archive *archive, struct sb_error *error)
 {
     const cJSON *program = sb_json_get(archive->campaign, "simbench");
     const char *version = sb_json_get_string(program, "version");
@@ -134,21 +151,49 @@ static bool check_program(const struct sb_archive *archive, struct sb_error *err
                    sb_commit);
 }
 
-bool sb_resume_check_hosts(const struct sb_archive *archive, const struct sb_resumption *resumption,
-                           struct sb_error *error)
+/* A manifest that has since gone or broken gives nothing, unless the user has named it. */
+static bool take_secrets(struct sb_archive *archive, const char *named, struct sb_error *error)
+{
+    struct sb_secrets *secrets = &archive->manifest.secrets;
+    const char *path = named ? named : sb_json_get_string(archive->campaign, "manifest");
+    struct sb_manifest original = {0};
+    unsigned mark = sb_trouble_mark();
+    bool ok = !secrets->count || !path || sb_manifest_load(&original, path) || !named ||
+              sb_faults_check(&original.faults, error);
+    sb_secrets_take_from(secrets, &original.secrets);
+    sb_secrets_take_from_environment(secrets);
+    sb_manifest_release(&original);
+    return sb_trouble_check(mark, error) && ok;
+}
+
+static bool supply(struct sb_archive *archive, const struct sb_slice *slice, struct sb_error *error)
+{
+    struct sb_preflight preflight;
+    bool ok = sb_preflight_read(&preflight, archive, slice->host, error) &&
+              (sb_supply_slice(&archive->manifest.secrets, slice,
+                               preflight.state != SB_PREFLIGHT_PASSED, error) ||
+               SB_FAIL_WITHIN(error, "cannot resume"));
+    sb_preflight_release(&preflight);
+    return ok;
+}
+
+bool sb_resume_check(struct sb_archive *archive, const struct sb_resumption *resumption,
+                     const char *manifest, struct sb_error *error)
 {
     const struct sb_plan *work = &resumption->work;
-    bool ok = !work->slice_count || check_program(archive, error);
+    bool ok = !work->slice_count ||
+              (check_build(archive, error) && take_secrets(archive, manifest, error));
     for (size_t i = 0; ok && i < work->slice_count; i++)
-        ok = work->slices[i].host->platform->transport != SB_TRANSPORT_LOCAL ||
-             check_host(archive, work->slices[i].host, error);
+        ok = supply(archive, &work->slices[i], error) &&
+             (!is_local(&work->slices[i]) || check_host(archive, &work->slices[i], error));
     return ok;
 }
 
 bool sb_resume_check_slice(const struct sb_archive *archive, const struct sb_slice *left,
-                           struct sb_error *error)
+                           const cJSON *programs, struct sb_error *error)
 {
-    return !left->count || check_host(archive, left->host, error);
+    return !left->count ||
+           (check_host(archive, left, error) && sb_programs_check(archive, left, programs, error));
 }
 
 static bool forget_failed_preflight(struct sb_archive *archive, const struct sb_host *host,
@@ -163,26 +208,18 @@ static bool forget_failed_preflight(struct sb_archive *archive, const struct sb_
     return ok;
 }
 
-/* What the case in flight left may be what filled the disk. */
-static bool remove_unfinished(const struct sb_archive *archive, const struct sb_entry *entry,
-                              struct sb_error *error)
-{
-    struct sb_arena arena = {0};
-    bool ok = sb_record_exists(archive, entry) ||
-              (sb_folder_remove(sb_case_places(archive->path, entry, &arena).scratch, error) &&
-               sb_folder_remove(sb_case_folder(archive->path, entry, &arena), error));
-    sb_arena_release(&arena);
-    return ok;
-}
-
 bool sb_resume_begin(struct sb_archive *archive, const struct sb_resumption *resumption,
                      struct sb_error *error)
 {
     const struct sb_plan *work = &resumption->work;
-    SB_PLAN_EACH (entry, work)
-        if (!remove_unfinished(archive, entry, error))
-            return false;
-    bool ok = sb_archive_unseal(archive, error);
+    bool was_sealed = sb_archive_is_sealed(archive);
+    /* If it was not, what the case in flight left may be what has filled the disk. */
+    bool ok = !was_sealed || sb_archive_unseal(archive, error);
+    for (size_t i = 0; ok && i < work->slice_count; i++)
+        ok = sb_retire_slice(archive, &work->slices[i], is_local(&work->slices[i]), error);
+    for (size_t i = 0; ok && i < archive->plan.slice_count; i++)
+        ok = sb_flight_remove(archive, archive->plan.slices[i].host, error);
+    ok = ok && (was_sealed || sb_archive_unseal(archive, error));
     for (size_t i = 0; ok && i < work->slice_count; i++)
         ok = forget_failed_preflight(archive, work->slices[i].host, error) &&
              sb_preflight_set_setback(archive, work->slices[i].host, SB_RECORDED, NULL, error);
@@ -200,6 +237,7 @@ bool sb_resume_slice(struct sb_archive *archive, const struct sb_slice *wanted,
                                                  inventory, SB_DURABLE, error)
                         : forget_failed_preflight(archive, wanted->host, error);
     ok = ok && sb_preflight_read(&preflight, archive, wanted->host, error);
+    unsigned mark = sb_trouble_mark();
     *left = (struct sb_slice){.host = wanted->host};
     for (size_t i = 0; ok && i < wanted->count; i++) {
         const struct sb_entry *entry = &wanted->entries[i];
@@ -207,10 +245,9 @@ bool sb_resume_slice(struct sb_archive *archive, const struct sb_slice *wanted,
         if (is_finished(archive, entry, &preflight, false, &finished, error) && finished)
             continue;
         *SB_ARENA_PUSH(arena, left->entries, left->count) = *entry;
-        ok = sb_folder_remove(sb_case_folder(archive->path, entry, arena), error);
     }
     sb_preflight_release(&preflight);
-    return ok;
+    return ok && sb_trouble_check(mark, error) && sb_retire_slice(archive, left, true, error);
 }
 
 void sb_resumption_release(struct sb_resumption *resumption)

@@ -16,24 +16,26 @@ struct sb_resumption {
 bool sb_resume_inspect(struct sb_archive *archive, struct sb_resumption *resumption,
                        struct sb_error *error);
 
-/* Refuses to go on with another build of simbench, or if this host has changed. A remote one checks
- * itself. */
-bool sb_resume_check_hosts(const struct sb_archive *archive, const struct sb_resumption *resumption,
-                           struct sb_error *error);
+/* Gets the secrets that the work needs: from `manifest`, or for NULL the one that the campaign
+ * started with, or from the environment. Refuses to go on without one, with another build of
+ * simbench, or if this host or a case's program has changed. A remote host checks itself. */
+bool sb_resume_check(struct sb_archive *archive, const struct sb_resumption *resumption,
+                     const char *manifest, struct sb_error *error);
 
-/* Opens the locked archive for its work to be run. */
+/* Opens the locked archive for its work to be run, and keeps the unfinished tries as attempts. */
 bool sb_resume_begin(struct sb_archive *archive, const struct sb_resumption *resumption,
                      struct sb_error *error);
 
 /* On a remote host, in its locked scratch archive: gives those of the wanted cases that must still
- * run, and removes what they left. A damaged one is among them, since nothing has vouched for it
- * yet. `inventory` is the one that the controller holds, or NULL. */
+ * run, and keeps what they left as attempts. A damaged one is among them, since nothing has vouched
+ * for it yet. `inventory` is the one that the controller holds, or NULL. */
 bool sb_resume_slice(struct sb_archive *archive, const struct sb_slice *wanted,
                      const cJSON *inventory, struct sb_slice *left, struct sb_error *error);
 
-/* There, refuses to run them with an SB_ERROR_INPUT if the host has changed. */
+/* There, refuses to run them with an SB_ERROR_INPUT if the host or a program has changed.
+ * `programs` is what the controller has from sb_programs_earlier. */
 bool sb_resume_check_slice(const struct sb_archive *archive, const struct sb_slice *left,
-                           struct sb_error *error);
+                           const cJSON *programs, struct sb_error *error);
 
 void sb_resumption_release(struct sb_resumption *resumption);
 

@@ -54,7 +54,8 @@ struct sb_judgement {
     struct sb_arena arena;
 };
 
-/* A file that is missing, unreadable or malformed is a violation. */
+/* A file that is missing, unreadable or malformed is a violation. After trouble (core/error.h) the
+ * judgement is void. */
 void sb_contract_judge(const struct sb_contract *contract, const struct sb_scene *scene,
                        struct sb_judgement *judgement);
 void sb_judgement_release(struct sb_judgement *judgement);

@@ -1,5 +1,6 @@
 #include "contract/matcher.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +9,17 @@ enum {
     MAX_SHAPES = 8192,
     MAX_SHAPE_BYTES = 1 << 20,
 };
+
+/* glibc's regexec says "no match" also when it has run out of memory. */
+static int search(const regex_t *regex, const char *line, size_t count, regmatch_t *found,
+                  int flags)
+{
+    errno = 0;
+    int result = regexec(regex, line, count, found, flags);
+    if (errno == ENOMEM)
+        sb_trouble_note("cannot match a pattern");
+    return result;
+}
 
 /* regexec starts again at each byte, which is quadratic on a long line that does not match. With
  * ".*" in front it goes through once. */
@@ -22,7 +34,7 @@ static bool matches_anywhere(struct sb_matcher *matcher, bool *matches, struct s
             return false;
     }
     regmatch_t range = {0, (regoff_t)matcher->shape.length};
-    *matches = regexec(&matcher->anchored, matcher->shape.data, 0, &range, REG_STARTEND) == 0;
+    *matches = search(&matcher->anchored, matcher->shape.data, 0, &range, REG_STARTEND) == 0;
     return true;
 }
 
@@ -40,7 +52,7 @@ static bool skip_to_match(struct sb_matcher *matcher, regoff_t *start, struct sb
             return false;
     }
     regmatch_t range = {0, (regoff_t)matcher->shape.length};
-    if (regexec(&matcher->finder, matcher->shape.data, 1, &range, REG_STARTEND) == 0)
+    if (search(&matcher->finder, matcher->shape.data, 1, &range, REG_STARTEND) == 0)
         *start = range.rm_so;
     return true;
 }
@@ -62,7 +74,7 @@ static bool ask_regexec(struct sb_matcher *matcher, regmatch_t *answer, struct s
         !skip_to_match(matcher, &found[0].rm_so, error))
         return false;
     if (!may_match ||
-        regexec(&pattern->regex, line->data, pattern->regex.re_nsub + 1, found, REG_STARTEND) != 0)
+        search(&pattern->regex, line->data, pattern->regex.re_nsub + 1, found, REG_STARTEND) != 0)
         return true;
     answer[0] = found[0];
     for (size_t i = 0; i < pattern->group_count; i++)

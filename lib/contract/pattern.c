@@ -1,6 +1,7 @@
 #include "contract/pattern.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -213,6 +214,9 @@ bool sb_regex_compile(regex_t *regex, const char *text, int flags, struct sb_err
     int code = regcomp(regex, text, REG_EXTENDED | flags);
     if (code == 0)
         return true;
+    errno = ENOMEM;
+    if (code == REG_ESPACE)
+        return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot compile a pattern");
     regerror(code, regex, reason, sizeof reason);
     return SB_FAIL(error, SB_ERROR_INPUT, "not a POSIX extended expression: %s", reason);
 }

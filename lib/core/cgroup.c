@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/error.h"
+
 struct group {
     int version; /* 0 if the kernel does not have the controller */
     char name[PATH_MAX];
@@ -19,10 +21,25 @@ struct group {
 static FILE *open_in(const char *folder, const char *name)
 {
     char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path)
-        return fopen(path, "re");
     errno = ENAMETOOLONG;
-    return NULL;
+    FILE *file = snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path
+                     ? fopen(path, "re")
+                     : NULL;
+    if (file)
+        errno = 0;
+    else
+        sb_trouble_note("cannot read the cgroup's limits");
+    return file;
+}
+
+/* Returns whether every read succeeded. */
+static bool close_in(FILE *file)
+{
+    bool ok = !ferror(file) && errno != ENOMEM;
+    if (!ok)
+        sb_trouble_note("cannot read the cgroup's limits");
+    fclose(file);
+    return ok;
 }
 
 static bool list_has(char *list, const char *word)
@@ -56,9 +73,7 @@ static bool read_membership(const char *root, const char *controller, struct gro
             snprintf(group->name, sizeof group->name, "%s", strsep(&rest, "\n"));
         }
     }
-    bool ok = !ferror(file);
-    fclose(file);
-    return ok;
+    return close_in(file);
 }
 
 /* mountinfo writes a space or a backslash as three octal digits after a backslash. */
@@ -115,8 +130,7 @@ static bool find_folder(const char *root, const char *controller, struct group *
     for (size_t capacity = 0; getline(&line, &capacity, file) > 0;)
         try_mount(line, root, controller, group);
     free(line);
-    fclose(file);
-    return group->top_length && access(group->folder, X_OK) == 0;
+    return close_in(file) && group->top_length && access(group->folder, X_OK) == 0;
 }
 
 /* Each version has its own ways to write "no limit": max, -1, or a number close to 2^63. */
@@ -144,7 +158,7 @@ static double read_amount(const struct group *group, const char *name, const cha
     while (!rest && fgets(line, sizeof line, file))
         if (strncmp(line, start, strlen(start)) == 0)
             rest = line;
-    fclose(file);
+    close_in(file);
     for (int i = 0; i < index; i++)
         strsep(&rest, " \n");
     return parse_amount(strsep(&rest, " \n"));

@@ -1,5 +1,6 @@
 #include "core/clock.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -27,14 +28,35 @@ void sb_clock_sleep(double seconds)
     nanosleep(&span, NULL);
 }
 
-struct sb_timestamp sb_clock_timestamp(void)
+double sb_clock_unix_s(void)
+{
+    return read_clock_s(CLOCK_REALTIME);
+}
+
+double sb_clock_booted_s(void)
+{
+    return sb_clock_unix_s() - read_clock_s(CLOCK_BOOTTIME);
+}
+
+struct sb_timestamp sb_clock_format(double unix_s)
 {
     struct sb_timestamp stamp;
-    struct timespec now;
-    struct tm utc;
-    clock_gettime(CLOCK_REALTIME, &now);
-    gmtime_r(&now.tv_sec, &utc);
+    struct tm utc = {0};
+    time_t whole = (time_t)unix_s;
+    gmtime_r(&whole, &utc);
     size_t used = strftime(stamp.text, sizeof stamp.text, "%Y-%m-%dT%H:%M:%S", &utc);
-    snprintf(stamp.text + used, sizeof stamp.text - used, ".%03dZ", (int)(now.tv_nsec / 1000000));
+    snprintf(stamp.text + used, sizeof stamp.text - used, ".%03dZ",
+             (int)((unix_s - (double)whole) * 1000));
     return stamp;
+}
+
+struct sb_timestamp sb_clock_timestamp(void)
+{
+    return sb_clock_format(sb_clock_unix_s());
+}
+
+double sb_clock_parse(const char *timestamp)
+{
+    struct tm parts = {0};
+    return strptime(timestamp, "%Y-%m-%dT%H:%M:%S", &parts) ? (double)timegm(&parts) : NAN;
 }

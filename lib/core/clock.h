@@ -17,4 +17,12 @@ struct sb_timestamp {
 };
 struct sb_timestamp sb_clock_timestamp(void);
 
+/* The same in seconds since 1970, and between the two forms. Other text gives NaN. */
+double sb_clock_unix_s(void);
+struct sb_timestamp sb_clock_format(double unix_s);
+double sb_clock_parse(const char *timestamp);
+
+/* When this host started, in seconds since 1970. */
+double sb_clock_booted_s(void);
+
 #endif

@@ -27,7 +27,7 @@ struct sb_topology {
 };
 
 /* Keeps hwloc from loading plugins, which would map OpenCL, CUDA and libxml2 into the process. It
- * changes the environment for a moment, so it is for `main` and never for the library. */
+ * changes the environment for a moment, so it is never for the runtime library. */
 void sb_topology_bar_plugins(void);
 
 /* Takes the calling thread's affinity mask, so load before pinning it. */

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "archive/attempts.h"
 #include "archive/preflight.h"
 #include "archive/record.h"
 #include "base/companion.h"
@@ -250,6 +251,19 @@ static void end_worker(struct agent *agent)
             return;
 }
 
+/* They travel with their case's result, so a later resume must find them here. */
+static bool holds_attempts(const struct agent *agent)
+{
+    const struct sb_job *job = &agent->job;
+    bool found = false;
+    for (size_t i = agent->delivered; !found && i < job->left.count; i++) {
+        struct sb_arena arena = {0};
+        found = sb_attempts_count(sb_case_folder(job->archive.path, &job->left.entries[i], &arena));
+        sb_arena_release(&arena);
+    }
+    return found;
+}
+
 /* Returns whether the controller then asks to remove the folder. */
 static bool conclude(struct agent *agent, bool ok, struct sb_error *error)
 {
@@ -267,7 +281,7 @@ static bool conclude(struct agent *agent, bool ok, struct sb_error *error)
     frame = (struct sb_frame){SB_FRAME_DONE, ending, sb_text_string(&why), why.length};
     ok = send_frame(agent, &frame, error) && await(agent, SB_FRAME_REMOVE, &frame, error);
     sb_text_release(&why);
-    return ok && !agent->worker.pid;
+    return ok && !agent->worker.pid && !holds_attempts(agent);
 }
 
 bool sb_agent_serve(const char *folder)

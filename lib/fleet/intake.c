@@ -1,10 +1,10 @@
 #include "fleet/intake.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "archive/audit.h"
 #include "base/signals.h"
+#include "fleet/join_attempts.h"
 
 const struct sb_entry *sb_intake_next(const struct sb_intake *intake)
 {
@@ -28,8 +28,11 @@ bool sb_intake_write_job(struct sb_intake *intake, enum sb_job_aim aim, struct s
     struct sb_preflight preflight;
     bool ok = sb_preflight_read(&preflight, archive, work->host, error);
     intake->has_inventory = preflight.inventory;
-    if (ok)
-        sb_job_write(archive, &left, preflight.inventory, aim, job);
+    cJSON *programs = ok ? sb_programs_earlier(archive, &left, error) : NULL;
+    if (programs)
+        sb_job_write(archive, &left, preflight.inventory, programs, aim, job);
+    ok = programs;
+    cJSON_Delete(programs);
     sb_preflight_release(&preflight);
     return ok;
 }
@@ -69,7 +72,7 @@ static bool audit_parcel(const struct sb_intake *intake, const struct sb_entry *
         ok = ok && sb_record_read(&record, &view, entry, error) &&
              (record.status != SB_NOT_RUN ||
               SB_FAIL(error, SB_ERROR_EVIDENCE, "it is recorded as not run")) &&
-             sb_audit_case(&view, entry, &record, &preflight, error);
+             sb_audit_case(&view, entry, &record, &preflight, NULL, error);
     sb_record_release(&record);
     sb_preflight_release(&preflight);
     return ok;
@@ -82,10 +85,10 @@ static bool keep_parcel(const struct sb_intake *intake, const struct sb_entry *e
     const char *root = intake->executor->archive->path, *from = intake->parcel.folder;
     const char *folder = sb_parcel_folder(root, intake->work->host, entry, arena);
     const char *parent = sb_path_parent(folder, arena);
-    return sb_folder_flush(from, error) && sb_folder_remove(folder, error) &&
-           sb_folder_create(parent, error) &&
-           (rename(from, folder) == 0 ||
-            SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot create '%s'", folder)) &&
+    bool has_attempts = sb_path_exists(sb_path_join(folder, SB_ATTEMPTS_FOLDER, arena));
+    return sb_folder_flush(from, error) && sb_folder_create(parent, error) &&
+           (has_attempts ? sb_attempts_join(folder, from, error)
+                         : sb_path_move(from, folder, error)) &&
            sb_file_sync(parent, error) && sb_file_sync(sb_path_parent(parent, arena), error);
 }
 
@@ -137,25 +140,51 @@ bool sb_intake_take(struct sb_intake *intake, const struct sb_frame *frame, stru
 }
 
 static bool forgo(const struct sb_intake *intake, const struct sb_entry *entry,
-                  enum sb_status status, const char *reason, struct sb_error *error)
+                  enum sb_status status, const char *reason, const cJSON *try,
+                  struct sb_error *error)
 {
     const struct sb_observer *observer = intake->executor->observer;
-    if (!sb_executor_forgo(intake->executor, entry, &status, reason, entry == intake->cut_short,
-                           error))
+    if (!sb_executor_forgo(intake->executor, entry, &status, reason, try, error))
         return false;
     observer->on_end(observer->context, entry, status);
     return true;
 }
 
+/* What is known of the try that the failure cost, or NULL in `try`. The caller deletes it. */
+static bool describe_try(const struct sb_intake *intake, const char *reason, bool has_vanished,
+                         cJSON **try, struct sb_error *error)
+{
+    const struct sb_archive *archive = intake->executor->archive;
+    struct sb_record record = {0};
+    bool ok = !intake->cut_short || sb_record_read(&record, archive, intake->cut_short, error);
+    const cJSON *own = sb_json_get(record.root, "try");
+    *try = cJSON_IsObject(own) ? sb_json_copy(own) : NULL;
+    sb_record_release(&record);
+    if (!*try && (has_vanished || intake->cut_short)) {
+        *try = sb_json_object();
+        sb_json_add_integer(*try, "resumes", sb_archive_resumes(archive));
+    }
+    if (*try) {
+        sb_cause_set(*try, has_vanished ? SB_CAUSE_VANISHED : SB_CAUSE_TERMINATED);
+        sb_json_set(*try, "reason", cJSON_CreateString(reason));
+    }
+    return ok;
+}
+
 bool sb_intake_settle(struct sb_intake *intake, enum sb_status status, const char *reason,
-                      struct sb_error *error)
+                      bool has_vanished, struct sb_error *error)
 {
     const struct sb_slice *work = intake->work;
+    cJSON *try;
     bool ok =
+        describe_try(intake, reason, has_vanished, &try, error) &&
         (status == SB_NOT_RUN ||
          sb_preflight_set_setback(intake->executor->archive, work->host, status, reason, error)) &&
-        (!intake->cut_short || forgo(intake, intake->cut_short, status, reason, error));
+        (!intake->cut_short || forgo(intake, intake->cut_short, status, reason, try, error));
+    const struct sb_entry *in_flight = intake->cut_short ? NULL : sb_intake_next(intake);
     for (size_t i = intake->taken; ok && i < work->count; i++)
-        ok = forgo(intake, &work->entries[i], status, reason, error);
+        ok = forgo(intake, &work->entries[i], status, reason,
+                   &work->entries[i] == in_flight ? try : NULL, error);
+    cJSON_Delete(try);
     return ok;
 }

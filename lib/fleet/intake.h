@@ -35,8 +35,9 @@ bool sb_intake_take(struct sb_intake *intake, const struct sb_frame *frame, stru
 /* For a local platform, which has written the next parcel straight to the archive. */
 bool sb_intake_notice(struct sb_intake *intake, uint64_t ordinal, struct sb_error *error);
 
-/* Records what is missing with that status: NOT_RUN, FAIL_PREFLIGHT or FAIL_TRANSPORT. */
+/* Records what is missing with that status: NOT_RUN, FAIL_PREFLIGHT or FAIL_TRANSPORT. If the
+ * host `has_vanished` at work, the case that was due keeps that as its try. */
 bool sb_intake_settle(struct sb_intake *intake, enum sb_status status, const char *reason,
-                      struct sb_error *error);
+                      bool has_vanished, struct sb_error *error);
 
 #endif

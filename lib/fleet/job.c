@@ -2,8 +2,11 @@
 
 #include <string.h>
 
+#include "campaign/supply.h"
+
 void sb_job_write(const struct sb_archive *archive, const struct sb_slice *left,
-                  const cJSON *inventory, enum sb_job_aim aim, struct sb_text *text)
+                  const cJSON *inventory, const cJSON *programs, enum sb_job_aim aim,
+                  struct sb_text *text)
 {
     cJSON *root = sb_json_object();
     sb_json_add(root, "campaign", sb_json_copy(archive->campaign));
@@ -14,6 +17,9 @@ void sb_job_write(const struct sb_archive *archive, const struct sb_slice *left,
         sb_json_add_integer(ordinals, NULL, (int64_t)left->entries[i].ordinal);
     if (inventory)
         sb_json_add(root, "inventory", sb_json_copy(inventory));
+    sb_json_add(root, "programs", sb_json_copy(programs));
+    sb_json_add_number(root, "time_s", sb_clock_unix_s());
+    sb_supply_add_to_job(&archive->manifest.secrets, left, root);
     sb_json_print_compact(root, text);
     cJSON_Delete(root);
 }
@@ -59,6 +65,12 @@ bool sb_job_open(struct sb_job *job, const char *folder, const struct sb_text *s
     if (!install(job, folder, snapshot, error) ||
         !sb_archive_locate(&job->archive, folder, error) || !sb_archive_load(&job->archive, error))
         return false;
+    job->programs = sb_json_get(job->root, "programs");
+    /* The folder's own copy is from the first visit. */
+    sb_archive_set(&job->archive, "resumed_at",
+                   sb_json_copy(sb_json_get(sb_json_get(job->root, "campaign"), "resumed_at")));
+    job->archive.controller_epoch_s = sb_json_get_number(job->root, "time_s") - sb_clock_now_s();
+    sb_supply_take_from_job(&job->archive.manifest.secrets, job->root);
     const struct sb_plan *plan = &job->archive.plan;
     for (size_t i = 0; i < plan->slice_count; i++)
         if (strcmp(plan->slices[i].host->name, sb_json_get_text(job->root, "host")) == 0)

@@ -19,15 +19,17 @@ enum sb_job_aim {
 };
 
 /* `left` is what the controller still lacks of the host's cases. `inventory` is the one that the
- * host must still match, or NULL if it is to send one. */
+ * host must still match, or NULL if it is to send one, and `programs` is from sb_programs_earlier.
+ * The text holds the host's secrets, so it is never stored. */
 void sb_job_write(const struct sb_archive *archive, const struct sb_slice *left,
-                  const cJSON *inventory, enum sb_job_aim aim, struct sb_text *text);
+                  const cJSON *inventory, const cJSON *programs, enum sb_job_aim aim,
+                  struct sb_text *text);
 
 /* Zero is empty. */
 struct sb_job {
     struct sb_archive archive; /* the scratch folder; loaded, but not locked */
     struct sb_slice left;
-    const cJSON *inventory;
+    const cJSON *inventory, *programs;
     enum sb_job_aim aim;
     cJSON *root;
 };

@@ -65,7 +65,7 @@ bool sb_local_step(struct sb_visit *visit, struct sb_error *error)
     struct sb_link *link = &visit->link;
     if (visit->failure != SB_RECORDED) {
         visit->phase = SB_VISIT_OVER;
-        return sb_intake_settle(&visit->intake, visit->failure, visit->reason.data, error);
+        return sb_intake_settle(&visit->intake, visit->failure, visit->reason.data, false, error);
     }
     struct sb_link_child child = {
         .function = run, .context = visit, .kept = visit->fleet->executor.archive->lock};
@@ -79,6 +79,7 @@ bool sb_local_step(struct sb_visit *visit, struct sb_error *error)
         return false;
     visit->phase = ended ? SB_VISIT_OVER : SB_VISIT_WORKING;
     return !ended || !link->status ||
-           SB_FAIL(error, SB_ERROR_SYSTEM, "the process that ran the platform '%s' was killed",
+           SB_FAIL(error, SB_ERROR_SYSTEM,
+                   "the process that ran the platform '%s' was killed, or ran out of memory",
                    visit->intake.work->host->name);
 }

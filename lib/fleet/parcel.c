@@ -7,6 +7,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "archive/attempts.h"
 #include "archive/case_files.h"
 #include "archive/preflight.h"
 #include "archive/record.h"
@@ -36,14 +37,21 @@ static bool add_fingerprint(const char *folder, uint64_t ordinal, struct sb_text
     cJSON *files = sb_json_array();
     const char *name = ordinal ? SB_RECORD_FILE : SB_INVENTORY_FILE;
     const char *document = sb_path_join(folder, name, &arena);
+    const char *unlisted = ordinal ? sb_path_join(folder, SB_ATTEMPTS_FOLDER, &arena) : folder;
     bool ok = lstat(document, &status) == 0 && status.st_size <= LARGEST_DOCUMENT
                   ? sb_sha256_file(document, &digest, error) &&
-                        (ordinal || sb_case_files_list(folder, files, error))
+                        (!sb_path_exists(unlisted) || sb_case_files_list(unlisted, files, error))
                   : SB_FAIL(error, SB_ERROR_EVIDENCE,
                             "%s is missing, or larger than the limit of 64 MiB", name);
     if (ok) {
+        struct sb_text list = {0};
         sb_text_puts(text, digest.hex);
-        sb_json_print_compact(files, text);
+        sb_json_print_compact(files, &list);
+        /* A frame has room for a short list only. */
+        bool is_long = list.length > CHUNK_BYTES;
+        ok = !is_long || sb_sha256_bytes(list.data, list.length, &digest, error);
+        sb_text_puts(text, is_long ? digest.hex : list.data);
+        sb_text_release(&list);
     }
     cJSON_Delete(files);
     sb_arena_release(&arena);

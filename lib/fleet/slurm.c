@@ -84,6 +84,11 @@ void sb_slurm_id_from_node(struct sb_slurm_id *id, const char *job_and_step)
                  job_and_step);
 }
 
+bool sb_slurm_blames_node(const char *words)
+{
+    return strstr(words, "NODE_FAIL") || strcasestr(words, "node failure");
+}
+
 /* A job that is completing does not yet show why. */
 static const char farewell[] =
     "id=$1 tag=$2\n"

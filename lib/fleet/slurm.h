@@ -23,6 +23,9 @@ struct sb_slurm_id sb_slurm_id_unknown(const struct sb_platform *platform);
 void sb_slurm_id_from_srun(struct sb_slurm_id *id, const char *errors);
 void sb_slurm_id_from_node(struct sb_slurm_id *id, const char *job_and_step);
 
+/* Whether those words of srun and of the command below say that the node itself failed. */
+bool sb_slurm_blames_node(const char *words);
+
 /* A command that prints the job's state and Slurm's reason for it, cancels it, and waits a while
  * for it to go. */
 struct sb_strings sb_slurm_farewell(const struct sb_slurm_id *id, const char *tag,

@@ -94,6 +94,7 @@ static bool take_leave(struct sb_visit *visit, const struct sb_frame *frame, str
     bool complete = sb_intake_is_complete(&visit->intake);
     bool orderly = frame->number == SB_ENDING_ORDERLY, refused = frame->number == SB_ENDING_REFUSED;
     visit->may_be_working = false;
+    visit->has_vanished = frame->number == SB_ENDING_SILENT;
     visit->phase = SB_VISIT_LEAVING;
     visit->phase_ends_s = visit->fleet->now_s + sb_visit_platform(visit)->host_timeout_s;
     visit->leaves_scratch = !complete && !orderly && !refused;

@@ -31,10 +31,18 @@ static bool is_slurm(const struct sb_visit *visit)
     return sb_visit_platform(visit)->transport == SB_TRANSPORT_SLURM;
 }
 
-static void note(const struct sb_visit *visit, const char *text)
+static const struct sb_secrets *secrets_of(const struct sb_visit *visit)
+{
+    return &visit->fleet->executor.archive->manifest.secrets;
+}
+
+/* Returns what it showed: ssh and srun may quote a secret among their options. */
+static const char *note(struct sb_visit *visit, const char *text)
 {
     const struct sb_observer *observer = visit->fleet->executor.observer;
+    text = sb_masks_hide(&secrets_of(visit)->masks, text, &visit->arena);
     observer->on_note(observer->context, visit->intake.work->host, text);
+    return text;
 }
 
 static void enter(struct sb_visit *visit, enum sb_visit_phase phase, double for_s)
@@ -117,6 +125,8 @@ static void lose(struct sb_visit *visit, const char *what)
     } else {
         /* No request to stop: a host that is only cut off goes on, for a resume to collect. */
         enter(visit, SB_VISIT_LEAVING, 0);
+        /* If srun has ended, Slurm will say whether the node was to blame. */
+        visit->has_vanished = visit->may_be_working && (!is_slurm(visit) || visit->link.pid);
         fail(visit, SB_FAIL_TRANSPORT, reason.data);
     }
     sb_text_release(&reason);
@@ -127,9 +137,11 @@ static void call(struct sb_visit *visit)
     const struct sb_platform *platform = sb_visit_platform(visit);
     struct sb_arena arena = {0};
     struct sb_error error;
-    struct sb_link_child child = {
-        .argv = sb_route_command(visit->intake.work, visit->tag, &arena).items,
-        .env = sb_route_environment(visit->intake.work->host)};
+    struct sb_strings words = sb_route_command(visit->intake.work, visit->tag, &arena);
+    for (size_t i = 0; i < words.count; i++)
+        words.items[i] = sb_secrets_reveal(secrets_of(visit), words.items[i], &arena);
+    struct sb_link_child child = {.argv = words.items,
+                                  .env = sb_route_environment(visit->intake.work->host)};
     sb_wire_release(&visit->reader);
     sb_parcel_release(&visit->intake.parcel);
     visit->fleet->calls_left--;
@@ -307,7 +319,7 @@ static bool settle(struct sb_visit *visit, struct sb_error *error)
     if (visit->failure == SB_RECORDED) {
         sb_text_truncate(reason, 0);
         sb_executor_explain_stop(reason);
-        return sb_intake_settle(&visit->intake, SB_NOT_RUN, reason->data, error);
+        return sb_intake_settle(&visit->intake, SB_NOT_RUN, reason->data, false, error);
     }
     if (is_slurm(visit) && visit->failure == SB_FAIL_TRANSPORT)
         add_last_words(&visit->link, reason);
@@ -315,14 +327,18 @@ static bool settle(struct sb_visit *visit, struct sb_error *error)
         sb_text_printf(reason, "; %s in %s, and run --resume takes up from there",
                        sb_visit_was_abandoned(visit) ? "it may still be at work" : "its files are",
                        visit->folder);
-    note(visit, reason->data);
-    return sb_intake_settle(&visit->intake, visit->failure, reason->data, error);
+    bool has_vanished =
+        visit->has_worker && visit->failure == SB_FAIL_TRANSPORT &&
+        (visit->has_vanished || (is_slurm(visit) && sb_slurm_blames_node(reason->data)));
+    return sb_intake_settle(&visit->intake, visit->failure, note(visit, reason->data), has_vanished,
+                            error);
 }
 
 bool sb_visit_step(struct sb_visit *visit, struct sb_error *error)
 {
     if (sb_visit_platform(visit)->transport == SB_TRANSPORT_LOCAL)
         return sb_local_step(visit, error);
+    unsigned mark = sb_trouble_mark();
     if (sb_signals_stop_request() && !visit->stopping)
         stop(visit);
     if (visit->phase == SB_VISIT_PAUSED && visit->fleet->calls_left &&
@@ -330,6 +346,8 @@ bool sb_visit_step(struct sb_visit *visit, struct sb_error *error)
         call(visit);
     if (is_talking(visit))
         talk(visit);
+    if (!sb_trouble_check(mark, error))
+        return false;
     if (visit->phase < SB_VISIT_LEAVING)
         return true;
     bool ended = exchange(visit);

@@ -44,6 +44,7 @@ struct sb_visit {
     bool may_be_working; /* a job was sent, and its end not yet reported */
     bool left_working;   /* by an earlier run, and not yet reached by this one */
     bool has_worker;     /* the host has said so */
+    bool has_vanished;   /* or its worker has, without a word */
     bool leaves_scratch; /* the host was not told to remove its folder */
     bool stopping;
     unsigned calls; /* since the host last got on */
@@ -66,7 +67,7 @@ static inline const struct sb_platform *sb_visit_platform(const struct sb_visit 
 
 void sb_visit_init(struct sb_visit *visit, struct sb_fleet *fleet, const struct sb_slice *work);
 
-/* Does what can be done now. An error means that the archive cannot be written. */
+/* Does what can be done now. An error is the controller's own trouble, never the host's. */
 bool sb_visit_step(struct sb_visit *visit, struct sb_error *error);
 
 /* Makes the next step record all cases as failed. Only before the first one. */

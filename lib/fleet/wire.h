@@ -36,7 +36,8 @@ enum sb_frame_kind {
 enum sb_ending {
     SB_ENDING_ORDERLY, /* it ran its cases, or was stopped */
     SB_ENDING_REFUSED, /* the host has changed since its inventory */
-    SB_ENDING_BROKEN,
+    SB_ENDING_BROKEN,  /* by simbench's own trouble there */
+    SB_ENDING_SILENT,  /* the worker is gone, and left no word */
 };
 
 struct sb_frame {

@@ -9,11 +9,48 @@
 #include <unistd.h>
 
 #include "base/companion.h"
+#include "base/exit_status.h"
 #include "base/signals.h"
 #include "campaign/campaign.h"
 #include "campaign/resume.h"
 
 #define ENDING_FILE ".ending"
+/* Made beforehand, so that a full disk does not leave the worker without a word, as a crash does.
+ */
+#define BLANK_ENDING_FILE ".ending.blank"
+
+static int blank_ending = -1;
+static pid_t worker_pid;
+
+static bool write_ending(enum sb_ending how, const char *why)
+{
+    char text[sizeof(struct sb_error)] = {(char)('0' + how)};
+    snprintf(text + 1, sizeof text - 1, "%s", why);
+    return pwrite(blank_ending, text, sizeof text, 0) == sizeof text &&
+           fdatasync(blank_ending) == 0;
+}
+
+static _Noreturn void end(enum sb_ending how, const char *why)
+{
+    write_ending(how, why);
+    _exit(rename(BLANK_ENDING_FILE, ENDING_FILE) != 0);
+}
+
+/* The worker's own children inherit this. */
+static void on_exhaustion(void)
+{
+    if (getpid() != worker_pid)
+        _exit(SB_EXIT_SYSTEM);
+    end(SB_ENDING_BROKEN, "simbench on the host ran out of memory");
+}
+
+static bool prepare_ending(struct sb_error *error)
+{
+    blank_ending = open(BLANK_ENDING_FILE, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    return (write_ending(SB_ENDING_BROKEN, "simbench on the host could not write why it ended") ||
+            SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot write in remote_work_root")) &&
+           sb_folder_remove(ENDING_FILE, error);
+}
 
 /* Relative, since a socket's path has room for only 107 bytes. */
 static const struct sockaddr_un door = {.sun_family = AF_UNIX, .sun_path = ".worker"};
@@ -96,11 +133,11 @@ static enum sb_ending work(struct sb_job *job, struct attendance *attendance,
     observer.on_tick = on_tick;
     observer.on_end = on_end;
     struct sb_slice left;
-    if (!sb_folder_remove(ENDING_FILE, error) ||
-        !sb_resume_slice(&job->archive, &job->left, job->inventory, &left, error))
+    if (!sb_resume_slice(&job->archive, &job->left, job->inventory, &left, error))
         return SB_ENDING_BROKEN;
     /* Probes that were stopped say nothing about the host, and no case will start. */
-    if (!sb_resume_check_slice(&job->archive, &left, error) && !sb_signals_stop_request())
+    if (!sb_resume_check_slice(&job->archive, &left, job->programs, error) &&
+        !sb_signals_stop_request())
         return error->kind == SB_ERROR_INPUT ? SB_ENDING_REFUSED : SB_ENDING_BROKEN;
     if (!open_door(attendance, error))
         return SB_ENDING_BROKEN;
@@ -112,27 +149,28 @@ static enum sb_ending work(struct sb_job *job, struct attendance *attendance,
 static _Noreturn void become_worker(struct sb_job *job, int agent, bool tied)
 {
     struct sb_error error = {0};
-    struct sb_text ending = {0};
     int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(nowhere, fd);
+    worker_pid = getpid();
+    sb_memory_on_exhaustion(on_exhaustion);
     setsid();
     prctl(PR_SET_PDEATHSIG, tied ? SIGTERM : 0);
     enum sb_ending how = work(job, &(struct attendance){-1, agent}, &error);
     if (how == SB_ENDING_ORDERLY)
         sb_error_set(&error, SB_ERROR_NONE, "simbench on the host was stopped by signal %d",
                      sb_signals_stop_request());
-    sb_text_printf(&ending, "%d%s", how, error.message);
-    _exit(!sb_file_write(ENDING_FILE, ending.data, ending.length, SB_DURABLE, &error));
+    end(how, error.message);
 }
 
 bool sb_worker_start(struct sb_worker *worker, struct sb_job *job, bool tied,
                      struct sb_error *error)
 {
     int channel;
-    pid_t pid = sb_channel_fork(&channel, error);
+    pid_t pid = prepare_ending(error) ? sb_channel_fork(&channel, error) : -1;
     if (pid == 0)
         become_worker(job, channel, tied);
+    close(blank_ending);
     if (pid > 0)
         *worker = (struct sb_worker){pid, channel};
     return pid > 0;
@@ -160,10 +198,14 @@ enum sb_ending sb_worker_ending(struct sb_text *why)
     struct sb_error error;
     bool known = sb_file_read(ENDING_FILE, 2 * sizeof error.message, &ending, &error) &&
                  ending.length && *ending.data >= '0' && *ending.data <= '0' + SB_ENDING_BROKEN;
-    enum sb_ending how = known ? (enum sb_ending)(*ending.data - '0') : SB_ENDING_BROKEN;
+    enum sb_ending how = known                         ? (enum sb_ending)(*ending.data - '0')
+                         : sb_path_exists(ENDING_FILE) ? SB_ENDING_BROKEN
+                                                       : SB_ENDING_SILENT;
     sb_text_puts(why, known ? ending.data + 1
-                            : "simbench on the host ended without a word: it was killed, its disk "
-                              "is full, or the host has restarted");
+                      : how == SB_ENDING_BROKEN
+                          ? "simbench on the host cannot read why it ended"
+                          : "simbench on the host ended without a word: it was killed, or the "
+                            "host has restarted");
     sb_text_release(&ending);
     return how;
 }

@@ -133,11 +133,8 @@ bool sb_expectation_is_met(const struct sb_expectation *expected, const cJSON *i
 /* As the case will see it. */
 static const char *variable(const struct sb_strings *env, const char *name)
 {
-    const char *value = getenv(name);
-    for (size_t i = 0; env && i < env->count; i++)
-        if (sb_string_starts_with(env->items[i], name) && env->items[i][strlen(name)] == '=')
-            value = env->items[i] + strlen(name) + 1;
-    return value;
+    const char *value = env ? sb_settings_get(env, name) : NULL;
+    return value ? value : getenv(name);
 }
 
 static void require_member(const char *what, const char *name, const struct sb_strings *present,
@@ -178,6 +175,7 @@ static void require_paths(const struct sb_requirements *required, const char *cw
     for (size_t i = 0; i < required->files.count; i++) {
         const char *path = sb_path_join(cwd ? cwd : ".", required->files.items[i], arena);
         if (access(path, F_OK) != 0) {
+            sb_trouble_note(path);
             const char *cause = strerror(errno);
             fall_short(reason, "requires the file '%s': %s", sb_excerpt(path).text, cause);
         }
@@ -217,6 +215,8 @@ bool sb_requirements_are_met(const struct sb_requirements *required, const char 
     if (required->min_memory_bytes)
         expect_memory("requires", required->min_memory_bytes, sb_host_memory_read("").limit_bytes,
                       reason);
+    if (prober.error.kind)
+        sb_trouble_raise(&prober.error);
     sb_prober_release(&prober);
     return reason->length == length;
 }

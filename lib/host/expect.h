@@ -25,8 +25,9 @@ struct sb_requirements {
     uint64_t min_memory_bytes; /* within the cgroup's limit */
 };
 
-/* Looks at the host as it is now. Relative names start at `cwd`. `env` is what the case adds to the
- * environment (NAME=VALUE, the last one wins), which may set PATH or CUDA_VISIBLE_DEVICES. */
+/* Looks at the host as it is now; after trouble (core/error.h) a shortfall is void. Relative names
+ * start at `cwd`. `env` is what the case adds to the environment (NAME=VALUE, the last one wins),
+ * which may set PATH or CUDA_VISIBLE_DEVICES. */
 bool sb_requirements_are_met(const struct sb_requirements *required, const char *cwd,
                              const struct sb_strings *env, struct sb_text *reason);
 

@@ -95,7 +95,7 @@ cJSON *sb_inventory_capture(const struct sb_inventory_request *request, struct s
     cJSON *cpu = sb_section_cpu(&prober), *gpus = sb_section_gpus(&prober, NULL);
     add_platforms(inventory, cpu, gpus, &prober.arena);
     sb_json_add(inventory, "cpu", cpu);
-    sb_json_add(inventory, "topology", sb_section_topology());
+    sb_json_add(inventory, "topology", sb_probe_topology(&prober));
     sb_json_add(inventory, "cgroup", sb_section_cgroup(""));
     sb_json_add(inventory, "memory", sb_section_memory(&prober));
     sb_json_add(inventory, "gpus", gpus);

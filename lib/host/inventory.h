@@ -17,11 +17,12 @@ struct sb_inventory_request {
 };
 
 /* The document of results-schema/inventory.schema.json. A probe that is missing or fails is
- * recorded as such; the only error is that `raw_folder` cannot be written. */
+ * recorded as such; an error means that simbench could not ask, or not write `raw_folder`. */
 cJSON *sb_inventory_capture(const struct sb_inventory_request *request, struct sb_error *error);
 
 /* Whether hardware, GPU driver, commit, and which of `modules` are loaded, are the same in both,
- * and a checkout that matched its commit still does. If not, adds each difference to `reason`. */
+ * and a checkout that matched its commit still does. If not, adds each difference to `reason`. What
+ * was not known before cannot differ. */
 bool sb_inventory_matches(const cJSON *before, const cJSON *now, const struct sb_strings *modules,
                           struct sb_text *reason);
 

@@ -32,7 +32,7 @@ static struct sb_formatted shown_size(double bytes)
 static unsigned compare(const char *what, const char *before, const char *now,
                         struct sb_text *reason)
 {
-    if (strcmp(before, now) == 0)
+    if (strcmp(before, now) == 0 || strcmp(before, "unknown") == 0)
         return 0;
     sb_text_separate(reason, "; ");
     sb_text_printf(reason, "%s was %s and is now %s", what, sb_excerpt(before).text,
@@ -86,7 +86,7 @@ static const char *first_edit(const cJSON *inventory)
 
 static unsigned compare_edits(const cJSON *before, const cJSON *now, struct sb_text *reason)
 {
-    if (first_edit(before) || !first_edit(now))
+    if (first_edit(before) || !first_edit(now) || !cJSON_IsBool(member(before, "repo", "clean")))
         return 0;
     sb_text_separate(reason, "; ");
     sb_text_printf(reason, "the checkout now differs from its commit: %s",
@@ -127,7 +127,11 @@ bool sb_inventory_matches(const cJSON *before, const cJSON *now, const struct sb
     differences += compare_memory(before, now, reason);
     differences += compare_edits(before, now, reason);
     struct sb_strings then_gpus = list_gpus(before, &arena), now_gpus = list_gpus(now, &arena);
-    for (size_t i = 0; then_gpus.count == now_gpus.count && i < now_gpus.count; i++)
+    bool comparable = then_gpus.count == now_gpus.count;
+    SB_JSON_EACH (gpu, member(before, "gpus", "devices"))
+        comparable =
+            comparable && sb_json_get_string(gpu, "uuid") && sb_json_get_string(gpu, "name");
+    for (size_t i = 0; comparable && i < now_gpus.count; i++)
         differences += compare("a GPU", then_gpus.items[i], now_gpus.items[i], reason);
     for (size_t i = 0; modules && i < modules->count; i++) {
         const char *name = sb_module_name(modules->items[i], &arena);

@@ -102,6 +102,7 @@ static void run(const struct sb_probe *probe, struct capture *capture,
     if (!sb_process_run(&process, &result, &error)) {
         answer->status = "failed";
         answer->reason = sb_arena_strdup(arena, error.message);
+        capture->prober->error = error;
         return;
     }
     answer->status = status_of(probe, &result, arena);

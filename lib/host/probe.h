@@ -13,7 +13,7 @@ struct sb_prober {
     double timeout_s;       /* of each command; 0 for a minute */
     struct sb_text files;   /* what sb_probe_file has read */
     struct sb_arena arena;  /* holds every answer */
-    struct sb_error error;  /* the first failure to write to `raw_folder` */
+    struct sb_error error;  /* a failure to start a command, or to write to `raw_folder` */
 };
 
 struct sb_probe {
@@ -40,7 +40,7 @@ const char *sb_probe_file(struct sb_prober *prober, const char *format, ...) SB_
 /* The paths that match, as sb_probe_file takes them. */
 struct sb_strings sb_probe_glob(struct sb_prober *prober, const char *pattern);
 
-/* Writes files.txt, and tells whether everything reached `raw_folder`. */
+/* Writes files.txt, and tells whether each command was tried and all reached `raw_folder`. */
 bool sb_prober_finish(struct sb_prober *prober, struct sb_error *error);
 
 void sb_prober_release(struct sb_prober *prober);

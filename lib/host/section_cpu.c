@@ -5,10 +5,18 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
+#include "base/signals.h"
 #include "core/cgroup.h"
 #include "core/topology.h"
 #include "host/sysfs.h"
+
+enum {
+    TOPOLOGY_CPU_S = 20,
+    TOPOLOGY_TRIES = 3,
+};
 
 static struct sb_strings flags_in(const char *cpuinfo, struct sb_arena *arena)
 {
@@ -175,6 +183,45 @@ cJSON *sb_section_topology(void)
         add_caches(caches, hwloc, depth);
     add_nodes(sb_json_add_array(section, "numa_nodes"), hwloc);
     sb_topology_release(&topology);
+    return section;
+}
+
+/* hwloc says nothing of a file that it could not read, and may then miscount, crash or spin. */
+static int report_topology(void)
+{
+    struct sb_text text = {0};
+    setrlimit(RLIMIT_CPU, &(struct rlimit){TOPOLOGY_CPU_S, TOPOLOGY_CPU_S});
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    sb_topology_bar_plugins();
+    cJSON *before = NULL, *section = sb_section_topology();
+    for (int i = 0; i < TOPOLOGY_TRIES && !sb_json_equal(before, section); i++) {
+        cJSON_Delete(before);
+        before = section;
+        section = sb_section_topology();
+    }
+    sb_json_print_compact(section, &text);
+    bool ok =
+        sb_json_equal(before, section) && sb_file_write_all(STDOUT_FILENO, text.data, text.length);
+    sb_text_release(&text);
+    cJSON_Delete(before);
+    cJSON_Delete(section);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+cJSON *sb_probe_topology(struct sb_prober *prober)
+{
+    struct sb_prober quiet = {0};
+    struct sb_error error;
+    struct sb_probe_answer answer =
+        sb_probe_run(&quiet, &(struct sb_probe){.argv = (const char *[]){"hwloc", NULL},
+                                                .function = report_topology});
+    const char *report = answer.output[SB_STDOUT];
+    cJSON *section =
+        answer.reason ? NULL : sb_json_parse("hwloc's report", report, strlen(report), &error);
+    if (!section && !sb_signals_stop_request())
+        sb_error_set(&prober->error, SB_ERROR_SYSTEM, "cannot read the CPU topology: %s",
+                     answer.reason ? answer.reason : error.message);
+    sb_prober_release(&quiet);
     return section;
 }
 

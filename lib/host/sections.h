@@ -7,6 +7,8 @@
 
 cJSON *sb_section_cpu(struct sb_prober *prober);
 cJSON *sb_section_topology(void);
+/* The same from another process. If that fails, so does the prober. */
+cJSON *sb_probe_topology(struct sb_prober *prober);
 cJSON *sb_section_cgroup(const char *root);
 cJSON *sb_section_memory(struct sb_prober *prober);
 cJSON *sb_section_kernel(struct sb_prober *prober);

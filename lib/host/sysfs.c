@@ -1,7 +1,7 @@
 #include "host/sysfs.h"
 
 #include <ctype.h>
-#include <glob.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
@@ -76,6 +76,26 @@ struct sb_strings sb_sysfs_split(const char *text, const char *separators, struc
     return parts;
 }
 
+/* Adds the paths below `folder` that match `parts`. Not glob(3), which frees twice when memory runs
+ * out, and takes a folder that it cannot read for an empty one. */
+static void add_matches(struct sb_strings *paths, const char *folder, const char *const *parts,
+                        struct sb_arena *arena)
+{
+    struct sb_strings names = {0};
+    if (!*parts && sb_path_exists(folder))
+        sb_strings_add(paths, folder, arena);
+    else if (*parts && strpbrk(*parts, "*?["))
+        sb_folder_list(*folder ? folder : ".", &names, arena, &(struct sb_error){0});
+    else if (*parts)
+        sb_strings_add(&names, *parts, arena);
+    for (size_t i = 0; i < names.count; i++)
+        if (names.items[i] == *parts || fnmatch(*parts, names.items[i], FNM_PERIOD) == 0)
+            add_matches(
+                paths,
+                sb_arena_printf(arena, "%s%s%s", folder, names.items[i], parts[1] ? "/" : ""),
+                parts + 1, arena);
+}
+
 struct sb_strings sb_sysfs_glob(struct sb_arena *arena, const char *format, ...)
 {
     struct sb_text pattern = {0};
@@ -84,12 +104,9 @@ struct sb_strings sb_sysfs_glob(struct sb_arena *arena, const char *format, ...)
     sb_text_vprintf(&pattern, format, arguments);
     va_end(arguments);
 
-    struct sb_strings paths = {0};
-    glob_t found = {0};
-    if (glob(sb_text_string(&pattern), GLOB_NOSORT, NULL, &found) == 0)
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            sb_strings_add(&paths, sb_arena_strdup(arena, found.gl_pathv[i]), arena);
-    globfree(&found);
+    struct sb_strings paths = {0}, parts = sb_sysfs_split(pattern.data, "/", arena);
+    if (parts.count)
+        add_matches(&paths, *pattern.data == '/' ? "/" : "", parts.items, arena);
     sb_text_release(&pattern);
     sb_strings_sort(&paths);
     return paths;

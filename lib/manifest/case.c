@@ -75,6 +75,12 @@ const struct sb_key sb_case_keys[] = {
      .type = SB_KEY_OBJECT,
      AT(env),
      .help = "Added to the inherited environment, after LC_ALL=C."},
+    {.name = "pass_env",
+     .type = SB_KEY_TEXTS,
+     AT(pass_env),
+     .check = sb_check_variable_name,
+     .help = "Variables to take from the controller's environment, on remote hosts too. Their "
+             "values are never stored."},
     {.name = "requires",
      .type = SB_KEY_OBJECT,
      AT(requirements),
@@ -236,12 +242,25 @@ bool sb_case_read(struct sb_case *definition, const cJSON *node, struct sb_arena
     read_groups(definition, arena, faults);
     check_what_runs(definition, faults);
     check_performance(definition, arena, faults);
-    if (definition->workload_name &&
-        !(definition->workload = sb_workload_find(definition->workload_name, &error)))
-        sb_faults_add(faults, place_of(definition, "workload"), "%s", error.message);
+    if (definition->workload_name)
+        definition->workload = sb_workload_find(definition->workload_name, &error);
     return sb_matrix_read(&definition->matrix, definition->matrix_node, arena, faults) &&
-           (definition->matrix_node || !sb_json_get(node, "matrix")) &&
-           (definition->workload || !definition->workload_name);
+           (definition->matrix_node || !sb_json_get(node, "matrix"));
+}
+
+bool sb_case_check_workload(const struct sb_case *definition, struct sb_faults *faults)
+{
+    struct sb_error error;
+    if (!definition->workload_name || sb_workload_find(definition->workload_name, &error))
+        return true;
+    sb_faults_add(faults, place_of(definition, "workload"), "%s", error.message);
+    return false;
+}
+
+bool sb_check_variable_name(const char *name, struct sb_error *error)
+{
+    return (*name && !strpbrk(name, "= *")) ||
+           SB_FAIL(error, SB_ERROR_INPUT, "must be the name of one variable, without a value");
 }
 
 bool sb_case_is_in_profile(const struct sb_case *definition, const char *profile)

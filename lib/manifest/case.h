@@ -27,6 +27,7 @@ struct sb_case {
     int state; /* enum sb_case_state */
     const char *reason;
     const cJSON *command, *cwd, *env, *requirements, *soak;
+    struct sb_strings pass_env;
     const char *workload_name;
     const struct sb_workload *workload;
     const cJSON *params;
@@ -45,6 +46,12 @@ extern const struct sb_key sb_case_keys[], sb_requirement_keys[], sb_metadata_ke
  * resolved, which finds the remaining faults. */
 bool sb_case_read(struct sb_case *definition, const cJSON *node, struct sb_arena *arena,
                   struct sb_faults *faults);
+
+/* Whether this build has the case's workload, if it names one. */
+bool sb_case_check_workload(const struct sb_case *definition, struct sb_faults *faults);
+
+/* A `check` for an item of `pass_env`. */
+bool sb_check_variable_name(const char *name, struct sb_error *error);
 
 bool sb_case_is_in_profile(const struct sb_case *definition, const char *profile);
 

@@ -123,8 +123,8 @@ static void check_removals(const struct sb_key *keys, const cJSON *changes, cons
             sb_keys_report_unknown(keys, member, faults);
 }
 
-const cJSON *sb_catalog_apply(struct sb_catalog *catalog, const cJSON *item, struct sb_arena *arena,
-                              struct sb_faults *faults)
+const cJSON *sb_catalog_apply(struct sb_catalog *catalog, const cJSON *item, bool is_stored,
+                              struct sb_arena *arena, struct sb_faults *faults)
 {
     if (!cJSON_IsString(item) && !cJSON_IsObject(item)) {
         sb_faults_add(faults, item, "must be a catalog id or a case, got %s",
@@ -140,7 +140,7 @@ const cJSON *sb_catalog_apply(struct sb_catalog *catalog, const cJSON *item, str
     const struct sb_workload *workload =
         name ? sb_workload_find(name, &(struct sb_error){0}) : NULL;
     check_removals(sb_case_keys, item, base, faults);
-    if (workload)
+    if (workload && !is_stored)
         check_removals(workload->params, sb_json_get(item, "params"), sb_json_get(base, "params"),
                        faults);
     if (!sb_json_get(merged, "id"))

@@ -25,7 +25,7 @@ void sb_catalog_close(struct sb_catalog *catalog, struct sb_faults *faults);
 
 /* The definition that an item of a platform's `cases` stands for: a catalog id, a whole case, or a
  * `use` with its changes. NULL after a fault. */
-const cJSON *sb_catalog_apply(struct sb_catalog *catalog, const cJSON *item, struct sb_arena *arena,
-                              struct sb_faults *faults);
+const cJSON *sb_catalog_apply(struct sb_catalog *catalog, const cJSON *item, bool is_stored,
+                              struct sb_arena *arena, struct sb_faults *faults);
 
 #endif

@@ -56,9 +56,14 @@ static void add_invocation(cJSON *root, const struct sb_resolved *resolved)
     sb_json_add_strings(root, "command", &resolved->command);
     add_text(root, "workload", definition->workload_name);
     add_copy(root, "params", resolved->params);
+    if (resolved->workload_params)
+        sb_workload_add_traits(root, definition->workload, resolved->workload_params,
+                               resolved->params);
     add_copy(root, "soak", resolved->soak);
     sb_json_add_string(root, "cwd", resolved->cwd);
     sb_json_add_settings(root, "env", &resolved->env);
+    if (resolved->pass_env.count)
+        sb_json_add_strings(root, "pass_env", &resolved->pass_env);
     sb_json_add_number(root, "timeout_s", resolved->timeout_s);
     sb_json_add_number(root, "exit_grace_s", resolved->exit_grace_s);
     add_requirements(root, &resolved->requirements);

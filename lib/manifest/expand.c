@@ -53,7 +53,7 @@ static void check_variant(struct sb_expansion *expansion, const struct sb_varian
     struct sb_entry entry = {host, variant, 1, 1};
     struct sb_arena arena = {0};
     struct sb_resolved resolved;
-    sb_entry_resolve(&entry, &places, &resolved, &arena, expansion->faults);
+    sb_entry_reveal(&entry, &places, expansion->secrets, &resolved, &arena, expansion->faults);
 
     /* Combinations differ only in their paths, which resolving has checked. */
     bool has_contract = definition->artifacts || definition->metrics || definition->thresholds;
@@ -109,7 +109,8 @@ static void add_variants(struct sb_expansion *expansion, struct sb_platform *pla
         size_t before = faults->count;
         const char *id = expand_id(definition, i, expansion->arena, faults);
         struct sb_variant variant = {definition, i, id ? id : "case"};
-        check_variant(expansion, &variant, host);
+        if (!expansion->is_stored)
+            check_variant(expansion, &variant, host);
         if (id)
             *SB_ARENA_PUSH(expansion->arena, platform->variants, platform->variant_count) = variant;
         faulty += faults->count != before;
@@ -157,9 +158,11 @@ void sb_expand_platform(struct sb_expansion *expansion, struct sb_platform *plat
     SB_JSON_EACH (item, platform->cases) {
         if (sb_faults_are_full(faults) || expansion->case_count > SB_MAX_CASES)
             break;
-        const cJSON *node = sb_catalog_apply(expansion->catalog, item, arena, faults);
+        const cJSON *node =
+            sb_catalog_apply(expansion->catalog, item, expansion->is_stored, arena, faults);
         struct sb_case *definition = sb_arena_alloc(arena, 1, sizeof *definition);
         if (node && sb_case_read(definition, node, arena, faults) &&
+            (expansion->is_stored || sb_case_check_workload(definition, faults)) &&
             fits_limit(expansion, definition, host_count))
             add_variants(expansion, platform, definition, first);
     }
@@ -183,7 +186,8 @@ static void check_entry(struct sb_expansion *expansion, const struct sb_catalog_
         sb_faults_add(faults, node, "%s", error.message);
     if (!whole)
         sb_keys_read(sb_case_keys, node, &definition, &arena, faults);
-    else if (sb_case_read(&definition, node, &arena, faults))
+    else if (sb_case_read(&definition, node, &arena, faults) &&
+             sb_case_check_workload(&definition, faults))
         check_variant(expansion, &(struct sb_variant){&definition, 0, "case"}, &host);
     sb_arena_release(&arena);
 }

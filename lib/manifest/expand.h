@@ -4,12 +4,16 @@
 
 #include "manifest/catalog.h"
 #include "manifest/platform.h"
+#include "manifest/secrets.h"
 
-/* Set the first three, leave the rest zero. */
+/* Set the members above the gap, leave the rest zero. */
 struct sb_expansion {
     struct sb_catalog *catalog;
     struct sb_arena *arena;
     struct sb_faults *faults;
+    const struct sb_secrets *secrets;
+    bool is_stored; /* see sb_manifest_load_stored */
+
     double case_count; /* resolved cases so far, against SB_MAX_CASES */
     void *sound_contracts;
 };

@@ -45,10 +45,13 @@ static void check_host_names(struct sb_manifest *manifest)
     free(sorted);
 }
 
-static void read_platforms(struct sb_manifest *manifest, const char *folder)
+static void read_platforms(struct sb_manifest *manifest, const char *folder, bool is_stored)
 {
-    struct sb_expansion expansion = {
-        .catalog = &manifest->catalog, .arena = &manifest->arena, .faults = &manifest->faults};
+    struct sb_expansion expansion = {.catalog = &manifest->catalog,
+                                     .secrets = &manifest->secrets,
+                                     .arena = &manifest->arena,
+                                     .faults = &manifest->faults,
+                                     .is_stored = is_stored};
     struct sb_hosts *hosts = &manifest->hosts;
     const cJSON *platforms = sb_json_get(manifest->root, "platforms");
     SB_JSON_EACH (node, cJSON_IsObject(platforms) ? platforms : NULL) {
@@ -60,35 +63,49 @@ static void read_platforms(struct sb_manifest *manifest, const char *folder)
         sb_expand_platform(&expansion, platform, &hosts->items[first], hosts->count - first);
     }
     check_host_names(manifest);
-    sb_expand_check_catalog(&expansion);
+    if (!is_stored)
+        sb_expand_check_catalog(&expansion);
     manifest->case_count = manifest->faults.count ? 0 : (size_t)expansion.case_count;
     sb_expansion_release(&expansion);
 }
 
-static bool load(struct sb_manifest *manifest, const char *name, const struct sb_text *text)
+static bool load(struct sb_manifest *manifest, const char *name, const struct sb_text *text,
+                 bool is_stored)
 {
+    unsigned mark = sb_trouble_mark();
     *manifest = (struct sb_manifest){0};
     const char *folder = sb_manifest_read_sources(manifest, name, text)
                              ? find_folder(manifest, text ? NULL : name)
                              : NULL;
-    if (folder)
-        read_platforms(manifest, folder);
+    if (folder && name && !text)
+        manifest->path = sb_path_join(folder, basename(name), &manifest->arena);
+    if (folder) {
+        sb_manifest_hide_secrets(manifest);
+        read_platforms(manifest, folder, is_stored);
+    }
+    manifest->had_trouble = sb_trouble_mark() != mark;
     return !manifest->faults.count;
 }
 
 bool sb_manifest_load(struct sb_manifest *manifest, const char *path)
 {
-    return load(manifest, path, NULL);
+    return load(manifest, path, NULL, false);
+}
+
+bool sb_manifest_load_stored(struct sb_manifest *manifest, const char *path)
+{
+    return load(manifest, path, NULL, true);
 }
 
 bool sb_manifest_load_text(struct sb_manifest *manifest, const char *name,
                            const struct sb_text *text)
 {
-    return load(manifest, name, text);
+    return load(manifest, name, text, false);
 }
 
 void sb_manifest_release(struct sb_manifest *manifest)
 {
+    sb_secrets_release(&manifest->secrets);
     sb_faults_release(&manifest->faults);
     sb_arena_release(&manifest->arena);
     *manifest = (struct sb_manifest){0};

@@ -4,6 +4,7 @@
 
 #include "manifest/catalog.h"
 #include "manifest/platform.h"
+#include "manifest/secrets.h"
 
 enum {
     SB_MANIFEST_VERSION = 1,
@@ -13,11 +14,14 @@ enum {
 /* Zero is empty. All that is reached from it lives until sb_manifest_release. */
 struct sb_manifest {
     const char *name; /* as messages give it */
+    const char *path; /* absolute; NULL unless it is from a file */
     const cJSON *root;
     struct sb_catalog catalog;
     struct sb_hosts hosts; /* in the manifest's order, a platform's side by side */
     size_t case_count;     /* over all hosts, profiles and repetitions */
+    struct sb_secrets secrets;
     struct sb_faults faults;
+    bool had_trouble; /* then a fault may be the host's: see core/error.h */
     struct sb_arena arena;
 };
 
@@ -27,7 +31,11 @@ extern const struct sb_key sb_manifest_keys[];
  * at least one message. Release the manifest either way. */
 bool sb_manifest_load(struct sb_manifest *manifest, const char *path);
 
-/* The same for a text, whose folder is the current one. */
+/* The same for an archive's snapshot. Its cases are not held to this build's workloads and
+ * contracts, so a case with a `workload_name` may have no `workload`. */
+bool sb_manifest_load_stored(struct sb_manifest *manifest, const char *path);
+
+/* Like sb_manifest_load for a text, whose folder is the current one. */
 bool sb_manifest_load_text(struct sb_manifest *manifest, const char *name,
                            const struct sb_text *text);
 void sb_manifest_release(struct sb_manifest *manifest);

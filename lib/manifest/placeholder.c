@@ -61,14 +61,9 @@ static const char *look_up(struct sb_scope *scope, const cJSON *node, const char
     return "";
 }
 
-const char *sb_scope_expand(struct sb_scope *scope, const cJSON *node)
+static const char *expand(struct sb_scope *scope, const cJSON *node, const char *start)
 {
-    if (!cJSON_IsString(node)) {
-        sb_faults_add(scope->faults, node, "must be a string, got %s%s", sb_json_type_name(node),
-                      sb_json_scalar_text(node) ? "; put it in quotes" : "");
-        return "";
-    }
-    const char *start = node->valuestring, *copied = start;
+    const char *copied = start;
     struct sb_text text = {0};
     for (const char *at = start; (at = strchr(at, '{')) != NULL; at++) {
         bool escaped = at[1] == '{';
@@ -89,6 +84,25 @@ const char *sb_scope_expand(struct sb_scope *scope, const cJSON *node)
         return start;
     sb_text_puts(&text, copied);
     return sb_text_finish(&text, scope->arena);
+}
+
+const char *sb_scope_expand(struct sb_scope *scope, const cJSON *node)
+{
+    if (!cJSON_IsString(node)) {
+        sb_faults_add(scope->faults, node, "must be a string, got %s%s", sb_json_type_name(node),
+                      sb_json_scalar_text(node) ? "; put it in quotes" : "");
+        return "";
+    }
+    if (!scope->secrets)
+        return expand(scope, node, node->valuestring);
+    size_t count;
+    for (const struct sb_secret *secret = sb_secrets_in(scope->secrets, node->valuestring, &count);
+         count; count--, secret++) {
+        struct sb_revealed revealed = {secret,
+                                       secret->value ? expand(scope, node, secret->value) : NULL};
+        *SB_ARENA_PUSH(scope->arena, scope->revealed, scope->revealed_count) = revealed;
+    }
+    return expand(scope, node, sb_secrets_reveal(scope->secrets, node->valuestring, scope->arena));
 }
 
 static void expand_in_place(struct sb_scope *scope, cJSON *alias)

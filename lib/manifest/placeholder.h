@@ -4,6 +4,7 @@
 #define SB_MANIFEST_PLACEHOLDER_H
 
 #include "base/keys.h"
+#include "manifest/secrets.h"
 
 enum {
     SB_MAX_MATRIX_KEYS = 32,
@@ -13,10 +14,19 @@ enum {
 /* The placeholders that every case has. */
 extern const char *const sb_fixed_placeholders[SB_FIXED_PLACEHOLDERS];
 
-/* Set `arena` and `faults`, leave the rest zero. */
+/* A secret that was put back into a string. */
+struct sb_revealed {
+    const struct sb_secret *secret;
+    const char *value; /* expanded; NULL if it is not known */
+};
+
+/* Set `arena`, `faults` and perhaps `secrets`; leave the rest zero. */
 struct sb_scope {
     struct sb_arena *arena;
     struct sb_faults *faults;
+    const struct sb_secrets *secrets; /* to put back before expanding */
+    struct sb_revealed *revealed;
+    size_t revealed_count;
     size_t count;
     const char *names[SB_FIXED_PLACEHOLDERS + SB_MAX_MATRIX_KEYS];
     const char *values[SB_FIXED_PLACEHOLDERS + SB_MAX_MATRIX_KEYS];

@@ -38,7 +38,7 @@ struct sb_platform {
     int backend;                        /* enum sb_platform_backend */
     const char *repo_root, *build_root; /* absolute */
     const char *host;
-    struct sb_strings host_patterns, ssh_options, slurm_options;
+    struct sb_strings host_patterns, ssh_options, slurm_options, pass_env;
     double queue_timeout_s, host_timeout_s, reconnect_timeout_s;
     const char *remote_work_root, *simbench;
     bool deploy;

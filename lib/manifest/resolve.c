@@ -169,13 +169,37 @@ static void resolve_timeout(struct sb_resolved *resolved, double stated_s, struc
                       sb_format_duration(stated_s).text);
 }
 
+static void pass_variables(struct sb_resolved *resolved, const struct sb_strings *names,
+                           struct sb_scope *scope)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        const char *name = names->items[i];
+        if (sb_json_get(definition_of(resolved)->env, name) ||
+            sb_strings_contain(&resolved->pass_env, name))
+            continue;
+        sb_strings_add(&resolved->pass_env, name, scope->arena);
+        const char *value = scope->secrets ? sb_settings_get(&scope->secrets->passed, name) : NULL;
+        if (value)
+            sb_strings_add(&resolved->env, sb_arena_printf(scope->arena, "%s=%s", name, value),
+                           scope->arena);
+    }
+}
+
+static bool sets_variable(const struct sb_resolved *resolved, const char *name)
+{
+    return sb_json_get(definition_of(resolved)->env, name) ||
+           sb_strings_contain(&resolved->pass_env, name);
+}
+
 static void resolve_env(struct sb_resolved *resolved, struct sb_scope *scope)
 {
     const cJSON *env = definition_of(resolved)->env;
-    if (!sb_json_get(env, "LC_ALL"))
+    pass_variables(resolved, &resolved->entry->host->platform->pass_env, scope);
+    pass_variables(resolved, &definition_of(resolved)->pass_env, scope);
+    if (!sets_variable(resolved, "LC_ALL"))
         sb_strings_add(&resolved->env, "LC_ALL=C", scope->arena);
     /* Python holds back what it prints to a pipe, which would look like a stall. */
-    if (definition_of(resolved)->soak && !sb_json_get(env, "PYTHONUNBUFFERED"))
+    if (definition_of(resolved)->soak && !sets_variable(resolved, "PYTHONUNBUFFERED"))
         sb_strings_add(&resolved->env, "PYTHONUNBUFFERED=1", scope->arena);
     SB_JSON_EACH (member, env) {
         if (!*member->string || strchr(member->string, '='))
@@ -261,13 +285,14 @@ static void resolve_state(struct sb_resolved *resolved, struct sb_arena *arena)
     resolved->uses_gpu = resolved->uses_gpu || resolved->requirements.gpus > 0;
 }
 
-void sb_entry_resolve(const struct sb_entry *entry, const struct sb_places *places,
-                      struct sb_resolved *resolved, struct sb_arena *arena,
-                      struct sb_faults *faults)
+void sb_entry_reveal(const struct sb_entry *entry, const struct sb_places *places,
+                     const struct sb_secrets *secrets, struct sb_resolved *resolved,
+                     struct sb_arena *arena, struct sb_faults *faults)
 {
     const struct sb_case *definition = entry->variant->definition;
     struct sb_faults ignored = {0};
-    struct sb_scope scope = {.arena = arena, .faults = faults ? faults : &ignored};
+    struct sb_scope scope = {
+        .arena = arena, .faults = faults ? faults : &ignored, .secrets = secrets};
     *resolved = (struct sb_resolved){.entry = entry,
                                      .places = *places,
                                      .cwd = places->work,
@@ -286,5 +311,43 @@ void sb_entry_resolve(const struct sb_entry *entry, const struct sb_places *plac
     resolved->artifacts = resolve_paths(definition->artifacts, "path", places->work, &scope);
     resolved->metrics = resolve_paths(definition->metrics, "artifact", places->work, &scope);
     resolve_state(resolved, arena);
+    resolved->revealed = scope.revealed;
+    resolved->revealed_count = scope.revealed_count;
     sb_faults_release(&ignored);
+}
+
+void sb_entry_resolve(const struct sb_entry *entry, const struct sb_places *places,
+                      struct sb_resolved *resolved, struct sb_arena *arena,
+                      struct sb_faults *faults)
+{
+    sb_entry_reveal(entry, places, NULL, resolved, arena, faults);
+}
+
+/* A passed variable may be a count or a list of devices, which would hide figures. */
+static void mask_passed(const char *name, const char *value, struct sb_masks *masks)
+{
+    struct sb_arena arena = {0};
+    struct sb_secret_spans found =
+        sb_secrets_find(value, &(struct sb_secret_context){.name = name}, &arena);
+    for (size_t i = 0; i < found.count; i++)
+        sb_masks_add(masks, found.items[i]);
+    size_t length = strlen(value);
+    if (value[strspn(value, "0123456789.,:- ")] || (strspn(value, "0123456789") >= 8))
+        sb_masks_add(masks, (struct sb_span){value, length});
+    sb_arena_release(&arena);
+}
+
+void sb_resolved_add_masks(const struct sb_resolved *resolved, struct sb_masks *masks)
+{
+    for (size_t i = 0; i < resolved->revealed_count; i++) {
+        const char *value = resolved->revealed[i].value;
+        if (value)
+            sb_masks_add(masks, (struct sb_span){value, strlen(value)});
+    }
+    for (size_t i = 0; i < resolved->pass_env.count; i++) {
+        const char *name = resolved->pass_env.items[i];
+        const char *value = sb_settings_get(&resolved->env, name);
+        if (value)
+            mask_passed(name, value, masks);
+    }
 }

@@ -23,9 +23,10 @@ struct sb_resolved {
     const struct sb_entry *entry;
     struct sb_places places;
     enum sb_case_state state;
-    const char *reason;        /* NULL if ready */
-    struct sb_strings command; /* empty unless ready */
-    struct sb_strings env;     /* NAME=VALUE */
+    const char *reason;         /* NULL if ready */
+    struct sb_strings command;  /* empty unless ready */
+    struct sb_strings env;      /* NAME=VALUE */
+    struct sb_strings pass_env; /* the names that `env` does not replace */
     const char *cwd;
     double timeout_s, exit_grace_s;
     struct sb_requirements requirements;
@@ -33,12 +34,23 @@ struct sb_resolved {
     const void *workload_params; /* NULL without a workload, or after a fault in them */
     const cJSON *params, *soak, *artifacts, *metrics;
     struct sb_soak_options soak_options; /* in force if there is a `soak` */
+    struct sb_revealed *revealed;        /* by sb_entry_reveal */
+    size_t revealed_count;
 };
 
 /* `faults` may be NULL for a manifest that has loaded, since that resolves every case. */
 void sb_entry_resolve(const struct sb_entry *entry, const struct sb_places *places,
                       struct sb_resolved *resolved, struct sb_arena *arena,
                       struct sb_faults *faults);
+
+/* The same with the secrets that are known put back, and the passed variables in `env`. Nothing of
+ * the result may be shown or stored. */
+void sb_entry_reveal(const struct sb_entry *entry, const struct sb_places *places,
+                     const struct sb_secrets *secrets, struct sb_resolved *resolved,
+                     struct sb_arena *arena, struct sb_faults *faults);
+
+/* Adds the values that this put back or passed. */
+void sb_resolved_add_masks(const struct sb_resolved *resolved, struct sb_masks *masks);
 
 /* The resolved case with its whole contract, as case.json starts. The caller deletes it. */
 cJSON *sb_resolved_describe(const struct sb_resolved *resolved);

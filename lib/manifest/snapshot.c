@@ -41,6 +41,7 @@ static cJSON *build(const struct sb_manifest *manifest, struct sb_error *error)
             return NULL;
         }
     }
+    sb_secrets_describe(&manifest->secrets, root);
     return root;
 }
 

@@ -3,7 +3,7 @@
 #define SB_REPORT_COMPARISON_H
 
 #include "base/ratio.h"
-#include "report/evidence.h"
+#include "evidence/evidence.h"
 
 /* Worst first. */
 enum sb_comparison_verdict {

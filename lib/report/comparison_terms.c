@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/rules.h"
 #include "base/units.h"
-#include "report/params.h"
 
 #define METRIC_TERM "metric "
 #define UNSET "not set"
@@ -13,6 +13,7 @@
 struct sb_term {
     const char *name, *value;
     bool bars;
+    bool is_default; /* of a parameter, which the other side's build may not have had */
     double tolerance;
 };
 
@@ -138,7 +139,7 @@ static struct sb_term *add_term(struct sb_case_terms *terms, const char *name, c
                                 bool bars, struct sb_arena *arena)
 {
     struct sb_term *term = SB_ARENA_PUSH(arena, terms->items, terms->count);
-    *term = (struct sb_term){name, sb_arena_strdup(arena, value ? value : UNSET), bars, NAN};
+    *term = (struct sb_term){name, sb_arena_strdup(arena, value ? value : UNSET), bars, false, NAN};
     return term;
 }
 
@@ -151,28 +152,52 @@ static const char *show_json(const cJSON *node, struct sb_arena *arena)
     return sb_text_finish(&text, arena);
 }
 
-static void add_invocation(struct sb_case_terms *terms, const struct sb_resolved *resolved,
+static const char *replace(const char *text, const char *part, const char *by,
+                           struct sb_arena *arena)
+{
+    struct sb_text result = {0};
+    for (const char *at; *part == '/' && (at = strstr(text, part)) != NULL;
+         text = at + strlen(part))
+        sb_text_printf(&result, "%.*s%s", (int)(at - text), text, by);
+    sb_text_puts(&result, text);
+    return sb_text_finish(&result, arena);
+}
+
+/* The folders of its own that each case gets are no difference, nor is where simbench lies. */
+static const char *generalise(const struct sb_record *record, const char *text,
+                              struct sb_arena *arena)
+{
+    struct sb_places places = sb_record_places(record);
+    text = replace(replace(text, places.work, "{work}", arena), places.scratch, "{scratch}", arena);
+    return replace(text, places.simbench, "{simbench}", arena);
+}
+
+static void add_invocation(struct sb_case_terms *terms, const struct sb_record *record,
                            struct sb_arena *arena)
 {
     struct sb_text text = {0};
-    for (size_t i = 0; i < resolved->command.count && terms->is_command; i++) {
+    SB_JSON_EACH (word, terms->is_command ? sb_json_get(record->root, "command") : NULL) {
         sb_text_separate(&text, " ");
-        sb_text_add_shell_word(&text, resolved->command.items[i]);
+        if (cJSON_IsString(word))
+            sb_text_add_shell_word(&text, generalise(record, word->valuestring, arena));
     }
     add_term(terms, "command", terms->is_command ? sb_text_string(&text) : NULL, false, arena);
     sb_text_release(&text);
-    add_term(terms, "cwd", resolved->cwd, false, arena);
-    for (size_t i = 0; i < resolved->env.count; i++) {
-        const char *setting = resolved->env.items[i];
-        int length = (int)strcspn(setting, "=");
-        add_term(terms, sb_arena_printf(arena, "environment %.*s", length, setting),
-                 setting + length + 1, false, arena);
-        if (sb_string_starts_with(setting, "CUDA_VISIBLE_DEVICES="))
-            terms->gpus_wanted = setting + length + 1;
+    add_term(terms, "cwd", generalise(record, sb_json_get_text(record->root, "cwd"), arena), false,
+             arena);
+    const cJSON *env = sb_json_get(record->root, "env");
+    SB_JSON_EACH (variable, cJSON_IsObject(env) ? env : NULL) {
+        const char *value = cJSON_IsString(variable) ? variable->valuestring : "";
+        value = add_term(terms, sb_arena_printf(arena, "environment %s", variable->string),
+                         generalise(record, value, arena), false, arena)
+                    ->value;
+        if (strcmp(variable->string, "CUDA_VISIBLE_DEVICES") == 0)
+            terms->gpus_wanted = value;
     }
+    add_term(terms, "pass_env", show_json(sb_json_get(record->root, "pass_env"), arena), false,
+             arena);
 }
 
-/* From the record, since another release may describe a built-in workload otherwise. */
 static void add_stored(struct sb_case_terms *terms, const cJSON *record, struct sb_arena *arena)
 {
     const cJSON *metadata = sb_json_get(record, "performance_metadata");
@@ -182,6 +207,7 @@ static void add_stored(struct sb_case_terms *terms, const cJSON *record, struct 
     add_term(terms, "direction", sb_json_get_string(metadata, "direction"), true, arena);
     add_term(terms, "units", sb_json_get_string(metadata, "units"), true, arena);
     add_term(terms, "result_scope", sb_json_get_string(record, "result_scope"), true, arena);
+    add_term(terms, "rules", sb_format_number(sb_rules_of(record)).text, false, arena);
     add_term(terms, "soak", show_json(sb_json_get(record, "soak"), arena), false, arena);
     SB_JSON_EACH (metric, sb_json_get(record, "metrics")) {
         const char *name =
@@ -191,7 +217,7 @@ static void add_stored(struct sb_case_terms *terms, const cJSON *record, struct 
     }
 }
 
-/* The inventory does not say which drive `storage` read, but its sidecar does. That is the first
+/* The inventory does not say which drive a workload read, but its sidecar does. That is the first
  * artifact with fields. */
 static void add_drive(struct sb_case_terms *terms, const struct sb_record *record,
                       struct sb_arena *arena)
@@ -228,20 +254,21 @@ static void sort_terms(struct sb_case_terms *terms)
 bool sb_case_terms_read(struct sb_case_terms *terms, const struct sb_case_evidence *result,
                         struct sb_arena *arena, struct sb_error *error)
 {
-    const struct sb_entry *entry = result->trials->entry;
-    const struct sb_platform *platform = entry->host->platform;
-    const struct sb_workload *workload = result->definition->workload;
-    /* The folders of its own that each case gets are no difference. */
-    struct sb_places places = {platform->repo_root, platform->build_root, "{work}", "{scratch}",
-                               "{simbench}"};
-    struct sb_resolved resolved;
-    sb_entry_resolve(entry, &places, &resolved, arena, NULL);
+    const struct sb_archive *archive = result->host->evidence->archive;
+    const struct sb_stored_workload *workload = result->workload;
+    struct sb_record record;
     *terms = (struct sb_case_terms){.is_command = !workload};
     add_term(terms, "workload", workload ? workload->name : "a command", true, arena);
-    for (const struct sb_param *param = sb_params_read(entry, arena); param->name; param++)
+    for (size_t i = 0; workload && i < workload->param_count; i++) {
+        const struct sb_stored_param *param = &workload->params[i];
         add_term(terms, sb_arena_printf(arena, "parameter %s", param->name), param->value, true,
-                 arena);
-    add_invocation(terms, &resolved, arena);
+                 arena)
+            ->is_default = param->is_default;
+    }
+    bool ok = sb_evidence_record(&record, archive, result->trials->entry, error);
+    if (ok)
+        add_invocation(terms, &record, arena);
+    sb_record_release(&record);
     sort_terms(terms);
     struct sb_text invocation = {0};
     for (size_t i = 0; i < terms->count; i++)
@@ -251,12 +278,11 @@ bool sb_case_terms_read(struct sb_case_terms *terms, const struct sb_case_eviden
     const struct sb_trial *trial = result->trials, *last = trial + result->trial_count - 1;
     while (trial < last && !sb_statuses[trial->status].has_metrics)
         trial++;
-    struct sb_record record;
-    bool ok = sb_record_read(&record, result->host->evidence->archive, trial->entry, error);
+    ok = ok && sb_evidence_record(&record, archive, trial->entry, error);
     if (ok)
         add_stored(terms, record.root, arena);
-    if (ok && sb_statuses[trial->status].has_metrics && workload &&
-        strcmp(workload->name, "storage") == 0)
+    if (ok && sb_statuses[trial->status].has_metrics &&
+        sb_workload_has(workload, SB_TRAIT_READS_DRIVE))
         add_drive(terms, &record, arena);
     sb_record_release(&record);
     sort_terms(terms);
@@ -285,6 +311,7 @@ void sb_case_terms_compare(struct sb_change_log *log, const char *case_id,
         const char *after = order >= 0 ? terms[1].items[j++].value : UNSET;
         /* A metric that only one side has is a row, or a change, of its own. */
         if (order == 0 || !sb_string_starts_with(term->name, METRIC_TERM))
-            note(log, case_id, term->name, before, after, term->bars ? bar : NULL);
+            note(log, case_id, term->name, before, after,
+                 term->bars && (order == 0 || !term->is_default) ? bar : NULL);
     }
 }

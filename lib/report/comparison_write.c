@@ -199,7 +199,7 @@ static struct digest digest_of(const struct sb_comparison *comparison, bool all)
 
 static void add_printable(struct sb_text *text, const char *line)
 {
-    sb_text_add_printable(text, line, strlen(line));
+    sb_text_add_line(text, line, strlen(line));
 }
 
 /* Adds an empty line and the title, then each line between `before` and a newline. */

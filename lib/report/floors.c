@@ -20,12 +20,12 @@ void sb_floors_apply(struct sb_floors *floors, struct sb_peer_group *group, stru
     const struct sb_peer *peer = group->peers;
     group->floor = NAN;
     /* A size or a part load may rightly lower a figure. */
-    if (!peer->figure->device_name || *peer->result->params)
+    if (!peer->figure->device_name || peer->result->has_changed_params)
         return;
     SB_JSON_EACH (set, floors_of(floors, group->model)) {
         double value = sb_json_get_number(sb_json_get(set, "values"), group->coordinate);
         if (isnan(value) || strcmp(sb_json_get_text(set, "metric"), group->metric) != 0 ||
-            strcmp(sb_json_get_text(set, "workload"), peer->result->definition->workload_name) != 0)
+            strcmp(sb_json_get_text(set, "workload"), peer->result->workload->name) != 0)
             continue;
         group->floor = value;
         group->floor_basis = sb_arena_strdup(arena, sb_json_get_text(set, "basis"));

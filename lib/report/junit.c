@@ -132,11 +132,12 @@ static void add_findings(struct suite *suite, const struct sb_report *report,
     static const char *const types[] = {"OUTLIER", "BELOW_FLOOR", "GAP"};
     for (size_t i = 0; i < report->failure_count; i++) {
         const struct sb_failure *failure = &report->failures[i];
-        const char *status = sb_statuses[failure->status].name;
+        const char *status = sb_failure_name(failure);
         if (!failure->result)
-            add_test(suite, (struct test){sb_arena_printf(arena, "%s.campaign", failure->host),
-                                          sb_arena_printf(arena, "%s %s", failure->subject, status),
-                                          ERROR, status, failure->reason, 0});
+            add_test(suite,
+                     (struct test){sb_arena_printf(arena, "%s.campaign", failure->host),
+                                   sb_arena_printf(arena, "%s %s", failure->subject, status),
+                                   failure->finding ? FAILURE : ERROR, status, failure->reason, 0});
     }
     for (size_t i = 0; i < report->anomaly_count; i++) {
         const struct sb_peer *peer = report->anomalies[i].peer;

@@ -160,13 +160,14 @@ static void tell_apart(struct merge *merge,
 static int by_time(const void *a, const void *b)
 {
     const struct candidate *left = a, *right = b;
-    int order = strcmp(left->result->finished_at, right->result->finished_at);
+    int order = strcmp(left->result->ran_at, right->result->ran_at);
     return order ? order : (left->order > right->order) - (left->order < right->order);
 }
 
 static bool has_failed(const struct candidate *candidate)
 {
-    return sb_statuses[candidate->result->worst->status].class == SB_CLASS_FAILED;
+    return sb_statuses[candidate->result->worst->status].class == SB_CLASS_FAILED ||
+           candidate->result->lost;
 }
 
 /* A skip, a stop or a host that was not reached tells nothing of how the case fares there. */
@@ -190,12 +191,14 @@ static const struct candidate *choose(const struct candidate *last_run,
 static void note_replaced(struct sb_report *report, const struct sb_report_host *host,
                           const struct sb_case_evidence *older, bool changed)
 {
-    *SB_ARENA_PUSH(&report->arena, report->replaced, report->replaced_count) = (struct sb_failure){
-        host->label, older->id, older->worst->status,
-        sb_arena_printf(&report->arena, "in %s: %s%s",
-                        older->host->evidence->archive->request.run_id, older->worst->reason,
-                        changed ? "; the case has changed since" : ""),
-        older};
+    struct sb_failure failure = {host->label,          older->id, older->worst->status,
+                                 older->worst->reason, older,     NULL};
+    if (sb_statuses[failure.status].class != SB_CLASS_FAILED)
+        failure = sb_failure_of_host(host->label, older, &report->arena);
+    failure.reason = sb_arena_printf(&report->arena, "in %s: %s%s",
+                                     older->host->evidence->archive->request.run_id, failure.reason,
+                                     changed ? "; the case has changed since" : "");
+    *SB_ARENA_PUSH(&report->arena, report->replaced, report->replaced_count) = failure;
 }
 
 static void admit(struct sb_report *report, struct place *place, const struct candidate *newer)

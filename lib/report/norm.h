@@ -2,7 +2,7 @@
 #ifndef SB_REPORT_NORM_H
 #define SB_REPORT_NORM_H
 
-#include "report/evidence.h"
+#include "evidence/evidence.h"
 
 #define SB_NORM_GREATEST_FACTOR 2.0
 

@@ -75,7 +75,7 @@ static bool is_matrix_over_gpus(const struct sb_case *definition)
     SB_JSON_EACH (variable, definition->env)
         if (variable != visible && varies(variable))
             return false;
-    return definition->workload &&
+    return definition->workload_name &&
            (varies(visible) || varies(sb_json_get(definition->params, "device")));
 }
 
@@ -112,7 +112,7 @@ static void add_peer(struct grouping *grouping, struct sb_peer peer)
     const struct sb_case *definition = peer.result->definition;
     const struct sb_figure *figure = peer.figure;
     struct sb_peer_group like = {
-        .model = definition->workload ? peer.host->cpu_model : peer.host->model,
+        .model = peer.result->workload ? peer.host->cpu_model : peer.host->model,
         .case_id = peer.result->id,
         .metric = figure->metric,
         .unit = figure->unit,
@@ -154,11 +154,10 @@ static struct sb_norm norm_of(const struct sb_peer_group *group, double threshol
 }
 
 /* The groups of one sweep follow each other by size. */
-static bool are_one_latency_sweep(const struct sb_peer_group *a, const struct sb_peer_group *b)
+static bool are_one_stepped_sweep(const struct sb_peer_group *a, const struct sb_peer_group *b)
 {
-    const char *workload = a->peers->result->definition->workload_name;
-    return workload && strcmp(workload, "latency") == 0 && a->peers->result == b->peers->result &&
-           strcmp(a->model, b->model) == 0;
+    return sb_workload_has(a->peers->result->workload, SB_TRAIT_STEPPED) &&
+           a->peers->result == b->peers->result && strcmp(a->model, b->model) == 0;
 }
 
 /* Where a cache runs out, latency steps up a little sooner or later in each process. So what is
@@ -167,7 +166,7 @@ static struct sb_norm widen(const struct sb_report *report, const struct sb_norm
 {
     struct sb_norm norm = norms[at];
     for (size_t i = at ? at - 1 : 0; i <= at + 1 && i < report->group_count; i++) {
-        if (!are_one_latency_sweep(&report->groups[at], &report->groups[i]))
+        if (!are_one_stepped_sweep(&report->groups[at], &report->groups[i]))
             continue;
         norm.low = fmin(norm.low, norms[i].low);
         norm.high = fmax(norm.high, norms[i].high);

@@ -1,9 +1,9 @@
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/units.h"
 #include "contract/dictionary.h"
+#include "core/clock.h"
 #include "report/formats.h"
 
 struct writer {
@@ -44,12 +44,6 @@ static void end_sample(struct writer *writer, double value)
     sb_text_release(&writer->labels);
 }
 
-static double unix_time_s(const char *timestamp)
-{
-    struct tm parts = {0};
-    return strptime(timestamp, "%Y-%m-%dT%H:%M:%S", &parts) ? (double)timegm(&parts) : NAN;
-}
-
 /* Archives from several machines may agree in every label, and a series must not repeat. */
 static void write_archives(struct writer *writer, const struct sb_report *report)
 {
@@ -77,12 +71,17 @@ static void write_campaign(struct writer *writer, const struct sb_report *report
     end_sample(writer, report->tally.status == SB_CAMPAIGN_PASSED);
 
     start_family(writer, "simbench_campaign_finished_timestamp_seconds", "When it ended.");
-    end_sample(writer, unix_time_s(report->archives[report->archive_count - 1]->finished_at));
+    end_sample(writer, sb_clock_parse(report->archives[report->archive_count - 1]->finished_at));
 
     start_family(writer, "simbench_campaign_cases", "How many of its cases have each status.");
     for (int i = 0; i < SB_STATUS_COUNT; i++) {
         add_label(writer, "status", sb_statuses[i].name);
         end_sample(writer, (double)report->tally.counts[i]);
+    }
+
+    if (report->tally.attempts) {
+        start_family(writer, "simbench_campaign_attempts", "How many earlier tries it has kept.");
+        end_sample(writer, (double)report->tally.attempts);
     }
 
     start_family(writer, "simbench_campaign_anomalies", "How many anomalies it has.");

@@ -15,7 +15,7 @@ enum {
 static void print_line(const char *line, FILE *stream)
 {
     struct sb_text text = {0};
-    sb_text_add_printable(&text, line, strlen(line));
+    sb_text_add_line(&text, line, strlen(line));
     fprintf(stream, "%s\n", sb_text_string(&text));
     sb_text_release(&text);
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/rules.h"
 #include "report/merge.h"
 #include "report/oddities.h"
 #include "report/peers.h"
@@ -81,6 +82,47 @@ bool sb_trial_is_bad(const struct sb_trial *trial)
                                      : class != SB_CLASS_RECORDED;
 }
 
+const char *sb_failure_name(const struct sb_failure *failure)
+{
+    return failure->finding ? failure->finding : sb_statuses[failure->status].name;
+}
+
+static const char *name_trial(const struct sb_case_evidence *result, const struct sb_trial *trial,
+                              struct sb_arena *arena)
+{
+    return result->trial_count == 1 ? result->id
+                                    : sb_arena_printf(arena, "%s (repetition %" PRId64 ")",
+                                                      result->id, trial->entry->repetition);
+}
+
+struct sb_failure sb_failure_of_host(const char *host, const struct sb_case_evidence *result,
+                                     struct sb_arena *arena)
+{
+    const struct sb_attempts *attempts = &result->lost->attempts;
+    const struct sb_attempt *attempt = sb_attempts_finding(attempts);
+    return (struct sb_failure){.host = host,
+                               .subject = name_trial(result, result->lost, arena),
+                               .status = SB_FAIL_TRANSPORT,
+                               .reason = sb_attempt_describe(attempts, attempt, arena),
+                               .finding = sb_causes[attempt->cause].finding};
+}
+
+static void count_attempts(struct sb_report *report, const char *host,
+                           const struct sb_case_evidence *result, const struct sb_trial *trial)
+{
+    struct sb_arena *arena = &report->arena;
+    const struct sb_attempts *attempts = &trial->attempts;
+    report->tally.attempts += attempts->count;
+    report->tally.host_findings += sb_attempts_finding(attempts) != NULL;
+    for (size_t i = 0; i < attempts->count; i++) {
+        struct sb_earlier_try earlier = {
+            host, name_trial(result, trial, arena),
+            sb_attempt_describe(attempts, &attempts->items[i], arena),
+            sb_attempt_folder(sb_case_folder(".", trial->entry, arena), i + 1, arena)};
+        *SB_ARENA_PUSH(arena, report->tries, report->try_count) = earlier;
+    }
+}
+
 static void count_host(struct sb_report *report, const struct sb_report_host *host)
 {
     const struct sb_host_evidence *newest = host->newest;
@@ -90,9 +132,10 @@ static void count_host(struct sb_report *report, const struct sb_report_host *ho
     tally->failed_transports += newest->status == SB_FAIL_TRANSPORT;
     tally->pending_preflights += newest->status == SB_NOT_RUN;
     if (newest->status != SB_RECORDED)
-        add_failure(report, (struct sb_failure){
-                                host->label, "(host)", newest->status,
-                                *newest->reason ? newest->reason : "it was not reached", NULL});
+        add_failure(report,
+                    (struct sb_failure){host->label, "(host)", newest->status,
+                                        *newest->reason ? newest->reason : "it was not reached",
+                                        NULL, NULL});
     for (size_t i = 0; i < host->case_count; i++) {
         const struct sb_case_evidence *result = host->cases[i];
         enum sb_status status = result->worst->status;
@@ -101,14 +144,18 @@ static void count_host(struct sb_report *report, const struct sb_report_host *ho
             tally->counts[trial->status]++;
             tally->required_skips +=
                 sb_statuses[trial->status].class == SB_CLASS_SKIPPED && sb_trial_is_bad(trial);
+            count_attempts(report, host->label, result, trial);
         }
+        if (result->lost)
+            add_failure(report, sb_failure_of_host(host->label, result, &report->arena));
         if (!sb_trial_is_bad(result->worst) || (result->host == newest && status == newest->status))
             continue;
         if (status == SB_NOT_RUN)
             not_run++;
         else
-            add_failure(report, (struct sb_failure){host->label, result->id, status,
-                                                    reason_of(result, &report->arena), result});
+            add_failure(report,
+                        (struct sb_failure){host->label, result->id, status,
+                                            reason_of(result, &report->arena), result, NULL});
     }
     if (not_run)
         add_failure(report,
@@ -117,7 +164,7 @@ static void count_host(struct sb_report *report, const struct sb_report_host *ho
                                                         "the campaign stopped before the end of "
                                                         "%zu of its cases",
                                                         not_run),
-                                        NULL});
+                                        NULL, NULL});
 }
 
 static bool is_inventory(const struct sb_evidence *archive)
@@ -138,9 +185,9 @@ static void note_if_skipped_all(struct sb_report *report, const char *name,
                                 const struct sb_tally *tally)
 {
     if (skipped_all(tally))
-        add_failure(report,
-                    (struct sb_failure){name, "(campaign)", SB_SKIP_PRECONDITION,
-                                        "nothing was recorded: every case was skipped", NULL});
+        add_failure(report, (struct sb_failure){name, "(campaign)", SB_SKIP_PRECONDITION,
+                                                "nothing was recorded: every case was skipped",
+                                                NULL, NULL});
 }
 
 static void judge(struct sb_report *report)
@@ -211,7 +258,7 @@ static void add_caveat(struct sb_report *report, const char *what, size_t count,
 static void list_caveats(struct sb_report *report)
 {
     size_t filtered = 0, dirty = 0, warned = 0, cases = 0, alone = 0, unsteady = 0, figures = 0;
-    size_t results = 0;
+    size_t results = 0, retried = 0, not_judged = 0;
     for (size_t i = 0; i < report->archive_count; i++)
         filtered += sb_selection_is_filtered(&report->archives[i]->archive->request.selection);
     for (size_t i = 0; i < report->host_count; i++) {
@@ -219,8 +266,11 @@ static void list_caveats(struct sb_report *report)
         results += host->case_count;
         dirty += *host->newest->machine.commit && !host->newest->machine.clean;
         for (size_t j = 0; j < host->case_count; j++)
-            for (size_t k = 0; k < host->cases[j]->trial_count; k++, cases++)
+            for (size_t k = 0; k < host->cases[j]->trial_count; k++, cases++) {
                 warned += host->cases[j]->trials[k].warnings.count > 0;
+                retried += host->cases[j]->trials[k].attempts.count > 0;
+                not_judged += host->cases[j]->trials[k].rules != SB_RULES;
+            }
     }
     for (size_t i = 0; i < report->group_count; i++) {
         const struct sb_peer_group *group = &report->groups[i];
@@ -234,6 +284,9 @@ static void list_caveats(struct sb_report *report)
     add_caveat(report, "Hosts whose checkout was not clean", dirty, report->host_count);
     add_caveat(report, "Cases that were changed before they ran again", report->redefined_count,
                results);
+    add_caveat(report, "Cases with an earlier, unfinished try", retried, cases);
+    add_caveat(report, "Cases whose verdicts other rules gave, and stand as recorded", not_judged,
+               cases);
     add_caveat(report, "Cases with warnings", warned, cases);
     add_caveat(report, "Figures that were far worse in some repetitions", unsteady, figures);
     add_caveat(report, "Figures with no peer and no floor to be judged by", alone, figures);

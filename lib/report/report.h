@@ -31,6 +31,20 @@ struct sb_failure {
     enum sb_status status;
     const char *reason;
     const struct sb_case_evidence *result; /* or NULL; its `worst` is the trial that is meant */
+    const char *finding; /* set for a try that its host lost, to be shown in place of the status */
+};
+
+/* The status's name, or the finding. */
+const char *sb_failure_name(const struct sb_failure *failure);
+
+/* The finding against its host in a case that is `lost`. */
+struct sb_failure sb_failure_of_host(const char *host, const struct sb_case_evidence *result,
+                                     struct sb_arena *arena);
+
+/* An unfinished try of a case, before the one that counts. */
+struct sb_earlier_try {
+    const char *host, *subject, *account;
+    const char *folder; /* in its archive */
 };
 
 /* One host's or one GPU's figure among its peers. */
@@ -114,6 +128,8 @@ struct sb_report {
     size_t failure_count;
     struct sb_failure *replaced; /* failures that `latest` set aside for a newer result */
     size_t replaced_count;
+    struct sb_earlier_try *tries;
+    size_t try_count;
     size_t redefined_count; /* results of any status that a run of a changed case replaced */
     struct sb_peer_group *groups;
     size_t group_count;

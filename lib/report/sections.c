@@ -54,8 +54,18 @@ static void add_failures(struct builder *builder, const char *title,
     static const char *const headings[] = {"Host", "Case", "Status", "Reason"};
     START(builder, title, headings);
     for (size_t i = 0; i < count; i++)
-        ROW(builder, failures[i].host, failures[i].subject, sb_statuses[failures[i].status].name,
+        ROW(builder, failures[i].host, failures[i].subject, sb_failure_name(&failures[i]),
             failures[i].reason);
+}
+
+static void add_tries(struct builder *builder)
+{
+    static const char *const headings[] = {"Host", "Case", "How it ended", "Kept in"};
+    START(builder, "Earlier attempts", headings);
+    for (size_t i = 0; i < builder->report->try_count; i++) {
+        const struct sb_earlier_try *earlier = &builder->report->tries[i];
+        ROW(builder, earlier->host, earlier->subject, earlier->account, earlier->folder);
+    }
 }
 
 static void add_anomalies(struct builder *builder)
@@ -264,6 +274,7 @@ struct sb_sections sb_report_sections(const struct sb_report *report, struct sb_
     add_oddities(&builder);
     add_failures(&builder, "Failures that a newer result replaced", report->replaced,
                  report->replaced_count);
+    add_tries(&builder);
     START(&builder, "Warnings", warnings);
     for (size_t i = 0; i < report->host_count; i++)
         add_warnings(&builder, &report->hosts[i]);

@@ -3,7 +3,7 @@
 #ifndef SB_REPORT_SUPPORT_LIST_H
 #define SB_REPORT_SUPPORT_LIST_H
 
-#include "report/evidence.h"
+#include "evidence/evidence.h"
 
 enum {
     SB_SUPPORT_LIST_VERSION = 1,

@@ -121,7 +121,7 @@ static bool add_case(cJSON *node, const struct sb_case_evidence *evidence, struc
     const struct sb_entry *entry = evidence->trials[0].entry;
     struct sb_sha256 digest;
     struct sb_record record;
-    bool ok = sb_record_read(&record, evidence->host->evidence->archive, entry, error) &&
+    bool ok = sb_evidence_record(&record, evidence->host->evidence->archive, entry, error) &&
               sb_support_definition_digest(entry->host->platform, entry->variant, &digest, error);
     if (ok) {
         sb_json_add_string(node, "id", evidence->id);

@@ -3,7 +3,7 @@
 #define SB_REPORT_SUPPORT_SUMMARY_H
 
 #include "base/sha256.h"
-#include "report/evidence.h"
+#include "evidence/evidence.h"
 
 /* Adds the entry's members to the object `entry`. */
 bool sb_support_summarise(const struct sb_evidence *evidence, cJSON *entry, struct sb_error *error);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/file.h"
+
 /* No process enters or leaves the tree of a subreaper, so each is placed only once. */
 enum kinship {
     UNPLACED,
@@ -66,7 +68,7 @@ static void list_processes(struct sb_census *census)
     struct sb_census_entry *entries = sb_memory_resize(NULL, capacity, sizeof *entries);
     bool sorted = true;
     rewinddir(census->proc);
-    for (struct dirent *entry; (entry = readdir(census->proc)) != NULL;) {
+    for (struct dirent *entry; (entry = sb_folder_next(census->proc)) != NULL;) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (pid <= 0)
             continue;

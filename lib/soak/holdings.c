@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/file.h"
 
 /* Walking the pages of this much memory costs as much as visiting one more process. */
 #define BYTES_PER_UNIT_OF_WORK 7e6
@@ -27,7 +27,12 @@ struct place {
 static DIR *open_folder(const struct sb_census *census, const char *path)
 {
     int fd = openat(dirfd(census->proc), path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return fd < 0 ? NULL : fdopendir(fd);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder)
+        sb_trouble_note("cannot read /proc");
+    if (!folder && fd >= 0)
+        close(fd);
+    return folder;
 }
 
 /* A process whose first thread has ended shows what it holds only under another thread. */
@@ -69,7 +74,9 @@ static void read_page(const struct sb_census *census, const struct sb_tree_membe
                       const char *name, struct page *page)
 {
     int fd = openat(dirfd(census->proc), place_of(census, member, name).path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? 0 : read(fd, page->text, sizeof page->text - 1);
+    ssize_t length = fd < 0 ? -1 : read(fd, page->text, sizeof page->text - 1);
+    if (length < 0)
+        sb_trouble_note("cannot read /proc");
     page->text[length > 0 ? length : 0] = '\0';
     if (fd >= 0)
         close(fd);
@@ -166,7 +173,7 @@ static double list_descriptors(const struct sb_census *census, const struct sb_t
     if (!folder)
         return NAN;
     double count = 0;
-    for (struct dirent *entry; (entry = readdir(folder)) != NULL;) {
+    for (struct dirent *entry; (entry = sb_folder_next(folder)) != NULL;) {
         char target[16] = "";
         if (*entry->d_name == '.')
             continue;

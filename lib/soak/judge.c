@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/rules.h"
 #include "soak/resource.h"
 
 static const struct {
@@ -215,6 +216,7 @@ cJSON *sb_soak_judge(struct sb_soak_trial *trial, const struct sb_soak_samples *
 
     cJSON *root = sb_json_object();
     sb_json_add_integer(root, "schema_version", SB_SOAK_VERSION);
+    sb_json_add_integer(root, "rules", SB_RULES);
     add_conclusion(root, trial);
     sb_json_add_number(root, "duration_s", trial->duration_s);
     sb_json_add_integer(root, "samples", (int64_t)samples->row_count);

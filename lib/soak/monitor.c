@@ -142,7 +142,7 @@ bool sb_monitor_finish(struct sb_monitor *monitor, const struct sb_process_resul
     sb_sampler_finish(&monitor->sampler, sb_json_add_array(observed, "sampler_faults"));
     /* The clean-up after a lost keeper spares no child of ours. */
     sb_gpu_watch_finish(&monitor->gpus, result->end == SB_PROCESS_LOST, observed);
-    return fetch_summary(monitor, observed, error);
+    return sb_sampler_check(&monitor->sampler, error) && fetch_summary(monitor, observed, error);
 }
 
 void sb_monitor_release(struct sb_monitor *monitor)

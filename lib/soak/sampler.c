@@ -20,6 +20,7 @@
 #define LEAST_SPARE 0.25
 #define FLUSH_EVERY_S 5.0
 #define FINISH_TIMEOUT_S 10.0
+#define MOST_UNSOUND_SAMPLES 3
 /* How far each sample moves within its interval. At fixed times, a program whose own period is
  * near the interval would show a slow beat that looks like a trend. */
 #define SWEEP_STEP 0.137
@@ -43,6 +44,7 @@ struct sampling {
     double accounted_cpu_s;
     off_t whole_bytes; /* of the file */
     double flushed_at_s;
+    unsigned unsound_count; /* of the latest samples, in a row */
 };
 
 static double elapsed_s(const struct sb_sampler *sampler)
@@ -135,27 +137,36 @@ static void write_row(struct sampling *sampling, const struct sb_sample *sample)
     if (sb_file_write_all(sampler->file, row.data, row.length)) {
         sampling->whole_bytes += (off_t)row.length;
     } else {
-        sampler->desk->write_errno = errno;
+        sampler->desk->lost_errno = errno;
         if (ftruncate(sampler->file, sampling->whole_bytes) != 0)
             _exit(1);
     }
     sb_text_release(&row);
     if (at_s - sampling->flushed_at_s >= FLUSH_EVERY_S) {
         sampling->flushed_at_s = at_s;
-        fdatasync(sampler->file);
+        if (fdatasync(sampler->file) != 0 && sb_errno_is_trouble(errno))
+            sampler->desk->lost_errno = errno;
     }
 }
 
+/* A process that cannot be read passes for one that has ended, so such a sample would be too low.
+ */
 static void take_sample(struct sampling *sampling)
 {
     struct sb_sample sample = sb_sample_empty();
+    struct sb_error trouble;
+    unsigned mark = sb_trouble_mark();
     sample.values[SB_SOAK_ELAPSED_S] = elapsed_s(sampling->sampler);
     sb_census_update(&sampling->census, &sample);
-    if (!sampling->census.tree.count)
-        return;
-    sample.values[SB_SOAK_JVM_HEAP_BYTES] = sb_jvm_tree_heap_bytes(&sampling->census);
-    run_probes(sampling, &sample);
-    if (sb_sampler_is_active(sampling->sampler))
+    if (sampling->census.tree.count) {
+        sample.values[SB_SOAK_JVM_HEAP_BYTES] = sb_jvm_tree_heap_bytes(&sampling->census);
+        run_probes(sampling, &sample);
+    }
+    bool is_sound = sb_trouble_check(mark, &trouble);
+    sampling->unsound_count = is_sound ? 0 : sampling->unsound_count + 1;
+    if (sampling->unsound_count >= MOST_UNSOUND_SAMPLES)
+        sampling->sampler->desk->lost_errno = sb_trouble_errno();
+    if (is_sound && sampling->census.tree.count && sb_sampler_is_active(sampling->sampler))
         write_row(sampling, &sample);
 }
 
@@ -178,8 +189,10 @@ static void sample_until_closed(void *context, int channel)
                                 .whole_bytes = lseek(sampler->file, 0, SEEK_END)};
     if (sb_channel_wait(channel, INFINITY) != SB_CHANNEL_NUDGED)
         return;
-    if (!sb_census_open(&sampling.census, sampler->desk->keeper))
-        _exit(1);
+    if (!sb_census_open(&sampling.census, sampler->desk->keeper)) {
+        sampler->desk->lost_errno = errno;
+        return;
+    }
     for (double slot = -1;;) {
         double now_s = elapsed_s(sampler);
         double due_s = next_due_s(sampler->options->interval_s, now_s, &slot);
@@ -229,15 +242,17 @@ void sb_sampler_announce(const struct sb_sampler *sampler)
     sb_channel_nudge(sampler->companion.channel);
 }
 
+bool sb_sampler_check(const struct sb_sampler *sampler, struct sb_error *error)
+{
+    errno = sampler->desk->lost_errno;
+    return !errno ||
+           SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot take or write the soak's samples");
+}
+
 void sb_sampler_finish(struct sb_sampler *sampler, cJSON *faults)
 {
-    char line[256];
     if (!sb_companion_finish(&sampler->companion, FINISH_TIMEOUT_S))
         sb_json_add_string(faults, NULL, "the sampler was killed, failed or hung");
-    if (sampler->desk->write_errno) {
-        snprintf(line, sizeof line, "samples were lost: %s", strerror(sampler->desk->write_errno));
-        sb_json_add_string(faults, NULL, line);
-    }
 }
 
 void sb_sampler_release(struct sb_sampler *sampler)

@@ -13,7 +13,7 @@ struct sb_sampler_desk {
     _Atomic pid_t keeper, command; /* zero until the command is born */
     _Atomic double started_s;
     _Atomic double latest[SB_SOAK_COLUMN_COUNT]; /* of each column, or NaN */
-    _Atomic int write_errno;                     /* of a sample that was lost */
+    _Atomic int lost_errno;                      /* why a sample was lost */
 };
 
 /* Zero is stopped. */
@@ -37,7 +37,10 @@ void sb_sampler_announce(const struct sb_sampler *sampler);
 /* Whether the command has started, and has neither ended nor reached the soak's duration. */
 bool sb_sampler_is_active(const struct sb_sampler *sampler);
 
-/* Adds to `faults` what became of samples that are missing. */
+/* Fails once a sample was lost to the host's trouble, such as a full disk. */
+bool sb_sampler_check(const struct sb_sampler *sampler, struct sb_error *error);
+
+/* Adds to `faults` what became of samples that are missing for another reason. */
 void sb_sampler_finish(struct sb_sampler *sampler, cJSON *faults);
 
 void sb_sampler_release(struct sb_sampler *sampler);

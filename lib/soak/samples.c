@@ -126,13 +126,14 @@ bool sb_soak_samples_read(struct sb_soak_samples *samples, const char *path, str
     FILE *stream = fopen(path, "rbe");
     if (!stream)
         return SB_FAIL_ERRNO(error, SB_ERROR_INPUT, "cannot read '%s'", path);
+    unsigned mark = sb_trouble_mark();
     sb_csv_reader_init(&reading.csv, stream, ',');
     bool ok = read_header(&reading, error);
     while (ok && (ok = sb_csv_read(&reading.csv, error)) && reading.csv.cell_count)
         ok = read_row(&reading, error);
     sb_csv_reader_release(&reading.csv);
     fclose(stream);
-    if (!ok)
+    if (!ok && sb_trouble_mark() == mark)
         error->kind = SB_ERROR_INPUT;
     return ok || SB_FAIL_WITHIN(error, "%s", path);
 }

@@ -119,7 +119,7 @@ static bool run(const void *params, struct sb_results *results, struct sb_error 
 }
 
 static const struct sb_key keys[] = {
-    {"precision", SB_KEY_CHOICE, offsetof(struct params, precision),
+    {"precision", SB_KEY_CHOICE, offsetof(struct params, precision), .neutral = true,
      .help = "Of the inputs; with all they take turns, a row each. The CPU has fp32 and fp64.",
      .fallback = "all", .choices = precision_names},
     {"load", SB_KEY_NUMBER, offsetof(struct params, series.load_percent),

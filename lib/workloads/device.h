@@ -100,7 +100,7 @@ cJSON *sb_device_add_row(const struct sb_device *device, struct sb_results *resu
 
 /* clang-format off */
 #define SB_DEVICE_KEY(params_type)                                                                 \
-    {"device", SB_KEY_TEXT, offsetof(params_type, device),                                         \
+    {"device", SB_KEY_TEXT, offsetof(params_type, device), .neutral = true,                        \
      .help = "Where to run: cpu, cuda (the first GPU), cuda:N by CUDA's ordinal, or cuda:all for " \
              "each GPU in turn.",                                                                  \
      .value_name = "DEVICE", .fallback = "cpu", .check = sb_device_check}

@@ -79,14 +79,16 @@ extern const char *const sb_clock_names[], *const sb_stop_names[], *const sb_sco
 /* clang-format off */
 #define SB_STOPPING_KEYS(params_type, default_max_time)                                            \
     {"precision", SB_KEY_NUMBER, offsetof(params_type, sampling.precision_percent),                \
+     .neutral = true,                                                                              \
      .help = "Stop sampling a row when the median's 95% interval lies within this much of it.",    \
      .value_name = "PERCENT", .fallback = "0.5", .min = 0, .max = 100},                            \
-    {"max_time", SB_KEY_DURATION, offsetof(params_type, sampling.max_time_s),                      \
+    {"max_time", SB_KEY_DURATION, offsetof(params_type, sampling.max_time_s), .neutral = true,     \
      .help = "Stop sampling a row after this long, once it has six samples.",                      \
      .fallback = (default_max_time), .min = 0.001, .max = 60}
 
 #define SB_SEED_KEY(params_type)                                                                   \
-    {"seed", SB_KEY_INTEGER, offsetof(params_type, seed), .help = "Selects the input data.",       \
+    {"seed", SB_KEY_INTEGER, offsetof(params_type, seed), .neutral = true,                         \
+     .help = "Selects the input data.",                                                            \
      .fallback = "1", .min = 0, .max = 0x1p63}
 
 #define SB_SAMPLING_KEYS(params_type, default_max_time)                                            \

@@ -209,6 +209,7 @@ const struct sb_workload sb_latency_workload = {
     .summary = "Load latency: a pointer chase over growing sizes, which shows each cache level",
     .example = "simbench bench latency\n"
                "simbench bench latency --device cuda --max-size 256MiB --csv latency.csv",
+    .traits = 1U << SB_TRAIT_STEPPED,
     .params = keys,
     .params_size = sizeof(struct params),
     .columns = columns,

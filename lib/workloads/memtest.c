@@ -222,10 +222,10 @@ static bool run(const void *params, struct sb_results *results, struct sb_error 
 }
 
 static const struct sb_key keys[] = {
-    {"pattern", SB_KEY_CHOICE, offsetof(struct params, pattern),
+    {"pattern", SB_KEY_CHOICE, offsetof(struct params, pattern), .neutral = true,
      .help = "What to write; with all they take turns, a row each.", .fallback = "all",
      .choices = pattern_names},
-    {"share", SB_KEY_NUMBER, offsetof(struct params, share_percent),
+    {"share", SB_KEY_NUMBER, offsetof(struct params, share_percent), .neutral = true,
      .help = "How much of the free memory to test. Without it, 90 on a GPU, and 50 of what the "
              "host and its cgroup have available.",
      .value_name = "PERCENT", .min = 0.001, .max = 99},
@@ -263,6 +263,7 @@ const struct sb_workload sb_memtest_workload = {
     .example = "simbench bench memtest --duration 1h --csv memtest.csv\n"
                "simbench bench memtest --device cpu --share 80\n"
                "simbench bench memtest --size 1GiB --inject pattern:4096:3",
+    .traits = 1U << SB_TRAIT_MEMORY_BOUND,
     .params = keys,
     .params_size = sizeof(struct params),
     .columns = columns,

@@ -101,24 +101,25 @@ bool sb_lane_fail(struct sb_lane *lane, const struct sb_damage *damage, struct s
 
 /* clang-format off */
 #define SB_SERIES_KEYS(inject_help)                                                                \
-    {"device", SB_KEY_TEXT, offsetof(struct sb_series_params, device),                             \
+    {"device", SB_KEY_TEXT, offsetof(struct sb_series_params, device), .neutral = true,            \
      .help = "Where to run: cpu, cuda (the first GPU), cuda:N, or cuda:all for all GPUs at once; " \
              "auto is cuda:all, or cpu on a host that has no NVIDIA GPU.",                         \
      .value_name = "DEVICE", .fallback = "auto", .check = sb_device_check_or_auto},                \
-    {"duration", SB_KEY_DURATION, offsetof(struct sb_series_params, duration_s),                   \
+    {"duration", SB_KEY_DURATION, offsetof(struct sb_series_params, duration_s), .neutral = true,  \
      .help = "How long to run, after setting up.", .fallback = "1m", .min = 0.001, .max = 0x1p63}, \
-    {"interval", SB_KEY_DURATION, offsetof(struct sb_series_params, interval_s),                   \
+    {"interval", SB_KEY_DURATION, offsetof(struct sb_series_params, interval_s), .neutral = true,  \
      .help = "About how long a row lasts.", .fallback = "2s", .min = 0.001, .max = 3600},          \
     {"threads", SB_KEY_INTEGER, offsetof(struct sb_series_params, threads),                        \
      .help = "For the device cpu. Without it, one for each core that the affinity mask and the "   \
              "cgroup's quota allow.", .min = 1, .max = 65536},                                     \
-    {"fall", SB_KEY_NUMBER, offsetof(struct sb_series_params, fall_percent),                       \
+    {"fall", SB_KEY_NUMBER, offsetof(struct sb_series_params, fall_percent), .neutral = true,      \
      .help = "Report a rate that stays this far below its best for five rows.",                    \
      .value_name = "PERCENT", .fallback = "10", .min = 0.1, .max = 100},                           \
     {"hang_timeout", SB_KEY_DURATION, offsetof(struct sb_series_params, hang_timeout_s),           \
+     .neutral = true,                                                                              \
      .help = "Give up on a device that finishes no work for this long.", .fallback = "2m",         \
      .min = 1, .max = 0x1p63},                                                                     \
-    {"seed", SB_KEY_INTEGER, offsetof(struct sb_series_params, seed),                              \
+    {"seed", SB_KEY_INTEGER, offsetof(struct sb_series_params, seed), .neutral = true,             \
      .help = "Selects the data.", .fallback = "1", .min = 0, .max = 0x1p63},                       \
     {"inject", SB_KEY_TEXT, offsetof(struct sb_series_params, inject),                             \
      .help = "Flip one bit on the last device, to show that the run then fails. OFFSET is in "     \

@@ -276,8 +276,8 @@ static bool run(const void *values, struct sb_results *results, struct sb_error 
 
 static const struct sb_key keys[] = {
     SB_DEVICE_KEY(struct params),
-    {"kernel", SB_KEY_CHOICE, offsetof(struct params, kernel), .help = "Which kernel to run.",
-     .fallback = "all", .choices = kernel_names},
+    {"kernel", SB_KEY_CHOICE, offsetof(struct params, kernel), .neutral = true,
+     .help = "Which kernel to run.", .fallback = "all", .choices = kernel_names},
     {"size", SB_KEY_SIZE, offsetof(struct params, size_bytes),
      .help = "The size of each array. Without it, four times the last-level caches, and at least "
              "256 MiB on a CPU or 1 GiB on a GPU.",
@@ -297,7 +297,7 @@ static const struct sb_key keys[] = {
      .help = "How a CPU thread walks its share: in order, at four places side by side, or so with "
              "prefetches; auto tries each and takes the fastest.",
      .fallback = "auto", .choices = access_names},
-    {"duration", SB_KEY_DURATION, offsetof(struct params, sampling.duration_s),
+    {"duration", SB_KEY_DURATION, offsetof(struct params, sampling.duration_s), .neutral = true,
      .help = "Keep sampling for this long in all, shared evenly among the rows.", .min = 0.001,
      .max = 0x1p63},
     SB_SAMPLING_KEYS(struct params, "1s"),
@@ -339,6 +339,7 @@ const struct sb_workload sb_stream_workload = {
     .example = "simbench bench stream\n"
                "simbench bench stream --kernel triad --threads 1 --csv triad.csv\n"
                "simbench bench stream --device cuda:all --size 2GiB",
+    .traits = 1U << SB_TRAIT_MEMORY_BOUND,
     .params = keys,
     .params_size = sizeof(struct params),
     .columns = columns,

@@ -378,6 +378,7 @@ const struct sb_workload sb_visibility_workload = {
     .summary = "Whether a write reaches a running reader, for each binding and policy",
     .example = "simbench bench visibility\n"
                "simbench bench visibility --device cuda --binding pinned --csv visibility.csv",
+    .traits = 1U << SB_TRAIT_VISIBILITY_GRID,
     .params = keys,
     .params_size = sizeof(struct params),
     .columns = columns,

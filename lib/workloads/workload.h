@@ -6,6 +6,7 @@
 #define SB_WORKLOADS_WORKLOAD_H
 
 #include "base/keys.h"
+#include "workloads/traits.h"
 
 /* Where a case's rows go, in its work folder. */
 #define SB_WORKLOAD_CSV "results.csv"
@@ -40,6 +41,7 @@ struct sb_workload {
     const char *name;
     const char *summary; /* one line */
     const char *example; /* one command a line */
+    unsigned traits;     /* a bit for each that `series` and `streams` do not imply */
     const struct sb_key *params;
     size_t params_size;
     const struct sb_column *columns; /* ends with a NULL name */
@@ -78,6 +80,11 @@ double sb_workload_duration_s(const struct sb_workload *workload, const void *pa
 /* {"artifacts", "metrics", "performance_metadata"} for SB_WORKLOAD_CSV, as a manifest's case has
  * them. The caller deletes it. */
 cJSON *sb_workload_describe(const struct sb_workload *workload, const void *params);
+
+/* Adds `effective_params` and `workload_traits` to a case's record. `given` has the parameters that
+ * the manifest sets, or is NULL. */
+void sb_workload_add_traits(cJSON *record, const struct sb_workload *workload, const void *params,
+                            const cJSON *given);
 
 /* Checks that 'min_size' is not above 'max_size'. */
 bool sb_check_size_order(uint64_t min_bytes, uint64_t max_bytes, struct sb_error *error);

@@ -1,5 +1,6 @@
 """Tests of the real program, which $SIMBENCH names. Shared helpers are in harness.py."""
 
+import os
 import signal
 import subprocess
 
@@ -10,6 +11,7 @@ pytest.register_assert_rewrite("harness", "remote")
 from harness import Checkout, Simbench  # noqa: E402 (it must follow the line above)
 from mock_server import MockServer  # noqa: E402
 from publishing import isolate  # noqa: E402
+from remote import SSH  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -26,6 +28,16 @@ def simbench(tmp_path):
     program = Simbench(tmp_path)
     yield program
     program.end_started()
+
+
+@pytest.fixture
+def fake_ssh(simbench, monkeypatch):
+    """Every host is this one. Cases that are still gated at the end are let go."""
+    simbench.write(SSH, "bin/ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{simbench.folder / 'bin'}:{os.environ['PATH']}")
+    yield
+    for path in simbench.folder.rglob("*.pids"):
+        path.with_suffix(".go").touch()
 
 
 @pytest.fixture

@@ -160,6 +160,11 @@ class Archive:
     def record(self, case):
         return read_json(self.folder(case) / "case.json")
 
+    def attempts(self, case):
+        """Each attempt.json of the case, in order."""
+        folders = sorted(self.folder(case).glob("attempts/*"), key=lambda path: int(path.name))
+        return [read_json(folder / "attempt.json") for folder in folders]
+
     def soak(self, case="soak"):
         return read_json(self.folder(case) / "soak.json")
 
@@ -184,6 +189,8 @@ class Archive:
             check_schema("inventory", read_json(path))
         for path in self.path.glob("*/transport.json"):
             check_schema("transport", read_json(path))
+        for path in self.path.glob("*/cases/*/attempts/*/attempt.json"):
+            check_schema("attempt", read_json(path))
         for path in self.path.glob("*/cases/*/soak.json"):
             check_schema("soak", read_json(path))
         for row in self.cases:

@@ -2,9 +2,18 @@
 
 import os
 import random
+import signal
 import sys
 
 from harness import PROGRAM, case, metric, wait_until
+
+# The stand-in for ssh. A host does what the script of its name says, if there is one.
+SSH = """#!/bin/sh
+while [ "$1" != -- ]; do shift; done
+echo "$2" >> "${0%/*}/calls"
+[ ! -e "${0%/*}/$2" ] || . "${0%/*}/$2"
+exec "$3"
+"""
 
 AWKWARD = ["two words", "", "it's", '"quoted"', "$HOME `id` $(id)", "line\nbreak", "\\", "-x",
            "é\t*"]
@@ -56,6 +65,26 @@ def resume(simbench, archive, status=0, **options):
 def children(pid):
     with open(f"/proc/{pid}/task/{pid}/children") as file:
         return [int(child) for child in file.read().split()]
+
+
+def behave(simbench, name, script):
+    simbench.write(script + "\n", f"bin/{name}")
+
+
+def calls(simbench):
+    return (simbench.folder / "bin/calls").read_text().split()
+
+
+def cut_off(process):
+    for child in children(process.pid):
+        os.killpg(child, signal.SIGKILL)
+
+
+def ancestor(pid, generations):
+    for _ in range(generations):
+        with open(f"/proc/{pid}/stat") as file:
+            pid = int(file.read().rpartition(")")[2].split()[1])
+    return pid
 
 
 EXACT_CASES = [

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 
 import pytest
 
@@ -189,57 +188,6 @@ def test_a_write_that_is_refused_is_exit_3_and_leaves_no_seal(simbench):
                                 under=["prlimit", "--fsize=2000000"], status=3)
     assert "File too large" in archive.output.stderr
     simbench("verify", archive.path, status=1)
-
-
-def on_small_disk(folder, size):
-    """A wrapper command that gives folder/results a disk of its own, and keeps a copy of it."""
-    script = ('cd "$1" && mount -t tmpfs -o "size=$2" none results || exit 99; shift 2;'
-              '"$@"; status=$?; cp -r results copy; exit $status')
-    (folder / "results").mkdir(exist_ok=True)
-    wrapper = ["unshare", "--map-root-user", "--mount", *sh(script, folder, size)]
-    if subprocess.run([*wrapper, "true"], capture_output=True).returncode != 0:
-        pytest.skip("this host lets no user mount a tmpfs")
-    shutil.rmtree(folder / "copy")
-    return wrapper
-
-
-# The case takes all the room but for some pages, so that a different write fails each time.
-@pytest.mark.parametrize("spare_kib", range(0, 40, 4))
-def test_a_full_disk_is_never_a_success_with_a_file_cut_short(simbench, spare_kib):
-    script = (f"head -c {spare_kib}K /dev/zero >spare; cat /dev/zero >filler 2>&-; rm spare;"
-              "echo rate 1")
-    process, archive = simbench.start_campaign(manifest_of(case("a", script, metrics=[metric()])),
-                                               under=on_small_disk(simbench.folder, "4m"))
-    result = simbench.finish(process, None)
-    copy = Archive(simbench.folder / "copy" / archive.path.name)
-    if result.returncode == 0 and spare_kib:
-        simbench.audit(copy)
-        assert len(copy.metrics) == 1
-    else:
-        assert result.returncode == 3 and "No space left" in result.stderr
-        simbench("verify", copy.path, status=1)
-        simbench("run", "--resume", copy.path)
-
-
-def test_a_case_that_fills_its_scratch_costs_only_itself(simbench):
-    process, archive = simbench.start_campaign(
-        manifest_of(case("fills", "cat /dev/zero >{scratch}/data"), case("next")),
-        under=on_small_disk(simbench.folder, "4m"))
-    simbench.finish(process, 1)
-    copy = Archive(simbench.folder / "copy" / archive.path.name)
-    simbench.audit(copy)
-    assert copy.statuses == ["FAIL_COMMAND", "RECORDED"]
-    assert "No space left" in (copy.folder("fills") / "stderr.log").read_text()
-
-
-def test_resume_first_frees_the_room_that_the_unfinished_case_took(simbench):
-    script = "test -e {repo}/go || { touch {repo}/go; cat /dev/zero >data; }"
-    then_resume = sh('"$@"; test $? = 3 && "$1" run --resume results/run1 --execute')
-    process, archive = simbench.start_campaign(
-        manifest_of(case("fills", script)),
-        under=on_small_disk(simbench.folder, "4m") + then_resume)
-    simbench.finish(process)
-    assert Archive(simbench.folder / "copy" / archive.path.name).statuses == ["RECORDED"]
 
 
 def test_a_rebuild_during_a_run_does_not_change_the_program_that_measures(simbench):

@@ -1,7 +1,6 @@
 """`compare` on real archives. The statistics have their own tests in tests/unit/test_ratio.c."""
 
 import json
-import os
 import signal
 
 import pytest
@@ -10,7 +9,6 @@ from harness import (NO_GPU, Simbench, case, check_schema, declared, fake_gpus, 
                      parse_json, schema_errors, wait_until)
 from publishing import files_of, make_keys
 from remote import fleet, host
-from test_fleet import SSH
 from test_verify import edit_evidence
 
 BASE = [100.2, 99.7, 100.1, 99.9]
@@ -224,9 +222,7 @@ def test_platforms_are_paired_by_name_or_by_option(simbench, base):
     assert only_row(simbench, both, "--platforms=x", "y", status=1)["verdict"] == "regressed"
 
 
-def test_the_hosts_of_two_platforms_are_paired_by_their_own_names(simbench, monkeypatch):
-    simbench.write(SSH, "bin/ssh").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{simbench.folder / 'bin'}:{os.environ['PATH']}")
+def test_the_hosts_of_two_platforms_are_paired_by_their_own_names(simbench, fake_ssh):
     archive = simbench.campaign(fleet(
         x=host(simbench, measured(), hosts=["n[1-3]"]),
         y=host(simbench, measured(env={"MODE": "new"}), hosts=["n[2-4]"])))

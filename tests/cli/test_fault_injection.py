@@ -20,5 +20,7 @@ def test_a_failed_call_costs_no_verdict_and_no_finished_case(scenario, tmp_path)
         env={**os.environ, "TMPDIR": str(tmp_path)}, capture_output=True, text=True)
     assert trials.returncode == 0, trials.stdout + trials.stderr
     tally = read_json(tmp_path / "tally.json")
-    assert {row.split("/")[1] for row, counts in tally.items() if counts["fired"]} == KINDS
+    fired = {row.split("/")[1] for row, counts in tally.items() if counts["fired"]}
+    # A controller takes no inventory, so it never calls hwloc.
+    assert fired == (KINDS - {"library"} if scenario == "ssh" else KINDS)
     assert sum(counts["fired"] - counts["absorbed"] for counts in tally.values()) > 0

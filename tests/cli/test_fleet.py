@@ -14,16 +14,10 @@ import pytest
 from harness import (PATIENCE_S, PROGRAM, case, check_schema, declared, fake_gpus, is_running,
                      metric, parse_json, sh, wait_until)
 from publishing import files_of, make_keys
-from remote import (EXACT_CASES, await_start, check_exact, children, finish, fleet, gated, host,
-                    resume, scratch, starts)
+from remote import (EXACT_CASES, ancestor, await_start, behave, calls, check_exact, cut_off, finish,
+                    fleet, gated, host, resume, scratch, starts)
 
-# A host does what the script of its name says, if there is one.
-SSH = """#!/bin/sh
-while [ "$1" != -- ]; do shift; done
-echo "$2" >> "${0%/*}/calls"
-[ ! -e "${0%/*}/$2" ] || . "${0%/*}/$2"
-exec "$3"
-"""
+pytestmark = pytest.mark.usefixtures("fake_ssh")
 
 # Passes each frame of the host through `change(kind, number, data)`, which gives a list of them.
 LIAR = """
@@ -43,28 +37,6 @@ for line in shell:
             sys.stdout.buffer.write(f"sb1 {kind} {number} {len(data)}\\n".encode() + data + b"\\n")
             sys.stdout.buffer.flush()
 """
-
-
-@pytest.fixture(autouse=True)
-def ssh(simbench, monkeypatch):
-    simbench.write(SSH, "bin/ssh").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{simbench.folder / 'bin'}:{os.environ['PATH']}")
-    yield
-    for path in simbench.folder.rglob("*.pids"):
-        path.with_suffix(".go").touch()
-
-
-def behave(simbench, name, script):
-    simbench.write(script + "\n", f"bin/{name}")
-
-
-def calls(simbench):
-    return (simbench.folder / "bin/calls").read_text().split()
-
-
-def cut_off(process):
-    for child in children(process.pid):
-        os.killpg(child, signal.SIGKILL)
 
 
 def test_one_archive_holds_remote_and_local_hosts(simbench):
@@ -345,6 +317,7 @@ def test_a_host_that_is_given_up_goes_on_and_holds_off_its_other_platforms(simbe
     (simbench.folder / "bin/n").unlink()
     simbench.write("", "a.go")
     assert resume(simbench, archive) == ["RECORDED"] * 2 and starts(simbench, "a") == [pid]
+    assert [attempt["cause"] for attempt in archive.attempts("a")] == ["disconnected"]
 
 
 def resume_into_a_slow_check(simbench):
@@ -444,13 +417,6 @@ def test_a_stop_signal_reaches_a_host_that_a_resume_has_not_yet_joined(simbench)
     assert not is_running(pid) and scratch(simbench) == []
 
 
-def ancestor(pid, generations):
-    for _ in range(generations):
-        with open(f"/proc/{pid}/stat") as file:
-            pid = int(file.read().rpartition(")")[2].split()[1])
-    return pid
-
-
 @pytest.mark.parametrize("number, words", [(signal.SIGKILL, "the host has restarted"),
                                            (signal.SIGTERM, "stopped by signal 15")])
 def test_a_host_that_crashes_is_not_quietly_tried_again(simbench, number, words):
@@ -464,7 +430,12 @@ def test_a_host_that_crashes_is_not_quietly_tried_again(simbench, number, words)
     holder = scratch(simbench)[0] if number == signal.SIGKILL else archive.path
     assert (holder / "far/cases/2-b/stdout.log").read_text() == "started\n"
     simbench.write("", "b.go")
-    assert resume(simbench, archive) == ["RECORDED"] * 3 and scratch(simbench) == []
+    crashed = number == signal.SIGKILL
+    assert resume(simbench, archive, int(crashed)) == ["RECORDED"] * 3 and scratch(simbench) == []
+    (attempt,) = archive.attempts("b")
+    assert attempt["cause"] == ("vanished" if crashed else "terminated")
+    assert words in attempt["reason"]
+    assert (archive.folder("b") / "attempts/1/stdout.log").read_text() == "started\n"
 
 
 def test_a_host_that_is_shut_down_says_so_though_a_skip_follows(simbench):

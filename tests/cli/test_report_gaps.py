@@ -1,23 +1,18 @@
 """What `report` makes of results that are not there: lost GPUs, skips and unreached hosts."""
 
-import os
-
 import pytest
 
 from harness import NO_GPU, case, declared, fake_gpus, manifest_of, metric
 from remote import fleet, host
 from reporting import fleet_of, gpu_campaign, junit, rated, report, run
-from test_fleet import SSH
 
 PER_DEVICE = [metric(by=["device"], pattern="^(.*) (.*)$")]
 NEEDS_A_GPU = rated(100, "gpu", requires={"gpus": 1})
 
 
 @pytest.fixture
-def nodes(simbench, monkeypatch):
+def nodes(simbench, fake_ssh):
     """Runs cases on the hosts n1 to n3. A keyword gives what that host's shell does first."""
-    simbench.write(SSH, "bin/ssh").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{simbench.folder / 'bin'}:{os.environ['PATH']}")
 
     def campaign(cases, *arguments, env=NO_GPU, **setups):
         for name in ["n1", "n2", "n3"]:

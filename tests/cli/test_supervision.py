@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import PATIENCE_S, case, is_running, manifest_of, metric
+from harness import PATIENCE_S, case, is_running, manifest_of, metric, sh
 
 MIB = 1 << 20
 
@@ -144,3 +144,26 @@ def test_a_pipe_gets_no_control_characters(simbench):
                                encoding=None).output
     assert b"RECORDED" in output.stdout
     assert not re.search(b"[\x1b\r]", output.stdout + output.stderr)
+
+
+COMMANDS = ["::error::a", " \u00a0::add-mask::b", "x ##[error]c", "##vso[task.complete]d",
+            "##teamcity[e]", "f\u202eg\u2066h\u2028i"]
+
+
+def test_a_jobs_text_is_no_command_to_a_ci_runner_and_reorders_no_line(simbench):
+    rate = {"name": "::warning::rate", "unit": "1/s", "better": "higher", "artifact": "rows.csv",
+            "column": "rate", "by": ["name"]}
+    rows = simbench.write("name,rate\n" + "".join(f"{text},1\n" for text in COMMANDS), "rows.csv")
+    archive = simbench.campaign(manifest_of(
+        *({"id": f"c{number}", "command": sh('echo "x\n$1" >&2; exit 1', f"\n{text}")}
+          for number, text in enumerate(COMMANDS)),
+        case("rows", f"cp {rows} .", metrics=[rate])), status=1)
+    results = [archive.output, simbench("plan", "--manifest", "manifest.json"),
+               *(simbench("report", "--format", form, archive.path)
+                 for form in ["text", "markdown", "html", "junit", "prometheus"]),
+               *(simbench("compare", "--all", "--format", form, archive.path, archive.path,
+                          status=None) for form in ["text", "markdown", "json"])]
+    for result in results:
+        text = result.stdout + result.stderr
+        assert "error" in text and not re.search(r"^\s*::|##\w*\[|[\u202e\u2066\u2028]", text, re.M)
+    assert "f\\xE2\\x80\\xAEg" in archive.row("c5")["reason"]

@@ -146,7 +146,10 @@ def test_a_job_that_ends_early_keeps_its_finished_cases(simbench, slurm, mishap,
     wait_until(lambda: not is_running(pid), "the case to end")
     slurm.reset()
     simbench.write("", "b.go")
-    assert resume(simbench, archive) == ["RECORDED"] * 3 and scratch(simbench) == []
+    node_failed = words == "NODE_FAIL"
+    assert resume(simbench, archive, int(node_failed)) == ["RECORDED"] * 3
+    assert [each["cause"] == "vanished" for each in archive.attempts("b")] == [node_failed]
+    assert scratch(simbench) == []
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])

@@ -2,11 +2,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "evidence/sheet.h"
 #include "report/html/bins.h"
 #include "report/html/estimate.h"
 #include "report/html/plot.h"
 #include "report/html/sections.h"
-#include "report/sheet.h"
 
 enum {
     MOST_DEVICES = 16,
@@ -102,25 +102,23 @@ static void read_row(struct reading *reading, const struct sb_sheet *sheet)
 
 static void prepare(struct reading *reading)
 {
-    static const struct sb_column gauges[QUANTITY_COUNT] = {
-        [POWER] = {"power_w", .metric = "power", .unit = "W"},
-        [TEMPERATURE] = {"temperature_c", .metric = "temperature", .unit = "°C"},
-        [CLOCK] = {"sm_clock_mhz", .metric = "SM clock", .unit = "MHz"},
+    static const struct sb_stored_metric gauges[QUANTITY_COUNT] = {
+        [RATE] = {"", "", ""},
+        [POWER] = {"power", "power_w", "W"},
+        [TEMPERATURE] = {"temperature", "temperature_c", "°C"},
+        [CLOCK] = {"SM clock", "sm_clock_mhz", "MHz"},
     };
-    const struct sb_column *rate = reading->result->definition->workload->columns, *kind = rate;
-    while (!rate->metric)
-        rate++;
-    while (!kind->coordinate)
-        kind++;
-    reading->kind_column = kind->name;
+    const struct sb_stored_workload *workload = reading->result->workload;
+    reading->kind_column = workload->kind_column;
     for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
-        const struct sb_column *column = quantity == RATE ? rate : &gauges[quantity];
+        const struct sb_stored_metric *metric =
+            quantity == RATE && workload->metric_count ? workload->metrics : &gauges[quantity];
         struct chart *chart = &reading->charts[quantity];
-        chart->column = column->name;
+        chart->column = metric->column;
         chart->keys.arena = chart->styles.arena = &reading->page->arena;
         chart->plot = (struct sb_plot){
             .x = {.name = "time", .kind = SB_AXIS_SECONDS, .from_zero = true},
-            .y = {.name = column->metric, .unit = column->unit, .from_zero = quantity <= POWER},
+            .y = {.name = metric->name, .unit = metric->unit, .from_zero = quantity <= POWER},
             .of_samples = true,
         };
     }

@@ -5,15 +5,13 @@
 #include <string.h>
 
 #include "base/stats.h"
+#include "evidence/sheet.h"
 #include "report/norm.h"
-#include "report/sheet.h"
 
 double sb_memory_ceiling(const struct sb_case_evidence *result, const char *device,
                          const struct sb_machine_gpu *gpu)
 {
-    const struct sb_workload *workload = result->definition->workload;
-    if (!workload ||
-        (strcmp(workload->name, "stream") != 0 && strcmp(workload->name, "memtest") != 0))
+    if (!sb_workload_has(result->workload, SB_TRAIT_MEMORY_BOUND))
         return NAN;
     return gpu                                     ? gpu->ceiling_gb_per_s
            : !device || strcmp(device, "cpu") == 0 ? result->host->machine.ceiling_gb_per_s
@@ -30,15 +28,15 @@ static bool is_row_of(const struct sb_sheet *sheet, const char *coordinate, stru
     return true;
 }
 
-static void take_row(const struct sb_sheet *sheet, const struct sb_column *column,
+static void take_row(const struct sb_sheet *sheet, const struct sb_stored_metric *metric,
                      struct sb_estimate *estimate, struct sb_arena *arena)
 {
     double ceiling = sb_sheet_number(sheet, "ceiling_gb_per_s");
-    if (ceiling > 0 && strcmp(column->unit, "GB/s") == 0)
+    if (ceiling > 0 && strcmp(metric->unit, "GB/s") == 0)
         estimate->ceiling = ceiling;
     estimate->cache = sb_arena_strdup(arena, sb_sheet_text(sheet, "fits_in"));
-    double low = sb_sheet_number(sheet, sb_arena_printf(arena, "%s_low", column->name));
-    double high = sb_sheet_number(sheet, sb_arena_printf(arena, "%s_high", column->name));
+    double low = sb_sheet_number(sheet, sb_arena_printf(arena, "%s_low", metric->column));
+    double high = sb_sheet_number(sheet, sb_arena_printf(arena, "%s_high", metric->column));
     if (estimate->interval == SB_INTERVAL_NONE && low <= estimate->value &&
         estimate->value <= high) {
         estimate->low = low;
@@ -52,11 +50,12 @@ static void read_row(const struct sb_peer *peer, struct sb_estimate *estimate,
 {
     const struct sb_case_evidence *result = peer->result;
     const struct sb_figure *figure = peer->figure;
-    const struct sb_column *column = result->definition->workload->columns;
-    while (column->name && !(column->metric && strcmp(column->metric, figure->metric) == 0))
-        column++;
-    size_t trial = (size_t)figure->repetitions[0] - 1;
-    if (!column->name || trial >= result->trial_count)
+    const struct sb_stored_workload *workload = result->workload;
+    size_t trial = (size_t)figure->repetitions[0] - 1, metric = 0;
+    while (metric < workload->metric_count &&
+           strcmp(workload->metrics[metric].name, figure->metric) != 0)
+        metric++;
+    if (metric == workload->metric_count || trial >= result->trial_count)
         return;
     struct sb_arena scratch = {0};
     struct sb_sheet sheet;
@@ -68,7 +67,7 @@ static void read_row(const struct sb_peer *peer, struct sb_estimate *estimate,
     while (!found && sb_sheet_next(&sheet))
         found = is_row_of(&sheet, figure->coordinate, &scratch);
     if (found)
-        take_row(&sheet, column, estimate, arena);
+        take_row(&sheet, &workload->metrics[metric], estimate, arena);
     sb_sheet_release(&sheet);
     sb_arena_release(&scratch);
 }
@@ -107,8 +106,8 @@ struct sb_estimate sb_estimate_make(const struct sb_peer *peers, size_t count,
         estimate.low = summary.min;
         estimate.high = summary.max;
     }
-    const struct sb_workload *workload = peers->result->definition->workload;
-    if (workload && !workload->series)
+    const struct sb_stored_workload *workload = peers->result->workload;
+    if (workload && !sb_workload_has(workload, SB_TRAIT_SERIES))
         read_row(peers, &estimate, arena);
     return estimate;
 }

@@ -11,6 +11,7 @@ static const struct section {
 } sections[] = {
     {"failures", "Failures", sb_html_failures},
     {"anomalies", "Anomalies", sb_html_anomalies},
+    {"attempts", "Earlier attempts", sb_html_attempts},
     {"measurements", "Measurements", sb_html_measurements},
     {"visibility", "Visibility", sb_html_visibility},
     {"soaks", "Soaks and burn-in", sb_html_soaks},

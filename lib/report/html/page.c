@@ -19,7 +19,7 @@ static void add_text(struct sb_text *html, const char *text)
     size_t length = strnlen(text, MOST_TEXT_BYTES);
     for (int i = 0; i < 3 && ((unsigned char)text[length] & 0xc0) == 0x80; i++)
         length--;
-    sb_text_add_printable(&printable, text, length);
+    sb_text_add_line(&printable, text, length);
     for (const char *at = sb_text_string(&printable); *at; at++) {
         if (strchr("<>&\"'", *at))
             sb_text_printf(html, "&#%d;", *at);

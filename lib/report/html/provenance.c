@@ -87,7 +87,7 @@ bool sb_html_provenance(struct sb_page *page, struct sb_error *error)
                 "<h3>How to verify</h3><p class=\"lead\">simbench %s verified each archive before "
                 "it made this page. The page itself is not sealed, so ask for the archive. The "
                 "first command must print the digest above, and the second checks every file and "
-                "judges every contract again.</p>\n"
+                "the verdicts.</p>\n"
                 "<pre>sha256sum ARCHIVE/" SB_SEAL_FILE "\nsimbench verify ARCHIVE</pre>\n",
                 sb_version);
     return true;

@@ -8,6 +8,7 @@
 void sb_html_verdict(struct sb_page *page);
 void sb_html_failures(struct sb_page *page);
 void sb_html_anomalies(struct sb_page *page);
+void sb_html_attempts(struct sb_page *page);
 void sb_html_measurements(struct sb_page *page);
 void sb_html_visibility(struct sb_page *page);
 void sb_html_soaks(struct sb_page *page);

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/stats.h"
+#include "evidence/sheet.h"
 #include "report/html/bins.h"
 #include "report/html/plot.h"
 #include "report/html/sections.h"
-#include "report/sheet.h"
 #include "soak/judge.h"
 
 enum {
@@ -201,8 +201,8 @@ static void put_remarks(struct sb_page *page, const struct sb_trial *trial, cons
 /* A workload that streams may be a probe, unless it is soaked. */
 static bool is_burn_in(const struct sb_case_evidence *result)
 {
-    const struct sb_workload *workload = result->definition->workload;
-    return workload && (workload->series || (workload->streams && result->definition->soak));
+    return sb_workload_has(result->workload, SB_TRAIT_SERIES) ||
+           (sb_workload_has(result->workload, SB_TRAIT_STREAMS) && result->definition->soak);
 }
 
 static void put_soak(struct sb_page *page, const struct soak *soak)
@@ -211,6 +211,9 @@ static void put_soak(struct sb_page *page, const struct soak *soak)
     const char *folder = sb_page_folder(page, result, soak->trial);
     cJSON *verdict = sb_document_read(sb_path_join(folder, SB_SOAK_FILE, &page->arena),
                                       SB_SOAK_VERSION, &(struct sb_error){0});
+    struct sb_masks masks = sb_archive_masks(result->host->evidence->archive, soak->trial->entry);
+    sb_masks_hide_in_json(&masks, cJSON_GetObjectItemCaseSensitive(verdict, "findings"));
+    sb_masks_release(&masks);
     const cJSON *resources = sb_json_get(verdict, "resources");
     const char *where = sb_arena_printf(&page->arena, "%s on %s", result->id, soak->host);
     sb_page_put(page, "<h3>%s <small>%s", where, sb_format_duration(soak->trial->duration_s).text);

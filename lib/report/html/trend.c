@@ -33,7 +33,7 @@ static const char *model_of(const struct sb_bins *hosts, const struct sb_case_ev
     if (number >= hosts->count)
         return result->host->machine.cpu_name;
     const struct sb_report_host *host = hosts->bins[number].items[0];
-    return result->definition->workload ? host->cpu_model : host->model;
+    return result->workload ? host->cpu_model : host->model;
 }
 
 /* Another model or other parameters are another chart, so that they cannot pass for a change. */

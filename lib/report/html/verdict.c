@@ -52,49 +52,55 @@ void sb_html_verdict(struct sb_page *page)
     sb_page_put(page, "</ul></header>\n");
 }
 
-static size_t read_tail(const char *path, char *bytes, bool *is_cut)
+/* Reads from further back than it keeps, so that no secret is cut in two. */
+static bool read_tail(const char *path, const struct sb_masks *masks, struct sb_text *tail)
 {
+    char bytes[TAIL_BYTES + SB_LONGEST_URL_START];
+    struct sb_mask_filter filter = {.masks = masks};
     FILE *file = fopen(path, "re");
     if (!file)
-        return 0;
-    *is_cut = fseeko(file, -TAIL_BYTES, SEEK_END) == 0 && ftello(file) > 0;
-    size_t length = fread(bytes, 1, TAIL_BYTES, file);
+        return false;
+    bool is_cut = fseeko(file, -(off_t)sizeof bytes, SEEK_END) == 0 && ftello(file) > 0;
+    sb_mask_filter_feed(&filter, bytes, fread(bytes, 1, sizeof bytes, file), tail);
+    sb_mask_filter_feed(&filter, NULL, 0, tail);
+    sb_mask_filter_release(&filter);
     fclose(file);
-    return length;
+    return is_cut;
 }
 
 static void put_stderr(struct sb_page *page, const struct sb_failure *failure)
 {
     const struct sb_case_evidence *result = failure->result;
-    char bytes[TAIL_BYTES];
-    bool is_cut = false;
-    size_t end = read_tail(
+    struct sb_masks masks = sb_archive_masks(result->host->evidence->archive, result->worst->entry);
+    struct sb_text tail = {0};
+    bool is_cut = read_tail(
         sb_path_join(sb_page_folder(page, result, result->worst), "stderr.log", &page->arena),
-        bytes, &is_cut);
-    while (end && (bytes[end - 1] == '\n' || bytes[end - 1] == '\r'))
+        &masks, &tail);
+    size_t end = tail.length, first = end > TAIL_BYTES ? end - TAIL_BYTES : 0;
+    const char *bytes = sb_text_string(&tail);
+    while (end > first && (bytes[end - 1] == '\n' || bytes[end - 1] == '\r'))
         end--;
-    if (!end)
-        return;
     size_t start = end;
-    for (int lines = 0; start && (bytes[start - 1] != '\n' || ++lines < TAIL_LINES);)
+    for (int lines = 0; start > first && (bytes[start - 1] != '\n' || ++lines < TAIL_LINES);)
         start--;
-    sb_page_put(page, "<p class=\"source\">%s%s/stderr.log</p><pre>%s",
-                is_cut || start ? "The end of " : "", sb_page_folder(page, NULL, result->worst),
-                is_cut && !start ? "…" : "");
-    for (size_t at = start; at < end; at++) {
-        struct sb_text character = {0};
-        size_t length = 1;
-        while (at + length < end && (bytes[at + length] & 0xc0) == 0x80 && length < 4)
+    if (end > first)
+        sb_page_put(page, "<p class=\"source\">%s%s/stderr.log</p><pre>%s",
+                    is_cut || start ? "The end of " : "", sb_page_folder(page, NULL, result->worst),
+                    (is_cut || first) && start == first ? "…" : "");
+    for (size_t at = start, length; at < end; at += length + 1) {
+        struct sb_text piece = {0};
+        for (length = 0; at + length < end && !memchr("\n\t", bytes[at + length], 2);)
             length++;
-        if (bytes[at] == '\n' || bytes[at] == '\t')
-            sb_text_add(&page->html, &bytes[at], length = 1);
-        else if (bytes[at] != '\r' || bytes[at + 1] != '\n')
-            sb_text_add_printable(&character, &bytes[at], length);
-        sb_page_put(page, "%s", sb_text_string(&character));
-        sb_text_release(&character);
-        at += length - 1;
+        bool is_crlf = length && bytes[at + length] == '\n' && bytes[at + length - 1] == '\r';
+        sb_text_add_printable(&piece, bytes + at, length - is_crlf);
+        sb_page_put(page, "%s", sb_masks_hide(NULL, sb_text_string(&piece), &page->arena));
+        sb_text_add(&page->html, bytes + at + length, at + length < end);
+        sb_text_release(&piece);
     }
-    sb_page_put(page, "</pre>");
+    if (end > first)
+        sb_page_put(page, "</pre>");
+    sb_text_release(&tail);
+    sb_masks_release(&masks);
 }
 
 static void put_failure(struct sb_page *page, const struct sb_bin *alike, bool with_stderr)
@@ -104,7 +110,10 @@ static void put_failure(struct sb_page *page, const struct sb_bin *alike, bool w
     for (size_t i = 0; i < alike->count; i++)
         sb_strings_add(&hosts, ((const struct sb_failure *)alike->items[i])->host, &page->arena);
     sb_page_put(page, "<li><p>");
-    sb_page_status(page, failure->status);
+    if (failure->finding)
+        sb_page_badge(page, "bad", failure->finding);
+    else
+        sb_page_status(page, failure->status);
     sb_page_put(page, " <b>%s</b> on %s</p><p>%s</p>", failure->subject,
                 sb_page_culprits(page, &hosts), failure->reason);
     if (with_stderr && failure->result)
@@ -118,7 +127,7 @@ static void put_failures(struct sb_page *page, const struct sb_failure *failures
 {
     struct sb_bins alike = {.keys.arena = &page->arena}, kinds = {.keys.arena = &page->arena};
     for (const struct sb_failure *failure = failures; failure != failures + count; failure++) {
-        const char *status = sb_statuses[failure->status].name;
+        const char *status = sb_failure_name(failure);
         struct sb_bin *bin =
             sb_bins_add(&alike, failure, "%s %s %s", status, failure->subject, failure->reason);
         if (bin->count == 1)
@@ -143,6 +152,24 @@ void sb_html_failures(struct sb_page *page)
         return;
     sb_page_put(page, "<h3>Set aside for a newer result</h3>\n");
     put_failures(page, report->replaced, report->replaced_count, false);
+}
+
+void sb_html_attempts(struct sb_page *page)
+{
+    const struct sb_report *report = page->report;
+    if (!report->try_count)
+        return;
+    sb_page_put(page,
+                "<p class=\"lead\">Tries that did not finish, before the one that counts. The "
+                "archive keeps what each left.</p>\n<table class=\"stack\"><thead><tr><th>Case"
+                "</th><th>Host</th><th>How it ended</th></tr></thead>\n");
+    for (size_t i = 0; i < report->try_count && i < MOST_ANOMALIES; i++)
+        sb_page_put(page, "<tr><th>%s</th><td>%s</td><td>%s<small>%s</small></td></tr>\n",
+                    report->tries[i].subject, report->tries[i].host, report->tries[i].account,
+                    report->tries[i].folder);
+    sb_page_put(page, "</table>\n");
+    sb_page_left_out(page, MOST_ANOMALIES, report->try_count, "attempts",
+                     "The text format has them all.");
 }
 
 void sb_html_anomalies(struct sb_page *page)

@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "base/units.h"
+#include "evidence/sheet.h"
 #include "report/html/bins.h"
 #include "report/html/sections.h"
-#include "report/sheet.h"
 
 enum {
     MOST_FIGURES = 12,
@@ -257,11 +257,9 @@ void sb_html_visibility(struct sb_page *page)
     struct reading reading = {.page = page, .names.keys.arena = &page->arena};
     for (size_t i = 0; i < page->report->host_count; i++) {
         const struct sb_report_host *host = &page->report->hosts[i];
-        for (size_t j = 0; j < host->case_count; j++) {
-            const struct sb_workload *workload = host->cases[j]->definition->workload;
-            if (workload && strcmp(workload->name, "visibility") == 0)
+        for (size_t j = 0; j < host->case_count; j++)
+            if (sb_workload_has(host->cases[j]->workload, SB_TRAIT_VISIBILITY_GRID))
                 read_result(&reading, host->label, host->cases[j]);
-        }
     }
     for (size_t i = 0; i < MOST_FIGURES && reading.grids[i]; i++)
         put_grid(page, reading.grids[i]);

@@ -115,10 +115,10 @@ static bool run(const void *values, struct sb_results *results, struct sb_error 
 #define AT(field) offsetof(struct sb_pipeline_params, field)
 
 static const struct sb_key keys[] = {
-    {"device", SB_KEY_TEXT, AT(device),
+    {"device", SB_KEY_TEXT, AT(device), .neutral = true,
      .help = "Where both processes work: cpu, cuda (the first GPU) or cuda:N.",
      .value_name = "DEVICE", .fallback = "cpu", .check = check_device},
-    {"duration", SB_KEY_DURATION, AT(duration_s),
+    {"duration", SB_KEY_DURATION, AT(duration_s), .neutral = true,
      .help = "How long to collect, between setting up and draining. Without it 1m, or 2s for a "
              "probe.",
      .min = 0.001, .max = 0x1p63},
@@ -139,9 +139,9 @@ static const struct sb_key keys[] = {
     {"threads", SB_KEY_INTEGER, AT(threads),
      .help = "For the device cpu: the cores that each process works on. Without it, 1.", .min = 1,
      .max = 65536},
-    {"interval", SB_KEY_DURATION, AT(interval_s), .help = "About how long a row lasts.",
-     .fallback = "2s", .min = 0.001, .max = 3600},
-    {"hang_timeout", SB_KEY_DURATION, AT(hang_timeout_s),
+    {"interval", SB_KEY_DURATION, AT(interval_s), .neutral = true,
+     .help = "About how long a row lasts.", .fallback = "2s", .min = 0.001, .max = 3600},
+    {"hang_timeout", SB_KEY_DURATION, AT(hang_timeout_s), .neutral = true,
      .help = "Give up on a process that has work and finishes none for this long; while setting "
              "up, after 1m at the soonest.",
      .fallback = "2m", .min = 1, .max = 0x1p63},

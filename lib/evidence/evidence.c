@@ -1,14 +1,14 @@
-#include "report/evidence.h"
+#include "evidence/evidence.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "archive/preflight.h"
+#include "base/rules.h"
 #include "base/stats.h"
 #include "contract/dictionary.h"
-#include "report/params.h"
-#include "report/sheet.h"
+#include "evidence/sheet.h"
 
 /* The pair "KEY=VALUE" inside the coordinate, or NULL. */
 static const char *find_pair(const char *coordinate, const char *key)
@@ -66,6 +66,7 @@ struct reading {
     struct sb_evidence *evidence;
     struct sb_host_evidence *host;
     struct sb_dictionary *figures; /* one for each case */
+    cJSON **first_release;
     struct sb_arena scratch;
 };
 
@@ -134,28 +135,44 @@ static void identify_devices(struct reading *reading, struct sb_case_evidence *r
     sb_dictionary_release(&seen);
 }
 
-static void add_trial(struct reading *reading, struct sb_case_evidence *result,
-                      const struct sb_entry *entry, const struct sb_record *record)
+/* A remote record of 4cfc16d has only its host's clock, which may be far from the controller's. */
+static const char *time_of(const struct sb_evidence *evidence, const struct sb_entry *entry,
+                           const cJSON *record)
+{
+    const char *time = sb_json_get_string(sb_json_get(record, "try"), "controller_time");
+    bool was_resumed = sb_json_first(sb_json_get(evidence->archive->campaign, "resumed_at"));
+    if (!time && (was_resumed || entry->host->platform->transport == SB_TRANSPORT_LOCAL))
+        time = sb_json_get_string(record, "finished_at");
+    return !time || strcmp(time, evidence->finished_at) > 0 ? evidence->finished_at
+           : strcmp(time, evidence->started_at) < 0         ? evidence->started_at
+                                                            : time;
+}
+
+static bool add_trial(struct reading *reading, struct sb_case_evidence *result,
+                      const struct sb_entry *entry, const struct sb_record *record,
+                      struct sb_error *error)
 {
     struct sb_arena *arena = &reading->evidence->arena;
     struct sb_trial *trial = SB_ARENA_PUSH(arena, result->trials, result->trial_count);
     *trial = (struct sb_trial){.entry = entry,
                                .status = record->status,
                                .reason = sb_arena_strdup(arena, record->reason),
-                               .duration_s = sb_json_get_number(record->root, "duration_s")};
+                               .duration_s = sb_json_get_number(record->root, "duration_s"),
+                               .rules = sb_rules_of(record->root)};
     SB_JSON_EACH (warning, sb_json_get(record->root, "warnings"))
         if (cJSON_IsString(warning))
             sb_strings_add(&trial->warnings, sb_arena_strdup(arena, warning->valuestring), arena);
     if (sb_json_get_string(record->root, "finished_at"))
-        result->finished_at = copy(record->root, "finished_at", arena);
-    if (!sb_statuses[record->status].has_metrics)
-        return;
+        result->ran_at = sb_arena_strdup(arena, time_of(reading->evidence, entry, record->root));
+    if (result->trial_count == 1)
+        result->workload = sb_stored_workload_read(entry, record, reading->first_release, arena);
     size_t known = result->figure_count;
-    SB_JSON_EACH (measurement, sb_json_get(record->root, "measurements"))
+    bool has_metrics = sb_statuses[record->status].has_metrics;
+    SB_JSON_EACH (measurement, has_metrics ? sb_json_get(record->root, "measurements") : NULL)
         add_measurement(reading, result, measurement, entry->repetition);
-    if (result->definition->workload && result->figure_count > known &&
-        result->figures[known].device)
+    if (result->workload && result->figure_count > known && result->figures[known].device)
         identify_devices(reading, result, record->folder);
+    return sb_attempts_read(&trial->attempts, record->folder, arena, error);
 }
 
 static int gravity(enum sb_status status)
@@ -171,6 +188,9 @@ static void finish_case(struct sb_case_evidence *result, struct sb_arena *scratc
     for (size_t i = 1; i < result->trial_count; i++)
         if (gravity(result->trials[i].status) > gravity(result->worst->status))
             result->worst = &result->trials[i];
+    for (size_t i = result->trial_count; i--;)
+        if (sb_attempts_finding(&result->trials[i].attempts))
+            result->lost = &result->trials[i];
     for (size_t i = 0; i < result->figure_count; i++) {
         struct sb_figure *figure = &result->figures[i];
         double *sorted = sb_arena_alloc(scratch, figure->count, sizeof *sorted);
@@ -194,18 +214,16 @@ static bool read_cases(struct reading *reading, const struct sb_slice *slice,
         const struct sb_variant *variant = entry->variant;
         size_t number = sb_dictionary_number(&ids, variant->id);
         if (number == host->case_count) {
-            host->cases[host->case_count++] = (struct sb_case_evidence){
-                .host = host,
-                .id = variant->id,
-                .definition = variant->definition,
-                .params = sb_params_describe(entry, &reading->evidence->arena),
-                .finished_at = reading->evidence->finished_at};
+            host->cases[host->case_count++] =
+                (struct sb_case_evidence){.host = host,
+                                          .id = variant->id,
+                                          .definition = variant->definition,
+                                          .ran_at = reading->evidence->finished_at};
             reading->figures[number].arena = &reading->scratch;
         }
         struct sb_record record;
-        bool ok = sb_record_read(&record, reading->evidence->archive, entry, error);
-        if (ok)
-            add_trial(reading, &host->cases[number], entry, &record);
+        bool ok = sb_evidence_record(&record, reading->evidence->archive, entry, error) &&
+                  add_trial(reading, &host->cases[number], entry, &record, error);
         sb_record_release(&record);
         if (!ok)
             return false;
@@ -216,9 +234,10 @@ static bool read_cases(struct reading *reading, const struct sb_slice *slice,
 }
 
 static bool read_host(struct sb_evidence *evidence, const struct sb_slice *slice,
-                      struct sb_host_evidence *host, struct sb_error *error)
+                      struct sb_host_evidence *host, cJSON **first_release, struct sb_error *error)
 {
-    struct reading reading = {.evidence = evidence, .host = host};
+    struct reading reading = {.evidence = evidence, .host = host, .first_release = first_release};
+    const struct sb_masks *masks = &evidence->archive->manifest.secrets.masks;
     struct sb_preflight preflight;
     bool ok = sb_preflight_read(&preflight, evidence->archive, slice->host, error);
     *host = (struct sb_host_evidence){
@@ -230,9 +249,11 @@ static bool read_host(struct sb_evidence *evidence, const struct sb_slice *slice
                   : preflight.state == SB_PREFLIGHT_FAILED  ? SB_FAIL_PREFLIGHT
                   : preflight.state == SB_PREFLIGHT_PENDING ? SB_NOT_RUN
                                                             : SB_RECORDED,
-        .reason = sb_text_finish(preflight.setback != SB_RECORDED ? &preflight.setback_reason
-                                                                  : &preflight.reason,
-                                 &evidence->arena),
+        .reason = sb_masks_hide(masks,
+                                sb_text_string(preflight.setback != SB_RECORDED
+                                                   ? &preflight.setback_reason
+                                                   : &preflight.reason),
+                                &evidence->arena),
     };
     sb_preflight_release(&preflight);
     ok = ok && read_cases(&reading, slice, error);
@@ -254,10 +275,15 @@ bool sb_evidence_read(struct sb_evidence *evidence, const char *name,
     };
     evidence->hosts =
         sb_arena_alloc(&evidence->arena, evidence->host_count, sizeof *evidence->hosts);
-    for (size_t i = 0; i < evidence->host_count; i++)
-        if (!read_host(evidence, &archive->plan.slices[i], &evidence->hosts[i], error))
-            return false;
-    return true;
+    cJSON *first_release = NULL;
+    bool ok = true;
+    for (size_t i = 0; ok && i < evidence->host_count; i++)
+        ok = read_host(evidence, &archive->plan.slices[i], &evidence->hosts[i], &first_release,
+                       error);
+    cJSON_Delete(first_release);
+    if (ok)
+        sb_evidence_describe_params(evidence, 1);
+    return ok;
 }
 
 void sb_evidence_release(struct sb_evidence *evidence)

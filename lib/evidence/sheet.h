@@ -1,7 +1,7 @@
 /* Reads a CSV file that simbench wrote into an archive, row by row and by the names of its columns:
  * a built-in workload's results.csv, or a soak's samples.csv. */
-#ifndef SB_REPORT_SHEET_H
-#define SB_REPORT_SHEET_H
+#ifndef SB_EVIDENCE_SHEET_H
+#define SB_EVIDENCE_SHEET_H
 
 #include "base/csv_read.h"
 

@@ -1,4 +1,4 @@
-#include "report/facts.h"
+#include "evidence/facts.h"
 
 #include <math.h>
 #include <string.h>

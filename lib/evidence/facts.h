@@ -1,6 +1,6 @@
 /* A stored inventory as the named facts that tell one machine, or one GPU, from another. */
-#ifndef SB_REPORT_FACTS_H
-#define SB_REPORT_FACTS_H
+#ifndef SB_EVIDENCE_FACTS_H
+#define SB_EVIDENCE_FACTS_H
 
 #include "base/json.h"
 

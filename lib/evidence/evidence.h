@@ -1,18 +1,23 @@
 /* What a verified archive says, gathered by host, case and figure. Whatever judges or shows results
- * starts from here. Texts come from users: escape them for the format at hand. */
-#ifndef SB_REPORT_EVIDENCE_H
-#define SB_REPORT_EVIDENCE_H
+ * starts from here. It takes a workload, a plan and a verdict as the archive has them, never as
+ * this build would make them. Texts come from users: escape them for the format at hand. */
+#ifndef SB_EVIDENCE_EVIDENCE_H
+#define SB_EVIDENCE_EVIDENCE_H
 
+#include "archive/attempts.h"
 #include "archive/tally.h"
-#include "report/facts.h"
+#include "evidence/facts.h"
+#include "evidence/workload.h"
 
-/* One repetition of a case. sb_record_read with its entry gives the rest, and its folder. */
+/* One repetition of a case. sb_evidence_record with its entry gives the rest, and its folder. */
 struct sb_trial {
     const struct sb_entry *entry;
     enum sb_status status;
     const char *reason; /* "" for none */
     double duration_s;  /* NaN if it did not run */
+    double rules;       /* that judged it */
     struct sb_strings warnings;
+    struct sb_attempts attempts;
 };
 
 /* One metric at one coordinate, from each repetition that has it in metrics.csv. */
@@ -33,12 +38,18 @@ struct sb_case_evidence {
     const struct sb_host_evidence *host;
     const char *id;
     const struct sb_case *definition;
-    const char *params;      /* as sb_params_describe has them; "" for a command */
+    const struct sb_stored_workload *workload; /* NULL for a command */
+    /* Those that may rightly move a figure and are not at a default, as "key=value" joined by ";".
+     */
+    const char *params;
+    bool has_changed_params;
     struct sb_trial *trials; /* by repetition, at least one */
     size_t trial_count;
     /* The first that failed; else the first that was stopped, or skipped; else the first. */
     const struct sb_trial *worst;
-    const char *finished_at;   /* of the last trial that ran, and else of the campaign */
+    const struct sb_trial *lost; /* the first with a finding against its host, or NULL */
+    /* By the controller's clock: when its last trial ran, or else when the campaign ended. */
+    const char *ran_at;
     struct sb_figure *figures; /* in the order of their first appearance */
     size_t figure_count;
 };
@@ -71,6 +82,14 @@ bool sb_evidence_read(struct sb_evidence *evidence, const char *name,
                       const struct sb_archive *archive, const struct sb_tally *tally,
                       struct sb_error *error);
 void sb_evidence_release(struct sb_evidence *evidence);
+
+/* Writes `params` again for archives that are read together: where their builds differ in a
+ * default, it is no longer left out. */
+void sb_evidence_describe_params(struct sb_evidence *archives, size_t count);
+
+/* A record without the secrets that an earlier build left in it. Release it either way. */
+bool sb_evidence_record(struct sb_record *record, const struct sb_archive *archive,
+                        const struct sb_entry *entry, struct sb_error *error);
 
 /* How many of its repetitions have that status. */
 size_t sb_case_count_status(const struct sb_case_evidence *result, enum sb_status status);

@@ -1,4 +1,4 @@
-#include "report/sheet.h"
+#include "evidence/sheet.h"
 
 #include <math.h>
 #include <string.h>

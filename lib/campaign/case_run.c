@@ -1,0 +1,280 @@
+#include "campaign/case_run.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "archive/case_files.h"
+#include "archive/record.h"
+#include "archive/verdict.h"
+#include "base/signals.h"
+#include "campaign/strays.h"
+
+#define GPU_IDLE_WAIT_S 10.0
+#define OWN_SIGNAL_WAIT_S 2.0
+
+static const char *const stream_names[] = {"stdout", "stderr"};
+
+static void warn(struct sb_case_run *run, const char *text)
+{
+    cJSON *warnings = cJSON_GetObjectItemCaseSensitive(run->outcome, "warnings");
+    sb_json_add_string(warnings ? warnings : sb_json_add_array(run->outcome, "warnings"), NULL,
+                       text);
+}
+
+/* The case runs either way: whoever reads its figures is told that it had company. */
+static void wait_for_gpus(struct sb_case_run *run)
+{
+    struct sb_text busy = {0};
+    if (!sb_gpus_wait_idle(&run->real.env, GPU_IDLE_WAIT_S, &busy))
+        warn(run, sb_text_string(&busy));
+    sb_text_release(&busy);
+}
+
+/* No bytes end the stream. */
+static bool pass_on(struct sb_case_run *run, enum sb_stream stream, const char *bytes,
+                    size_t length, struct sb_error *error)
+{
+    const struct sb_observer *observer = run->executor->observer;
+    struct sb_text shown = {0};
+    sb_mask_filter_feed(&run->filters[stream], bytes, length, &shown);
+    if (shown.length)
+        observer->on_output(observer->context, stream, shown.data, shown.length);
+    bool ok = sb_log_write(&run->logs[stream], sb_text_string(&shown), shown.length, error);
+    sb_text_release(&shown);
+    return ok;
+}
+
+static bool on_output(void *context, enum sb_stream stream, const char *bytes, size_t length,
+                      struct sb_error *error)
+{
+    struct sb_case_run *run = context;
+    bool ok = pass_on(run, stream, bytes, length, error);
+    /* Afterwards, since showing may have kept the command waiting. */
+    if (run->real.soak)
+        sb_monitor_on_output(&run->monitor);
+    return ok;
+}
+
+static bool on_wake(void *context, double *wait_s, struct sb_error *error)
+{
+    struct sb_case_run *run = context;
+    return sb_room_watch(&run->room, wait_s, error) &&
+           (!run->real.soak || sb_sampler_check(&run->monitor.sampler, error));
+}
+
+static bool on_tick(void *context)
+{
+    struct sb_case_run *run = context;
+    const struct sb_observer *observer = run->executor->observer;
+    if (!run->real.soak) {
+        observer->on_tick(observer->context, NULL);
+        return true;
+    }
+    /* First, since showing may block while output waits unread. */
+    bool is_alive = sb_monitor_on_tick(&run->monitor);
+    struct sb_sample latest = sb_monitor_latest(&run->monitor);
+    observer->on_tick(observer->context, &latest);
+    return is_alive;
+}
+
+static void on_birth(void *context)
+{
+    const struct sb_case_run *run = context;
+    sb_strays_wear(run->tag);
+    if (run->real.soak)
+        sb_monitor_on_birth(&run->monitor);
+}
+
+/* The host has outlived the command. If no record follows, simbench did not. */
+static void on_death(void *context)
+{
+    sb_flight_end(&((struct sb_case_run *)context)->executor->flight, SB_CAUSE_KILLED, NULL);
+}
+
+/* After a rebuild, our path names another program than the one that the archive credits. */
+static const char *program_for(const struct sb_resolved *resolved)
+{
+    static const char self[] = "/proc/self/exe";
+    const char *path = resolved->command.items[0];
+    struct stat ours, named;
+    if (strcmp(path, resolved->places.simbench) != 0 || stat(self, &ours) != 0)
+        return NULL;
+    bool same =
+        stat(path, &named) == 0 && named.st_dev == ours.st_dev && named.st_ino == ours.st_ino;
+    return same ? NULL : self;
+}
+
+static struct sb_process describe_process(struct sb_case_run *run)
+{
+    const struct sb_resolved *resolved = &run->real;
+    struct sb_process process = {
+        .argv = resolved->command.items,
+        .program = program_for(resolved),
+        .cwd = resolved->cwd,
+        .timeout_s = resolved->timeout_s,
+        .exit_grace_s = resolved->exit_grace_s,
+        .on_output = on_output,
+        .on_tick = on_tick,
+        .on_wake = on_wake,
+        .on_birth = on_birth,
+        .on_death = on_death,
+        .context = run,
+    };
+    sb_strings_add(&process.env, sb_arena_printf(&run->arena, "PWD=%s", resolved->cwd),
+                   &run->arena);
+    for (size_t i = 0; i < resolved->env.count; i++)
+        sb_strings_add(&process.env, resolved->env.items[i], &run->arena);
+    return process;
+}
+
+static bool any_contains(const struct sb_strings *strings, const char *part)
+{
+    for (size_t i = 0; i < strings->count; i++)
+        if (strstr(strings->items[i], part))
+            return true;
+    return false;
+}
+
+/* Making and removing a folder is dear beside a short case, so it is made only if named. */
+static bool knows_scratch(const struct sb_resolved *resolved)
+{
+    const char *scratch = resolved->places.scratch;
+    return any_contains(&resolved->command, scratch) || any_contains(&resolved->env, scratch) ||
+           strstr(resolved->cwd, scratch);
+}
+
+static bool open_folders(struct sb_case_run *run, struct sb_error *error)
+{
+    bool ok = sb_folder_create(run->real.places.work, error) &&
+              (!knows_scratch(&run->real) || sb_folder_create(run->real.places.scratch, error));
+    for (int i = SB_STDOUT; ok && i <= SB_STDERR; i++)
+        ok = sb_log_open(&run->logs[i],
+                         sb_arena_printf(&run->arena, "%s/%s.log", run->folder, stream_names[i]),
+                         error);
+    return ok;
+}
+
+static bool close_folders(struct sb_case_run *run, struct sb_error *error)
+{
+    /* The command may have removed its own folder, or made it read-only. */
+    struct stat status;
+    bool ok = sb_folder_create(run->folder, error);
+    if (lstat(run->folder, &status) == 0 && (status.st_mode & S_IRWXU) != S_IRWXU)
+        chmod(run->folder, (status.st_mode & ALLPERMS) | S_IRWXU);
+    cJSON *logs = sb_json_add_object(run->outcome, "logs");
+    for (int i = SB_STDOUT; ok && i <= SB_STDERR; i++) {
+        ok = sb_log_finish(&run->logs[i], error);
+        cJSON *log = sb_json_add_object(logs, stream_names[i]);
+        sb_json_add_integer(log, "bytes", (int64_t)run->logs[i].bytes);
+        sb_json_add_integer(log, "cut_bytes", (int64_t)run->logs[i].cut_bytes);
+    }
+    cJSON *files = sb_json_add_array(run->outcome, "files");
+    struct sb_tidying tidying = {.masks = &run->masks,
+                                 .removed = sb_json_add_array(run->outcome, "removed")};
+    ok = ok && sb_case_files_collect(run->folder, files, &tidying, error);
+    run->hidden = tidying.hidden + run->filters[SB_STDOUT].count + run->filters[SB_STDERR].count;
+    return ok;
+}
+
+static bool supervise(struct sb_case_run *run, struct sb_process *process,
+                      struct sb_process_result *result, struct sb_error *error)
+{
+    struct sb_monitor *monitor = &run->monitor;
+    if (!run->real.soak)
+        return sb_process_run(process, result, error);
+    bool ok =
+        sb_monitor_start(monitor, &run->real.soak_options, run->folder, process, error) &&
+        sb_process_run(process, result, error) &&
+        sb_monitor_finish(monitor, result, sb_json_add_object(run->outcome, "monitor"), error);
+    sb_monitor_release(monitor);
+    sb_masks_hide_in_json(
+        &run->masks,
+        cJSON_GetObjectItemCaseSensitive(cJSON_GetObjectItemCaseSensitive(run->outcome, "monitor"),
+                                         "summary_fault"));
+    return ok;
+}
+
+/* A shutdown or a batch system signals every process, so the command may end of it first, even with
+ * status 0 and the figures of half a run. Slurm sends SIGCONT ahead of that. */
+static bool was_stopped(const struct sb_process_result *result, bool continued)
+{
+    bool terminated =
+        result->end == SB_PROCESS_SIGNALLED && result->code == SIGTERM && !result->stop_signal_sent;
+    double deadline_s = sb_clock_now_s() + (continued || terminated ? OWN_SIGNAL_WAIT_S : 0);
+    while (!sb_signals_stop_request() && sb_clock_now_s() < deadline_s)
+        sb_clock_sleep(0.02);
+    return sb_signals_stop_request();
+}
+
+/* A command may have filled a small disk and made room again, all between two looks. */
+static bool check_room(struct sb_case_run *run, struct sb_error *error)
+{
+    if (!sb_room_check(&run->room, error))
+        return false;
+    errno = ENOSPC;
+    return !run->room.was_tight ||
+           !(sb_log_ends_with(&run->logs[SB_STDERR], strerror(ENOSPC)) ||
+             sb_log_ends_with(&run->logs[SB_STDOUT], strerror(ENOSPC))) ||
+           sb_room_fail(&run->room, error);
+}
+
+static bool has_repetitions(const struct sb_case_run *run)
+{
+    int64_t selected = run->executor->archive->request.selection.repetitions;
+    return (selected ? selected : run->shown.entry->variant->definition->repetitions) > 1;
+}
+
+static void record_programs(struct sb_case_run *run, const struct sb_program_uses *programs)
+{
+    const char *changed = sb_programs_record(programs, &run->executor->programs, run->outcome);
+    if (changed && run->shown.entry->repetition > 1)
+        warn(run, sb_arena_printf(&run->arena, "the program '%s' has changed during the campaign",
+                                  sb_excerpt(changed).text));
+}
+
+static void record_end(struct sb_case_run *run, struct sb_process_result *result, bool continued)
+{
+    cJSON *try = cJSON_GetObjectItemCaseSensitive(run->outcome, "try");
+    sb_json_add_string(run->outcome, "finished_at", sb_clock_timestamp().text);
+    if (result->end != SB_PROCESS_TIMED_OUT && was_stopped(result, continued)) {
+        result->end = SB_PROCESS_STOPPED;
+        sb_cause_set(try,
+                     sb_signals_stop_request() == SIGTERM ? SB_CAUSE_TERMINATED : SB_CAUSE_STOPPED);
+        sb_json_add_string(try, "ended_at", sb_clock_timestamp().text);
+    } else if (continued) {
+        warn(run, "simbench was suspended meanwhile, which holds up a command that prints much");
+    }
+    sb_verdict_add_process(run->outcome, result);
+    run->status = sb_verdict_of_process(run->described, run->outcome);
+}
+
+bool sb_case_run_execute(struct sb_case_run *run, struct sb_error *error)
+{
+    struct sb_executor *executor = run->executor;
+    struct sb_process process = describe_process(run);
+    struct sb_process_result result;
+    struct sb_program_uses programs = {0};
+    run->tag = sb_strays_tag(executor->archive, run->folder);
+    run->room =
+        (struct sb_room){.folder = sb_path_parent(run->folder, &run->arena),
+                         .spare = sb_path_join(run->folder, SB_RECORD_FILE ".tmp", &run->arena)};
+    if (run->real.uses_gpu)
+        wait_for_gpus(run);
+    if (has_repetitions(run) && !process.program)
+        programs = sb_programs_find(&run->shown, &run->real, &run->arena);
+    if (!sb_flight_begin(&executor->flight, executor->archive, run->shown.entry, run->outcome,
+                         error))
+        return false;
+    sb_json_add_string(run->outcome, "started_at", sb_clock_timestamp().text);
+    int continuations = sb_signals_continuations();
+    if (!open_folders(run, error) || !supervise(run, &process, &result, error) ||
+        !pass_on(run, SB_STDOUT, NULL, 0, error) || !pass_on(run, SB_STDERR, NULL, 0, error) ||
+        !check_room(run, error))
+        return false;
+    record_end(run, &result, sb_signals_continuations() != continuations);
+    record_programs(run, &programs);
+    /* The scratch folder goes last, since an external artifact may lie there. */
+    return close_folders(run, error) && sb_case_run_judge(run, &process, &result, error) &&
+           sb_folder_remove(run->real.places.scratch, error);
+}
