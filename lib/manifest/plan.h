@@ -1,5 +1,4 @@
-/* The cases that a selection takes from a manifest, in the order in which they run. The same
- * manifest and selection always give the same plan, so an archive stores only those two. */
+/* The cases that a selection takes from a manifest, in the order in which they run. */
 #ifndef SB_MANIFEST_PLAN_H
 #define SB_MANIFEST_PLAN_H
 

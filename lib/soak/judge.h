@@ -1,7 +1,7 @@
 /* The verdict of a soak, soak.json, from its samples and from what else was found of its run.
  *
  * `verify` judges the samples of a stored soak again, so a change that gives other verdicts or
- * slopes needs a new version here, beside the old one. */
+ * slopes raises SB_RULES. */
 #ifndef SB_SOAK_JUDGE_H
 #define SB_SOAK_JUDGE_H
 
