@@ -22,6 +22,12 @@ static void add_literal(cJSON *parent, const char *key, const char *value, struc
     sb_text_release(&text);
 }
 
+static void add_literals(cJSON *list, const struct sb_strings *values, struct sb_faults *faults)
+{
+    for (size_t i = 0; i < values->count; i++)
+        add_literal(list, NULL, values->items[i], faults);
+}
+
 static void add_settings(cJSON *soak, const struct sb_soak_options *options,
                          const struct sb_strings *given, struct sb_faults *faults)
 {
@@ -33,8 +39,12 @@ static void add_settings(cJSON *soak, const struct sb_soak_options *options,
             sb_json_add_number(soak, key->name, *(const double *)field);
         else if (key->type == SB_KEY_TEXT)
             add_literal(soak, key->name, *(const char *const *)field, faults);
+        else if (key->type == SB_KEY_CHOICE)
+            sb_json_add_string(soak, key->name, key->choices[*(const int *)field]);
+        else if (key->type == SB_KEY_FLAG)
+            sb_json_add_bool(soak, key->name, *(const bool *)field);
         else
-            sb_json_add_strings(soak, key->name, field);
+            add_literals(sb_json_add_array(soak, key->name), field, faults);
     }
     if (!(sb_soak_longest_s(options) > 0))
         sb_json_add_number(soak, "max_duration",
@@ -74,9 +84,7 @@ static void add_case(cJSON *definition, const struct sb_arguments *arguments,
     sb_json_add_string(definition, "id", "soak");
     sb_json_add_string(definition, "suite", "soak");
     sb_json_add_string(definition, "cwd", ".");
-    cJSON *command = sb_json_add_array(definition, "command");
-    for (size_t i = 0; i < arguments->operands.count; i++)
-        add_literal(command, NULL, arguments->operands.items[i], faults);
+    add_literals(sb_json_add_array(definition, "command"), &arguments->operands, faults);
     /* The command keeps the user's locale, in place of a case's LC_ALL=C. */
     add_literal(sb_json_add_object(definition, "env"), "LC_ALL", locale ? locale : "", faults);
     add_settings(sb_json_add_object(definition, "soak"), options, &arguments->given, faults);

@@ -74,8 +74,8 @@ static void print_resources(const cJSON *resources, const char *samples_path)
     sb_soak_samples_read(&samples, samples_path, &(struct sb_error){0});
     for (size_t i = 0; i < table.columns; i++)
         sb_table_add(&table, i >= 2 && i <= 4 ? SB_STYLE_RIGHT : SB_STYLE_PLAIN, "%s", headings[i]);
-    for (enum sb_soak_column resource = 0; resource < SB_SOAK_RESOURCE_COUNT; resource++) {
-        const cJSON *entry = sb_json_get(resources, sb_soak_column_names[resource]);
+    SB_SOAK_EACH_COLUMN (resource) {
+        const cJSON *entry = sb_json_get(resources, sb_soak_columns[resource].name);
         if (entry)
             add_resource(&table, entry, resource, &samples);
     }

@@ -9,7 +9,7 @@
 #include "base/json.h"
 
 enum {
-    SB_RULES = 1,
+    SB_RULES = 2,
 };
 
 /* Those that judged a document: 1 if it names none, and NaN if that is no number. */

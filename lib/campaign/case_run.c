@@ -188,10 +188,10 @@ static bool supervise(struct sb_case_run *run, struct sb_process *process,
         sb_process_run(process, result, error) &&
         sb_monitor_finish(monitor, result, sb_json_add_object(run->outcome, "monitor"), error);
     sb_monitor_release(monitor);
-    sb_masks_hide_in_json(
-        &run->masks,
-        cJSON_GetObjectItemCaseSensitive(cJSON_GetObjectItemCaseSensitive(run->outcome, "monitor"),
-                                         "summary_fault"));
+    cJSON *observed = cJSON_GetObjectItemCaseSensitive(run->outcome, "monitor");
+    const char *const texts[] = {"summary_fault", "holders", "warnings"};
+    for (size_t i = 0; i < SB_COUNT(texts); i++)
+        sb_masks_hide_in_json(&run->masks, cJSON_GetObjectItemCaseSensitive(observed, texts[i]));
     return ok;
 }
 

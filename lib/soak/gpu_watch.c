@@ -6,6 +6,7 @@
 
 #include "base/signals.h"
 #include "soak/gpu_board.h"
+#include "soak/probe.h"
 
 /* Without persistence mode, NVML takes seconds for each GPU to start and to stop. */
 #define PATIENCE_S 60.0
@@ -37,37 +38,47 @@ bool sb_gpu_watch_start(struct sb_gpu_watch *watch, const struct sb_strings *env
 }
 
 /* In a container the driver may list processes under numbers that are not ours. */
-static double tree_bytes(const struct sb_gpu_board *board, const struct sb_census *census,
-                         bool tree_has_gpu_open)
+static double tree_bytes(const struct sb_gpu_board *board, const struct sb_soak_reading *reading)
 {
+    bool has_gpu_open = reading->latest->values[SB_SOAK_FDS_GPU] != 0, listed = false;
     double bytes = 0;
-    bool listed = false;
     for (size_t i = 0; i < board->process_count; i++) {
-        if (sb_census_contains(census, (pid_t)board->processes[i].pid)) {
-            bytes += board->processes[i].memory_bytes;
-            listed = true;
-        }
+        const struct sb_gpu_process *process = &board->processes[i];
+        if (!sb_census_contains(reading->census, (pid_t)process->pid))
+            continue;
+        bytes += process->memory_bytes;
+        listed = true;
+        sb_holders_add(reading->holders, SB_SOAK_GPU_BYTES, (pid_t)process->pid, NULL,
+                       process->memory_bytes);
     }
-    return board->processes_known && (listed || !tree_has_gpu_open) ? bytes : NAN;
+    return board->processes_known && (listed || !has_gpu_open) ? bytes : NAN;
 }
 
-double sb_gpu_watch_sample(struct sb_gpu_watch *watch, const struct sb_census *census,
-                           bool tree_has_gpu_open, double timeout_s, struct sb_sample *sample)
+/* The cells stay empty unless NVML answers in time. */
+static void read_gpus(struct sb_soak_reading *reading)
 {
+    struct sb_gpu_watch *watch = reading->state;
     const struct sb_gpu_board *board = watch->board;
+    double timeout_s = fmin(reading->options->interval_s / 2, 1);
     if (!watch->watching)
-        return 0;
+        return;
     if (!watch->asked)
         sb_channel_nudge(watch->companion.channel);
     watch->asked = sb_channel_wait(watch->companion.channel, timeout_s) != SB_CHANNEL_NUDGED;
     if (watch->asked)
-        return 0;
-    for (int i = 0; i < SB_SOAK_COLUMN_COUNT; i++)
-        if (!isnan(board->sample.values[i]))
-            sample->values[i] = board->sample.values[i];
-    sample->values[SB_SOAK_GPU_BYTES] = tree_bytes(board, census, tree_has_gpu_open);
-    return board->reading_cpu_s;
+        return;
+    *reading->sample = board->sample;
+    reading->sample->values[SB_SOAK_GPU_BYTES] = tree_bytes(board, reading);
+    reading->others_cpu_s = board->reading_cpu_s;
 }
+
+static double constant_work(const struct sb_soak_reading *reading)
+{
+    (void)reading;
+    return 1;
+}
+
+const struct sb_soak_probe sb_gpu_probe = {read_gpus, constant_work};
 
 static void add_gpu(cJSON *list, const struct sb_gpu_health *health, struct sb_arena *arena)
 {
@@ -127,7 +138,7 @@ void sb_gpu_watch_finish(struct sb_gpu_watch *watch, bool was_ended, cJSON *obse
         memory_bytes += board->gpus[i].memory_total_bytes;
     }
     sb_json_add_number(cJSON_GetObjectItemCaseSensitive(observed, "limits"),
-                       sb_soak_column_names[SB_SOAK_GPU_BYTES], memory_bytes);
+                       sb_soak_columns[SB_SOAK_GPU_BYTES].name, memory_bytes);
     sb_arena_release(&arena);
 }
 

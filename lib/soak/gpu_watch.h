@@ -6,9 +6,8 @@
 
 #include "base/companion.h"
 #include "base/json.h"
-#include "soak/census.h"
 
-/* Zero is stopped. */
+/* Zero is stopped. It is the state of sb_gpu_probe. */
 struct sb_gpu_watch {
     struct sb_companion companion;
     struct sb_gpu_board *board;
@@ -20,11 +19,6 @@ struct sb_gpu_watch {
 /* `env` is what the command adds to ours. A host without GPUs or NVML is no error. */
 bool sb_gpu_watch_start(struct sb_gpu_watch *watch, const struct sb_strings *env,
                         struct sb_error *error);
-
-/* Fills the GPU cells of a sample if NVML answers in time, and returns the processor time that it
- * took. `tree_has_gpu_open` is the last that is known of that. */
-double sb_gpu_watch_sample(struct sb_gpu_watch *watch, const struct sb_census *census,
-                           bool tree_has_gpu_open, double timeout_s, struct sb_sample *sample);
 
 /* Takes a last look. Adds `gpus` and `gpu_faults` to `observed`, the memory of the GPUs to its
  * `limits`, and what could not be watched to its `warnings`. If the watch `was_ended` by us, its

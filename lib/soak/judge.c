@@ -58,14 +58,14 @@ static bool was_cut_off(const struct sb_soak_trial *trial)
 static void warn_of_idle_allowance(struct judging *judging, enum sb_soak_column resource)
 {
     const struct sb_soak_options *options = judging->trial->options;
-    for (enum sb_soak_column other = 0; other < SB_SOAK_RESOURCE_COUNT; other++)
+    SB_SOAK_EACH_COLUMN (other)
         if (sb_soak_principal(other) == resource &&
             isnan(sb_soak_allowed_per_hour(options, resource)) &&
             !isnan(sb_soak_allowed_per_hour(options, other)))
             warn(judging,
                  sb_arena_printf(&judging->arena,
                                  "the allowance for %s had no effect, since %s was judged",
-                                 sb_soak_column_names[other], sb_soak_column_names[resource]));
+                                 sb_soak_columns[other].name, sb_soak_columns[resource].name));
 }
 
 static void warn_of_unseen_hangs(const struct judging *judging)
@@ -82,7 +82,7 @@ static void warn_of_unseen_hangs(const struct judging *judging)
 static void judge_resource(struct judging *judging, enum sb_soak_column resource)
 {
     struct sb_soak_trial *trial = judging->trial;
-    const char *name = sb_soak_column_names[resource];
+    const char *name = sb_soak_columns[resource].name;
     if (!judging->samples->has_column[resource])
         return;
     if (isinf(sb_soak_allowed_per_hour(trial->options, resource))) {
@@ -93,6 +93,10 @@ static void judge_resource(struct judging *judging, enum sb_soak_column resource
     warn_of_idle_allowance(judging, resource);
     cJSON *entry = sb_json_add_object(judging->resources, name);
     struct sb_growth growth = sb_soak_judge_resource(trial, judging->samples, resource, entry);
+    if (growth.finding == SB_GROWTH_GROWING && trial->observed) {
+        const cJSON *holders = sb_json_get(sb_json_get(trial->observed, "holders"), name);
+        sb_json_add(entry, "culprits", holders ? sb_json_copy(holders) : sb_json_array());
+    }
     enum sb_soak_cause cause = growth.finding == SB_GROWTH_GROWING   ? SB_SOAK_RESOURCE_GROWTH
                                : growth.finding == SB_GROWTH_TOO_FEW ? SB_SOAK_TOO_FEW_SAMPLES
                                                                      : SB_SOAK_UNSETTLED;
@@ -124,9 +128,9 @@ static void judge_gpu_memory(struct judging *judging)
                                                      : traces[SB_SOAK_GPU_DEVICE_BYTES].count &&
                                                            !traces[SB_SOAK_GPU_BYTES].count;
     bool is_all_there_is = true;
-    for (enum sb_soak_column other = 0; other < SB_SOAK_RESOURCE_COUNT; other++)
-        is_all_there_is &=
-            !samples->has_column[other] || sb_soak_principal(other) == SB_SOAK_GPU_BYTES;
+    SB_SOAK_EACH_COLUMN (other)
+        is_all_there_is &= !samples->has_column[other] || !sb_soak_is_resource(other) ||
+                           sb_soak_principal(other) == SB_SOAK_GPU_BYTES;
     bool has_own = traces[SB_SOAK_GPU_BYTES].peak > 0;
     if (!has_own && !may_use_gpu && !is_all_there_is)
         return;
@@ -138,16 +142,19 @@ static void judge_gpu_memory(struct judging *judging)
     judge_resource(judging, only_whole ? SB_SOAK_GPU_DEVICE_BYTES : SB_SOAK_GPU_BYTES);
 }
 
-static void judge_jvm_heap(struct judging *judging)
+static void judge_resources(struct judging *judging)
 {
     const struct sb_soak_samples *samples = judging->samples;
-    const struct sb_trace *trace = &samples->traces[SB_SOAK_JVM_HEAP_BYTES];
-    bool is_all_there_is = !judging->trial->observed && !judging->resources->child;
-    if (trace->peak > 0 || is_all_there_is)
-        judge_resource(judging, SB_SOAK_JVM_HEAP_BYTES);
-    else if (samples->has_column[SB_SOAK_JVM_HEAP_BYTES] &&
-             trace->sample_count < samples->row_count * 9 / 10)
-        warn(judging, "a JVM's heap could not be read, so a leak within it could have gone unseen");
+    judge_memory(judging);
+    judge_gpu_memory(judging);
+    SB_SOAK_EACH_COLUMN (resource) {
+        enum sb_soak_use use = sb_soak_columns[resource].use;
+        bool is_all_there_is = !judging->trial->observed && !judging->resources->child;
+        if (resource != SB_SOAK_MEMORY_BYTES && resource != SB_SOAK_GPU_BYTES &&
+            (use == SB_SOAK_JUDGED || (use == SB_SOAK_JUDGED_IF_HELD &&
+                                       (samples->traces[resource].peak > 0 || is_all_there_is))))
+            judge_resource(judging, resource);
+    }
 }
 
 static void judge_gpu_health(const struct judging *judging)
@@ -208,11 +215,7 @@ cJSON *sb_soak_judge(struct sb_soak_trial *trial, const struct sb_soak_samples *
                        cJSON_IsString(fault) ? fault->valuestring : "the sampler failed");
     judge_gpu_health(&judging);
     judge_length(&judging);
-    judge_memory(&judging);
-    judge_gpu_memory(&judging);
-    for (enum sb_soak_column counted = SB_SOAK_FDS; counted < SB_SOAK_RESOURCE_COUNT; counted++)
-        judge_resource(&judging, counted);
-    judge_jvm_heap(&judging);
+    judge_resources(&judging);
 
     cJSON *root = sb_json_object();
     sb_json_add_integer(root, "schema_version", SB_SOAK_VERSION);

@@ -32,9 +32,18 @@ bool sb_monitor_start(struct sb_monitor *monitor, const struct sb_soak_options *
         monitor->summary = sb_path_join(process->cwd, options->summary, arena);
         stat(monitor->summary, &monitor->summary_before);
     }
+    void *const states[SB_PROBE_COUNT] = {[SB_PROBE_GPUS] = &monitor->gpus,
+                                          [SB_PROBE_HEAPS] = &monitor->heaps,
+                                          [SB_PROBE_FILES] = &monitor->files};
+    /* The folder is ARCHIVE/PLATFORM/cases/CASE. */
+    const char *archive = folder;
+    for (int i = 0; i < 3; i++)
+        archive = sb_path_parent(archive, arena);
     if (!sb_gpu_watch_start(&monitor->gpus, &process->env, error) ||
+        !sb_heaps_start(&monitor->heaps, options, process, error) ||
+        !sb_job_files_start(&monitor->files, options, process, archive, error) ||
         !sb_sampler_start(&monitor->sampler, sb_path_join(folder, SB_SAMPLES_FILE, arena), options,
-                          &monitor->gpus, error))
+                          states, error))
         return false;
     sb_watchdog_init(&monitor->watchdog, options,
                      options->progress ? sb_path_join(process->cwd, options->progress, arena)
@@ -83,12 +92,12 @@ static double own_limit(int resource)
 
 static void add_limits(cJSON *observed)
 {
-    const char *const *names = sb_soak_column_names;
     cJSON *limits = sb_json_add_object(observed, "limits");
-    sb_json_add_number(limits, names[SB_SOAK_MEMORY_BYTES], sb_host_memory_read("").limit_bytes);
-    sb_json_add_number(limits, names[SB_SOAK_FDS], own_limit(RLIMIT_NOFILE));
-    sb_json_add_number(limits, names[SB_SOAK_THREADS], own_limit(RLIMIT_NPROC));
-    sb_json_add_number(limits, names[SB_SOAK_PROCESSES], own_limit(RLIMIT_NPROC));
+    sb_json_add_number(limits, sb_soak_columns[SB_SOAK_MEMORY_BYTES].name,
+                       sb_host_memory_read("").limit_bytes);
+    sb_json_add_number(limits, sb_soak_columns[SB_SOAK_FDS].name, own_limit(RLIMIT_NOFILE));
+    sb_json_add_number(limits, sb_soak_columns[SB_SOAK_THREADS].name, own_limit(RLIMIT_NPROC));
+    sb_json_add_number(limits, sb_soak_columns[SB_SOAK_PROCESSES].name, own_limit(RLIMIT_NPROC));
 }
 
 /* Says in `why` what keeps it from counting. A file from an earlier run is no evidence. */
@@ -139,7 +148,9 @@ bool sb_monitor_finish(struct sb_monitor *monitor, const struct sb_process_resul
     sb_json_add_number(observed, "longest_pause_s", round(watchdog->longest_pause_s * 10) / 10);
     add_limits(observed);
     sb_json_add_array(observed, "warnings");
-    sb_sampler_finish(&monitor->sampler, sb_json_add_array(observed, "sampler_faults"));
+    sb_sampler_finish(&monitor->sampler, observed);
+    sb_heaps_finish(&monitor->heaps, observed);
+    sb_job_files_finish(&monitor->files, observed);
     /* The clean-up after a lost keeper spares no child of ours. */
     sb_gpu_watch_finish(&monitor->gpus, result->end == SB_PROCESS_LOST, observed);
     return sb_sampler_check(&monitor->sampler, error) && fetch_summary(monitor, observed, error);
@@ -148,6 +159,8 @@ bool sb_monitor_finish(struct sb_monitor *monitor, const struct sb_process_resul
 void sb_monitor_release(struct sb_monitor *monitor)
 {
     sb_sampler_release(&monitor->sampler);
+    sb_job_files_release(&monitor->files);
+    sb_heaps_release(&monitor->heaps);
     sb_gpu_watch_release(&monitor->gpus);
     sb_arena_release(&monitor->arena);
     *monitor = (struct sb_monitor){0};

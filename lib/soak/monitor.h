@@ -3,6 +3,9 @@
 #define SB_SOAK_MONITOR_H
 
 #include "base/process.h"
+#include "soak/files.h"
+#include "soak/gpu_watch.h"
+#include "soak/heaps/heaps.h"
 #include "soak/sampler.h"
 #include "soak/watchdog.h"
 
@@ -10,6 +13,8 @@
 struct sb_monitor {
     const struct sb_soak_options *options;
     struct sb_gpu_watch gpus;
+    struct sb_heaps heaps;
+    struct sb_job_files files;
     struct sb_sampler sampler;
     struct sb_watchdog watchdog;
     const char *folder, *summary;

@@ -37,15 +37,21 @@ static bool check_signal(const char *text, struct sb_error *error)
 
 static bool parse_resource(const char *name, enum sb_soak_column *resource, struct sb_error *error)
 {
-    struct sb_strings known = {(const char **)sb_soak_column_names, SB_SOAK_RESOURCE_COUNT};
-    for (*resource = 0; *resource < SB_SOAK_RESOURCE_COUNT; ++*resource)
-        if (strcmp(name, known.items[*resource]) == 0)
-            return true;
+    struct sb_arena arena = {0};
+    struct sb_strings known = {0};
     struct sb_text hint = {0};
+    SB_SOAK_EACH_COLUMN (column) {
+        *resource = column;
+        if (sb_soak_is_resource(column) && strcmp(name, sb_soak_columns[column].name) == 0)
+            return true;
+    }
+    SB_SOAK_EACH_COLUMN (column)
+        if (sb_soak_is_resource(column))
+            sb_strings_add(&known, sb_soak_columns[column].name, &arena);
     sb_text_add_hint(&hint, name, &known);
     sb_error_set(error, SB_ERROR_INPUT, "unknown resource '%s'; %s", sb_excerpt(name).text,
-                 hint.data);
-    sb_text_release(&hint);
+                 sb_text_finish(&hint, &arena));
+    sb_arena_release(&arena);
     return false;
 }
 
@@ -181,6 +187,22 @@ const struct sb_key sb_soak_keys[] = {
      .value_name = "RESOURCE=AMOUNT",
      .check = check_limit,
      .help = "The limit to forecast against, in place of the host's."},
+    {.name = "watch",
+     .type = SB_KEY_TEXTS,
+     AT(watch),
+     .value_name = "PATH",
+     .check = sb_key_check_path,
+     .help = "A folder whose bytes are judged too, as watched_bytes."},
+    {.name = "heaps",
+     .type = SB_KEY_CHOICE,
+     AT(heaps),
+     .choices = (const char *const[]){"on", "off", NULL},
+     .fallback = "on",
+     .help = "Whether to read the live memory of malloc, Python, PyTorch, Node.js, Go and JVMs."},
+    {.name = "trace_allocations",
+     .type = SB_KEY_FLAG,
+     AT(trace_allocations),
+     .help = "Name the call stacks whose memory grows."},
     {0},
 };
 
@@ -244,7 +266,11 @@ static double look_up_or_inherit(const struct sb_strings *settings, bool is_rate
 
 double sb_soak_allowed_per_hour(const struct sb_soak_options *options, enum sb_soak_column resource)
 {
-    return look_up_or_inherit(&options->allow, true, resource);
+    double own = look_up_or_inherit(&options->allow, true, resource);
+    const struct sb_soak_descriptor *part = &sb_soak_columns[resource];
+    return isnan(own) && part->whole
+               ? look_up(&options->allow, true, part->whole) / part->bytes_each
+               : own;
 }
 
 double sb_soak_limit(const struct sb_soak_options *options, enum sb_soak_column resource)

@@ -5,6 +5,11 @@
 #include "base/keys.h"
 #include "soak/columns.h"
 
+enum sb_heaps_choice {
+    SB_HEAPS_ON,
+    SB_HEAPS_OFF,
+};
+
 /* Zero is "not given". */
 struct sb_soak_options {
     double duration_s, min_duration_s, max_duration_s;
@@ -13,7 +18,9 @@ struct sb_soak_options {
     double exit_grace_s;
     const char *stop_signal;
     const char *progress, *summary;
-    struct sb_strings allow, limit;
+    struct sb_strings allow, limit, watch;
+    int heaps; /* an enum sb_heaps_choice */
+    bool trace_allocations;
 };
 
 extern const struct sb_key sb_soak_keys[];

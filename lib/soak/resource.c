@@ -4,9 +4,6 @@
 #include <math.h>
 
 #define HOUR_S 3600.0
-/* However small the resource, this much growth over the run is allowed. */
-#define LEAST_BYTES 65536.0
-#define LEAST_COUNT 1.0
 /* Of the run after its warm-up: the quarter that is not judged, and the longest gap. */
 #define LATEST_START 0.4
 #define LEAST_MAPPED_SHARE 0.25
@@ -49,14 +46,11 @@ static double rate_since(const struct sb_trace *trace, double from_s)
 
 static void add_descriptor_class(const struct judged *judged, struct sb_text *text)
 {
-    static const char *const kinds[] = {"files", "sockets", "pipes", "GPU devices",
-                                        "events, timers and the like"};
-    const struct sb_trace *classes = &judged->samples->traces[SB_SOAK_FDS_FILE];
     const char *kind = NULL;
     double fastest = judged->growth.slope.estimate / 2;
-    for (size_t i = 0; i < SB_COUNT(kinds); i++) {
-        double rate = rate_since(&classes[i], judged->growth.from_s);
-        kind = rate > fastest ? kinds[i] : kind;
+    for (enum sb_soak_column class = SB_SOAK_FDS_FILE; class <= SB_SOAK_FDS_OTHER; class ++) {
+        double rate = rate_since(&judged->samples->traces[class], judged->growth.from_s);
+        kind = rate > fastest ? sb_soak_columns[class].label : kind;
         fastest = fmax(fastest, rate);
     }
     if (kind)
@@ -78,7 +72,7 @@ static void describe_growth(const struct judged *judged, struct sb_text *text)
 static void describe(const struct judged *judged, struct sb_text *text)
 {
     const struct sb_growth *growth = &judged->growth;
-    sb_text_printf(text, "%s ", sb_soak_column_names[judged->resource]);
+    sb_text_printf(text, "%s ", sb_soak_columns[judged->resource].name);
     switch (growth->finding) {
     case SB_GROWTH_BOUNDED:
         sb_text_puts(text, "is bounded at ");
@@ -126,7 +120,7 @@ static double find_limit(const struct sb_soak_trial *trial, enum sb_soak_column 
     double given = sb_soak_limit(trial->options, resource);
     return !isnan(given) ? given
                          : sb_json_get_number(sb_json_get(trial->observed, "limits"),
-                                              sb_soak_column_names[sb_soak_principal(resource)]);
+                                              sb_soak_columns[sb_soak_principal(resource)].name);
 }
 
 /* To a thousandth, with no negative zero. */
@@ -205,7 +199,7 @@ static void doubt_growth(struct judged *judged, const struct sb_growth_rules *ru
         return;
     if (judged->resource == SB_SOAK_MEMORY_BYTES && only_fills(judged))
         growth->finding = SB_GROWTH_FILLING;
-    else if (judged->resource == SB_SOAK_JVM_HEAP_BYTES &&
+    else if (sb_soak_columns[judged->resource].is_collected &&
              count_falls(&judged->samples->traces[judged->resource], growth->from_s) <
                  LEAST_COLLECTIONS)
         growth->finding = SB_GROWTH_UNCOLLECTED;
@@ -216,10 +210,9 @@ static void doubt_growth(struct judged *judged, const struct sb_growth_rules *ru
 
 static double least_allowance(const struct sb_soak_samples *samples, enum sb_soak_column resource)
 {
-    if (resource == SB_SOAK_JVM_HEAP_BYTES)
-        return fmax(SB_GROWTH_ALLOWED_SHARE * recent_peak(&samples->traces[SB_SOAK_MEMORY_BYTES]),
-                    LEAST_BYTES);
-    return sb_soak_is_bytes(resource) ? LEAST_BYTES : LEAST_COUNT;
+    const struct sb_soak_descriptor *part = &sb_soak_columns[resource];
+    double whole = part->whole ? recent_peak(&samples->traces[part->whole]) / part->bytes_each : 0;
+    return fmax(SB_GROWTH_ALLOWED_SHARE * whole, part->least_allowance);
 }
 
 struct sb_growth sb_soak_judge_resource(const struct sb_soak_trial *trial,

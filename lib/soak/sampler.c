@@ -11,8 +11,6 @@
 #include "core/clock.h"
 #include "host/gpu.h"
 #include "soak/budget.h"
-#include "soak/holdings.h"
-#include "soak/jvm.h"
 
 /* Of one core, at a sample a second or fewer. Each of more frequent samples gets as much. */
 #define CPU_SHARE 0.0033
@@ -25,22 +23,27 @@
  * near the interval would show a slow beat that looks like a trend. */
 #define SWEEP_STEP 0.137
 
-enum probe {
-    DESCRIPTORS,
-    GPUS,
-    CLASSES,
-    MEMORY,
-    PROBE_COUNT,
+/* Each gets a share of the time that those before it have left. */
+static const struct {
+    const struct sb_soak_probe *probe;
+    double share;
+} probes[SB_PROBE_COUNT] = {
+    [SB_PROBE_ACTIVITY] = {&sb_activity_probe, 0.3},
+    [SB_PROBE_DESCRIPTOR_COUNT] = {&sb_descriptor_count_probe, 0.3},
+    [SB_PROBE_GPUS] = {&sb_gpu_probe, 0.4},
+    [SB_PROBE_HEAPS] = {&sb_heaps_probe, 0.3},
+    [SB_PROBE_DESCRIPTOR_KINDS] = {&sb_descriptor_kinds_probe, 0.15},
+    [SB_PROBE_FILES] = {&sb_files_probe, 0.15},
+    [SB_PROBE_MAPPINGS] = {&sb_mappings_probe, 0.15},
+    [SB_PROBE_MEMORY] = {&sb_memory_probe, 1},
 };
-
-/* Of the time that the probes before each have left. */
-static const double shares[PROBE_COUNT] = {
-    [DESCRIPTORS] = 0.4, [GPUS] = 0.5, [CLASSES] = 0.2, [MEMORY] = 1};
 
 struct sampling {
     const struct sb_sampler *sampler;
     struct sb_census census;
-    struct sb_account accounts[PROBE_COUNT];
+    struct sb_account accounts[SB_PROBE_COUNT];
+    struct sb_holders holders;
+    struct sb_sample latest;
     double accounted_cpu_s;
     off_t whole_bytes; /* of the file */
     double flushed_at_s;
@@ -60,32 +63,6 @@ bool sb_sampler_is_active(const struct sb_sampler *sampler)
            !(duration_s > 0 && elapsed_s(sampler) >= duration_s);
 }
 
-static double work_of(const struct sampling *sampling, enum probe probe)
-{
-    double processes = (double)sampling->census.tree.count;
-    return probe == MEMORY    ? sb_holdings_memory_work(&sampling->census)
-           : probe == GPUS    ? 1
-           : probe == CLASSES ? fmax(processes, sampling->sampler->desk->latest[SB_SOAK_FDS])
-                              : processes;
-}
-
-/* Returns the processor time that another process spent on it. */
-static double run_probe(struct sampling *sampling, enum probe probe, struct sb_sample *sample)
-{
-    const struct sb_sampler *sampler = sampling->sampler;
-    if (probe == GPUS)
-        return sb_gpu_watch_sample(sampler->gpus, &sampling->census,
-                                   sampler->desk->latest[SB_SOAK_FDS_GPU] != 0,
-                                   fmin(sampler->options->interval_s / 2, 1), sample);
-    if (probe == DESCRIPTORS)
-        sb_holdings_count_descriptors(&sampling->census, sample);
-    else if (probe == CLASSES)
-        sb_holdings_class_descriptors(&sampling->census, sample);
-    else
-        sb_holdings_read_memory(&sampling->census, sample);
-    return 0;
-}
-
 static void run_probes(struct sampling *sampling, struct sb_sample *sample)
 {
     double allowed_s = CPU_SHARE * fmax(sampling->sampler->options->interval_s, 1);
@@ -93,15 +70,43 @@ static void run_probes(struct sampling *sampling, struct sb_sample *sample)
     double spare_s =
         fmax(allowed_s - (before_s - sampling->accounted_cpu_s), LEAST_SPARE * allowed_s);
     sampling->accounted_cpu_s = before_s;
-    for (enum probe probe = 0; probe < PROBE_COUNT; probe++) {
-        struct sb_account *account = &sampling->accounts[probe];
-        double work = work_of(sampling, probe);
-        if (!sb_account_can_pay(account, work, shares[probe], &spare_s))
+    for (enum sb_soak_probe_name name = SB_PROBE_CENSUS + 1; name < SB_PROBE_COUNT; name++) {
+        const struct sb_soak_probe *probe = probes[name].probe;
+        struct sb_account *account = &sampling->accounts[name];
+        struct sb_sample cells = sb_sample_empty();
+        struct sb_soak_reading reading = {.options = sampling->sampler->options,
+                                          .census = &sampling->census,
+                                          .latest = &sampling->latest,
+                                          .sample = &cells,
+                                          .holders = &sampling->holders,
+                                          .state = sampling->sampler->states[name]};
+        double work = probe->work ? probe->work(&reading) : (double)sampling->census.tree.count;
+        if (!probe->read || !sb_account_can_pay(account, work, probes[name].share, &spare_s))
             continue;
         before_s = sb_clock_cpu_s();
-        double others_s = run_probe(sampling, probe, sample), own_s = sb_clock_cpu_s() - before_s;
-        sb_account_charge(account, work, own_s + others_s);
+        probe->read(&reading);
+        double own_s = sb_clock_cpu_s() - before_s;
+        sb_account_charge(account, work, own_s + reading.others_cpu_s);
         sampling->accounted_cpu_s += own_s;
+        SB_SOAK_EACH_COLUMN (column)
+            if (sb_soak_columns[column].probe == name)
+                sample->values[column] = cells.values[column];
+    }
+}
+
+static void note_tasks(struct sampling *sampling)
+{
+    const struct sb_process_tree *tree = &sampling->census.tree;
+    for (size_t i = 0; i < tree->count; i++) {
+        const struct sb_tree_member *member = &tree->members[i];
+        char what[sizeof member->name + 32];
+        snprintf(what, sizeof what, "%s %s", member->state == 'Z' ? "unreaped" : "child",
+                 member->name);
+        sb_holders_add(&sampling->holders, SB_SOAK_RSS_BYTES, member->pid, NULL, member->rss_bytes);
+        sb_holders_add(&sampling->holders, SB_SOAK_THREADS, member->pid, NULL, member->threads);
+        sb_holders_add(&sampling->holders, SB_SOAK_PROCESSES,
+                       sb_census_contains(&sampling->census, member->parent) ? member->parent : 0,
+                       what, 1);
     }
 }
 
@@ -123,12 +128,12 @@ static void write_row(struct sampling *sampling, const struct sb_sample *sample)
     double at_s = sample->values[SB_SOAK_ELAPSED_S];
     struct sb_text row = {0};
     sb_text_printf(&row, "%.3f", at_s);
-    for (int i = 0; i < SB_SOAK_ELAPSED_S; i++) {
+    for (int i = SB_SOAK_ELAPSED_S + 1; i < SB_SOAK_COLUMN_COUNT; i++) {
         sb_text_puts(&row, ",");
         if (isnan(sample->values[i]))
             continue;
-        sampler->desk->latest[i] = sample->values[i];
-        if (i == SB_SOAK_GPU_THROTTLE)
+        sampler->desk->latest[i] = sampling->latest.values[i] = sample->values[i];
+        if (sb_soak_columns[i].unit == SB_SOAK_UNIT_THROTTLE)
             add_throttle(&row, (uint64_t)sample->values[i]);
         else
             sb_text_puts(&row, sb_format_number(sample->values[i]).text);
@@ -159,7 +164,7 @@ static void take_sample(struct sampling *sampling)
     sample.values[SB_SOAK_ELAPSED_S] = elapsed_s(sampling->sampler);
     sb_census_update(&sampling->census, &sample);
     if (sampling->census.tree.count) {
-        sample.values[SB_SOAK_JVM_HEAP_BYTES] = sb_jvm_tree_heap_bytes(&sampling->census);
+        note_tasks(sampling);
         run_probes(sampling, &sample);
     }
     bool is_sound = sb_trouble_check(mark, &trouble);
@@ -168,6 +173,9 @@ static void take_sample(struct sampling *sampling)
         sampling->sampler->desk->lost_errno = sb_trouble_errno();
     if (is_sound && sampling->census.tree.count && sb_sampler_is_active(sampling->sampler))
         write_row(sampling, &sample);
+    else
+        sample = sb_sample_empty();
+    sb_holders_commit(&sampling->holders, &sample);
 }
 
 /* One sample in each interval, at a place that sweeps to and fro. Missed ones are not made up. */
@@ -186,6 +194,7 @@ static void sample_until_closed(void *context, int channel)
 {
     const struct sb_sampler *sampler = context;
     struct sampling sampling = {.sampler = sampler,
+                                .latest = sb_sample_empty(),
                                 .whole_bytes = lseek(sampler->file, 0, SEEK_END)};
     if (sb_channel_wait(channel, INFINITY) != SB_CHANNEL_NUDGED)
         return;
@@ -201,15 +210,16 @@ static void sample_until_closed(void *context, int channel)
             break;
         take_sample(&sampling);
     }
+    sb_holders_rank(&sampling.holders, &sampler->desk->culprits);
+    sb_holders_release(&sampling.holders);
     sb_census_release(&sampling.census);
 }
 
 static bool create_file(struct sb_sampler *sampler, const char *path, struct sb_error *error)
 {
     struct sb_text header = {0};
-    sb_text_puts(&header, sb_soak_column_names[SB_SOAK_ELAPSED_S]);
-    for (int i = 0; i < SB_SOAK_ELAPSED_S; i++)
-        sb_text_printf(&header, ",%s", sb_soak_column_names[i]);
+    SB_SOAK_EACH_COLUMN (column)
+        sb_text_printf(&header, "%s%s", column ? "," : "", sb_soak_columns[column].name);
     sb_text_puts(&header, "\n");
     sampler->file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666);
     bool ok =
@@ -220,11 +230,12 @@ static bool create_file(struct sb_sampler *sampler, const char *path, struct sb_
 }
 
 bool sb_sampler_start(struct sb_sampler *sampler, const char *path,
-                      const struct sb_soak_options *options, struct sb_gpu_watch *gpus,
+                      const struct sb_soak_options *options, void *const states[SB_PROBE_COUNT],
                       struct sb_error *error)
 {
-    *sampler = (struct sb_sampler){
-        .options = options, .gpus = gpus, .desk = sb_companion_share(sizeof *sampler->desk, error)};
+    *sampler = (struct sb_sampler){.options = options,
+                                   .desk = sb_companion_share(sizeof *sampler->desk, error)};
+    memcpy(sampler->states, states, sizeof sampler->states);
     if (!sampler->desk)
         return false;
     for (int i = 0; i < SB_SOAK_COLUMN_COUNT; i++)
@@ -249,9 +260,13 @@ bool sb_sampler_check(const struct sb_sampler *sampler, struct sb_error *error)
            SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot take or write the soak's samples");
 }
 
-void sb_sampler_finish(struct sb_sampler *sampler, cJSON *faults)
+void sb_sampler_finish(struct sb_sampler *sampler, cJSON *observed)
 {
-    if (!sb_companion_finish(&sampler->companion, FINISH_TIMEOUT_S))
+    cJSON *faults = sb_json_add_array(observed, "sampler_faults");
+    cJSON *holders = sb_json_add_object(observed, "holders");
+    if (sb_companion_finish(&sampler->companion, FINISH_TIMEOUT_S))
+        sb_culprits_add(&sampler->desk->culprits, holders);
+    else
         sb_json_add_string(faults, NULL, "the sampler was killed, failed or hung");
 }
 

@@ -5,8 +5,8 @@
 #ifndef SB_SOAK_SAMPLER_H
 #define SB_SOAK_SAMPLER_H
 
-#include "soak/gpu_watch.h"
-#include "soak/options.h"
+#include "base/companion.h"
+#include "soak/probe.h"
 
 /* What the sampler, the supervisor and the new command share. */
 struct sb_sampler_desk {
@@ -14,12 +14,13 @@ struct sb_sampler_desk {
     _Atomic double started_s;
     _Atomic double latest[SB_SOAK_COLUMN_COUNT]; /* of each column, or NaN */
     _Atomic int lost_errno;                      /* why a sample was lost */
+    struct sb_culprits culprits;                 /* once the sampler has ended */
 };
 
 /* Zero is stopped. */
 struct sb_sampler {
     const struct sb_soak_options *options;
-    struct sb_gpu_watch *gpus;
+    void *states[SB_PROBE_COUNT];
     int file;
     struct sb_sampler_desk *desk;
     struct sb_companion companion;
@@ -28,7 +29,7 @@ struct sb_sampler {
 /* Creates the file. Sampling runs from sb_sampler_announce until the command ends or the soak's
  * duration is over, so that shutting down is not taken for growth or for its absence. */
 bool sb_sampler_start(struct sb_sampler *sampler, const char *path,
-                      const struct sb_soak_options *options, struct sb_gpu_watch *gpus,
+                      const struct sb_soak_options *options, void *const states[SB_PROBE_COUNT],
                       struct sb_error *error);
 
 /* Called by the process that is about to become the command, a child of its keeper. */
@@ -40,8 +41,9 @@ bool sb_sampler_is_active(const struct sb_sampler *sampler);
 /* Fails once a sample was lost to the host's trouble, such as a full disk. */
 bool sb_sampler_check(const struct sb_sampler *sampler, struct sb_error *error);
 
-/* Adds to `faults` what became of samples that are missing for another reason. */
-void sb_sampler_finish(struct sb_sampler *sampler, cJSON *faults);
+/* Adds `holders` to `observed`, and as `sampler_faults` what became of samples that are missing for
+ * another reason. */
+void sb_sampler_finish(struct sb_sampler *sampler, cJSON *observed);
 
 void sb_sampler_release(struct sb_sampler *sampler);
 

@@ -16,12 +16,6 @@ struct reading {
     size_t cell_of[SB_SOAK_COLUMN_COUNT];
 };
 
-static bool is_kept(enum sb_soak_column column)
-{
-    return column <= SB_SOAK_WRITABLE_BYTES || column == SB_SOAK_GPU_ECC_UNCORRECTED ||
-           column == SB_SOAK_GPU_FAULTS || column == SB_SOAK_ELAPSED_S;
-}
-
 static bool refuse_header(const struct reading *reading, const char *lacking,
                           struct sb_error *error)
 {
@@ -56,13 +50,14 @@ static bool read_header(struct reading *reading, struct sb_error *error)
         return SB_FAIL(error, SB_ERROR_INPUT, "the file is empty");
     for (size_t i = 0; i < reading->csv.cell_count; i++) {
         for (enum sb_soak_column column = 0; column < SB_SOAK_COLUMN_COUNT; column++) {
-            const char *name = sb_soak_column_names[column];
-            if (!is_kept(column) || strcasecmp(reading->csv.cells[i].text, name) != 0)
+            const char *name = sb_soak_columns[column].name;
+            if (sb_soak_columns[column].use == SB_SOAK_RECORDED ||
+                strcasecmp(reading->csv.cells[i].text, name) != 0)
                 continue;
             if (has_column[column])
                 return SB_FAIL(error, SB_ERROR_INPUT, "the header names '%s' twice", name);
             has_column[column] = true;
-            has_resource = has_resource || column < SB_SOAK_RESOURCE_COUNT;
+            has_resource = has_resource || sb_soak_is_resource(column);
             reading->cell_of[column] = i;
         }
     }
@@ -87,7 +82,7 @@ static bool read_cell(const struct reading *reading, enum sb_soak_column column,
     *value = number.nearest;
     return ok || SB_FAIL(error, SB_ERROR_INPUT,
                          "line %" PRIu64 ": %s is '%s'; expected a plain number from 0 to 2^64%s",
-                         reading->csv.line, sb_soak_column_names[column],
+                         reading->csv.line, sb_soak_columns[column].name,
                          sb_excerpt_bytes(cell.text, cell.length).text,
                          may_lack ? ", or an empty cell" : "");
 }
@@ -108,7 +103,8 @@ static bool read_row(const struct reading *reading, struct sb_error *error)
     if (!samples->row_count++)
         samples->first_s = at_s;
     samples->last_s = at_s;
-    for (enum sb_soak_column column = 0; column < SB_SOAK_ELAPSED_S; column++) {
+    for (enum sb_soak_column column = SB_SOAK_ELAPSED_S + 1; column < SB_SOAK_COLUMN_COUNT;
+         column++) {
         if (!samples->has_column[column])
             continue;
         if (!read_cell(reading, column, &value, error))

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "soak/jvm.h"
+#include "soak/heaps/jvm.h"
 #include "tests/support/suite.h"
 
 struct counter {

@@ -15,22 +15,6 @@ enum {
     LEAST_SAMPLES = 5, /* for a chart */
 };
 
-static const struct {
-    const char *name, *unit;
-} columns[SB_SOAK_COLUMN_COUNT] = {
-    [SB_SOAK_MEMORY_BYTES] = {"memory", ""},
-    [SB_SOAK_RSS_BYTES] = {"resident memory", ""},
-    [SB_SOAK_GPU_BYTES] = {"GPU memory", ""},
-    [SB_SOAK_GPU_DEVICE_BYTES] = {"memory of the whole GPUs", ""},
-    [SB_SOAK_JVM_HEAP_BYTES] = {"JVM heap", ""},
-    [SB_SOAK_FDS] = {"file descriptors", ""},
-    [SB_SOAK_THREADS] = {"threads", ""},
-    [SB_SOAK_PROCESSES] = {"processes", ""},
-    [SB_SOAK_FDS_GPU] = {"open GPU devices", ""},
-    [SB_SOAK_GPU_POWER_W] = {"power of all GPUs", "W"},
-    [SB_SOAK_GPU_TEMPERATURE_C] = {"hottest GPU", "°C"},
-};
-
 struct soak {
     const char *host;
     const struct sb_case_evidence *result;
@@ -58,13 +42,13 @@ static void put_resources(struct sb_page *page, const cJSON *resources)
         return;
     sb_page_put(page, "<table class=\"words\"><thead><tr><th>Resource</th><th>Verdict</th>"
                       "<th>Growth an hour (95%% interval)</th><th>Allowed</th></tr></thead>\n");
-    for (enum sb_soak_column resource = 0; resource < SB_SOAK_RESOURCE_COUNT; resource++) {
-        const cJSON *entry = sb_json_get(resources, sb_soak_column_names[resource]);
+    SB_SOAK_EACH_COLUMN (resource) {
+        const cJSON *entry = sb_json_get(resources, sb_soak_columns[resource].name);
         const char *verdict = sb_json_get_text(entry, "verdict");
         if (!entry)
             continue;
         sb_page_put(page, "<tr><th>%s <small class=\"beside\">peak %s</small></th><td>",
-                    columns[resource].name, amount(page, resource, entry, "peak"));
+                    sb_soak_columns[resource].label, amount(page, resource, entry, "peak"));
         sb_page_badge(page, tone_of(verdict), verdict);
         sb_page_put(page, "</td><td>%s", amount(page, resource, entry, "slope_per_hour"));
         if (isfinite(sb_json_get_number(entry, "slope_low_per_hour")))
@@ -83,12 +67,12 @@ static void read_traces(const char *folder, struct sb_trace *traces)
     double last_s = 0;
     sb_sheet_open(&sheet, folder, SB_SAMPLES_FILE);
     while (sb_sheet_next(&sheet)) {
-        double at_s = sb_sheet_number(&sheet, sb_soak_column_names[SB_SOAK_ELAPSED_S]);
+        double at_s = sb_sheet_number(&sheet, sb_soak_columns[SB_SOAK_ELAPSED_S].name);
         if (!(at_s >= last_s))
             continue;
         last_s = at_s;
         for (int i = 0; i < SB_SOAK_COLUMN_COUNT; i++) {
-            double value = columns[i].name ? sb_sheet_number(&sheet, sb_soak_column_names[i]) : NAN;
+            double value = sb_sheet_number(&sheet, sb_soak_columns[i].name);
             if (!isnan(value))
                 sb_trace_add(&traces[i], at_s, value);
         }
@@ -129,8 +113,8 @@ static void put_chart(struct sb_page *page, const char *where, enum sb_soak_colu
     struct sb_text caption = {0};
     struct sb_plot plot = {
         .x = {.name = "time", .kind = SB_AXIS_SECONDS, .from_zero = true},
-        .y = {.name = columns[column].name,
-              .unit = columns[column].unit,
+        .y = {.name = sb_soak_columns[column].label,
+              .unit = sb_soak_columns[column].symbol ? sb_soak_columns[column].symbol : "",
               .kind = sb_soak_is_bytes(column) ? SB_AXIS_BYTES : SB_AXIS_WHOLE},
         .lines = &(struct sb_plot_line){.points = trace->points, .count = trace->count},
         .line_count = 1,
@@ -138,7 +122,7 @@ static void put_chart(struct sb_page *page, const char *where, enum sb_soak_colu
         .trend = lay_trend(page, trace, entry),
     };
     sb_page_figure_begin(
-        page, columns[column].name,
+        page, sb_soak_columns[column].label,
         sb_page_join(page, where, sb_page_count(page, (size_t)trace->sample_count, "sample")),
         false);
     if (entry)
@@ -171,10 +155,10 @@ static void put_charts(struct sb_page *page, const char *where, const char *fold
     with_gauges = with_gauges && traces[SB_SOAK_FDS_GPU].peak + traces[SB_SOAK_GPU_BYTES].peak > 0;
     for (enum sb_soak_column column = 0; column < SB_SOAK_COLUMN_COUNT; column++) {
         const struct sb_trace *trace = &traces[column];
-        const cJSON *entry = sb_json_get(resources, sb_soak_column_names[column]);
+        const cJSON *entry = sb_json_get(resources, sb_soak_columns[column].name);
         bool is_wanted = entry ? is_worth_a_chart(column, trace, entry, is_burn_in)
-                               : column >= SB_SOAK_GPU_POWER_W && with_gauges;
-        if (trace->count >= LEAST_SAMPLES && columns[column].name && is_wanted)
+                               : sb_soak_columns[column].symbol && with_gauges;
+        if (trace->count >= LEAST_SAMPLES && is_wanted)
             put_chart(page, where, column, trace, entry);
         sb_trace_release(&traces[column]);
     }

@@ -1,7 +1,7 @@
 /* A JVM holds far more memory than it uses, so a leak shows first in its heap's old generation.
  * HotSpot publishes that figure in the file that jstat reads. */
-#ifndef SB_SOAK_JVM_H
-#define SB_SOAK_JVM_H
+#ifndef SB_SOAK_HEAPS_JVM_H
+#define SB_SOAK_HEAPS_JVM_H
 
 #include "soak/census.h"
 

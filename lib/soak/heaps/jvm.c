@@ -1,4 +1,4 @@
-#include "soak/jvm.h"
+#include "soak/heaps/jvm.h"
 
 #include <math.h>
 #include <pwd.h>

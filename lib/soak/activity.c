@@ -1,0 +1,3 @@
+#include "soak/probe.h"
+
+const struct sb_soak_probe sb_activity_probe = {0};

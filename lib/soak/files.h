@@ -1,0 +1,25 @@
+/* The files that a job leaves in /dev/shm, in temporary folders and in the watched ones. */
+#ifndef SB_SOAK_FILES_H
+#define SB_SOAK_FILES_H
+
+#include "base/json.h"
+#include "base/process.h"
+#include "soak/options.h"
+
+/* Zero is stopped. It is the state of sb_files_probe, which works on a copy in the sampler. */
+struct sb_job_files {
+    const struct sb_soak_options *options;
+};
+
+/* Call before the sampler and the command start. `archive` is the folder of simbench's own files,
+ * which never count. */
+bool sb_job_files_start(struct sb_job_files *files, const struct sb_soak_options *options,
+                        const struct sb_process *process, const char *archive,
+                        struct sb_error *error);
+
+/* Adds what could not be seen to the `warnings` of `observed`. */
+void sb_job_files_finish(struct sb_job_files *files, cJSON *observed);
+
+void sb_job_files_release(struct sb_job_files *files);
+
+#endif

@@ -1,0 +1,88 @@
+#include "soak/proc_files.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static DIR *open_folder(const struct sb_census *census, const char *path)
+{
+    int fd = openat(dirfd(census->proc), path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder)
+        sb_trouble_note("cannot read /proc");
+    if (!folder && fd >= 0)
+        close(fd);
+    return folder;
+}
+
+struct sb_proc_place sb_proc_place_of(const struct sb_census *census,
+                                      const struct sb_tree_member *member, const char *name)
+{
+    struct sb_proc_place place;
+    long thread = member->pid;
+    if (member->state == 'Z') {
+        snprintf(place.path, sizeof place.path, "%d/task", member->pid);
+        DIR *tasks = open_folder(census, place.path);
+        for (struct dirent *entry; tasks && (entry = readdir(tasks)) != NULL;)
+            thread = strtol(entry->d_name, NULL, 10);
+        if (tasks)
+            closedir(tasks);
+    }
+    snprintf(place.path, sizeof place.path, "%ld/%s", thread, name);
+    return place;
+}
+
+DIR *sb_proc_open_folder(const struct sb_census *census, const struct sb_tree_member *member,
+                         const char *name)
+{
+    return open_folder(census, sb_proc_place_of(census, member, name).path);
+}
+
+bool sb_proc_is_gone(const struct sb_census *census, const struct sb_tree_member *member)
+{
+    struct sb_tree_member now;
+    return !sb_tree_member_read(dirfd(census->proc), member->pid, &now) ||
+           (now.rss_bytes == 0 && now.threads <= 1);
+}
+
+void sb_proc_read_page(const struct sb_census *census, const struct sb_tree_member *member,
+                       const char *name, struct sb_proc_page *page)
+{
+    int fd = openat(dirfd(census->proc), sb_proc_place_of(census, member, name).path,
+                    O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : read(fd, page->text, sizeof page->text - 1);
+    if (length < 0)
+        sb_trouble_note("cannot read /proc");
+    page->text[length > 0 ? length : 0] = '\0';
+    if (fd >= 0)
+        close(fd);
+}
+
+double sb_proc_field(const struct sb_proc_page *page, const char *label)
+{
+    const char *line = strstr(page->text, label);
+    return line ? (double)strtoll(line + strlen(label), NULL, 10) : NAN;
+}
+
+/* A word is never cut, since the start of a secret would no longer be known for one. */
+void sb_proc_read_command(pid_t pid, char *command, size_t size)
+{
+    char path[32], words[1024];
+    snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t got = fd < 0 ? -1 : read(fd, words, size < sizeof words ? size : sizeof words);
+    if (fd >= 0)
+        close(fd);
+    size_t length = got > 0 ? (size_t)got : 0;
+    while (length && words[length - 1])
+        length--;
+    while (length && (!words[length - 1] || words[length - 1] == ' '))
+        length--;
+    for (size_t i = 0; i < length; i++)
+        command[i] = (char)(words[i] ? words[i] : ' ');
+    if (length)
+        command[length] = '\0';
+}
