@@ -261,7 +261,7 @@ class Run:
             raise RuntimeError(stderr)
         ending = Ending(status, stdout + stderr, " ".join(
             line for line in stderr.splitlines()
-            if line.startswith(("simbench", "manifest.json:"))))
+            if line.startswith("simbench") or "manifest.json" in line))
         check = self.result.check
         check(status is not None or kill_when, "hang", f"{arguments[0]} did not end")
         check((status or 0) >= 0, "signal", f"{arguments[0]} died of signal {-(status or 0)}")
