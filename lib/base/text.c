@@ -86,6 +86,13 @@ static unsigned code_point(const char *bytes, size_t size)
     return point;
 }
 
+size_t sb_utf8_read(const char *bytes, size_t length, unsigned *point)
+{
+    size_t size = character_length(bytes, length);
+    *point = size ? code_point(bytes, size) : 0;
+    return size;
+}
+
 /* The C0 and C1 controls, and the characters that reorder or break a line. */
 static bool is_control(unsigned point)
 {

@@ -60,6 +60,9 @@ struct sb_excerpt sb_excerpt(const char *string);
 struct sb_excerpt sb_excerpt_bytes(const char *bytes, size_t length);
 
 bool sb_utf8_is_valid(const char *bytes, size_t length);
+
+/* Gives the first character of at least one byte. Returns its length, or 0 if it is not valid. */
+size_t sb_utf8_read(const char *bytes, size_t length, unsigned *point);
 bool sb_string_starts_with(const char *string, const char *prefix);
 
 /* Zero is an empty list. Unless it is empty, items[count] is NULL, as exec wants it. */

@@ -4,7 +4,7 @@
 struct hiding {
     struct sb_secrets *secrets;
     sb_secret_visitor *visit;
-    struct sb_masks all; /* also the values that could be plain words */
+    struct sb_masks own; /* of one case or platform: also the values that could be plain words */
     struct sb_dictionary listed_places, values, variables;
     struct {
         const cJSON **items;
@@ -68,10 +68,16 @@ static void learn(cJSON *string, struct sb_secret_spans found, void *context)
         const char *name = own_name(hiding, string, found.items[i].length);
         if (name && strcmp(string->valuestring, SB_HIDDEN) != 0)
             variable_for(hiding, string->valuestring, name);
-        sb_masks_add(&hiding->all, found.items[i]);
         if (sb_secret_is_distinct(found.items[i]))
             sb_masks_add(&hiding->secrets->masks, found.items[i]);
     }
+}
+
+static void learn_own(cJSON *string, struct sb_secret_spans found, void *context)
+{
+    (void)string;
+    for (size_t i = 0; i < found.count; i++)
+        sb_masks_add(context, found.items[i]);
 }
 
 static struct sb_secret *add_secret(struct hiding *hiding, const cJSON *string, const char *place,
@@ -116,7 +122,7 @@ static void hide(cJSON *string, struct sb_secret_spans found, void *context)
         return;
     bool is_run = is_key(hiding, "command") || is_key(hiding, "env");
     const char *real = string->valuestring;
-    found = sb_masks_find(is_run ? &hiding->all : &secrets->masks, real, found, &hiding->scratch);
+    found = sb_masks_find(is_run ? &hiding->own : &secrets->masks, real, found, &hiding->scratch);
     if (!found.count)
         return;
     const char *place = place_of(hiding, string);
@@ -154,7 +160,12 @@ static bool may_hold_secrets(const char *key)
 static void walk_members(struct hiding *hiding, const cJSON *object, const char *place,
                          bool in_case)
 {
-    SB_JSON_EACH (member, cJSON_IsObject(object) ? object : NULL) {
+    const cJSON *members = cJSON_IsObject(object) ? object : NULL;
+    hiding->own.more = &hiding->secrets->masks;
+    SB_JSON_EACH (member, hiding->visit == hide ? members : NULL)
+        if (may_hold_secrets(member->string))
+            sb_secrets_find_in_json((cJSON *)member, learn_own, &hiding->own);
+    SB_JSON_EACH (member, members) {
         if (!may_hold_secrets(member->string))
             continue;
         struct sb_text text = {0};
@@ -166,6 +177,7 @@ static void walk_members(struct hiding *hiding, const cJSON *object, const char 
         sb_secrets_find_in_json((cJSON *)member, hiding->visit, hiding);
         sb_text_release(&text);
     }
+    sb_masks_release(&hiding->own);
 }
 
 static void walk(struct hiding *hiding, const struct sb_manifest *manifest,
@@ -213,6 +225,5 @@ void sb_manifest_hide_secrets(struct sb_manifest *manifest)
     }
     walk(&hiding, manifest, learn);
     walk(&hiding, manifest, hide);
-    sb_masks_release(&hiding.all);
     sb_arena_release(scratch);
 }

@@ -69,6 +69,19 @@ static void read_platforms(struct sb_manifest *manifest, const char *folder, boo
     sb_expansion_release(&expansion);
 }
 
+/* A message may quote the user's text, which is raw after a syntax error. */
+static void hide_in_faults(struct sb_manifest *manifest)
+{
+    struct sb_faults *faults = &manifest->faults;
+    for (size_t i = 0; i < faults->messages.count; i++) {
+        const char *message = faults->messages.items[i];
+        int own = (int)strcspn(message, "'");
+        faults->messages.items[i] =
+            sb_arena_printf(&faults->arena, "%.*s%s", own, message,
+                            sb_masks_hide(&manifest->secrets.masks, message + own, &faults->arena));
+    }
+}
+
 static bool load(struct sb_manifest *manifest, const char *name, const struct sb_text *text,
                  bool is_stored)
 {
@@ -83,6 +96,7 @@ static bool load(struct sb_manifest *manifest, const char *name, const struct sb
         sb_manifest_hide_secrets(manifest);
         read_platforms(manifest, folder, is_stored);
     }
+    hide_in_faults(manifest);
     manifest->had_trouble = sb_trouble_mark() != mark;
     return !manifest->faults.count;
 }

@@ -39,6 +39,8 @@ static void report_unknown(const struct sb_scope *scope, const cJSON *node, cons
 {
     struct sb_strings known = {.items = (const char **)scope->names, .count = scope->count};
     struct sb_text hint = {0};
+    if (scope->secrets && !strstr(node->valuestring, name))
+        name = SB_HIDDEN;
     if (known.count)
         sb_text_add_hint(&hint, name, &known);
     sb_faults_add(scope->faults, node,

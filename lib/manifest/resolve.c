@@ -3,10 +3,12 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/units.h"
 #include "contract/contract.h"
 #include "manifest/alias.h"
+#include "secret/names.h"
 
 #define DEFAULT_TIMEOUT_S 600.0
 
@@ -323,7 +325,7 @@ void sb_entry_resolve(const struct sb_entry *entry, const struct sb_places *plac
     sb_entry_reveal(entry, places, NULL, resolved, arena, faults);
 }
 
-/* A passed variable may be a count or a list of devices, which would hide figures. */
+/* A passed variable may be a figure, a switch or a file's path, which would hide results. */
 static void mask_passed(const char *name, const char *value, struct sb_masks *masks)
 {
     struct sb_arena arena = {0};
@@ -331,9 +333,9 @@ static void mask_passed(const char *name, const char *value, struct sb_masks *ma
         sb_secrets_find(value, &(struct sb_secret_context){.name = name}, &arena);
     for (size_t i = 0; i < found.count; i++)
         sb_masks_add(masks, found.items[i]);
-    size_t length = strlen(value);
-    if (value[strspn(value, "0123456789.,:- ")] || (strspn(value, "0123456789") >= 8))
-        sb_masks_add(masks, (struct sb_span){value, length});
+    struct sb_span all = {value, strlen(value)};
+    if (!sb_secret_is_ordinary(all) && !(*value == '/' && access(value, F_OK) == 0))
+        sb_masks_add(masks, all);
     sb_arena_release(&arena);
 }
 

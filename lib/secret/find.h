@@ -8,6 +8,10 @@
 /* What stands for a secret. */
 #define SB_HIDDEN "***"
 
+/* The two ways to write a single quote between a shell's single quotes. */
+#define SB_QUOTE_ESCAPED "'\\''"
+#define SB_QUOTE_QUOTED "'\"'\"'"
+
 /* The parts of one string that are secrets, in order and apart. Zero is empty. */
 struct sb_secret_spans {
     struct sb_span *items;

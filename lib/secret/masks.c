@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 enum {
     SHORTEST_VALUE = 4,
     SHORTEST_PART = 6,
@@ -51,28 +53,85 @@ static void insert(struct sb_masks *masks, const char *bytes, size_t length)
     if (length < SHORTEST_VALUE || memchr(bytes, '\0', length) ||
         all_are((struct sb_span){bytes, length}, "* "))
         return;
-    const char *value = sb_arena_copy(&masks->arena, bytes, length);
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        int order = strcmp(values->items[middle], value);
-        if (!order)
+        int order = strncmp(values->items[middle], bytes, length);
+        if (!order && !values->items[middle][length])
             return;
         *(order < 0 ? &low : &high) = middle + (order < 0);
     }
+    const char *value = sb_arena_copy(&masks->arena, bytes, length);
     sb_strings_add(values, value, &masks->arena);
     memmove((void *)&values->items[low + 1], (void *)&values->items[low],
             (values->count - 1 - low) * sizeof *values->items);
     values->items[low] = value;
 }
 
-void sb_masks_add(struct sb_masks *masks, struct sb_span value)
+static void insert_text(struct sb_masks *masks, struct sb_text *form)
 {
-    struct sb_text forms[3] = {0}, *encoded = &forms[0], *decoded = &forms[1], *quoted = &forms[2];
-    for (size_t i = 0; i < value.length; i++) {
-        unsigned char byte = (unsigned char)value.text[i];
-        sb_text_printf(encoded, isalnum(byte) || strchr("-._~", byte) ? "%c" : "%%%02X", byte);
-        sb_text_printf(quoted, byte == '"' || byte == '\\' ? "\\%c" : "%c", byte);
+    insert(masks, form->data, form->length);
+    sb_text_release(form);
+}
+
+/* How programs commonly write a value: a byte of `special` becomes the text of the same number. */
+static const struct {
+    const char *special, *texts[5];
+    enum {
+        AS_IS,
+        PERCENT,
+        UNICODE
+    } others;
+} spellings[] = {
+    {"", {0}, PERCENT},
+    {"/", {"/"}, PERCENT},
+    {" ", {"+"}, PERCENT},
+    {"\"\\", {"\\\"", "\\\\"}, AS_IS},
+    {"\"\\", {"\\\"", "\\\\"}, UNICODE},
+    {"\"\\/", {"\\\"", "\\\\", "\\/"}, UNICODE},
+    {"\"\\&<>", {"\\\"", "\\\\", "\\u0026", "\\u003c", "\\u003e"}, AS_IS},
+    {"&<>", {"&amp;", "&lt;", "&gt;"}, AS_IS},
+    {"&<>\"", {"&amp;", "&lt;", "&gt;", "&quot;"}, AS_IS},
+    {"\"", {"\"\""}, AS_IS},
+    {"'", {SB_QUOTE_ESCAPED}, AS_IS},
+    {"'", {SB_QUOTE_QUOTED}, AS_IS},
+};
+
+static void insert_spellings(struct sb_masks *masks, struct sb_span value)
+{
+    const unsigned char *bytes = (const unsigned char *)value.text;
+    struct sb_text form = {0};
+    insert(masks, value.text, value.length);
+    for (size_t i = 0; i < SB_COUNT(spellings); i++) {
+        for (size_t at = 0, size; at < value.length; at += size) {
+            const char *special = bytes[at] ? strchr(spellings[i].special, bytes[at]) : NULL;
+            unsigned point = 0;
+            size = spellings[i].others == UNICODE
+                       ? sb_utf8_read(value.text + at, value.length - at, &point)
+                       : 1;
+            size = size ? size : 1;
+            if (special)
+                sb_text_puts(&form, spellings[i].texts[special - spellings[i].special]);
+            else if (spellings[i].others == PERCENT && !isalnum(bytes[at]) &&
+                     !strchr("-._~", bytes[at]))
+                sb_text_printf(&form, "%%%02X", bytes[at]);
+            else if (point > 0x7f && point <= 0xffff)
+                sb_text_printf(&form, "\\u%04x", point);
+            else
+                sb_text_add(&form, value.text + at, size);
+        }
+        insert_text(masks, &form);
     }
+}
+
+static bool starts_with(struct sb_span value, size_t at, const char *text)
+{
+    return value.length - at >= strlen(text) && memcmp(value.text + at, text, strlen(text)) == 0;
+}
+
+/* What a program gets if the value was written for a URL, or for a shell. */
+static void insert_meanings(struct sb_masks *masks, struct sb_span value)
+{
+    struct sb_text form = {0};
     for (size_t i = 0; i < value.length; i++) {
         char byte = value.text[i];
         if (byte == '%' && i + 2 < value.length && isxdigit((unsigned char)value.text[i + 1]) &&
@@ -80,19 +139,41 @@ void sb_masks_add(struct sb_masks *masks, struct sb_span value)
             byte = (char)strtol((char[]){value.text[i + 1], value.text[i + 2], '\0'}, NULL, 16);
             i += 2;
         }
-        sb_text_add(decoded, &byte, 1);
+        sb_text_add(&form, &byte, 1);
     }
-    insert(masks, value.text, value.length);
-    for (size_t i = 0; i < SB_COUNT(forms); i++) {
-        insert(masks, forms[i].data, forms[i].length);
-        sb_text_release(&forms[i]);
+    insert_text(masks, &form);
+    for (size_t i = 0; i < value.length; i++) {
+        i += starts_with(value, i, SB_QUOTE_ESCAPED) ? strlen(SB_QUOTE_ESCAPED) - 1
+             : starts_with(value, i, SB_QUOTE_QUOTED)
+                 ? strlen(SB_QUOTE_QUOTED) - 1
+                 : value.text[i] == '\\' && i + 1 < value.length;
+        sb_text_add(&form, value.text + i, 1);
     }
+    insert_text(masks, &form);
+}
+
+/* A value from a file or a web page often has a line's end or a blank, which programs drop. */
+static struct sb_span trim(struct sb_span value)
+{
+    while (value.length && isspace((unsigned char)value.text[value.length - 1]))
+        value.length--;
+    while (value.length && isspace((unsigned char)*value.text))
+        value = (struct sb_span){value.text + 1, value.length - 1};
+    return value;
+}
+
+void sb_masks_add(struct sb_masks *masks, struct sb_span value)
+{
+    value = trim(value);
+    insert_spellings(masks, value);
+    insert_meanings(masks, value);
     /* A key in PEM form may be printed with other line ends, or with a prefix on each line. */
     for (size_t at = 0, length; at < value.length; at += length + 1) {
         const char *end = memchr(value.text + at, '\n', value.length - at);
         length = end ? (size_t)(end - value.text) - at : value.length - at;
-        if (length >= SHORTEST_LINE || length + 1 == value.length)
-            insert(masks, value.text + at, length);
+        struct sb_span line = trim((struct sb_span){value.text + at, length});
+        if (line.length >= SHORTEST_LINE)
+            insert(masks, line.text, line.length);
     }
 }
 

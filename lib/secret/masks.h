@@ -11,9 +11,9 @@ struct sb_masks {
     struct sb_arena arena;
 };
 
-/* Also adds the forms that it takes in a URL and in JSON. One of fewer than four bytes is left out,
- * and one that could be a word or a number is found only whole, so that figures stay as they are.
- */
+/* Also adds the forms that it takes in a URL, JSON, XML, CSV and a shell. One of fewer than four
+ * bytes is left out, and one that could be a word or a number is found only whole, so that figures
+ * stay as they are. */
 void sb_masks_add(struct sb_masks *masks, struct sb_span value);
 
 /* Whether the value is unlike what a program would print by chance. */

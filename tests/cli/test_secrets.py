@@ -72,6 +72,41 @@ def test_the_contract_is_judged_on_what_is_stored(simbench):
     assert "judged as ***" in archive.row("figure")["reason"]
 
 
+def test_a_passed_figure_switch_or_path_changes_no_verdict(simbench):
+    passed = {"RATE": "1e-4", "DEBUG": "true", "DATA": str(simbench.folder)}
+    one = case("a", "echo rate $RATE; echo $DEBUG $DATA/a", pass_env=[*passed], metrics=[metric()])
+    archive = simbench.campaign(manifest_of(one), env=passed)
+    assert archive.stdout("a") == f"rate 1e-4\ntrue {simbench.folder}/a\n"
+
+
+def test_a_password_that_is_a_word_is_hidden_only_in_its_own_case(simbench):
+    archive = simbench.campaign(manifest_of(
+        case("own", "echo postgres", env={"PGPASSWORD": "postgres"}),
+        case("other", "echo postgres $ENGINE", env={"ENGINE": "postgres"})))
+    assert [archive.stdout("own"), archive.stdout("other")] == ["***\n", "postgres postgres\n"]
+    assert archive.record("other")["env"]["ENGINE"] == "postgres"
+
+
+def test_a_secret_that_a_script_quotes_is_hidden_whole(simbench):
+    script = (f"set -- --token \\\n  {MARK}1 '--password=a {MARK}' --secret='b'\\''{MARK}' "
+              f'--api-key="c\\${MARK}"; printf "%s\\n" "$@" | tee {{repo}}/a.got')
+    archive = simbench.campaign(manifest_of(case("a", script)))
+    assert got(simbench, "a") == ["--token", f"{MARK}1", f"--password=a {MARK}",
+                                  f"--secret=b'{MARK}", f"--api-key=c${MARK}"]
+    assert_clean(simbench, archive)
+
+
+@pytest.mark.parametrize("mistake", [
+    f'"env": {{"N": "1" "TOKEN": "{MARK}"}}', f'"env": {{"N": "1" "TOKEN": "{MARK * 30}"}}',
+    f'"command": ["x" "--password", "{MARK}"]', f'"use": "x --token={MARK}"',
+    f'"command": ["x"], "env": {{"PASSWORD": "a{{{MARK}}}"}}'])
+def test_a_mistake_in_a_manifest_quotes_no_secret(simbench, mistake):
+    simbench.write('{"schema_version": 1, "platforms": {"p": {"cases": [{"id": "a", %s}]}}}'
+                   % mistake, "manifest.json")
+    result = simbench("plan", "--manifest", "manifest.json", status=2)
+    assert "***" in result.stderr and MARK not in result.stderr
+
+
 def test_a_soak_hides_its_command_line_and_what_it_inherits(simbench):
     result = simbench("soak", "--output", "results", "--run-id", "r", "--", "sh", "-c",
                       'echo "$1 $HF_TOKEN" | tee a.got; exit 1', "sh", f"--api-key={TOKEN}",

@@ -25,6 +25,33 @@ static const char *const settings[][2] = {
      "['x','--export=ALL,TOKEN=***,N=1','{\\'password\\': \\'***\\'}']"},
     {"['git','https://ghp_S3cretS3cretS3cret@example.org/r','ssh://git@example.org/r']",
      "['git','https://***@example.org/r','ssh://git@example.org/r']"},
+    {"['curl','-sSu','a:S3cret','--user=b:S3cret','--proxy-user','c:S3cret','-H','apikey: S3cret']",
+     "['curl','-sSu','a:***','--user=b:***','--proxy-user','c:***','-H','apikey: ***']"},
+    {"['ipmitool','-U','me','-P','calvin','--use-auth-token','hf_S3cretS3cretS3cret']",
+     "['ipmitool','-U','me','-P','***','--use-auth-token','***']"},
+    {"['x','--token','-S3cretS3cretS3cret','https://hf_aBcDeFgHiJkLmNoPqRsTuVwXyZ@h/']",
+     "['x','--token','***','https://***@h/']"},
+    {"['https://me@example.org:S3cret@h/','https://ghp_S3cretS3cretS3cret:x-oauth-basic@h/']",
+     "['https://me@example.org:***@h/','https://***:x-oauth-basic@h/']"},
+    {"{'BMC_PASS':'calvin','PGPASS':'word','TOKEN_PROD':'S3cret','CACHE_TOKEN':'S3cret'}",
+     "{'BMC_PASS':'***','PGPASS':'***','TOKEN_PROD':'***','CACHE_TOKEN':'***'}"},
+    {"['x --token \\\\\\n  S3cret; mysql \\\\\\n -pS3cret; T=${TOKEN:-S3cret} PASSWORD=a\\\\;b y']",
+     "['x --token \\\\\\n  ***; mysql \\\\\\n -p***; T=${TOKEN:-***} PASSWORD=*** y']"},
+    {"['x \\'--password=a b\\' \\'TOKEN=a;b\\' \\'--token\\' \\'S3cret\\'; ssh h \\'TOKEN=a y\\'']",
+     "['x \\'--password=***\\' \\'TOKEN=***\\' \\'--token\\' \\'***\\'; ssh h \\'TOKEN=*** y\\'']"},
+    {"['password = \\'a\\'; e[\\'TOKEN\\']=\\'b\\'','cat <<E\\n  password: c\\nsecret = d\\nE']",
+     "['password = \\'***\\'; e[\\'TOKEN\\']=\\'***\\'','cat <<E\\n  password: ***\\nsecret = "
+     "***\\nE']"},
+    {"{'TOKEN_DTYPE':'bfloat16','AUTH_PLUGIN':'native_password','MODEL_KEY':'llama-3-70b-instruct'"
+     "}"},
+    {"{'REDIS_KEY':'list','DB_KEYS':'1000000','MS_TOKEN':'12.34567','MEDIA_TOKEN':'<image>'}"},
+    {"['x','--pass-pipeline=builtin.module(cse)','--credentials','creds.json','--two-pass','a.mp4'"
+     "]"},
+    {"['docker://ubuntu:24.04@sha256:ab12','ssh://first.lastname22@h:22/"
+     "','ssh','login','-p','22']"},
+    {"['sshpass -e ssh -p 2222 h','mysql -e x && mkdir -pv a','curl h && date -u +%H:%M']"},
+    {"['curl -H \\'Authorization: Bearer \\'$T','read -p \\'Password: \\' a; echo \\'b\\'']"},
+    {"['docker','run','-e','PASSWORD=two words']", "['docker','run','-e','PASSWORD=***']"},
     {"{'THREADS':'8','MAX_TOKENS':'512','TOKEN_LIMIT':'4096','TOKENIZERS_PARALLELISM':'false'}"},
     {"{'PAD_TOKEN':'<pad>','SORT_KEY':'name','KEY_SIZE':'2048','PWD':'/home/a1b2','AUTH':'basic'}"},
     {"{'PASSWORD_FILE':'/run/pw','SSH_AUTH_SOCK':'/tmp/a1','USE_AUTH_TOKEN':'true','PASS':'2'}"},
@@ -102,6 +129,25 @@ START_TEST(output_loses_its_secrets_and_keeps_its_figures)
 }
 END_TEST
 
+/* A value as it is given, and as a program may print it. */
+static const char *const spellings[][2] = {
+    {"S3cret\r\n", "S3cret"},   {"S3/cr+et", "S3/cr%2Bet"},        {"S3 cr/et", "S3+cr%2Fet"},
+    {"S3/cret", "S3\\/cret"},   {"S3cr\xc3\xa9t", "S3cr\\u00e9t"}, {"S3&cret", "S3\\u0026cret"},
+    {"S3&cret", "S3&amp;cret"}, {"S3\"cret", "S3\"\"cret"},        {"S3'cret", "S3'\\''cret"},
+    {"S3'\\''cret", "S3'cret"}, {"S3'\"'\"'cret", "S3'cret"},      {"S3\\$cret", "S3$cret"},
+};
+
+START_TEST(a_value_is_found_however_it_is_escaped)
+{
+    struct sb_arena arena = {0};
+    struct sb_masks masks = {0};
+    sb_masks_add(&masks, (struct sb_span){spellings[_i][0], strlen(spellings[_i][0])});
+    ck_assert_str_eq(sb_masks_hide_values(&masks, spellings[_i][1], &arena), SB_HIDDEN);
+    sb_masks_release(&masks);
+    sb_arena_release(&arena);
+}
+END_TEST
+
 START_TEST(where_a_stream_is_cut_makes_no_difference)
 {
     static const char *const parts[] = {"tok-A1b2", "-longer", "tok-", "postgres",  "1234", ".",
@@ -125,10 +171,10 @@ END_TEST
 START_TEST(what_is_found_in_any_text_lies_inside_it_in_order)
 {
     static const char *const parts[] = {
-        "--password", "TOKEN", "=", " ",  "\"",    "'",   "\\",
-        ":",          "://",   "@", "a1", "mysql", "-p",  "curl",
-        "-u",         ",",     "$", "{",  "}",     "***", "Authorization",
-        "Bearer ",    "\n",    "."};
+        "--password", "TOKEN", "=", " ",  "\"",    "'",     "\\",
+        ":",          "://",   "@", "a1", "mysql", "-p",    "curl",
+        "-u",         ",",     "$", "{",  "}",     "***",   "Authorization",
+        "Bearer ",    "\n",    ".", "-",  "]",     "'\\''", "ssh"};
     uint64_t seed = 15;
     size_t total = 0;
     for (int round = 0; round < 20000; round++) {
@@ -158,6 +204,7 @@ void sb_test_register(TCase *tests)
                         SB_COUNT(settings));
     tcase_add_loop_test(tests, output_loses_its_secrets_and_keeps_its_figures, 0,
                         SB_COUNT(outputs));
+    tcase_add_loop_test(tests, a_value_is_found_however_it_is_escaped, 0, SB_COUNT(spellings));
     tcase_add_test(tests, where_a_stream_is_cut_makes_no_difference);
     tcase_add_test(tests, what_is_found_in_any_text_lies_inside_it_in_order);
 }
