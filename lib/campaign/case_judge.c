@@ -76,9 +76,10 @@ static bool judge_soak(struct sb_case_run *run, struct sb_error *error)
 static bool check_workload(const struct sb_case_run *run, const struct sb_process_result *result,
                            struct sb_error *error)
 {
-    const char *const signs[] = {strerror(EMFILE),          strerror(ENFILE),
-                                 "simbench: out of memory", "/" SB_WORKLOAD_CSV "'",
-                                 "'" SB_WORKLOAD_CSV "'",   "error while loading shared libraries"};
+    const char *const signs[] = {
+        strerror(EMFILE),        strerror(ENFILE),        "simbench: out of memory",
+        "cannot start a thread", "cannot start worker",   "cannot start a process",
+        "/" SB_WORKLOAD_CSV "'", "'" SB_WORKLOAD_CSV "'", "error while loading shared libraries"};
     struct sb_excerpt last = sb_log_last_line(&run->logs[SB_STDERR]);
     bool may_be_ours = run->shown.workload_params && result->end == SB_PROCESS_EXITED &&
                        result->code != SB_EXIT_OK && result->code != SB_EXIT_VERDICT;

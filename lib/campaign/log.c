@@ -13,6 +13,7 @@ enum {
     HALF_BYTES = 32 << 20,
     LIMIT_BYTES = 2 * HALF_BYTES,
     MARKER_ROOM = 128,
+    LONGEST_LINE = 512,
 };
 
 static bool fail(const struct sb_log *log, struct sb_error *error)
@@ -107,7 +108,11 @@ bool sb_log_finish(struct sb_log *log, struct sb_error *error)
 
 bool sb_log_ends_with(const struct sb_log *log, const char *words)
 {
-    return memmem(log->tail, log->tail_length, words, strlen(words));
+    size_t length = strlen(words);
+    for (size_t at = 0; at + length <= log->tail_length; at++)
+        if (strncasecmp(log->tail + at, words, length) == 0)
+            return true;
+    return false;
 }
 
 struct sb_excerpt sb_log_last_line(const struct sb_log *log)
@@ -116,7 +121,8 @@ struct sb_excerpt sb_log_last_line(const struct sb_log *log)
     while (end && strchr(" \t\r\n", log->tail[end - 1]))
         end--;
     size_t start = end;
-    while (start && log->tail[start - 1] != '\n' && log->tail[start - 1] != '\r')
+    while (start && end - start < LONGEST_LINE && log->tail[start - 1] != '\n' &&
+           log->tail[start - 1] != '\r')
         start--;
     return sb_excerpt_bytes(log->tail + start, end - start);
 }

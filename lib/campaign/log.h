@@ -13,7 +13,7 @@ struct sb_log {
     int fd;
     uint64_t bytes;     /* that the command wrote */
     uint64_t cut_bytes; /* known once it is finished */
-    char tail[512];
+    char tail[4096];
     size_t tail_length;
 };
 
@@ -24,7 +24,7 @@ bool sb_log_write(struct sb_log *log, const char *bytes, size_t length, struct s
 /* Puts a cut log in order, and closes the file. */
 bool sb_log_finish(struct sb_log *log, struct sb_error *error);
 
-/* Whether that is among its last few lines. */
+/* Whether that is near its end, in upper or lower case. A stack trace may follow. */
 bool sb_log_ends_with(const struct sb_log *log, const char *words);
 
 /* The last line that is not blank, or "". */

@@ -1,71 +1,183 @@
 #include "campaign/programs.h"
 
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "archive/record.h"
 #include "base/process.h"
-#include "host/sysfs.h"
+
+#define SEPARATORS " \t\r\n;|&()`="
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 enum {
-    MOST_WORDS = 128,
+    MOST_WORDS = 1024,
+    MOST_DEPTH = 8, /* of quotes and scripts */
+    LARGEST_SCRIPT_BYTES = 64 << 10,
 };
 
-static bool is_named_like_script(const char *word)
+static const char *const shells[] = {"sh", "bash", "dash", "ksh", "zsh", "source", ".", NULL};
+static const char *const interpreters[] = {"python*", "perl", "ruby", "node", "Rscript",
+                                           "julia",   "lua*", "php",  NULL};
+static const char *const shell_scripts[] = {"*.sh", "*.bash", NULL};
+static const char *const other_scripts[] = {"*.py", "*.js",  "*.mjs",  "*.ts", "*.jar", "*.java",
+                                            "*.rb", "*.pl",  "*.php",  "*.R",  "*.jl",  "*.lua",
+                                            "*.go", "*.dll", "*.wasm", NULL};
+
+static bool is_named(const char *word, const char *const *globs)
 {
-    const char *endings[] = {".py", ".sh", ".bash", ".js", ".mjs", ".ts",  ".jar", ".java",
-                             ".rb", ".pl", ".php",  ".R",  ".jl",  ".lua", ".dll", ".wasm"};
-    const char *dot = strrchr(word, '.');
-    return dot && sb_strings_contain(&(struct sb_strings){endings, SB_COUNT(endings)}, dot);
+    while (*globs && fnmatch(*globs, basename(word), 0) != 0)
+        globs++;
+    return *globs;
 }
 
-/* As a shell, or a wrapper such as taskset or python3, would find it. */
-static bool locate(struct sb_program_use *use, const struct sb_resolved *real,
-                   struct sb_arena *arena)
+/* Where the reading of a command has got to. */
+struct search {
+    const struct sb_resolved *real;
+    struct sb_program_uses *uses;
+    struct sb_dictionary *words;
+    const char *previous;        /* the last word that is no option */
+    const char *folder;          /* after the last cd */
+    const char *beside;          /* the folder of the script that is being read, or NULL */
+    struct sb_strings variables; /* that were assigned, as NAME=VALUE */
+    int depth;
+    struct sb_arena *arena;
+};
+
+/* Only a variable at the start. One that holds a command's output counts as empty. */
+static const char *expand(const struct search *search, const char *word)
+{
+    if (*word == '~')
+        word = sb_arena_printf(search->arena, "${HOME}%s", word + 1);
+    if (*word != '$')
+        return word;
+    const char *start = word + 1 + (word[1] == '{');
+    const char *end = start + strspn(start, LETTERS "_0123456789");
+    const char *name = sb_arena_copy(search->arena, start, (size_t)(end - start));
+    const char *value = sb_settings_get(&search->variables, name);
+    value = value ? value : sb_settings_get(&search->real->env, name);
+    value = value ? value : getenv(name);
+    return sb_arena_printf(search->arena, "%s%s", value ? value : "", end + (*end == '}'));
+}
+
+/* As a shell, or a wrapper such as taskset or python3, would find it from that folder. */
+static bool locate(const struct search *search, struct sb_program_use *use, const char *name,
+                   const char *folder)
 {
     char path[PATH_MAX];
-    const char *found = sb_path_join(real->cwd, use->word, arena);
-    if (!is_named_like_script(use->word) || !sb_path_exists(found))
-        found = sb_program_find(use->word, sb_settings_get(&real->env, "PATH"), real->cwd, arena);
+    const char *found = sb_path_join(folder, name, search->arena);
+    bool is_script = is_named(name, shell_scripts) || is_named(name, other_scripts) ||
+                     is_named(search->previous, shells) || is_named(search->previous, interpreters);
+    if (!is_script || !sb_path_exists(found))
+        found = sb_program_find(name, sb_settings_get(&search->real->env, "PATH"), folder,
+                                search->arena);
     if (!found || !realpath(found, path) || stat(path, &use->status) != 0 ||
         !S_ISREG(use->status.st_mode))
         return false;
-    use->path = sb_arena_strdup(arena, path);
+    use->path = sb_arena_strdup(search->arena, path);
     return true;
 }
 
-static struct sb_strings list_words(const struct sb_resolved *shown, struct sb_arena *arena)
+static void add_text(struct search *search, const char *text);
+
+static void add_if_shell_script(struct search search, const struct sb_program_use *use)
 {
-    struct sb_strings words = {0};
-    bool is_builtin = shown->entry->variant->definition->workload_name;
-    for (size_t i = 0; i < shown->command.count && !(is_builtin && i); i++) {
-        struct sb_strings parts = sb_sysfs_split(shown->command.items[i], " \t\n;|&()'\"`=", arena);
-        sb_strings_add(&parts, shown->command.items[i], arena);
-        for (size_t j = 0; j < parts.count && words.count < MOST_WORDS; j++)
-            if (!strchr("-$<>0123456789", *parts.items[j]) &&
-                !sb_strings_contain(&words, parts.items[j]))
-                sb_strings_add(&words, parts.items[j], arena);
+    struct sb_text text = {0};
+    if (use->status.st_size <= LARGEST_SCRIPT_BYTES &&
+        sb_file_read(use->path, LARGEST_SCRIPT_BYTES, &text, &(struct sb_error){0})) {
+        const char *script = sb_text_string(&text);
+        search.beside = sb_path_parent(use->path, search.arena);
+        if (sb_string_starts_with(script, "#!")
+                ? memmem(script, strcspn(script, "\n"), "sh", 2) != NULL
+                : is_named(use->path, shell_scripts) || is_named(search.previous, shells))
+            add_text(&search, script);
     }
-    return words;
+    sb_text_release(&text);
+}
+
+static void add_use(struct search *search, const char *word)
+{
+    struct sb_program_uses *uses = search->uses;
+    struct sb_program_use use = {.word = word};
+    const char *name = expand(search, word), *cwd = search->real->cwd;
+    /* A cd may have been a subshell's, and a script finds its neighbours through $0. */
+    bool is_found =
+        locate(search, &use, name, search->folder) ||
+        (search->folder != cwd && locate(search, &use, name, cwd)) ||
+        (search->beside && strchr(name, '/') &&
+         locate(search, &use, sb_arena_printf(search->arena, "./%s", name), search->beside));
+    *SB_ARENA_PUSH(search->arena, uses->items, uses->count) = use;
+    if (is_found)
+        add_if_shell_script(*search, &use);
+}
+
+static void add_word(struct search *search, const char *word)
+{
+    size_t known = search->words->count;
+    if (strcmp(search->previous, "cd") == 0)
+        search->folder = sb_path_join(search->folder, expand(search, word), search->arena);
+    else if (!strchr("-<>", *word) && strpbrk(word, LETTERS) && known < MOST_WORDS &&
+             sb_dictionary_number(search->words, word) == known)
+        add_use(search, word);
+    search->previous = *word == '-' ? search->previous : word;
+    if (strpbrk(word, SEPARATORS "\"'"))
+        add_text(search, word);
+}
+
+static void add_text(struct search *search, const char *text)
+{
+    const char *start = text;
+    search->depth++;
+    while (search->depth <= MOST_DEPTH && *(text += strspn(text, SEPARATORS))) {
+        struct sb_text word = {0};
+        bool is_value = text > start && text[-1] == '=';
+        if (*text == '#')
+            text += strcspn(text, "\n");
+        for (char quote = 0; *text && (quote || !strchr(SEPARATORS, *text)); text++) {
+            if (quote ? *text == quote : *text == '"' || *text == '\'')
+                quote = (char)(quote ? '\0' : *text);
+            else
+                sb_text_add(&word, text, 1);
+        }
+        const char *whole = sb_text_finish(&word, search->arena);
+        if (is_value && !strpbrk(whole, "(`"))
+            sb_strings_add(
+                &search->variables,
+                sb_arena_printf(search->arena, "%s=%s", search->previous, expand(search, whole)),
+                search->arena);
+        add_word(search, whole);
+    }
+    search->depth--;
 }
 
 struct sb_program_uses sb_programs_find(const struct sb_resolved *shown,
                                         const struct sb_resolved *real, struct sb_arena *arena)
 {
     struct sb_program_uses uses = {0};
-    struct sb_strings words = list_words(shown, arena);
-    for (size_t i = 0; i < words.count; i++) {
-        struct sb_program_use use = {.word = words.items[i]};
-        if (locate(&use, real, arena))
-            *SB_ARENA_PUSH(arena, uses.items, uses.count) = use;
+    struct sb_dictionary words = {.arena = arena};
+    struct search search = {real, &uses, &words, "", real->cwd, .arena = arena};
+    if (shown->entry->variant->definition->workload_name) {
+        /* Another build of the same commit may lie in another folder. */
+        add_use(&search, shown->command.items[0]);
+        uses.items[0].word = "simbench";
+        return uses;
     }
+    for (size_t i = 0; i < shown->command.count; i++)
+        add_word(&search, shown->command.items[i]);
     return uses;
+}
+
+static bool is_unwritten(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
 static bool is_unchanged(const struct stat *a, const struct stat *b)
 {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-           a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+    return is_unwritten(a, b) && a->st_ctim.tv_sec == b->st_ctim.tv_sec &&
+           a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
 }
 
 /* NULL for a program that may be run but not read. Sets `is_other` if its contents are new. */
@@ -88,18 +200,20 @@ static const char *hash(const struct sb_program_use *use, struct sb_program_cach
 const char *sb_programs_record(const struct sb_program_uses *uses, struct sb_program_cache *cache,
                                cJSON *outcome)
 {
-    cJSON *list = uses->count ? sb_json_add_object(outcome, "programs") : NULL;
+    cJSON *list = NULL;
     const char *changed = NULL;
     for (size_t i = 0; i < uses->count; i++) {
-        const struct sb_program_use *use = &uses->items[i];
-        struct stat now;
+        struct sb_program_use now = uses->items[i];
         bool is_other = false;
-        const char *digest = stat(use->path, &now) == 0 && is_unchanged(&use->status, &now)
-                                 ? hash(use, cache, &is_other)
+        const char *digest = now.path && stat(now.path, &now.status) == 0 &&
+                                     is_unwritten(&uses->items[i].status, &now.status)
+                                 ? hash(&now, cache, &is_other)
                                  : NULL;
-        if (digest)
-            sb_json_add_string(list, use->word, digest);
-        changed = is_other ? use->word : changed;
+        if (!digest)
+            continue;
+        list = list ? list : sb_json_add_object(outcome, "programs");
+        sb_json_add_string(list, now.word, digest);
+        changed = is_other ? now.word : changed;
     }
     return changed;
 }
@@ -173,13 +287,12 @@ static bool check_entry(const struct sb_archive *archive, const struct sb_entry 
     places.simbench = sb_own_program();
     sb_entry_resolve(entry, &places, &shown, &arena, NULL);
     sb_entry_reveal(entry, &places, &archive->manifest.secrets, &real, &arena, NULL);
-    struct sb_strings words = list_words(&shown, &arena);
+    struct sb_program_uses uses = sb_programs_find(&shown, &real, &arena);
     bool ok = true, is_other;
-    for (size_t i = 0; ok && i < words.count; i++) {
-        struct sb_program_use use = {.word = words.items[i]};
+    for (size_t i = 0; ok && i < uses.count; i++) {
+        struct sb_program_use use = uses.items[i];
         const char *before = sb_json_get_string(programs, use.word);
-        const char *now =
-            before && locate(&use, &real, &arena) ? hash(&use, cache, &is_other) : NULL;
+        const char *now = before && use.path ? hash(&use, cache, &is_other) : NULL;
         ok = !before || (now && strcmp(before, now) == 0) ||
              SB_FAIL(error, SB_ERROR_INPUT,
                      "cannot resume: the program '%s' of the case %s/%s %s since its earlier "

@@ -1,5 +1,5 @@
 /* Which programs a repetition ran, so that no median is of two builds. They are the files that its
- * command names, also inside a shell script, and that are executable or named like a script. */
+ * command or its shell scripts name, and that are executable or taken for a script. */
 #ifndef SB_CAMPAIGN_PROGRAMS_H
 #define SB_CAMPAIGN_PROGRAMS_H
 
@@ -8,7 +8,8 @@
 #include "contract/dictionary.h"
 
 struct sb_program_use {
-    const char *word, *path;
+    const char *word;
+    const char *path; /* NULL if the word names no program */
     struct stat status;
     struct sb_sha256 digest; /* once it is hashed */
 };

@@ -173,8 +173,8 @@ static bool has_failed(const struct candidate *candidate)
 /* A skip, a stop or a host that was not reached tells nothing of how the case fares there. */
 static bool has_run(const struct candidate *candidate)
 {
-    return !sb_statuses[candidate->result->worst->status].resumed &&
-           (has_failed(candidate) || sb_case_yield(candidate->result));
+    return candidate->result->lost || (!sb_statuses[candidate->result->worst->status].resumed &&
+                                       (has_failed(candidate) || sb_case_yield(candidate->result)));
 }
 
 /* Only a run takes the place of a run that failed. One that passed, and may have been slow, gives

@@ -90,13 +90,23 @@ static const struct sb_key case_keys[] = {
     {0},
 };
 
+/* A host that went down in a case counts as one that was lost. */
+static bool parse_status(struct sb_listed_case *listed)
+{
+    listed->status = SB_FAIL_TRANSPORT;
+    for (int i = 0; i < SB_CAUSE_COUNT; i++)
+        if (sb_causes[i].finding && strcmp(listed->status_name, sb_causes[i].finding) == 0)
+            return true;
+    return sb_status_parse(listed->status_name, &listed->status);
+}
+
 static void read_host(struct sb_support_list *list, const cJSON *node, struct sb_listed_host *host)
 {
     sb_keys_read(host_keys, node, host, &list->arena, &list->faults);
     SB_JSON_EACH (item, host->cases_node) {
         struct sb_listed_case *listed = SB_ARENA_PUSH(&list->arena, host->cases, host->case_count);
         if (sb_keys_read(case_keys, item, listed, &list->arena, &list->faults) &&
-            !sb_status_parse(listed->status_name, &listed->status))
+            !parse_status(listed))
             sb_faults_add(&list->faults, sb_json_get(item, "status"), "'%s' is no case's status",
                           sb_excerpt(listed->status_name).text);
         if (list->faults.count)

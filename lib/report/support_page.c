@@ -156,7 +156,7 @@ static void add_history(const struct sb_support *support, struct sb_text *out)
         sb_text_puts(&ids, result->listed->id);
         if (i + 1 < support->result_count && next->host == result->host &&
             next->historical == result->historical &&
-            next->listed->status == result->listed->status)
+            strcmp(next->listed->status_name, result->listed->status_name) == 0)
             continue;
         add_to_section(out, &section,
                        (const char *[]){result->archive->run_id, result->host->name, ids.data,

@@ -102,12 +102,13 @@ static const char *scope_of(const cJSON *record)
 }
 
 /* A lost connection must not hide that another repetition ran and failed. */
-static enum sb_status worst_status(const struct sb_case_evidence *evidence)
+static const char *worst_status(const struct sb_case_evidence *evidence)
 {
     for (size_t i = 0; i < evidence->trial_count; i++)
         if (sb_support_is_failure(evidence->trials[i].status))
-            return evidence->trials[i].status;
-    return evidence->worst->status;
+            return sb_statuses[evidence->trials[i].status].name;
+    return evidence->lost ? sb_causes[sb_attempts_finding(&evidence->lost->attempts)->cause].finding
+                          : sb_statuses[evidence->worst->status].name;
 }
 
 bool sb_support_is_failure(enum sb_status status)
@@ -126,7 +127,7 @@ static bool add_case(cJSON *node, const struct sb_case_evidence *evidence, struc
     if (ok) {
         sb_json_add_string(node, "id", evidence->id);
         sb_json_add_string(node, "definition_sha256", digest.hex);
-        sb_json_add_string(node, "status", sb_statuses[worst_status(evidence)].name);
+        sb_json_add_string(node, "status", worst_status(evidence));
         sb_json_add_integer(node, "repetitions", (int64_t)evidence->trial_count);
         sb_json_add_bool(node, "metrics", evidence->figure_count > 0);
         add_if_known(node, "scope", scope_of(record.root));

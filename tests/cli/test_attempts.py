@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
-from harness import (Archive, case, fake_gpus, is_running, manifest_of, metric, read_csv, read_json,
-                     read_tree, sh, wait_until)
+from harness import (PROGRAM, Archive, case, check_schema, fake_gpus, is_running, manifest_of,
+                     metric, read_csv, read_json, read_tree, sh, wait_until)
 from remote import (ancestor, await_start, behave, cut_off, finish, fleet, gated, host, resume,
                     scratch, starts)
 
@@ -90,6 +90,10 @@ def check_finding(simbench, archive, name):
         report = simbench("report", "--format", form, archive.path).stdout
         assert name in report.replace("\\", "") and "Passed" not in report
     simbench("report", "--latest", "--fail-on-outlier", archive.path, status=1)
+    for arguments in ["--record", "--commit", "1" * 40, archive.path], []:
+        page = simbench("matrix", "--evidence", "list.json", *arguments).stdout
+        assert name in page.replace("\\", "")
+    check_schema("evidence", read_json(simbench.folder / "list.json"))
 
 
 @pytest.mark.parametrize("end, cause", [
@@ -116,6 +120,23 @@ def test_a_host_that_restarts_during_a_case_is_a_finding(simbench, end, cause):
         repaired = simbench.campaign(manifest)
         report = simbench("report", "--latest", "--fail-on-outlier", archive.path, repaired.path)
         assert "HOST_RESTARTED" in report.stdout.partition("newer result replaced")[2]
+
+
+def test_only_a_run_replaces_a_restart_even_if_the_second_try_was_stopped(simbench):
+    manifest = manifest_of(gated("a", required=False, requires={"files": ["{repo}/a.there"]}),
+                           case("b"))
+    there = simbench.write("", "a.there")
+    process, archive = simbench.start_campaign(manifest)
+    pid = await_start(simbench, "a")
+    crash(process.pid, ancestor(pid, 1), pid)
+    process = simbench.start("run", "--resume", archive.path, "--execute",
+                             under=after_a_restart(simbench))
+    await_start(simbench, "a", 2)
+    process.send_signal(signal.SIGINT)
+    finish(simbench, process, archive, 130)
+    there.unlink()
+    skipped = simbench.campaign(manifest)
+    simbench("report", "--latest", "--fail-on-outlier", archive.path, skipped.path, status=1)
 
 
 @pytest.mark.parametrize("scratch_survives", [True, False])
@@ -203,6 +224,50 @@ def test_a_resume_does_not_mix_two_programs(simbench, command, remote):
     simbench.write(script, "bench.sh")
     resume(simbench, archive)
     assert [row["value"] for row in archive.metrics] == ["1"] * 3
+
+
+@pytest.mark.parametrize("name, command", [
+    ("build/bench", sh("cd {repo}/build && ./bench")),
+    ("build/bench", sh("(cd /); {repo}/run")),
+    ("build/bench", ["sh", "{repo}/outer"]),
+    ("build/bench", sh('"${BUILT}/bench"')),
+    ("build/bench", sh("top={repo}; out=$top/build; $out/bench")),
+    ("build/bench", sh("chmod +x {repo}/build/bench; {repo}/build/bench")),
+    ("my build/bench", sh("cd '{repo}/my build'; ./bench")),
+    ("my build/bench", sh('"{repo}/my build/bench" -n 1')),
+    ("build/2mm", ["2mm"]),
+    ("build/plain", ["sh", "-e", "{repo}/build/plain"])])
+def test_a_program_is_found_as_a_shell_finds_it(simbench, name, command):
+    script = (f"#!/bin/sh\ncd {simbench.folder}; echo $$ >>a.pids\n"
+              "[ $(wc -l <a.pids) != 2 ] || sleep 60")
+    (simbench.folder / name).parent.mkdir()
+    simbench.write(script, name).chmod(0o644 if "plain" in name else 0o755)
+    simbench.write('#!/bin/sh\n# It\'s beside us.\nexec "$(dirname "$0")/build/bench"',
+                   "run").chmod(0o755)
+    simbench.write("here=$(dirname $0)\n$here/run", "outer")
+    process, archive = simbench.start_campaign(manifest_of(
+        {"id": "a", "command": command, "repetitions": 2,
+         "env": {"BUILT": "{repo}/build", "PATH": "{repo}/build:/usr/bin:/bin"}}))
+    await_start(simbench, "a", 2)
+    process.send_signal(signal.SIGINT)
+    finish(simbench, process, archive, 130)
+    simbench.write(script + " # other", name)
+    assert "has changed" in simbench("run", "--resume", archive.path, "--execute", status=2).stderr
+    simbench.write(script, name)
+    assert resume(simbench, archive) == ["RECORDED"] * 2
+
+
+def test_a_built_in_workload_is_not_resumed_by_another_build_of_its_commit(simbench):
+    latency = {"id": "b", "workload": "latency", "params": {"max_size": "4KiB", "max_time": "1ms"}}
+    archive = simbench.campaign(manifest_of(latency), "--repetitions", "2")
+    shutil.rmtree(archive.path / "host/cases/2-b")
+    (archive.path / "SHA256SUMS").unlink()
+    other = shutil.copy(PROGRAM, simbench.folder / "other")
+    with open(other, "ab") as file:
+        file.write(b"edited")
+    said = subprocess.run([other, "run", "--resume", archive.path, "--execute"], text=True,
+                          capture_output=True).stderr
+    assert "the program 'simbench' of the case host/b has changed" in said
 
 
 def test_a_program_that_the_case_builds_does_not_bar_its_resume(simbench):

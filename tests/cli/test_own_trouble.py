@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import Archive, case, manifest_of, metric, sh
+from harness import PROGRAM, Archive, case, manifest_of, metric, sh
 
 
 def on_small_disk(folder, size):
@@ -40,9 +40,10 @@ FILLER = "{repo}/results/filler"
     f"cat /dev/zero >{FILLER}",
     f"seq 2000 >out; cat /dev/zero >{FILLER} 2>&-; seq 2001 9000 >>out 2>&-; exit 0",
     f"cat /dev/zero >{FILLER}; seq 9000 >out; rm {FILLER}",
+    "echo write out: no space left on device >&2; seq 500 >&2; false",
     f"cat /dev/zero >{FILLER} 2>&-; exec sleep 1000",
     "cat /dev/zero >{scratch}/data",
-], ids=["it fails", "a cut file", "room again", "it hangs", "its own scratch"])
+], ids=["it fails", "a cut file", "room again", "only its message", "it hangs", "its own scratch"])
 def test_a_full_disk_leaves_the_case_for_a_resume(simbench, script):
     fills = case("fills", f"test -e {{repo}}/go || {{ {script}; exit; }}; seq 9000 >out",
                  artifacts=[{"path": "out"}])
@@ -88,3 +89,18 @@ def test_too_few_descriptors_are_no_verdict(simbench):
             simbench("run", "--resume", archive.path, "--execute")
             assert archive.statuses == ["RECORDED"] * 2
     assert 3 < refused < 19
+
+
+@pytest.mark.parametrize("workload, params", [
+    ("stream", {"kernel": "copy", "size": "64KiB", "threads": 1, "max_time": "1ms"}),
+    ("memtest", {"device": "cpu", "size": "1MiB", "duration": "50ms", "interval": "10ms"})])
+def test_a_workload_that_cannot_start_a_thread_has_no_verdict(simbench, workload, params):
+    no_room_for_a_stack = ["prlimit", f"--stack={8 << 30}", f"--as={4 << 30}"]
+    if subprocess.run([*no_room_for_a_stack, PROGRAM, "--version"],
+                      capture_output=True).returncode != 0:
+        pytest.skip("this build or host does not take those limits")
+    archive = simbench.campaign(manifest_of({"id": "a", "workload": workload, "params": params}),
+                                under=no_room_for_a_stack, status=None)
+    assert archive.output.returncode == 3 and "cannot start" in archive.output.stderr
+    simbench("run", "--resume", archive.path, "--execute")
+    assert archive.statuses == ["RECORDED"]
