@@ -37,6 +37,7 @@ static void add_json_type(const struct sb_key *key, struct sb_text *text)
                                         [SB_KEY_DURATION] = "duration",
                                         [SB_KEY_TEXT] = "string",
                                         [SB_KEY_TEXTS] = "list of strings",
+                                        [SB_KEY_COMMAND] = "shell command, or list of words",
                                         [SB_KEY_OBJECT] = "object",
                                         [SB_KEY_ARRAY] = "list",
                                         [SB_KEY_ANY] = ""};

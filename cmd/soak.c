@@ -1,6 +1,7 @@
 #include "cmd/launch.h"
 #include "cmd/soak_manifest.h"
 #include "soak/judge.h"
+#include "soak/target.h"
 
 struct request {
     struct sb_soak_options soak; /* first, where sb_soak_keys stores */
@@ -44,6 +45,17 @@ static bool check_analysis(const struct sb_arguments *arguments, struct sb_arena
     return true;
 }
 
+static bool check_attachment(const struct request *request, const struct sb_arguments *arguments,
+                             struct sb_arena *arena, struct sb_error *error)
+{
+    struct sb_target target;
+    if (arguments->operands.count)
+        return SB_FAIL(error, SB_ERROR_INPUT, "--%s takes the place of a command, got '%s'",
+                       request->soak.pid ? "pid" : "cgroup",
+                       sb_excerpt(arguments->operands.items[0]).text);
+    return sb_target_find(&target, &request->soak, arena, error);
+}
+
 static bool check_request(const struct request *request, const struct sb_arguments *arguments,
                           struct sb_arena *arena, struct sb_error *error)
 {
@@ -51,9 +63,12 @@ static bool check_request(const struct request *request, const struct sb_argumen
         return false;
     if (request->analyze)
         return check_analysis(arguments, arena, error);
-    if (!arguments->operands.count)
+    if (sb_soak_is_attached(&request->soak) && !check_attachment(request, arguments, arena, error))
+        return false;
+    if (!arguments->operands.count && !sb_soak_is_attached(&request->soak))
         return SB_FAIL(error, SB_ERROR_INPUT,
-                       "name a command after --, or samples with --analyze FILE");
+                       "name a command after --, what runs already with --pid or --cgroup, or "
+                       "samples with --analyze FILE");
     return !request->soak.summary == !request->contract ||
            SB_FAIL(error, SB_ERROR_INPUT, "--summary and --contract need each other");
 }
@@ -63,7 +78,9 @@ static int analyze(const struct request *request)
     struct sb_soak_samples samples;
     struct sb_error error;
     int status;
-    if (sb_soak_samples_read(&samples, request->analyze, &error)) {
+    if (sb_soak_samples_read(&samples, request->analyze, &error) &&
+        (sb_soak_samples_check_units(&samples, &error) ||
+         SB_FAIL_WITHIN(&error, "%s", request->analyze))) {
         struct sb_soak_trial trial = {.options = &request->soak, .duration_s = samples.last_s};
         cJSON *verdict = sb_soak_judge(&trial, &samples);
         status = sb_soak_has_passed(verdict) ? SB_EXIT_OK : SB_EXIT_VERDICT;
@@ -100,10 +117,11 @@ const struct sb_command sb_soak_command = {
     .summary = "Watch a command for leaks, hangs and GPU faults",
     .details = "Runs the command in this folder, shows its output, samples its whole process tree "
                "and its GPUs, and seals an archive. It exits with 0 only if the command ended "
-               "cleanly, ran long enough, never stalled, left nothing behind, and every resource "
+               "cleanly, was seen to work until the end, left nothing behind, and every resource "
                "was shown to be bounded.",
-    .example = "simbench soak --duration 12h --stall-timeout 5m -- ./server --port 8080\n"
-               "simbench soak --min-duration 1h --allow memory_bytes=50MiB/h -- python3 train.py\n"
+    .example = "simbench soak --progress-pattern 'step (\\d+)' -- python3 train.py\n"
+               "simbench soak --duration 1h --traffic 'wrk http://localhost:8080/' -- ./server\n"
+               "simbench soak --duration 1h --pid 4242\n"
                "simbench soak --analyze samples.csv --warmup 10m",
     .options = {sb_soak_keys, own_options, sb_archive_options},
     .run = run,

@@ -1,5 +1,6 @@
 #include "cmd/soak_manifest.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,7 +36,11 @@ static void add_settings(cJSON *soak, const struct sb_soak_options *options,
         const void *field = (const char *)options + key->offset;
         if (!sb_strings_contain(given, key->name))
             continue;
-        if (key->type == SB_KEY_DURATION)
+        if (key->type == SB_KEY_DURATION && isinf(*(const double *)field))
+            sb_json_add_string(soak, key->name, "none");
+        else if (key->type == SB_KEY_INTEGER)
+            sb_json_add_integer(soak, key->name, *(const int64_t *)field);
+        else if (key->type == SB_KEY_DURATION)
             sb_json_add_number(soak, key->name, *(const double *)field);
         else if (key->type == SB_KEY_TEXT)
             add_literal(soak, key->name, *(const char *const *)field, faults);

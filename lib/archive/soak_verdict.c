@@ -4,18 +4,6 @@
 
 #include "archive/verdict.h"
 
-static void charge_silence(struct sb_soak_trial *trial, const char *gave_up)
-{
-    const struct sb_soak_options *options = trial->options;
-    const char *progress = options->progress ? "output or growth of the progress path" : "output";
-    if (strcmp(gave_up, "stall") == 0)
-        sb_soak_charge(trial, SB_SOAK_STALL, "the command stalled: no %s for %s", progress,
-                       sb_format_duration(options->stall_timeout_s).text);
-    else
-        sb_soak_charge(trial, SB_SOAK_STARTUP_TIMEOUT, "the command gave no %s in its first %s",
-                       progress, sb_format_duration(options->startup_timeout_s).text);
-}
-
 static void charge_overrun(struct sb_soak_trial *trial, bool was_told)
 {
     const struct sb_soak_options *options = trial->options;
@@ -36,10 +24,12 @@ static void charge_end(struct sb_soak_trial *trial, const cJSON *outcome, enum s
     const char *gave_up = sb_json_get_string(trial->observed, "gave_up");
     const char *summary_fault = sb_json_get_string(trial->observed, "summary_fault");
     bool was_told = sb_json_get_number(trial->observed, "stop_signal") > 0;
+    trial->ended_by_itself =
+        !was_told && !gave_up && status != SB_INTERRUPTED && status != SB_FAIL_TIMEOUT;
     if (status == SB_INTERRUPTED)
         sb_soak_charge(trial, SB_SOAK_INTERRUPTED, "%s", reason);
     else if (gave_up)
-        charge_silence(trial, gave_up);
+        return;
     else if (status == SB_FAIL_TIMEOUT)
         charge_overrun(trial, was_told);
     else if (status == SB_FAIL_COMMAND && !sb_verdict_ended_cleanly(outcome))

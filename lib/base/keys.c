@@ -1,5 +1,6 @@
 #include "base/keys.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/units.h"
@@ -17,6 +18,8 @@ static const struct key_type {
     [SB_KEY_TEXT] = {"TEXT", "a string", cJSON_String},
     [SB_KEY_CHOICE] = {"", "a string", cJSON_String},
     [SB_KEY_TEXTS] = {"TEXT", "a list of strings", cJSON_Array},
+    [SB_KEY_COMMAND] = {"COMMAND", "a shell command or a list of words",
+                        cJSON_String | cJSON_Array},
     [SB_KEY_OBJECT] = {"", "an object", cJSON_Object},
     [SB_KEY_ARRAY] = {"", "a list", cJSON_Array},
     [SB_KEY_ANY] = {"", "a value", 0xff},
@@ -117,6 +120,10 @@ bool sb_key_set(const struct sb_key *key, const char *text, void *values, struct
         return sb_parse_size(text, field, error) &&
                check_bounds(key, (double)*(uint64_t *)field, text, error);
     case SB_KEY_DURATION:
+        if (key->takes_none && strcmp(text, "none") == 0) {
+            *(double *)field = INFINITY;
+            return true;
+        }
         return sb_parse_duration(text, field, error) &&
                check_bounds(key, *(double *)field, text, error);
     case SB_KEY_TEXT:
@@ -127,6 +134,12 @@ bool sb_key_set(const struct sb_key *key, const char *text, void *values, struct
     case SB_KEY_TEXTS:
         sb_strings_add(field, text, arena);
         return true;
+    case SB_KEY_COMMAND:
+        sb_strings_add(field, "sh", arena);
+        sb_strings_add(field, "-c", arena);
+        sb_strings_add(field, text, arena);
+        return text[strspn(text, " \t\n")] ||
+               SB_FAIL(error, SB_ERROR_INPUT, "the command is empty");
     default:
         return SB_FAIL(error, SB_ERROR_INPUT, "must be %s", key_types[key->type].json_name);
     }
@@ -147,6 +160,11 @@ void sb_key_read(const struct sb_key *key, const cJSON *node, void *values, stru
                       sb_json_type_name(node));
     } else if (key->type >= SB_KEY_OBJECT) {
         *(const cJSON **)((char *)values + key->offset) = node;
+    } else if (key->type == SB_KEY_COMMAND && cJSON_IsArray(node)) {
+        sb_key_read(&(struct sb_key){.type = SB_KEY_TEXTS, .offset = key->offset}, node, values,
+                    arena, faults);
+        if (!node->child)
+            sb_faults_add(faults, node, "the command is empty");
     } else if (key->type == SB_KEY_TEXTS) {
         SB_JSON_EACH (item, node) {
             if (!cJSON_IsString(item))

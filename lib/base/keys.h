@@ -17,6 +17,7 @@ enum sb_key_type {
     SB_KEY_TEXT,     /* const char * */
     SB_KEY_CHOICE,   /* int, an index into `choices` */
     SB_KEY_TEXTS,    /* struct sb_strings: a list in JSON, a repeatable option */
+    SB_KEY_COMMAND,  /* struct sb_strings: the words of a list, or those that run a shell command */
     SB_KEY_OBJECT,   /* const cJSON *, for the caller to read */
     SB_KEY_ARRAY,    /* the same */
     SB_KEY_ANY,      /* the same */
@@ -32,6 +33,7 @@ struct sb_key {
     bool required;
     /* Of a workload's parameter: it only chooses among the figures, or how long to look at them. */
     bool neutral;
+    bool takes_none;            /* a duration may be "none", which is infinity */
     double min, max;            /* inclusive; in force unless both are zero */
     const char *const *choices; /* ends with NULL */
     /* A further test of a text, or of each text of a list. */

@@ -18,6 +18,7 @@ enum {
     REAPED_SYSTEM_TICKS,
     THREADS = 20,
     RSS_PAGES = 24,
+    EXIT_STATUS = 52,
 };
 
 enum {
@@ -40,15 +41,16 @@ bool sb_tree_member_read(int proc, pid_t pid, struct sb_tree_member *member)
     if (!opening || !closing || strlen(closing) < 5)
         return false;
 
-    long long fields[RSS_PAGES + 1];
+    long long fields[EXIT_STATUS + 1] = {0};
     char *at = closing + 3;
-    for (int i = PARENT; i <= RSS_PAGES; i++)
+    for (int i = PARENT; i <= (closing[2] == 'Z' ? EXIT_STATUS : RSS_PAGES); i++)
         fields[i] = strtoll(at, &at, 10);
     double tick_s = 1 / (double)sysconf(_SC_CLK_TCK);
     *member = (struct sb_tree_member){
         .pid = pid,
         .parent = (pid_t)fields[PARENT],
         .state = closing[2],
+        .exit_status = (int)fields[EXIT_STATUS],
         .is_fork = fields[FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
         .threads = (double)fields[THREADS],
         .rss_bytes = (double)fields[RSS_PAGES] * getpagesize(),

@@ -10,7 +10,8 @@ struct sb_tree_member {
     pid_t pid, parent;
     char state; /* R, S, Z and so on */
     char name[32];
-    bool is_fork; /* it has started no program of its own, so it may share its parent's pages */
+    int exit_status; /* of a zombie, as wait gives it */
+    bool is_fork;    /* it has started no program of its own, so it may share its parent's pages */
     double threads, rss_bytes;
     double own_cpu_s, reaped_cpu_s; /* the latter of the children that it has waited for */
 };

@@ -52,7 +52,7 @@ static bool on_output(void *context, enum sb_stream stream, const char *bytes, s
     bool ok = pass_on(run, stream, bytes, length, error);
     /* Afterwards, since showing may have kept the command waiting. */
     if (run->real.soak)
-        sb_monitor_on_output(&run->monitor);
+        sb_monitor_on_output(&run->monitor, stream, bytes, length);
     return ok;
 }
 
@@ -189,7 +189,7 @@ static bool supervise(struct sb_case_run *run, struct sb_process *process,
         sb_monitor_finish(monitor, result, sb_json_add_object(run->outcome, "monitor"), error);
     sb_monitor_release(monitor);
     cJSON *observed = cJSON_GetObjectItemCaseSensitive(run->outcome, "monitor");
-    const char *const texts[] = {"summary_fault", "holders", "warnings"};
+    const char *const texts[] = {"summary_fault", "holders", "warnings", "deaths", "traffic"};
     for (size_t i = 0; i < SB_COUNT(texts); i++)
         sb_masks_hide_in_json(&run->masks, cJSON_GetObjectItemCaseSensitive(observed, texts[i]));
     return ok;

@@ -274,6 +274,22 @@ const char *sb_gpu_reading_name(enum sb_gpu_reading reading)
     return readings[reading].name;
 }
 
+double sb_gpu_busy_percent(const struct sb_gpu *gpu)
+{
+    struct sb_nvml_utilization rates;
+    return ASK(gpu, nvmlDeviceGetUtilizationRates, &rates) ? (double)rates.gpu : NAN;
+}
+
+size_t sb_gpu_slices(const struct sb_gpu *gpu, struct sb_gpu slices[SB_GPU_MOST_SLICES])
+{
+    size_t count = 0;
+    for (unsigned i = 0; gpu && gpu->mig == SB_YES && i < SB_GPU_MOST_SLICES; i++) {
+        slices[count] = *gpu;
+        count += ASK(gpu, nvmlDeviceGetMigDeviceHandleByIndex, i, &slices[count].handle);
+    }
+    return count;
+}
+
 bool sb_gpu_throttle(const struct sb_gpu *gpu, uint64_t *reasons)
 {
     unsigned long long bits;

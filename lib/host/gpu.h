@@ -80,6 +80,17 @@ double sb_gpu_read(const struct sb_gpu *gpu, enum sb_gpu_reading reading);
 /* "sm_clock_mhz": its key in the inventory. */
 const char *sb_gpu_reading_name(enum sb_gpu_reading reading);
 
+/* For how much of the last second or so a kernel was running, in percent. */
+double sb_gpu_busy_percent(const struct sb_gpu *gpu);
+
+enum {
+    SB_GPU_MOST_SLICES = 8,
+};
+
+/* The MIG slices of a card that we may use; returns how many. Only they answer for their memory and
+ * processes, unless we are privileged. */
+size_t sb_gpu_slices(const struct sb_gpu *gpu, struct sb_gpu slices[SB_GPU_MOST_SLICES]);
+
 /* Why the clocks are held down now, as bits that may be ORed over several samples. Zero is not
  * throttled: being idle, or at the clocks that the user set, does not count. False if unknown. */
 bool sb_gpu_throttle(const struct sb_gpu *gpu, uint64_t *reasons);

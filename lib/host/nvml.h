@@ -55,6 +55,10 @@ struct sb_nvml_memory {
     unsigned long long total, free, used;
 };
 
+struct sb_nvml_utilization {
+    unsigned gpu, memory;
+};
+
 struct sb_nvml_pci {
     char legacy_bus_id[16];
     unsigned domain, bus, device, device_id, subsystem_id;
@@ -85,6 +89,9 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, struct sb_nvml_device **device
 int nvmlDeviceGetHandleByUUID(const char *uuid, struct sb_nvml_device **device);
 int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(struct sb_nvml_device *slice,
                                                  struct sb_nvml_device **device);
+int nvmlDeviceGetMigDeviceHandleByIndex(struct sb_nvml_device *device, unsigned index,
+                                        struct sb_nvml_device **slice);
+int nvmlDeviceGetUtilizationRates(struct sb_nvml_device *device, struct sb_nvml_utilization *rates);
 int nvmlDeviceGetPciInfo_v3(struct sb_nvml_device *device, struct sb_nvml_pci *pci);
 int nvmlDeviceGetMemoryInfo(struct sb_nvml_device *device, struct sb_nvml_memory *memory);
 int nvmlDeviceGetTotalEccErrors(struct sb_nvml_device *device, int kind, int counter,

@@ -184,6 +184,10 @@ static void check_what_runs(const struct sb_case *definition, struct sb_faults *
                           "a case in the state '%s' never runs; write \"command\": []", state);
     } else if (has_command && has_workload) {
         sb_faults_add(faults, definition->command, "give a 'command' or a 'workload', not both");
+    } else if (sb_json_get(definition->soak, "pid") || sb_json_get(definition->soak, "cgroup")) {
+        if (has_command || has_workload)
+            sb_faults_add(faults, definition->soak,
+                          "'pid' and 'cgroup' take the place of a 'command' or 'workload'");
     } else if (!has_command && !has_workload && !mistyped) {
         sb_faults_add(faults, place_of(definition, "command"),
                       "a ready case needs a 'command' that is not empty, or a 'workload'");

@@ -125,6 +125,17 @@ static double resolve_workload(struct sb_resolved *resolved, struct sb_scope *sc
     return sb_workload_duration_s(workload, params);
 }
 
+/* simbench itself stands in for the command of a soak that starts none. */
+static void name_watcher(struct sb_resolved *resolved, struct sb_arena *arena)
+{
+    const struct sb_soak_options *options = &resolved->soak_options;
+    const char *words[] = {resolved->places.simbench, "soak", options->pid ? "--pid" : "--cgroup",
+                           options->pid ? sb_arena_printf(arena, "%d", (int)options->pid)
+                                        : options->cgroup};
+    for (size_t i = 0; i < SB_COUNT(words); i++)
+        sb_strings_add(&resolved->command, words[i], arena);
+}
+
 /* Returns the longest that the soak may run. A workload's own duration may stand for that. */
 static double resolve_soak(struct sb_resolved *resolved, double workload_s, struct sb_scope *scope)
 {
@@ -139,6 +150,8 @@ static double resolve_soak(struct sb_resolved *resolved, double workload_s, stru
     if (scope->faults->count != before ||
         (definition_of(resolved)->workload && !resolved->workload_params))
         return longest_s;
+    if (sb_soak_is_attached(options) && !resolved->command.count)
+        name_watcher(resolved, scope->arena);
     if (!sb_soak_options_check(options, &error))
         sb_faults_add(scope->faults, soak, "%s", error.message);
     else if (!(longest_s > 0) && !(workload_s > 0))

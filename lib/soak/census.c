@@ -2,15 +2,23 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "base/file.h"
+#include "soak/launchers.h"
 
-/* No process enters or leaves the tree of a subreaper, so each is placed only once. */
+/* No process enters or leaves the tree of a subreaper, so most are placed only once. */
 enum kinship {
     UNPLACED,
     FOREIGN,
-    ROOT,
+    OURS, /* simbench's own, beside a target */
+    KEEPER,
     MEMBER,
+};
+
+enum {
+    /* A daemon's new process gets the job's environment only when it starts its program. */
+    LOOKS_FOR_TAG = 4,
 };
 
 struct sb_census_entry {
@@ -18,24 +26,20 @@ struct sb_census_entry {
     ino_t inode; /* of its folder, which tells a new process from an old one of that pid */
     pid_t parent;
     enum kinship kinship;
+    unsigned looks;  /* for the tag */
+    bool has_passed; /* as no launcher */
 };
-
-/* An entry starts with its pid. */
-static int compare_pids(const void *a, const void *b)
-{
-    return *(const pid_t *)a - *(const pid_t *)b;
-}
 
 static struct sb_census_entry *find(const struct sb_census *census, pid_t pid)
 {
     return census->entry_count ? bsearch(&pid, census->entries, census->entry_count,
-                                         sizeof *census->entries, compare_pids)
+                                         sizeof *census->entries, sb_pids_compare)
                                : NULL;
 }
 
-bool sb_census_open(struct sb_census *census, pid_t root)
+bool sb_census_open(struct sb_census *census, const struct sb_job *job)
 {
-    *census = (struct sb_census){.proc = opendir("/proc"), .root = root};
+    *census = (struct sb_census){.proc = opendir("/proc"), .job = *job};
     return census->proc;
 }
 
@@ -48,18 +52,28 @@ void sb_census_release(struct sb_census *census)
     *census = (struct sb_census){0};
 }
 
+static bool is_attached(const struct sb_job *job)
+{
+    return job->target.pid || job->target.cgroup;
+}
+
 static struct sb_census_entry describe(const struct sb_census *census, pid_t pid, ino_t inode)
 {
     const struct sb_census_entry *known = find(census, pid);
+    const struct sb_job *job = &census->job;
+    struct sb_census_entry entry = {pid, inode, .parent = -1};
     struct sb_tree_member process;
     if (known && known->inode == inode && known->kinship != UNPLACED)
         return *known;
-    if (pid == census->root)
-        return (struct sb_census_entry){pid, inode, 0, ROOT};
-    if (!sb_tree_member_read(dirfd(census->proc), pid, &process))
-        return (struct sb_census_entry){pid, inode, -1, UNPLACED};
-    return (struct sb_census_entry){pid, inode, process.parent,
-                                    process.parent ? UNPLACED : FOREIGN};
+    if (is_attached(job) ? pid == job->supervisor : pid == job->keeper) {
+        entry.kinship = is_attached(job) ? OURS : KEEPER;
+    } else if (pid == job->target.pid) {
+        entry.kinship = MEMBER;
+    } else if (sb_tree_member_read(dirfd(census->proc), pid, &process)) {
+        entry.parent = process.parent;
+        entry.kinship = process.parent ? UNPLACED : FOREIGN;
+    }
+    return entry;
 }
 
 static void list_processes(struct sb_census *census)
@@ -78,7 +92,7 @@ static void list_processes(struct sb_census *census)
         entries[count++] = describe(census, pid, entry->d_ino);
     }
     if (!sorted)
-        qsort(entries, count, sizeof *entries, compare_pids);
+        qsort(entries, count, sizeof *entries, sb_pids_compare);
     free(census->entries);
     census->entries = entries;
     census->entry_count = count;
@@ -94,24 +108,75 @@ static void place_newcomers(struct sb_census *census)
             const struct sb_census_entry *parent =
                 entry->kinship == UNPLACED ? find(census, entry->parent) : NULL;
             if (parent && parent->kinship != UNPLACED) {
-                entry->kinship = parent->kinship == FOREIGN ? FOREIGN : MEMBER;
+                entry->kinship = parent->kinship == KEEPER ? MEMBER : parent->kinship;
                 placed_any = true;
             }
         }
     }
 }
 
+static void place_by_cgroup(struct sb_census *census)
+{
+    struct sb_arena arena = {0};
+    pid_t *pids;
+    size_t count = sb_target_list(census->job.target.cgroup, &pids, &arena);
+    for (size_t i = 0; i < census->entry_count; i++) {
+        struct sb_census_entry *entry = &census->entries[i];
+        bool is_listed = count && bsearch(&entry->pid, pids, count, sizeof *pids, sb_pids_compare);
+        if (entry->kinship != OURS && entry->kinship != UNPLACED)
+            entry->kinship = is_listed ? MEMBER : FOREIGN;
+    }
+    sb_arena_release(&arena);
+}
+
+static void follow_launcher(struct sb_census *census)
+{
+    for (size_t i = 0; i < census->entry_count; i++) {
+        struct sb_census_entry *entry = &census->entries[i];
+        if (entry->kinship == FOREIGN && entry->looks++ < LOOKS_FOR_TAG &&
+            sb_launched_has_tag(entry->pid, census->job.tag, &census->spans_hosts)) {
+            entry->kinship = MEMBER;
+            census->has_followed = true;
+        }
+    }
+}
+
+static void note_launcher(struct sb_census *census, struct sb_census_entry *entry,
+                          const struct sb_tree_member *member)
+{
+    if (census->launcher || entry->has_passed || !sb_launcher_may_be(member->name))
+        return;
+    census->launcher = sb_launcher_find(member->pid, member->name);
+    entry->has_passed = !census->launcher && entry->looks++ >= LOOKS_FOR_TAG;
+}
+
+/* Finer than the ticks of its stat file, which a job with little load seldom completes. */
+static double own_cpu_s(const struct sb_tree_member *member)
+{
+    clockid_t clock;
+    struct timespec used;
+    return clock_getcpuclockid(member->pid, &clock) == 0 && clock_gettime(clock, &used) == 0
+               ? (double)used.tv_sec + (double)used.tv_nsec / 1e9
+               : member->own_cpu_s;
+}
+
 void sb_census_update(struct sb_census *census, struct sb_sample *sample)
 {
     struct sb_process_tree *tree = &census->tree;
-    struct sb_tree_member root;
+    struct sb_tree_member root = {0};
     list_processes(census);
     place_newcomers(census);
+    if (census->job.target.cgroup)
+        place_by_cgroup(census);
+    if (census->launcher && census->job.tag)
+        follow_launcher(census);
+    census->launcher = NULL;
     size_t most = 1;
     for (size_t i = 0; i < census->entry_count; i++)
         most += census->entries[i].kinship == MEMBER;
     *tree = (struct sb_process_tree){sb_memory_resize(tree->members, most, sizeof root), 0};
-    if (!sb_tree_member_read(dirfd(census->proc), census->root, &root))
+    if (!is_attached(&census->job) &&
+        !sb_tree_member_read(dirfd(census->proc), census->job.keeper, &root))
         return;
 
     double rss_bytes = 0, threads = 0, cpu_s = root.reaped_cpu_s;
@@ -122,7 +187,8 @@ void sb_census_update(struct sb_census *census, struct sb_sample *sample)
             continue;
         rss_bytes += member->rss_bytes;
         threads += member->threads;
-        cpu_s += member->own_cpu_s + member->reaped_cpu_s;
+        cpu_s += own_cpu_s(member) + member->reaped_cpu_s;
+        note_launcher(census, &census->entries[i], member);
         tree->count++;
     }
     if (!tree->count)
@@ -130,7 +196,7 @@ void sb_census_update(struct sb_census *census, struct sb_sample *sample)
     sample->values[SB_SOAK_RSS_BYTES] = rss_bytes > 0 ? rss_bytes : NAN;
     sample->values[SB_SOAK_THREADS] = threads;
     sample->values[SB_SOAK_PROCESSES] = (double)tree->count;
-    sample->values[SB_SOAK_CPU_S] = round(cpu_s * 100) / 100;
+    sample->values[SB_SOAK_CPU_S] = round(cpu_s * 1e4) / 1e4;
 }
 
 bool sb_census_contains(const struct sb_census *census, pid_t pid)

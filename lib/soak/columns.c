@@ -34,9 +34,10 @@ const struct sb_soak_descriptor sb_soak_columns[SB_SOAK_COLUMN_COUNT] = {
                                PART_OF(MEMORY_BYTES, 64)},
     [SB_SOAK_TORCH_CUDA_BYTES] = {"torch_cuda_bytes", "PyTorch's live tensors on GPUs", BYTES,
                                   BY(HEAPS), IF_HELD(64 * KIB), PART_OF(GPU_BYTES, 1)},
-    [SB_SOAK_NODE_HEAP_BYTES] = {"node_heap_bytes", "Node.js heap", HEAP},
-    [SB_SOAK_GO_HEAP_BYTES] = {"go_heap_bytes", "Go heap", HEAP},
-    [SB_SOAK_JVM_HEAP_BYTES] = {"jvm_heap_bytes", "JVM heap", HEAP, .is_collected = true},
+    [SB_SOAK_NODE_HEAP_BYTES] = {"node_heap_bytes", "Node.js heap", HEAP, .is_collected = true},
+    [SB_SOAK_GO_HEAP_BYTES] = {"go_heap_bytes", "Go heap", HEAP, .is_collected = true},
+    [SB_SOAK_JVM_HEAP_BYTES] = {"jvm_heap_bytes", "JVM heap", HEAP, .is_collected = true,
+                                .has_garbage = true},
 
     [SB_SOAK_FDS] = {"fds", "file descriptors", BY(DESCRIPTOR_COUNT), JUDGED(1)},
     [SB_SOAK_FDS_FILE] = {"fds_file", "files", BY(DESCRIPTOR_KINDS), EVIDENCE},
@@ -70,12 +71,18 @@ const struct sb_soak_descriptor sb_soak_columns[SB_SOAK_COLUMN_COUNT] = {
     [SB_SOAK_GPU_THROTTLE] = {"gpu_throttle", "what holds the clocks",
                               .unit = SB_SOAK_UNIT_THROTTLE, BY(GPUS)},
     [SB_SOAK_GPU_BUSY_PERCENT] = {"gpu_busy_percent", "busiest GPU", BY(GPUS), EVIDENCE},
+    [SB_SOAK_GPU_STRANGERS] = {"gpu_strangers", "others' processes on the GPUs", BY(GPUS),
+                               EVIDENCE},
 
     [SB_SOAK_CPU_S] = {"cpu_s", "processor time", BY(CENSUS), EVIDENCE},
     [SB_SOAK_OUTPUT_BYTES] = {"output_bytes", "output", BYTES, BY(CENSUS), EVIDENCE},
     [SB_SOAK_PROGRESS] = {"progress", "progress", BY(CENSUS), EVIDENCE},
     [SB_SOAK_IO_BYTES] = {"io_bytes", "bytes read and written", BYTES, BY(ACTIVITY), EVIDENCE},
     [SB_SOAK_WAKEUPS] = {"wakeups", "times woken", BY(ACTIVITY), EVIDENCE},
+    [SB_SOAK_TCP_LISTENERS] = {"tcp_listeners", "TCP listeners", BY(CLIENTS), EVIDENCE},
+    [SB_SOAK_UNIX_LISTENERS] = {"unix_listeners", "Unix listeners", BY(CLIENTS), EVIDENCE},
+    [SB_SOAK_CLIENTS] = {"clients", "TCP clients served", BY(CLIENTS), EVIDENCE},
+    [SB_SOAK_UNIX_CONNECTIONS] = {"unix_connections", "Unix clients", BY(CLIENTS), EVIDENCE},
 };
 /* clang-format on */
 

@@ -34,6 +34,7 @@ enum sb_soak_column {
     SB_SOAK_GPU_FAULTS,
     SB_SOAK_GPU_THROTTLE,
     SB_SOAK_GPU_BUSY_PERCENT,
+    SB_SOAK_GPU_STRANGERS,
     SB_SOAK_MALLOC_BYTES,
     SB_SOAK_PYTHON_BLOCKS,
     SB_SOAK_TORCH_CUDA_BYTES,
@@ -49,6 +50,10 @@ enum sb_soak_column {
     SB_SOAK_PROGRESS,
     SB_SOAK_IO_BYTES,
     SB_SOAK_WAKEUPS,
+    SB_SOAK_TCP_LISTENERS,
+    SB_SOAK_UNIX_LISTENERS,
+    SB_SOAK_CLIENTS,
+    SB_SOAK_UNIX_CONNECTIONS,
     SB_SOAK_COLUMN_COUNT,
 };
 
@@ -62,6 +67,7 @@ enum sb_soak_unit {
 enum sb_soak_probe_name {
     SB_PROBE_CENSUS,
     SB_PROBE_ACTIVITY,
+    SB_PROBE_CLIENTS,
     SB_PROBE_DESCRIPTOR_COUNT,
     SB_PROBE_GPUS,
     SB_PROBE_HEAPS,
@@ -96,7 +102,8 @@ struct sb_soak_descriptor {
      * each of its units taken for `bytes_each`. */
     enum sb_soak_column whole;
     double bytes_each;
-    bool is_collected;   /* garbage looks like a leak until it is collected */
+    bool is_collected;   /* a collector sizes this heap, so its pages come and go */
+    bool has_garbage;    /* which looks like a leak until it is collected */
     bool may_be_foreign; /* it may not be the job's, so its growth is only inconclusive */
 };
 

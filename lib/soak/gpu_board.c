@@ -14,6 +14,8 @@ enum {
 
 struct watched {
     const struct sb_gpu *gpu;
+    struct sb_gpu parts[SB_GPU_MOST_SLICES]; /* that hold memory: its MIG slices, or else itself */
+    size_t part_count;
     double corrected_before, uncorrected_before;
     bool has_answered;
 };
@@ -42,14 +44,26 @@ void sb_gpu_health_add_faults(const struct sb_gpu_health *health, struct sb_text
         sb_text_printf(text, "%sit stopped answering", separator);
 }
 
+static double read_parts(const struct watched *watched, enum sb_gpu_reading reading)
+{
+    double sum = 0;
+    for (size_t i = 0; i < watched->part_count; i++)
+        sum += sb_gpu_read(&watched->parts[i], reading);
+    return sum;
+}
+
 static void admit(struct reader *reader, const struct sb_gpu *gpu)
 {
     size_t index = reader->board->gpu_count++;
     struct sb_gpu_health *health = &reader->board->gpus[index];
-    reader->watched[index] = (struct watched){gpu, sb_gpu_read(gpu, SB_GPU_ECC_CORRECTED),
-                                              sb_gpu_read(gpu, SB_GPU_ECC_UNCORRECTED), false};
+    struct watched *watched = &reader->watched[index];
+    *watched = (struct watched){gpu, .corrected_before = sb_gpu_read(gpu, SB_GPU_ECC_CORRECTED),
+                                .uncorrected_before = sb_gpu_read(gpu, SB_GPU_ECC_UNCORRECTED)};
+    watched->part_count = sb_gpu_slices(gpu, watched->parts);
+    if (!watched->part_count)
+        watched->parts[watched->part_count++] = *gpu;
     *health = (struct sb_gpu_health){
-        .memory_total_bytes = sb_gpu_read(gpu, SB_GPU_MEMORY_TOTAL_BYTES),
+        .memory_total_bytes = read_parts(watched, SB_GPU_MEMORY_TOTAL_BYTES),
         .max_power_w = NAN,
         .max_temperature_c = NAN,
         .ecc_corrected = NAN,
@@ -104,7 +118,8 @@ static struct sb_sample read_gpu(struct watched *watched, struct sb_gpu_health *
     struct sb_sample sample = sb_sample_empty();
     double *values = sample.values;
     uint64_t throttle;
-    values[SB_SOAK_GPU_DEVICE_BYTES] = sb_gpu_read(gpu, SB_GPU_MEMORY_USED_BYTES);
+    values[SB_SOAK_GPU_DEVICE_BYTES] = read_parts(watched, SB_GPU_MEMORY_USED_BYTES);
+    values[SB_SOAK_GPU_BUSY_PERCENT] = sb_gpu_busy_percent(gpu);
     values[SB_SOAK_GPU_POWER_W] = sb_gpu_read(gpu, SB_GPU_POWER_W);
     values[SB_SOAK_GPU_TEMPERATURE_C] = sb_gpu_read(gpu, SB_GPU_TEMPERATURE_C);
     values[SB_SOAK_GPU_SM_CLOCK_MHZ] = sb_gpu_read(gpu, SB_GPU_SM_CLOCK_MHZ);
@@ -134,13 +149,14 @@ static struct sb_sample read_gpu(struct watched *watched, struct sb_gpu_health *
     return sample;
 }
 
-/* Over several GPUs: the hottest, the slowest, every reason, and otherwise the sum. */
+/* Over several GPUs: the hottest, the busiest, the slowest, every reason, and otherwise the sum. */
 static double combine(enum sb_soak_column column, double a, double b)
 {
     if (isnan(a) || isnan(b))
         return column == SB_SOAK_GPU_FAULTS && fmax(a, b) > 0 ? fmax(a, b) : NAN;
     switch (column) {
     case SB_SOAK_GPU_TEMPERATURE_C:
+    case SB_SOAK_GPU_BUSY_PERCENT:
         return fmax(a, b);
     case SB_SOAK_GPU_SM_CLOCK_MHZ:
     case SB_SOAK_GPU_MEMORY_CLOCK_MHZ:
@@ -178,7 +194,8 @@ static void take_reading(struct reader *reader)
             *cell = i ? combine((enum sb_soak_column)column, *cell, own.values[column])
                       : own.values[column];
         }
-        list_processes(board, reader->watched[i].gpu);
+        for (size_t part = 0; part < reader->watched[i].part_count; part++)
+            list_processes(board, &reader->watched[i].parts[part]);
     }
 }
 

@@ -38,20 +38,23 @@ bool sb_gpu_watch_start(struct sb_gpu_watch *watch, const struct sb_strings *env
 }
 
 /* In a container the driver may list processes under numbers that are not ours. */
-static double tree_bytes(const struct sb_gpu_board *board, const struct sb_soak_reading *reading)
+static void sort_processes(const struct sb_gpu_board *board, struct sb_soak_reading *reading)
 {
-    bool has_gpu_open = reading->latest->values[SB_SOAK_FDS_GPU] != 0, listed = false;
-    double bytes = 0;
+    bool has_gpu_open = reading->latest->values[SB_SOAK_FDS_GPU] != 0;
+    double bytes = 0, listed = 0;
     for (size_t i = 0; i < board->process_count; i++) {
         const struct sb_gpu_process *process = &board->processes[i];
         if (!sb_census_contains(reading->census, (pid_t)process->pid))
             continue;
         bytes += process->memory_bytes;
-        listed = true;
+        listed++;
         sb_holders_add(reading->holders, SB_SOAK_GPU_BYTES, (pid_t)process->pid, NULL,
                        process->memory_bytes);
     }
-    return board->processes_known && (listed || !has_gpu_open) ? bytes : NAN;
+    if (!board->processes_known || !(listed > 0 || !has_gpu_open))
+        return;
+    reading->sample->values[SB_SOAK_GPU_BYTES] = bytes;
+    reading->sample->values[SB_SOAK_GPU_STRANGERS] = (double)board->process_count - listed;
 }
 
 /* The cells stay empty unless NVML answers in time. */
@@ -68,7 +71,7 @@ static void read_gpus(struct sb_soak_reading *reading)
     if (watch->asked)
         return;
     *reading->sample = board->sample;
-    reading->sample->values[SB_SOAK_GPU_BYTES] = tree_bytes(board, reading);
+    sort_processes(board, reading);
     reading->others_cpu_s = board->reading_cpu_s;
 }
 

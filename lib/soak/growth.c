@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/stats.h"
+#include "soak/stairs.h"
 
 /* Places in the run after its warm-up, from 0 to 1. */
 #define TAIL 0.75
@@ -15,6 +16,10 @@
 #define BEAT_CHANGES 1.25
 /* A curve is settling if its tail is flatter than this share of its slope. */
 #define SETTLING_SHARE 0.6
+/* A slope within the allowance is bounded if its upper bound is within this many. */
+#define TOLERANCE 3.0
+/* Growth under the rules' `slight` must be this many times its margin. */
+#define SLIGHT_MARGINS 8.0
 
 enum {
     STRETCH_COUNT = 2,
@@ -27,6 +32,7 @@ static const double stretch_starts[STRETCH_COUNT] = {0.25, 0.5};
 struct run {
     double start_s, span_s;
     double allowed, allowed_in_tail;
+    double slight_per_s;
     double usual_change; /* from one sample to the next */
     bool ends_high;      /* above all that it held from half way to the last step */
     bool has_risen;      /* it ends above all that it held early on */
@@ -101,7 +107,8 @@ static bool is_climbing(const struct sb_trend *trend, const struct stretch *stre
     return slope->low > run->allowed &&
            slope->estimate * (time_at(run, 1) - stretch->from_s) >
                BEAT_CHANGES * run->usual_change &&
-           slope->estimate > SURE_MARGINS * (slope->estimate - slope->low) &&
+           slope->estimate > (slope->estimate < run->slight_per_s ? SLIGHT_MARGINS : SURE_MARGINS) *
+                                 (slope->estimate - slope->low) &&
            !is_settling(trend, stretch);
 }
 
@@ -146,6 +153,77 @@ static bool find_growing(const struct stretch *stretch, const struct run *run,
     return false;
 }
 
+/* Few steps give a wide interval, however even they are. */
+static bool find_stairs(const struct sb_trace *trace, const struct stretch *stretch,
+                        const struct run *run, struct sb_growth *growth)
+{
+    struct sb_slope slope = sb_stairs_find(trace, run->start_s, run->span_s);
+    if (!(slope.low > run->allowed && slope.estimate > run->slight_per_s) || stretch->has_paused)
+        return false;
+    report(stretch, &(struct sb_trend){slope, stretch->trends[SB_VIEW_MIDDLE].tail},
+           SB_GROWTH_GROWING, growth);
+    return true;
+}
+
+static double least_between(const struct sb_trace *trace, const struct run *run, double from,
+                            double to)
+{
+    size_t first = sb_trace_find(trace, time_at(run, from));
+    return sb_trace_least(trace, first, sb_trace_find(trace, time_at(run, to)) - first);
+}
+
+static bool is_level_in_tail(const struct sb_trend *trend, const struct run *run)
+{
+    return trend->tail.low <= run->allowed && trend->tail.estimate <= run->allowed_in_tail;
+}
+
+/* What wanders is bounded if its slope is allowed, and well under any leak that matters. A slight
+ * step is forgiven in either stretch. */
+static bool find_level(const struct stretch *stretch, const struct run *run,
+                       struct sb_growth *growth)
+{
+    struct sb_trend trends[SB_VIEW_COUNT];
+    for (enum sb_view view = 0; view < SB_VIEW_COUNT; view++) {
+        const struct sb_levels *levels = &stretch->levels[view];
+        bool is_slight =
+            levels->values[levels->count - 1] - levels->values[0] < run->slight_per_s * run->span_s;
+        trends[view] =
+            is_slight ? fit_apart_from(run, *levels, LAST_STEP, 0) : stretch->trends[view];
+        if (trends[view].whole.low > run->allowed)
+            return false;
+    }
+    for (enum sb_view view = 0; view < SB_VIEW_CEILING; view++) {
+        const struct sb_trend *trend = &trends[view];
+        if (trend->whole.estimate <= run->allowed &&
+            trend->whole.high <= TOLERANCE * run->allowed && is_level_in_tail(trend, run)) {
+            report(stretch, trend, SB_GROWTH_BOUNDED, growth);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A leak raises the floor. So what ends as low as it was early on has none, unless it is surely
+ * rising again, or would at its last rate pass its old peak within another run. */
+static bool find_return(const struct sb_trace *trace, const struct stretch *stretch,
+                        const struct run *run, struct sb_growth *growth)
+{
+    size_t tail = sb_trace_find(trace, time_at(run, TAIL));
+    double early = least_between(trace, run, stretch_starts[0], stretch_starts[1]);
+    double room = sb_trace_greatest(trace, sb_trace_find(trace, stretch->from_s), tail) -
+                  sb_trace_greatest(trace, tail, trace->count);
+    bool returns = room >= 0 && least_between(trace, run, TAIL, TEARDOWN) <= early &&
+                   least_between(trace, run, TEARDOWN, 1) <= early;
+    for (enum sb_view view = 0; view < SB_VIEW_CEILING; view++) {
+        const struct sb_slope *slope = &stretch->trends[view].tail;
+        returns = returns && slope->low <= run->allowed &&
+                  slope->estimate <= fmax(run->allowed_in_tail, room / run->span_s);
+    }
+    if (returns)
+        report(stretch, &stretch->trends[SB_VIEW_FLOOR], SB_GROWTH_RETURNS, growth);
+    return returns;
+}
+
 /* If the slope goes on shrinking as it did from the stretch to its tail, a run needs to be twice as
  * long as it takes to fall to the allowance. */
 static double time_to_settle_s(const struct sb_trend *trend, const struct run *run)
@@ -187,6 +265,7 @@ static void set_allowance(const struct sb_trace *trace, const struct sb_growth_r
     bool is_given = !isnan(rules->allowed_per_s);
     run->allowed =
         is_given ? rules->allowed_per_s : amount / (trace->last_s - trace->points[0].at_s);
+    run->slight_per_s = is_given ? 0 : rules->slight / (trace->last_s - trace->points[0].at_s);
     run->allowed_in_tail = is_given ? run->allowed : run->allowed / (1 - TAIL);
 }
 
@@ -239,6 +318,12 @@ static void judge(const struct sb_trace *trace, const struct sb_growth_rules *ru
     decided =
         decided || (count > 1 && is_quickening(&stretches[0]) && ends_above(trace, run, 0, TAIL) &&
                     find_growing(&stretches[1], run, growth));
+    decided = decided || find_stairs(trace, &stretches[0], run, growth);
+    /* A rate that the user gave is held to the letter. */
+    bool may_wander = whole && !run->ends_high && isnan(rules->allowed_per_s);
+    for (size_t i = 0; may_wander && !decided && i < count; i++)
+        decided = find_level(&stretches[i], run, growth);
+    decided = decided || (may_wander && find_return(trace, &stretches[0], run, growth));
     if (decided)
         growth->more_s = NAN;
     else if (whole)
@@ -278,7 +363,8 @@ struct sb_growth sb_growth_judge(const struct sb_trace *trace, const struct sb_g
     struct sb_growth growth = judge_trace(trace, rules);
     struct sb_trace before = *trace;
     before.count = (size_t)(TEARDOWN * (double)trace->count);
-    if (growth.finding <= SB_GROWTH_GAP || !(trace->last < trace->points[before.count].low / 2))
+    if ((growth.finding <= SB_GROWTH_GAP && growth.finding != SB_GROWTH_RETURNS) ||
+        !(trace->last < trace->points[before.count].low / 2))
         return growth;
     before.last_s = trace->points[before.count - 1].at_s;
     before.sample_count = before.count << trace->merges;

@@ -2,6 +2,8 @@
 #ifndef SB_SOAK_GROWTH_H
 #define SB_SOAK_GROWTH_H
 
+#include <stdbool.h>
+
 #include "soak/trend.h"
 
 #define SB_GROWTH_ALLOWED_SHARE 0.01
@@ -12,6 +14,8 @@ enum {
 
 enum sb_growth_finding {
     SB_GROWTH_BOUNDED,
+    SB_GROWTH_RETURNS, /* bounded too, whatever its slope */
+    SB_GROWTH_SLACK,   /* the same, by the heaps within it */
     SB_GROWTH_GROWING,
     /* The rest are inconclusive. */
     SB_GROWTH_TOO_FEW,
@@ -23,13 +27,20 @@ enum sb_growth_finding {
     /* Growth that other evidence puts in doubt. */
     SB_GROWTH_FILLING,
     SB_GROWTH_UNCOLLECTED,
+    SB_GROWTH_FOREIGN,
 };
+
+static inline bool sb_growth_is_bounded(enum sb_growth_finding finding)
+{
+    return finding < SB_GROWTH_GROWING;
+}
 
 struct sb_growth_rules {
     double warmup_s;
     double end_s;           /* until when there should be samples */
     double allowed_per_s;   /* or NaN for 1% of the resource's level over the run... */
     double least_allowance; /* ...or this amount, if it is more */
+    double slight; /* less growth than this over the run is a leak only if it is very steady */
 };
 
 /* Rates are per second. What could not be worked out is NaN. */

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/rules.h"
+#include "soak/assessment.h"
 #include "soak/resource.h"
+#include "soak/work.h"
 
 static const struct {
     const char *classification;
@@ -20,6 +22,14 @@ static const struct {
     [SB_SOAK_TOO_SHORT] = {"too_short", true},
     [SB_SOAK_SUMMARY_CONTRACT] = {"summary_contract", true},
     [SB_SOAK_RESOURCE_GROWTH] = {"resource_growth", true},
+    [SB_SOAK_OUT_OF_MEMORY] = {"out_of_memory", true},
+    [SB_SOAK_CHILD_KILLED] = {"child_killed", true},
+    [SB_SOAK_OVER_LIMIT] = {"over_limit", true},
+    [SB_SOAK_SLOWDOWN] = {"slowdown", true},
+    [SB_SOAK_TRAFFIC_FAILED] = {"command_failed", true},
+    [SB_SOAK_UNOBSERVED] = {"unobserved", false},
+    [SB_SOAK_IDLE] = {"idle", false},
+    [SB_SOAK_MAYBE_STALLED] = {"stall", false},
     [SB_SOAK_TOO_FEW_SAMPLES] = {"too_short", false},
     [SB_SOAK_UNSETTLED] = {"unsettled", false},
 };
@@ -29,7 +39,6 @@ struct judging {
     const struct sb_soak_samples *samples;
     cJSON *resources, *warnings;
     double more_s;
-    struct sb_arena arena;
 };
 
 void sb_soak_charge(struct sb_soak_trial *trial, enum sb_soak_cause cause, const char *format, ...)
@@ -41,119 +50,69 @@ void sb_soak_charge(struct sb_soak_trial *trial, enum sb_soak_cause cause, const
     va_end(arguments);
 }
 
-static void warn(const struct judging *judging, const char *text)
-{
-    sb_json_add_string(judging->warnings, NULL, text);
-}
-
 /* Such a soak has a better reason than its length. */
 static bool was_cut_off(const struct sb_soak_trial *trial)
 {
-    for (enum sb_soak_cause cause = 0; cause < SB_SOAK_RESIDUAL_PROCESSES; cause++)
+    for (enum sb_soak_cause cause = 0; cause <= SB_SOAK_COMMAND_FAILED; cause++)
         if (trial->reasons[cause].length && cause != SB_SOAK_DEVICE_FAULT)
             return true;
     return false;
 }
 
-static void warn_of_idle_allowance(struct judging *judging, enum sb_soak_column resource)
-{
-    const struct sb_soak_options *options = judging->trial->options;
-    SB_SOAK_EACH_COLUMN (other)
-        if (sb_soak_principal(other) == resource &&
-            isnan(sb_soak_allowed_per_hour(options, resource)) &&
-            !isnan(sb_soak_allowed_per_hour(options, other)))
-            warn(judging,
-                 sb_arena_printf(&judging->arena,
-                                 "the allowance for %s had no effect, since %s was judged",
-                                 sb_soak_columns[other].name, sb_soak_columns[resource].name));
-}
-
-static void warn_of_unseen_hangs(const struct judging *judging)
-{
-    const struct sb_soak_options *options = judging->trial->options;
-    if (!(options->stall_timeout_s > 0))
-        warn(judging, "no stall timeout was set, so a hang could have gone unnoticed");
-    else if (options->duration_s > 0 &&
-             fmax(options->stall_timeout_s, options->startup_timeout_s) >= options->duration_s)
-        warn(judging, "the stall or startup timeout is not shorter than the duration, so a hang "
-                      "could have gone unnoticed");
-}
-
-static void judge_resource(struct judging *judging, enum sb_soak_column resource)
+static void judge_resource(struct judging *judging, enum sb_soak_column resource,
+                           const struct sb_growth *growth)
 {
     struct sb_soak_trial *trial = judging->trial;
-    const char *name = sb_soak_columns[resource].name;
-    if (!judging->samples->has_column[resource])
-        return;
-    if (isinf(sb_soak_allowed_per_hour(trial->options, resource))) {
-        warn(judging,
-             sb_arena_printf(&judging->arena, "%s was not judged: any growth is allowed", name));
+    cJSON *entry = sb_json_add_object(judging->resources, sb_soak_columns[resource].name);
+    sb_soak_describe_resource(trial, judging->samples, resource, growth, entry);
+    enum sb_soak_cause cause = growth->finding == SB_GROWTH_GROWING   ? SB_SOAK_RESOURCE_GROWTH
+                               : growth->finding == SB_GROWTH_TOO_FEW ? SB_SOAK_TOO_FEW_SAMPLES
+                                                                      : SB_SOAK_UNSETTLED;
+    if (resource == SB_SOAK_GPU_BYTES && !growth->sample_count && trial->observed &&
+        judging->samples->row_count >= SB_GROWTH_MIN_SAMPLES) {
+        sb_soak_charge(
+            trial, SB_SOAK_UNOBSERVED,
+            "the job has a GPU open, but NVML does not show its memory here, so a leak "
+            "there would go unseen; to judge the rest alone, give --allow gpu_bytes=any");
         return;
     }
-    warn_of_idle_allowance(judging, resource);
-    cJSON *entry = sb_json_add_object(judging->resources, name);
-    struct sb_growth growth = sb_soak_judge_resource(trial, judging->samples, resource, entry);
-    if (growth.finding == SB_GROWTH_GROWING && trial->observed) {
-        const cJSON *holders = sb_json_get(sb_json_get(trial->observed, "holders"), name);
-        sb_json_add(entry, "culprits", holders ? sb_json_copy(holders) : sb_json_array());
-    }
-    enum sb_soak_cause cause = growth.finding == SB_GROWTH_GROWING   ? SB_SOAK_RESOURCE_GROWTH
-                               : growth.finding == SB_GROWTH_TOO_FEW ? SB_SOAK_TOO_FEW_SAMPLES
-                                                                     : SB_SOAK_UNSETTLED;
-    judging->more_s = fmax(judging->more_s, growth.more_s);
+    judging->more_s = fmax(judging->more_s, growth->more_s);
     /* Samples are too few for every resource at once, and it is enough to say so of one. */
-    if (growth.finding != SB_GROWTH_BOUNDED &&
+    if (!sb_growth_is_bounded(growth->finding) &&
         !(cause == SB_SOAK_TOO_FEW_SAMPLES && (trial->reasons[cause].length || was_cut_off(trial))))
         sb_soak_charge(trial, cause, "%s", sb_json_get_text(entry, "reason"));
 }
 
-static void judge_memory(struct judging *judging)
+/* A stand-in has its principal's ceiling only where that was not sampled. */
+static void judge_limit(const struct judging *judging, enum sb_soak_column resource)
 {
-    const struct sb_soak_samples *samples = judging->samples;
-    bool has_own = samples->has_column[SB_SOAK_MEMORY_BYTES];
-    bool only_resident = !has_own || (!samples->traces[SB_SOAK_MEMORY_BYTES].count &&
-                                      samples->traces[SB_SOAK_RSS_BYTES].count);
-    if (only_resident && has_own)
-        warn(judging, "memory_bytes could not be sampled, so rss_bytes was judged");
-    judge_resource(judging, only_resident ? SB_SOAK_RSS_BYTES : SB_SOAK_MEMORY_BYTES);
-}
-
-/* A command that opens no GPU has no GPU memory to judge. */
-static void judge_gpu_memory(struct judging *judging)
-{
-    const struct sb_soak_samples *samples = judging->samples;
-    const struct sb_trace *traces = samples->traces;
-    /* Where nothing shows whether it has one open, the memory in use there may be its own. */
-    bool may_use_gpu = traces[SB_SOAK_FDS_GPU].count ? traces[SB_SOAK_FDS_GPU].peak > 0
-                                                     : traces[SB_SOAK_GPU_DEVICE_BYTES].count &&
-                                                           !traces[SB_SOAK_GPU_BYTES].count;
-    bool is_all_there_is = true;
-    SB_SOAK_EACH_COLUMN (other)
-        is_all_there_is &= !samples->has_column[other] || !sb_soak_is_resource(other) ||
-                           sb_soak_principal(other) == SB_SOAK_GPU_BYTES;
-    bool has_own = traces[SB_SOAK_GPU_BYTES].peak > 0;
-    if (!has_own && !may_use_gpu && !is_all_there_is)
+    const struct sb_soak_options *options = judging->trial->options;
+    const struct sb_trace *traces = judging->samples->traces, *trace = &traces[resource];
+    enum sb_soak_column principal = sb_soak_principal(resource);
+    double limit = sb_soak_limit(options, resource);
+    if (!(trace->count && trace->peak > limit) ||
+        (principal != resource && traces[principal].count &&
+         limit == sb_soak_limit(options, principal)))
         return;
-    bool only_whole = !has_own && (traces[SB_SOAK_GPU_DEVICE_BYTES].count ||
-                                   !samples->has_column[SB_SOAK_GPU_BYTES]);
-    if (only_whole && samples->has_column[SB_SOAK_GPU_DEVICE_BYTES])
-        warn(judging, "the GPU memory of the command's processes is not known, as in many "
-                      "containers, so that of the whole GPUs was judged");
-    judge_resource(judging, only_whole ? SB_SOAK_GPU_DEVICE_BYTES : SB_SOAK_GPU_BYTES);
+    size_t first = 0;
+    while (trace->points[first].high <= limit)
+        first++;
+    sb_soak_charge(judging->trial, SB_SOAK_OVER_LIMIT,
+                   "%s went over its limit of %s after %s, and reached %s",
+                   sb_soak_columns[resource].name, sb_soak_format(resource, limit).text,
+                   sb_format_duration(trace->points[first].at_s).text,
+                   sb_soak_format(resource, trace->peak).text);
 }
 
 static void judge_resources(struct judging *judging)
 {
-    const struct sb_soak_samples *samples = judging->samples;
-    judge_memory(judging);
-    judge_gpu_memory(judging);
+    struct sb_assessment assessment;
+    sb_soak_assess(judging->trial, judging->samples, &assessment, judging->warnings);
     SB_SOAK_EACH_COLUMN (resource) {
-        enum sb_soak_use use = sb_soak_columns[resource].use;
-        bool is_all_there_is = !judging->trial->observed && !judging->resources->child;
-        if (resource != SB_SOAK_MEMORY_BYTES && resource != SB_SOAK_GPU_BYTES &&
-            (use == SB_SOAK_JUDGED || (use == SB_SOAK_JUDGED_IF_HELD &&
-                                       (samples->traces[resource].peak > 0 || is_all_there_is))))
-            judge_resource(judging, resource);
+        if (assessment.is_judged[resource])
+            judge_resource(judging, resource, &assessment.growths[resource]);
+        if (sb_soak_is_resource(resource))
+            judge_limit(judging, resource);
     }
 }
 
@@ -205,11 +164,11 @@ static void add_conclusion(cJSON *root, const struct sb_soak_trial *trial)
 
 cJSON *sb_soak_judge(struct sb_soak_trial *trial, const struct sb_soak_samples *samples)
 {
-    struct judging judging = {trial, samples, sb_json_object(), sb_json_array(), NAN, {0}};
+    struct judging judging = {trial, samples, sb_json_object(), sb_json_array(), NAN};
     SB_JSON_EACH (warning, sb_json_get(trial->observed, "warnings"))
         sb_json_add(judging.warnings, NULL, sb_json_copy(warning));
     if (trial->observed)
-        warn_of_unseen_hangs(&judging);
+        sb_soak_judge_work(trial, samples, judging.warnings);
     SB_JSON_EACH (fault, sb_json_get(trial->observed, "sampler_faults"))
         sb_soak_charge(trial, SB_SOAK_UNSETTLED, "%s",
                        cJSON_IsString(fault) ? fault->valuestring : "the sampler failed");
@@ -228,7 +187,6 @@ cJSON *sb_soak_judge(struct sb_soak_trial *trial, const struct sb_soak_samples *
     sb_json_add(root, "warnings", judging.warnings);
     for (enum sb_soak_cause cause = 0; cause < SB_SOAK_CAUSE_COUNT; cause++)
         sb_text_release(&trial->reasons[cause]);
-    sb_arena_release(&judging.arena);
     return root;
 }
 

@@ -18,24 +18,33 @@ enum {
 enum sb_soak_cause {
     SB_SOAK_INTERRUPTED,
     SB_SOAK_DEVICE_FAULT,
+    SB_SOAK_OUT_OF_MEMORY,
     SB_SOAK_STARTUP_TIMEOUT,
     SB_SOAK_STALL,
     SB_SOAK_OVERRAN,
     SB_SOAK_COMMAND_FAILED,
+    SB_SOAK_CHILD_KILLED,
     SB_SOAK_RESIDUAL_PROCESSES,
     SB_SOAK_TOO_SHORT,
     SB_SOAK_SUMMARY_CONTRACT,
+    SB_SOAK_OVER_LIMIT,
     SB_SOAK_RESOURCE_GROWTH,
+    SB_SOAK_SLOWDOWN,
+    SB_SOAK_TRAFFIC_FAILED,
+    SB_SOAK_UNOBSERVED,
+    SB_SOAK_IDLE,
+    SB_SOAK_MAYBE_STALLED,
     SB_SOAK_TOO_FEW_SAMPLES,
     SB_SOAK_UNSETTLED,
     SB_SOAK_CAUSE_COUNT,
 };
 
-/* Set the first three, and leave the rest zero. */
+/* Set the first four, and leave the rest zero. */
 struct sb_soak_trial {
     const struct sb_soak_options *options;
     double duration_s;
     const cJSON *observed; /* by sb_monitor_finish; NULL for samples alone */
+    bool ended_by_itself;
     struct sb_text reasons[SB_SOAK_CAUSE_COUNT];
 };
 

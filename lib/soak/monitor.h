@@ -6,7 +6,9 @@
 #include "soak/files.h"
 #include "soak/gpu_watch.h"
 #include "soak/heaps/heaps.h"
+#include "soak/progress.h"
 #include "soak/sampler.h"
+#include "soak/traffic.h"
 #include "soak/watchdog.h"
 
 /* Zero is stopped. It must not move once started. */
@@ -16,7 +18,12 @@ struct sb_monitor {
     struct sb_heaps heaps;
     struct sb_job_files files;
     struct sb_sampler sampler;
+    struct sb_traffic traffic;
+    struct sb_progress_count progress;
     struct sb_watchdog watchdog;
+    double gave_up_s;
+    bool has_stacks;
+    struct sb_error trouble; /* in saving those, if it has a message */
     const char *folder, *summary;
     struct stat summary_before;
     struct sb_arena arena;
@@ -28,7 +35,8 @@ bool sb_monitor_start(struct sb_monitor *monitor, const struct sb_soak_options *
                       const char *folder, struct sb_process *process, struct sb_error *error);
 
 void sb_monitor_on_birth(const struct sb_monitor *monitor);
-void sb_monitor_on_output(struct sb_monitor *monitor);
+void sb_monitor_on_output(struct sb_monitor *monitor, enum sb_stream stream, const char *bytes,
+                          size_t length);
 bool sb_monitor_on_tick(struct sb_monitor *monitor);
 
 /* The last known value of each column. */

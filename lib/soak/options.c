@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <string.h>
 
+#include "soak/progress.h"
+
 struct setting {
     enum sb_soak_column resource;
     double value;
@@ -147,13 +149,42 @@ const struct sb_key sb_soak_keys[] = {
     {.name = "stall_timeout",
      TIME(stall_timeout_s),
      POSITIVE,
-     .help = "The longest pause in progress. Without it, a hang goes unnoticed."},
+     .takes_none = true,
+     .help = "The longest pause in progress: by default learned from the run. With none, the job "
+             "may be idle."},
     {.name = "progress",
      .type = SB_KEY_TEXT,
      AT(progress),
      .value_name = "PATH",
      .check = sb_key_check_path,
-     .help = "A file or folder whose growth counts as progress, as output does."},
+     .help = "Only a change of this file or folder counts as progress."},
+    {.name = "progress_pattern",
+     .type = SB_KEY_TEXT,
+     AT(progress_pattern),
+     .value_name = "REGEX",
+     .check = sb_progress_check_pattern,
+     .help = "Only a counter in the output counts as progress: the one group of this pattern."},
+    {.name = "traffic",
+     .type = SB_KEY_COMMAND,
+     AT(traffic),
+     .help = "Load for a server. It is not measured, and is run again whenever it ends."},
+    {.name = "ready",
+     .type = SB_KEY_COMMAND,
+     AT(ready),
+     .help = "Tried until it exits with 0, before the traffic starts."},
+    {.name = "pid",
+     .type = SB_KEY_INTEGER,
+     AT(pid),
+     .value_name = "PID",
+     .min = 1,
+     .max = INT32_MAX,
+     .help = "Watch this running process and its children, in place of a command."},
+    {.name = "cgroup",
+     .type = SB_KEY_TEXT,
+     AT(cgroup),
+     .value_name = "PATH",
+     .check = sb_key_check_path,
+     .help = "Watch the processes of this control group, in place of a command."},
     {.name = "stop_signal",
      .type = SB_KEY_TEXT,
      AT(stop_signal),
@@ -186,7 +217,7 @@ const struct sb_key sb_soak_keys[] = {
      AT(limit),
      .value_name = "RESOURCE=AMOUNT",
      .check = check_limit,
-     .help = "The limit to forecast against, in place of the host's."},
+     .help = "A ceiling, such as memory_bytes=8GiB: going over it fails."},
     {.name = "watch",
      .type = SB_KEY_TEXTS,
      AT(watch),
@@ -213,7 +244,7 @@ double sb_soak_longest_s(const struct sb_soak_options *options)
 
 int sb_soak_stop_signal(const struct sb_soak_options *options)
 {
-    return find_signal(options->stop_signal);
+    return sb_soak_is_attached(options) ? SIGTERM : find_signal(options->stop_signal);
 }
 
 static bool check_repeats(const struct sb_strings *settings, const char *key,
@@ -229,6 +260,19 @@ static bool check_repeats(const struct sb_strings *settings, const char *key,
     return true;
 }
 
+static bool check_target(const struct sb_soak_options *options, struct sb_error *error)
+{
+    const char *key = options->pid ? "pid" : "cgroup";
+    if (options->pid && options->cgroup)
+        return SB_FAIL(error, SB_ERROR_INPUT, "give 'pid' or 'cgroup', not both");
+    if (!(options->duration_s > 0))
+        return SB_FAIL(error, SB_ERROR_INPUT, "'%s' needs a 'duration' to watch for", key);
+    return !(options->progress_pattern || options->trace_allocations) ||
+           SB_FAIL(error, SB_ERROR_INPUT,
+                   "'%s' needs a command that simbench starts, so it does not go with '%s'",
+                   options->progress_pattern ? "progress_pattern" : "trace_allocations", key);
+}
+
 bool sb_soak_options_check(const struct sb_soak_options *options, struct sb_error *error)
 {
     double end_s = options->duration_s > 0       ? options->duration_s
@@ -241,7 +285,10 @@ bool sb_soak_options_check(const struct sb_soak_options *options, struct sb_erro
         return SB_FAIL(error, SB_ERROR_INPUT, "'min_duration' is longer than the soak may run");
     if (options->warmup_s >= end_s)
         return SB_FAIL(error, SB_ERROR_INPUT, "'warmup' leaves nothing of the soak to judge");
-    return check_repeats(&options->allow, "allow", error) &&
+    if (options->progress && options->progress_pattern)
+        return SB_FAIL(error, SB_ERROR_INPUT, "give 'progress' or 'progress_pattern', not both");
+    return (!sb_soak_is_attached(options) || check_target(options, error)) &&
+           check_repeats(&options->allow, "allow", error) &&
            check_repeats(&options->limit, "limit", error);
 }
 

@@ -17,13 +17,28 @@ struct sb_soak_options {
     double startup_timeout_s, stall_timeout_s, stop_timeout_s;
     double exit_grace_s;
     const char *stop_signal;
-    const char *progress, *summary;
+    const char *progress, *progress_pattern, *summary;
+    struct sb_strings traffic, ready;
+    int64_t pid;
+    const char *cgroup;
     struct sb_strings allow, limit, watch;
     int heaps; /* an enum sb_heaps_choice */
     bool trace_allocations;
 };
 
 extern const struct sb_key sb_soak_keys[];
+
+/* Whether it watches what runs already, in place of a command. */
+static inline bool sb_soak_is_attached(const struct sb_soak_options *options)
+{
+    return options->pid || options->cgroup;
+}
+
+/* Whether the user has said what counts as progress. */
+static inline bool sb_soak_names_progress(const struct sb_soak_options *options)
+{
+    return options->progress || options->progress_pattern;
+}
 
 /* Whether the settings fit together. */
 bool sb_soak_options_check(const struct sb_soak_options *options, struct sb_error *error);

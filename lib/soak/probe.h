@@ -26,7 +26,8 @@ struct sb_soak_probe {
     double (*work)(const struct sb_soak_reading *reading);
 };
 
-extern const struct sb_soak_probe sb_activity_probe, sb_descriptor_count_probe, sb_gpu_probe,
-    sb_heaps_probe, sb_descriptor_kinds_probe, sb_files_probe, sb_mappings_probe, sb_memory_probe;
+extern const struct sb_soak_probe sb_activity_probe, sb_clients_probe, sb_descriptor_count_probe,
+    sb_gpu_probe, sb_heaps_probe, sb_descriptor_kinds_probe, sb_files_probe, sb_mappings_probe,
+    sb_memory_probe;
 
 #endif

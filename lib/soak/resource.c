@@ -2,20 +2,16 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #define HOUR_S 3600.0
-/* Of the run after its warm-up: the quarter that is not judged, and the longest gap. */
-#define LATEST_START 0.4
-#define LEAST_MAPPED_SHARE 0.25
-/* A heap has been collected when it falls by that share, and must be that often to show a leak. */
-#define LEAST_FALL 0.05
-#define LEAST_COLLECTIONS 8
 
 struct judged {
     enum sb_soak_column resource;
     const struct sb_soak_samples *samples;
     struct sb_growth growth;
     double limit, limit_in_s;
+    const cJSON *culprit; /* the largest, or NULL */
 };
 
 static struct sb_formatted hourly(const struct judged *judged, double per_s)
@@ -30,16 +26,10 @@ static void add_slope(const struct judged *judged, struct sb_slope slope, struct
                    hourly(judged, judged->growth.allowed).text);
 }
 
-/* The last sample may be the bottom of a cycle, or show a command that is ending. */
-static double recent_peak(const struct sb_trace *trace)
-{
-    return sb_trace_greatest(trace, trace->count * 3 / 4, trace->count);
-}
-
 static double rate_since(const struct sb_trace *trace, double from_s)
 {
     size_t first = sb_trace_find(trace, from_s);
-    return first < trace->count ? (recent_peak(trace) - trace->points[first].value) /
+    return first < trace->count ? (sb_trace_recent_peak(trace) - trace->points[first].value) /
                                       (trace->last_s - trace->points[first].at_s)
                                 : NAN;
 }
@@ -57,6 +47,23 @@ static void add_descriptor_class(const struct judged *judged, struct sb_text *te
         sb_text_printf(text, ", mostly in %s", kind);
 }
 
+void sb_soak_describe_culprit(const cJSON *culprit, struct sb_text *text)
+{
+    const char *command = sb_json_get_string(culprit, "command");
+    const char *what = sb_json_get_string(culprit, "what");
+    const cJSON *call = sb_json_first(sb_json_get(culprit, "stack"));
+    double pid = sb_json_get_number(culprit, "pid");
+    sb_text_printf(text, "%.0f%% of it is in ", 100 * sb_json_get_number(culprit, "share"));
+    if (what)
+        sb_text_printf(text, "%s%s", what, pid > 0 ? ", of " : "");
+    if (cJSON_IsString(call))
+        sb_text_printf(text, "what %s allocates, in ", call->valuestring);
+    if (pid > 0)
+        sb_text_printf(text, "process %.0f", pid);
+    if (pid > 0 && command)
+        sb_text_printf(text, " (%.*s)", (int)strcspn(command, "\n"), command);
+}
+
 static void describe_growth(const struct judged *judged, struct sb_text *text)
 {
     sb_text_puts(text, "grows by ");
@@ -67,6 +74,10 @@ static void describe_growth(const struct judged *judged, struct sb_text *text)
         sb_text_printf(text, ", and would reach the limit of %s in %s",
                        sb_soak_format(judged->resource, judged->limit).text,
                        sb_format_duration(judged->limit_in_s).text);
+    if (judged->culprit) {
+        sb_text_puts(text, "; ");
+        sb_soak_describe_culprit(judged->culprit, text);
+    }
 }
 
 static void describe(const struct judged *judged, struct sb_text *text)
@@ -77,6 +88,18 @@ static void describe(const struct judged *judged, struct sb_text *text)
     case SB_GROWTH_BOUNDED:
         sb_text_puts(text, "is bounded at ");
         add_slope(judged, growth->slope, text);
+        break;
+    case SB_GROWTH_RETURNS:
+        sb_text_puts(text, "is bounded: it ends as low as it was early in the run");
+        break;
+    case SB_GROWTH_SLACK:
+        sb_text_puts(text, "is bounded: it varies, but what lives in its heaps does not grow");
+        break;
+    case SB_GROWTH_FOREIGN:
+        sb_text_puts(text, "grows by ");
+        add_slope(judged, growth->slope, text);
+        sb_text_puts(text, ", but the files may be another program's; give the job a TMPDIR of its "
+                           "own to tell");
         break;
     case SB_GROWTH_GROWING:
         describe_growth(judged, text);
@@ -123,6 +146,13 @@ static double find_limit(const struct sb_soak_trial *trial, enum sb_soak_column 
                                               sb_soak_columns[sb_soak_principal(resource)].name);
 }
 
+static cJSON *find_culprits(const cJSON *observed, enum sb_soak_column resource)
+{
+    const cJSON *holders =
+        sb_json_get(sb_json_get(observed, "holders"), sb_soak_columns[resource].name);
+    return cJSON_IsArray(holders) ? sb_json_copy(holders) : sb_json_array();
+}
+
 /* To a thousandth, with no negative zero. */
 static void add_rate(cJSON *entry, const char *key, double per_s)
 {
@@ -136,7 +166,7 @@ static void fill(cJSON *entry, const struct judged *judged)
     struct sb_text reason = {0};
     describe(judged, &reason);
     sb_json_add_string(entry, "verdict",
-                       growth->finding == SB_GROWTH_BOUNDED   ? "bounded"
+                       sb_growth_is_bounded(growth->finding)  ? "bounded"
                        : growth->finding == SB_GROWTH_GROWING ? "growing"
                                                               : "inconclusive");
     sb_json_add_string(entry, "reason", reason.data);
@@ -156,89 +186,20 @@ static void fill(cJSON *entry, const struct judged *judged)
     sb_text_release(&reason);
 }
 
-/* The growth of a trace is judged from its own first sample, so a late start is a gap unseen. */
-static void doubt_late_start(struct judged *judged, const struct sb_growth_rules *rules)
+void sb_soak_describe_resource(const struct sb_soak_trial *trial,
+                               const struct sb_soak_samples *samples, enum sb_soak_column resource,
+                               const struct sb_growth *growth, cJSON *entry)
 {
-    const struct sb_trace *trace = &judged->samples->traces[judged->resource];
-    double start_s = fmax(rules->warmup_s, judged->samples->first_s);
-    if (judged->growth.finding != SB_GROWTH_BOUNDED)
-        return;
-    double first_s = trace->points[sb_trace_find(trace, start_s)].at_s;
-    double lacking_s = (first_s - start_s) / LATEST_START - (rules->end_s - start_s);
-    if (lacking_s > 0) {
-        judged->growth.finding = SB_GROWTH_GAP;
-        judged->growth.more_s = lacking_s;
-    }
-}
-
-/* Touching what is mapped ends when that is full, as when a JVM first uses all of its heap. */
-static bool only_fills(const struct judged *judged)
-{
-    const struct sb_trace *writable = &judged->samples->traces[SB_SOAK_WRITABLE_BYTES];
-    double from_s = judged->growth.from_s, span_s = writable->last_s - from_s;
-    size_t first = sb_trace_find(writable, from_s);
-    size_t later = sb_trace_find(writable, from_s + span_s / 2);
-    return first < later && later < writable->count &&
-           sb_trace_greatest(writable, later, writable->count) -
-                   sb_trace_greatest(writable, first, later) <
-               LEAST_MAPPED_SHARE * judged->growth.slope.estimate * span_s / 2;
-}
-
-static size_t count_falls(const struct sb_trace *trace, double from_s)
-{
-    size_t falls = 0;
-    for (size_t i = sb_trace_find(trace, from_s) + 1; i < trace->count; i++)
-        falls += trace->points[i].value < (1 - LEAST_FALL) * trace->points[i - 1].value;
-    return falls;
-}
-
-static void doubt_growth(struct judged *judged, const struct sb_growth_rules *rules)
-{
-    struct sb_growth *growth = &judged->growth;
-    if (growth->finding != SB_GROWTH_GROWING)
-        return;
-    if (judged->resource == SB_SOAK_MEMORY_BYTES && only_fills(judged))
-        growth->finding = SB_GROWTH_FILLING;
-    else if (sb_soak_columns[judged->resource].is_collected &&
-             count_falls(&judged->samples->traces[judged->resource], growth->from_s) <
-                 LEAST_COLLECTIONS)
-        growth->finding = SB_GROWTH_UNCOLLECTED;
-    else
-        return;
-    growth->more_s = 3 * rules->end_s;
-}
-
-static double least_allowance(const struct sb_soak_samples *samples, enum sb_soak_column resource)
-{
-    const struct sb_soak_descriptor *part = &sb_soak_columns[resource];
-    double whole = part->whole ? recent_peak(&samples->traces[part->whole]) / part->bytes_each : 0;
-    return fmax(SB_GROWTH_ALLOWED_SHARE * whole, part->least_allowance);
-}
-
-struct sb_growth sb_soak_judge_resource(const struct sb_soak_trial *trial,
-                                        const struct sb_soak_samples *samples,
-                                        enum sb_soak_column resource, cJSON *entry)
-{
-    const struct sb_soak_options *options = trial->options;
-    const struct sb_trace *trace = &samples->traces[resource];
-    struct sb_growth_rules rules = {
-        .warmup_s = options->warmup_s,
-        .end_s = options->duration_s > 0 ? fmin(options->duration_s, trial->duration_s)
-                                         : trial->duration_s,
-        .allowed_per_s = sb_soak_allowed_per_hour(options, resource) / HOUR_S,
-        .least_allowance = least_allowance(samples, resource),
-    };
-    struct judged judged = {resource, samples, sb_growth_judge(trace, &rules),
-                            find_limit(trial, resource), NAN};
-    struct sb_growth *growth = &judged.growth;
-    doubt_late_start(&judged, &rules);
-    doubt_growth(&judged, &rules);
-    if (!trace->count && !samples->row_count && trial->observed)
-        growth->more_s = options->warmup_s + options->interval_s * (SB_GROWTH_MIN_SAMPLES + 1);
-    growth->more_s = ceil(growth->more_s);
+    struct judged judged = {resource, samples, *growth, find_limit(trial, resource), NAN, NULL};
+    cJSON *culprits = trial->observed && growth->finding == SB_GROWTH_GROWING
+                          ? find_culprits(trial->observed, resource)
+                          : NULL;
+    judged.culprit = sb_json_first(culprits);
     if (growth->slope.estimate > 0 && !isnan(judged.limit))
         judged.limit_in_s =
-            floor(fmax(judged.limit - recent_peak(trace), 0) / growth->slope.estimate);
+            floor(fmax(judged.limit - sb_trace_recent_peak(&samples->traces[resource]), 0) /
+                  growth->slope.estimate);
     fill(entry, &judged);
-    return *growth;
+    if (culprits)
+        sb_json_add(entry, "culprits", culprits);
 }

@@ -6,8 +6,11 @@
 #include "soak/judge.h"
 
 /* Fills `entry`, an empty object. */
-struct sb_growth sb_soak_judge_resource(const struct sb_soak_trial *trial,
-                                        const struct sb_soak_samples *samples,
-                                        enum sb_soak_column resource, cJSON *entry);
+void sb_soak_describe_resource(const struct sb_soak_trial *trial,
+                               const struct sb_soak_samples *samples, enum sb_soak_column resource,
+                               const struct sb_growth *growth, cJSON *entry);
+
+/* Adds "92% of it is in process 7 (nginx)", for one of an entry's `culprits`. */
+void sb_soak_describe_culprit(const cJSON *culprit, struct sb_text *text);
 
 #endif

@@ -11,6 +11,8 @@
 #include "core/clock.h"
 #include "host/gpu.h"
 #include "soak/budget.h"
+#include "soak/launchers.h"
+#include "soak/rhythm.h"
 
 /* Of one core, at a sample a second or fewer. Each of more frequent samples gets as much. */
 #define CPU_SHARE 0.0033
@@ -28,7 +30,8 @@ static const struct {
     const struct sb_soak_probe *probe;
     double share;
 } probes[SB_PROBE_COUNT] = {
-    [SB_PROBE_ACTIVITY] = {&sb_activity_probe, 0.3},
+    [SB_PROBE_ACTIVITY] = {&sb_activity_probe, 0.15},
+    [SB_PROBE_CLIENTS] = {&sb_clients_probe, 0.2},
     [SB_PROBE_DESCRIPTOR_COUNT] = {&sb_descriptor_count_probe, 0.3},
     [SB_PROBE_GPUS] = {&sb_gpu_probe, 0.4},
     [SB_PROBE_HEAPS] = {&sb_heaps_probe, 0.3},
@@ -43,6 +46,8 @@ struct sampling {
     struct sb_census census;
     struct sb_account accounts[SB_PROBE_COUNT];
     struct sb_holders holders;
+    struct sb_death_watch deaths;
+    struct sb_rhythm rhythm;
     struct sb_sample latest;
     double accounted_cpu_s;
     off_t whole_bytes; /* of the file */
@@ -110,6 +115,29 @@ static void note_tasks(struct sampling *sampling)
     }
 }
 
+static void note_work(struct sampling *sampling, const struct sb_sample *sample)
+{
+    const struct sb_soak_options *options = sampling->sampler->options;
+    const struct sb_census *census = &sampling->census;
+    struct sb_sampler_desk *desk = sampling->sampler->desk;
+    struct sb_rhythm *rhythm = &sampling->rhythm;
+    sb_rhythm_add(rhythm, sample);
+    desk->served_s = sb_beat_latest_s(&rhythm->beats[SB_SIGN_CLIENTS]);
+    desk->busy_s = sb_beat_latest_s(&rhythm->beats[SB_SIGN_BUSY]);
+    desk->is_stalled =
+        sb_rhythm_judge(rhythm, options, sb_rhythm_patience_s(rhythm, options)).work ==
+        SB_WORK_STALLED;
+    desk->is_suspect =
+        sb_rhythm_judge(rhythm, options, sb_rhythm_final_silence_s(rhythm) / 2).work !=
+        SB_WORK_GOES_ON;
+    desk->sample_count++;
+    if (census->launcher && (!census->has_followed || census->spans_hosts)) {
+        desk->unseen_count++;
+        desk->launcher = census->launcher;
+        desk->is_stalled = false;
+    }
+}
+
 static void add_throttle(struct sb_text *row, uint64_t reasons)
 {
     struct sb_arena arena = {0};
@@ -162,7 +190,12 @@ static void take_sample(struct sampling *sampling)
     struct sb_error trouble;
     unsigned mark = sb_trouble_mark();
     sample.values[SB_SOAK_ELAPSED_S] = elapsed_s(sampling->sampler);
+    sample.values[SB_SOAK_OUTPUT_BYTES] = sampling->sampler->desk->output_bytes;
+    sample.values[SB_SOAK_PROGRESS] = sampling->sampler->desk->progress;
     sb_census_update(&sampling->census, &sample);
+    if (sb_trouble_mark() == mark)
+        sb_death_watch_update(&sampling->deaths, &sampling->census,
+                              sample.values[SB_SOAK_ELAPSED_S]);
     if (sampling->census.tree.count) {
         note_tasks(sampling);
         run_probes(sampling, &sample);
@@ -171,10 +204,12 @@ static void take_sample(struct sampling *sampling)
     sampling->unsound_count = is_sound ? 0 : sampling->unsound_count + 1;
     if (sampling->unsound_count >= MOST_UNSOUND_SAMPLES)
         sampling->sampler->desk->lost_errno = sb_trouble_errno();
-    if (is_sound && sampling->census.tree.count && sb_sampler_is_active(sampling->sampler))
+    if (is_sound && sampling->census.tree.count && sb_sampler_is_active(sampling->sampler)) {
         write_row(sampling, &sample);
-    else
+        note_work(sampling, &sample);
+    } else {
         sample = sb_sample_empty();
+    }
     sb_holders_commit(&sampling->holders, &sample);
 }
 
@@ -198,10 +233,12 @@ static void sample_until_closed(void *context, int channel)
                                 .whole_bytes = lseek(sampler->file, 0, SEEK_END)};
     if (sb_channel_wait(channel, INFINITY) != SB_CHANNEL_NUDGED)
         return;
-    if (!sb_census_open(&sampling.census, sampler->desk->keeper)) {
+    struct sb_job job = sb_sampler_job(sampler);
+    if (!sb_census_open(&sampling.census, &job)) {
         sampler->desk->lost_errno = errno;
         return;
     }
+    sb_death_watch_start(&sampling.deaths, &sampler->desk->deaths, sampler->desk->command);
     for (double slot = -1;;) {
         double now_s = elapsed_s(sampler);
         double due_s = next_due_s(sampler->options->interval_s, now_s, &slot);
@@ -210,6 +247,10 @@ static void sample_until_closed(void *context, int channel)
             break;
         take_sample(&sampling);
     }
+    /* A lack of memory may be what ended the command. */
+    sb_census_update(&sampling.census, &(struct sb_sample){0});
+    sb_death_watch_update(&sampling.deaths, &sampling.census, elapsed_s(sampler));
+    sb_death_watch_release(&sampling.deaths);
     sb_holders_rank(&sampling.holders, &sampler->desk->culprits);
     sb_holders_release(&sampling.holders);
     sb_census_release(&sampling.census);
@@ -229,13 +270,9 @@ static bool create_file(struct sb_sampler *sampler, const char *path, struct sb_
     return ok;
 }
 
-bool sb_sampler_start(struct sb_sampler *sampler, const char *path,
-                      const struct sb_soak_options *options, void *const states[SB_PROBE_COUNT],
-                      struct sb_error *error)
+bool sb_sampler_start(struct sb_sampler *sampler, const char *path, struct sb_error *error)
 {
-    *sampler = (struct sb_sampler){.options = options,
-                                   .desk = sb_companion_share(sizeof *sampler->desk, error)};
-    memcpy(sampler->states, states, sizeof sampler->states);
+    sampler->desk = sb_companion_share(sizeof *sampler->desk, error);
     if (!sampler->desk)
         return false;
     for (int i = 0; i < SB_SOAK_COLUMN_COUNT; i++)
@@ -253,6 +290,13 @@ void sb_sampler_announce(const struct sb_sampler *sampler)
     sb_channel_nudge(sampler->companion.channel);
 }
 
+struct sb_job sb_sampler_job(const struct sb_sampler *sampler)
+{
+    struct sb_job job = sampler->job;
+    job.keeper = sampler->desk->keeper;
+    return job;
+}
+
 bool sb_sampler_check(const struct sb_sampler *sampler, struct sb_error *error)
 {
     errno = sampler->desk->lost_errno;
@@ -260,14 +304,21 @@ bool sb_sampler_check(const struct sb_sampler *sampler, struct sb_error *error)
            SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot take or write the soak's samples");
 }
 
-void sb_sampler_finish(struct sb_sampler *sampler, cJSON *observed)
+void sb_sampler_finish(struct sb_sampler *sampler, double end_s, cJSON *observed)
 {
+    const struct sb_sampler_desk *desk = sampler->desk;
     cJSON *faults = sb_json_add_array(observed, "sampler_faults");
     cJSON *holders = sb_json_add_object(observed, "holders");
     if (sb_companion_finish(&sampler->companion, FINISH_TIMEOUT_S))
-        sb_culprits_add(&sampler->desk->culprits, holders);
+        sb_culprits_add(&desk->culprits, holders);
     else
         sb_json_add_string(faults, NULL, "the sampler was killed, failed or hung");
+    sb_deaths_add(&desk->deaths, end_s, observed);
+    if (2 * desk->unseen_count > desk->sample_count) {
+        cJSON *launcher = sb_json_add_object(observed, "launcher");
+        sb_json_add_string(launcher, "name", desk->launcher->name);
+        sb_json_add_string(launcher, "advice", desk->launcher->advice);
+    }
 }
 
 void sb_sampler_release(struct sb_sampler *sampler)

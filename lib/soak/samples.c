@@ -6,14 +6,18 @@
 
 #include "base/csv_read.h"
 #include "contract/number.h"
+#include "soak/headings.h"
 
 /* No count or size is larger, and squares of differences stay finite. */
 #define LARGEST 0x1p64
+/* No process is as small, so a column that stays below it is in another unit. */
+#define LEAST_MEMORY_BYTES 65536.0
 
 struct reading {
     struct sb_soak_samples *samples;
     struct sb_csv_reader csv;
     size_t cell_of[SB_SOAK_COLUMN_COUNT];
+    double scale_of[SB_SOAK_COLUMN_COUNT];
 };
 
 static bool refuse_header(const struct reading *reading, const char *lacking,
@@ -49,17 +53,19 @@ static bool read_header(struct reading *reading, struct sb_error *error)
     if (!reading->csv.cell_count)
         return SB_FAIL(error, SB_ERROR_INPUT, "the file is empty");
     for (size_t i = 0; i < reading->csv.cell_count; i++) {
-        for (enum sb_soak_column column = 0; column < SB_SOAK_COLUMN_COUNT; column++) {
-            const char *name = sb_soak_columns[column].name;
-            if (sb_soak_columns[column].use == SB_SOAK_RECORDED ||
-                strcasecmp(reading->csv.cells[i].text, name) != 0)
-                continue;
-            if (has_column[column])
-                return SB_FAIL(error, SB_ERROR_INPUT, "the header names '%s' twice", name);
-            has_column[column] = true;
-            has_resource = has_resource || sb_soak_is_resource(column);
-            reading->cell_of[column] = i;
-        }
+        struct sb_heading heading;
+        if (!sb_heading_read(reading->csv.cells[i].text, &heading, error))
+            return false;
+        enum sb_soak_column column = heading.column;
+        if (!heading.is_known || sb_soak_columns[column].use == SB_SOAK_RECORDED)
+            continue;
+        if (has_column[column])
+            return SB_FAIL(error, SB_ERROR_INPUT, "the header names '%s' twice",
+                           sb_soak_columns[column].name);
+        has_column[column] = true;
+        has_resource = has_resource || sb_soak_is_resource(column);
+        reading->cell_of[column] = i;
+        reading->scale_of[column] = heading.scale;
     }
     if (!has_column[SB_SOAK_ELAPSED_S])
         return refuse_header(reading, "elapsed_s", error);
@@ -79,7 +85,7 @@ static bool read_cell(const struct reading *reading, enum sb_soak_column column,
     bool ok = (may_lack && (!cell.length || strcmp(cell.text, "N/A") == 0)) ||
               (sb_number_parse(cell.text, cell.length, &number) && number.nearest >= 0 &&
                number.nearest <= LARGEST);
-    *value = number.nearest;
+    *value = number.nearest * reading->scale_of[column];
     return ok || SB_FAIL(error, SB_ERROR_INPUT,
                          "line %" PRIu64 ": %s is '%s'; expected a plain number from 0 to 2^64%s",
                          reading->csv.line, sb_soak_columns[column].name,
@@ -90,6 +96,7 @@ static bool read_cell(const struct reading *reading, enum sb_soak_column column,
 static bool read_row(const struct reading *reading, struct sb_error *error)
 {
     struct sb_soak_samples *samples = reading->samples;
+    struct sb_sample sample = sb_sample_empty();
     double at_s, value;
     if (!sb_csv_check_width(&reading->csv, error) ||
         !read_cell(reading, SB_SOAK_ELAPSED_S, &at_s, error))
@@ -111,6 +118,26 @@ static bool read_row(const struct reading *reading, struct sb_error *error)
             return false;
         if (!isnan(value))
             sb_trace_add(&samples->traces[column], at_s, value);
+        sample.values[column] = value;
+    }
+    sample.values[SB_SOAK_ELAPSED_S] = at_s;
+    sb_rhythm_add(&samples->rhythm, &sample);
+    return true;
+}
+
+bool sb_soak_samples_check_units(const struct sb_soak_samples *samples, struct sb_error *error)
+{
+    static const enum sb_soak_column memories[] = {SB_SOAK_MEMORY_BYTES, SB_SOAK_RSS_BYTES,
+                                                   SB_SOAK_GPU_BYTES, SB_SOAK_GPU_DEVICE_BYTES};
+    for (size_t i = 0; i < SB_COUNT(memories); i++) {
+        const char *name = sb_soak_columns[memories[i]].name;
+        int stem = (int)(strrchr(name, '_') - name);
+        double peak = samples->traces[memories[i]].peak;
+        if (peak > 0 && peak < LEAST_MEMORY_BYTES && !samples->has_column[SB_SOAK_FDS_GPU])
+            return SB_FAIL(error, SB_ERROR_INPUT,
+                           "%s is at most %s, which is too little for bytes; name the column by "
+                           "its unit, as in %.*s_mib or %.*s_kib",
+                           name, sb_format_figure(peak).text, stem, name, stem, name);
     }
     return true;
 }

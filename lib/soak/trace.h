@@ -39,6 +39,13 @@ double sb_trace_least(const struct sb_trace *trace, size_t first, size_t count);
 /* The greatest sample from one point up to another, or minus infinity. */
 double sb_trace_greatest(const struct sb_trace *trace, size_t first, size_t end);
 
+/* The greatest of its last quarter. The last sample may be the bottom of a cycle, or show a command
+ * that is ending. */
+static inline double sb_trace_recent_peak(const struct sb_trace *trace)
+{
+    return sb_trace_greatest(trace, trace->count * 3 / 4, trace->count);
+}
+
 void sb_trace_release(struct sb_trace *trace);
 
 #endif

@@ -1,9 +1,6 @@
-/* Notices when a command stops making progress: output, or growth of a path. */
+/* Gives up on a command that outlasts the startup or stall timeout. */
 #ifndef SB_SOAK_WATCHDOG_H
 #define SB_SOAK_WATCHDOG_H
-
-#include <stdint.h>
-#include <sys/stat.h>
 
 #include "soak/options.h"
 
@@ -13,31 +10,18 @@ enum sb_watchdog_verdict {
     SB_WATCHDOG_STALLED,
 };
 
-/* How much lies at a path. */
-struct sb_extent {
-    uint64_t bytes, entries;
-    uint64_t inodes; /* their sum, which changes when a file is replaced */
-};
-
-/* All times are seconds since the command started. */
+/* All times are seconds since the command started. Set the options, and leave the rest zero. */
 struct sb_watchdog {
     const struct sb_soak_options *options;
-    const char *path;    /* or NULL */
-    struct stat samples; /* may lie under the path, and grow whatever the command does */
-    struct sb_extent extent;
-    double looked_at_s, progress_at_s;
-    double longest_pause_s;
+    double progress_at_s, longest_pause_s;
     bool has_progressed;
     enum sb_watchdog_verdict verdict; /* final unless alive */
 };
 
-/* Call before the command starts. `path` is options->progress made absolute. */
-void sb_watchdog_init(struct sb_watchdog *watchdog, const struct sb_soak_options *options,
-                      const char *path, int samples_fd);
+void sb_watchdog_note_progress(struct sb_watchdog *watchdog, double at_s);
 
-void sb_watchdog_note_progress(struct sb_watchdog *watchdog, double now_s);
+bool sb_watchdog_is_overdue(const struct sb_watchdog *watchdog, double now_s);
 
-/* Returns whether the command is still alive. */
-bool sb_watchdog_check(struct sb_watchdog *watchdog, double now_s);
+void sb_watchdog_check(struct sb_watchdog *watchdog, double now_s);
 
 #endif

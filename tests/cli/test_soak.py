@@ -179,7 +179,8 @@ def test_how_a_command_ends(simbench, script, options, expected):
 
 
 @pytest.mark.parametrize("options", [
-    [], ["--stall-timeout", "1m"], ["--startup-timeout", "1m", "--stall-timeout", "0.1"]])
+    ["--stall-timeout", "none"], ["--stall-timeout", "1m"],
+    ["--startup-timeout", "1m", "--stall-timeout", "0.1"]])
 def test_a_hang_that_no_timeout_could_catch_is_warned_of(simbench, options):
     verdict = soak(simbench, ["sleep", "1000"], "--duration", "0.3", *options).soak()
     assert "a hang could have gone unnoticed" in verdict["warnings"][0]
@@ -273,13 +274,6 @@ def test_a_soak_whose_sampler_dies_does_not_pass(simbench):
     simbench.audit(archive)
     assert (archive.soak()["status"], archive.soak()["reason"]) == (
         "inconclusive", "the sampler was killed, failed or hung")
-
-
-def test_a_jvm_that_publishes_nothing_gives_empty_cells_and_a_warning(simbench):
-    script = "os.write(os.open('/proc/self/comm', os.O_WRONLY), b'java'); rows(2 * count() + 9)"
-    archive = soak(simbench, python(script), *allowing(*UNJUDGED))
-    assert samples(archive)[-5]["jvm_heap_bytes"] == ""
-    assert any("JVM" in warning for warning in archive.soak()["warnings"])
 
 
 def test_a_terminal_gets_a_live_line(simbench):

@@ -154,7 +154,7 @@ def test_a_file_as_people_save_it_gives_the_same_verdict(simbench, save):
 
 
 @pytest.mark.parametrize("content, words", [
-    ("", "empty"), ("time,fds\n0,1\n", "lacks elapsed_s"), ("elapsed_s,heap\n0,1\n", "a resource"),
+    ("", "empty"), ("time,fds\n0,1\n", "lacks elapsed_s"), ("elapsed_s,load\n0,1\n", "lacks a resource"),
     ("elapsed_s;fds\n0;1\n", "must be separated by commas, but the header has semicolons"),
     ('"elapsed_s";"fds"\n0,5;1\n', "must be separated by commas, but the header has semicolons"),
     ("elapsed_s\tfds\n0\t1\n", "must be separated by commas, but the header has tabs"),
@@ -174,3 +174,23 @@ def test_a_faulty_file_is_refused_with_the_cause(simbench, content, words):
     (["--analyze", "a.csv", "--stall-timeout", "1"], "leave out --stall-timeout")])
 def test_bad_usage(simbench, arguments, words):
     assert words in simbench("soak", *arguments, status=2).stderr
+
+
+@pytest.mark.parametrize("heading, unit", [
+    ("Memory (MiB)", MIB), ("memory_kB", 1024), ("memoryBytes", 1), ("mem-gib", 1024 * MIB),
+    (" memory bytes", 1), ("memory_mb", 10**6)])
+def test_a_heading_that_names_its_unit_is_read_in_it(simbench, heading, unit):
+    verdict = analyze(simbench, table(**{heading: lambda i: leaking(i) / unit, "Num FDs": steady,
+                                         "pid": steady, "x_heap": leaking}))
+    assert verdicts(verdict) == {"memory_bytes": "growing", "fds": "bounded"}
+    assert verdict["resources"]["memory_bytes"]["slope_per_hour"] == pytest.approx(360 * MIB)
+
+
+@pytest.mark.parametrize("heading, words", [
+    ("memory_byts", "did you mean 'memory_bytes'"), ("treads", "did you mean 'threads'"),
+    ("memory", "in what unit"), ("RSS", "in what unit"), ("heap_used_mb", "x_"),
+    ("memory_bytes", "too little for bytes")])
+def test_a_column_is_never_left_out_or_misread_in_silence(simbench, heading, words):
+    path = simbench.write(table(**{heading: lambda i: 100 + i, "fds": steady}), "off.csv")
+    message = simbench("soak", "--analyze", path, status=2).stderr
+    assert heading in message and words in message and "off.csv" in message

@@ -14,14 +14,15 @@
  *   FAKE_NVML_HANG=1           nvmlInit never returns
  *   FAKE_NVML_LOST=I,J         GPUs that are counted but give no handle
  *   FAKE_NVML_MIG=I,J          GPUs in MIG mode, each with one slice
+ *   FAKE_NVML_MIG_ONLY=1       only slices answer for memory and processes, as to a plain user
  *   FAKE_NVML_THROTTLE=BITS    the reasons for the clocks, in C's notation; idle by default
  *   FAKE_NVML_BUSY=I,J         GPUs that have processes: pid 4242 and up, 1 MiB each
  *   FAKE_NVML_PROCESSES=N      how many each of those has; 1 by default
  *   FAKE_NVML_BUSY_UNTIL=T     they end at that Unix time, in seconds; never by default
  *   FAKE_NVML_BUSY_FILE=PATH   they are there only while that file exists
  *   FAKE_NVML_STORY=FOLDER     what befalls GPU 0 while a test runs, as a number in each of these
- *                              files: xid (one event), corrected, uncorrected, lost, and pid and
- *                              bytes, a process and its memory
+ *                              files: xid (one event), corrected, uncorrected, lost, busy
+ * (percent), and pid and bytes, a process and its memory
  *
  * GPU I keeps its identity in either order. With S for the serial, both as two hexadecimal digits,
  * its UUID is GPU-IISSabcd-0000-1111-2222-333344445555, its slice's MIG-IISSabcd-ffff-1111-..., and
@@ -107,6 +108,11 @@ static bool lists_gpu(const char *name, unsigned number)
 #define GIVE(place, value) (*(place) = (value), SB_NVML_SUCCESS)
 
 #define GPU struct sb_nvml_device *gpu __attribute__((unused))
+
+static bool is_withheld(const struct sb_nvml_device *gpu)
+{
+    return setting("FAKE_NVML_MIG_ONLY", 0) && gpu != &slices[gpu->number];
+}
 
 static unsigned amount(unsigned value)
 {
@@ -248,7 +254,13 @@ FAKE(nvmlDeviceGetName, false, (GPU, char *text, unsigned size), give_name(gpu, 
 FAKE(nvmlDeviceGetVbiosVersion, false, (GPU, char *text, unsigned size),
      give_text(text, size, "96.00.74.00.01", size));
 FAKE(nvmlDeviceGetPciInfo_v3, false, (GPU, struct sb_nvml_pci *pci), give_pci(gpu, pci));
-FAKE(nvmlDeviceGetMemoryInfo, true, (GPU, struct sb_nvml_memory *memory), give_memory(gpu, memory));
+FAKE(nvmlDeviceGetMigDeviceHandleByIndex, false,
+     (GPU, unsigned index, struct sb_nvml_device **slice),
+     index ? SB_NVML_NOT_FOUND : GIVE(slice, &slices[gpu->number]));
+FAKE(nvmlDeviceGetUtilizationRates, true, (GPU, struct sb_nvml_utilization *rates),
+     GIVE(rates, ((struct sb_nvml_utilization){(unsigned)story(gpu, "busy"), 0})));
+FAKE(nvmlDeviceGetMemoryInfo, true, (GPU, struct sb_nvml_memory *memory),
+     is_withheld(gpu) ? SB_NVML_NO_PERMISSION : give_memory(gpu, memory));
 FAKE(nvmlDeviceGetTotalEccErrors, true, (GPU, int kind, int counter, unsigned long long *count),
      GIVE(count, counter != SB_NVML_ECC_VOLATILE ? 0
                  : kind == SB_NVML_ECC_CORRECTED ? 3 + story(gpu, "corrected")
@@ -295,6 +307,6 @@ REASONS(nvmlDeviceGetCurrentClocksThrottleReasons);
 
 #define PROCESSES(name)                                                                            \
     FAKE(name, true, (GPU, unsigned *count, struct sb_nvml_process *processes),                    \
-         give_processes(gpu, count, processes))
+         is_withheld(gpu) ? SB_NVML_NO_PERMISSION : give_processes(gpu, count, processes))
 PROCESSES(nvmlDeviceGetComputeRunningProcesses_v2);
 PROCESSES(nvmlDeviceGetComputeRunningProcesses_v3);

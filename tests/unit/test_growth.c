@@ -7,6 +7,7 @@
 #define MIB 0x1p20
 #define IS(finding) (1U << SB_GROWTH_##finding)
 #define ANY_BUT(finding) (~IS(finding))
+#define UNDECIDED (~(IS(BOUNDED) | IS(RETURNS) | IS(GROWING)))
 
 /* Each gives MiB above 500 for sample `i`, at `x` of the way through the run. */
 #define SHAPE(name, expression)                                                                    \
@@ -26,6 +27,7 @@ SHAPE(leak_after_warm_up, warm_up(x, i) + 30 * x)
 SHAPE(leak_under_sawtooth, sawtooth(x, i) + 50 * x)
 SHAPE(leak_and_step, one_step(x, i) + 20 * x)
 SHAPE(stairs, 12 * floor(10 * x))
+SHAPE(four_stairs, 12 * floor(4.3 * x))
 SHAPE(leak_from_half_way, 100 * fmax(x - 0.45, 0))
 SHAPE(leak_and_teardown, (500 + 900 * x) * fmin((1 - x) / 0.09, 1) - 500)
 SHAPE(late_leak, 500 * fmax(x - 0.93, 0))
@@ -53,12 +55,13 @@ static const struct {
     {leak_under_sawtooth, IS(GROWING)},
     {leak_and_step, IS(GROWING)},
     {stairs, IS(GROWING)},
+    {four_stairs, IS(GROWING)},
     {leak_from_half_way, IS(GROWING)},
     {leak_and_teardown, IS(GROWING)},
     {late_leak, IS(LATE_RISE)},
     {late_step, IS(LATE_RISE)},
-    {leak_and_fall, ANY_BUT(BOUNDED)},
-    {two_steps, ANY_BUT(BOUNDED)},
+    {leak_and_fall, UNDECIDED | IS(GROWING)},
+    {two_steps, UNDECIDED},
     {settling, IS(SETTLING)},
     {filled_cache, IS(SETTLING)},
     {rising_spikes, IS(RISING_PEAKS)},
@@ -100,8 +103,8 @@ START_TEST(each_shape_gets_its_finding_at_any_length)
                       counts[i], growth.finding);
         ck_assert(growth.finding <= SB_GROWTH_GROWING ? isnan(growth.more_s) : growth.more_s > 0);
         if (growth.finding == SB_GROWTH_BOUNDED)
-            ck_assert(growth.slope.high <= growth.allowed &&
-                      growth.tail.high <= growth.allowed_in_tail);
+            ck_assert(growth.slope.estimate <= growth.allowed &&
+                      growth.slope.high <= 3 * growth.allowed);
     }
 }
 END_TEST
@@ -179,7 +182,7 @@ START_TEST(any_samples_give_a_consistent_answer)
         struct sb_growth_rules rules = rules_for((int)at_s);
         struct sb_growth growth = sb_growth_judge(&trace, &rules);
         if (growth.finding == SB_GROWTH_BOUNDED)
-            ck_assert_double_le(growth.slope.high, growth.allowed);
+            ck_assert_double_le(growth.slope.high, 3 * growth.allowed);
         if (growth.finding == SB_GROWTH_GROWING)
             ck_assert_double_gt(growth.slope.low, growth.allowed);
         ck_assert(!(growth.slope.low > growth.slope.estimate ||

@@ -106,6 +106,28 @@ static const struct sb_point *lay_trend(struct sb_page *page, const struct sb_tr
     return trend;
 }
 
+static void put_culprits(struct sb_page *page, enum sb_soak_column resource, const cJSON *culprits)
+{
+    if (!sb_json_first(culprits))
+        return;
+    sb_page_put(
+        page,
+        "<figure class=\"half\"><h4>Who holds the growth of %s</h4><table class=\"words\"><thead>"
+        "<tr><th>Share</th><th>Process</th><th>What</th></tr></thead>\n",
+        sb_soak_columns[resource].label);
+    SB_JSON_EACH (culprit, culprits) {
+        double pid = sb_json_get_number(culprit, "pid");
+        sb_page_put(page, "<tr><td>%s%%</td><td>%s <code>%s</code></td><td>%s",
+                    sb_format_figure(round(100 * sb_json_get_number(culprit, "share"))).text,
+                    pid > 0 ? sb_format_number(pid).text : "", sb_json_get_text(culprit, "command"),
+                    sb_json_get_text(culprit, "what"));
+        SB_JSON_EACH (call, sb_json_get(culprit, "stack"))
+            sb_page_put(page, "<code>%s</code><br>", cJSON_IsString(call) ? call->valuestring : "");
+        sb_page_put(page, "</td></tr>\n");
+    }
+    sb_page_put(page, "</table></figure>\n");
+}
+
 /* `entry` is NULL for what is not judged. */
 static void put_chart(struct sb_page *page, const char *where, enum sb_soak_column column,
                       const struct sb_trace *trace, const cJSON *entry)
@@ -134,6 +156,7 @@ static void put_chart(struct sb_page *page, const char *where, enum sb_soak_colu
                                "what was judged; the start and the exit may lie below the axis.");
     sb_plot_draw(page, &plot, &caption);
     sb_page_figure_end(page, &caption);
+    put_culprits(page, column, sb_json_get(entry, "culprits"));
 }
 
 /* The table says enough of a count that stayed level, and of a burn-in's own bounded resources. */

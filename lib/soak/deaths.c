@@ -1,0 +1,262 @@
+#include "soak/deaths.h"
+
+#include <linux/cn_proc.h>
+#include <linux/connector.h>
+#include <linux/filter.h>
+#include <linux/netlink.h>
+#include <math.h>
+#include <netinet/in.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/exit_status.h"
+
+/* A job may end a helper that it has only just started, and such a helper may fail by design. */
+#define LEAST_KILLED_LIFE_S 0.5
+#define LEAST_WORKER_LIFE_S 2.0
+#define LEAST_WORKER_SHARE 0.2 /* of the run so far */
+#define OOM_WITHIN_S 5.0       /* a large process takes a while to die */
+
+enum {
+    MOST_PIDFDS = 256,
+    UNKNOWN = -1,
+    INFO_EXIT = 1 << 3,
+    EXIT_EVENT = INT32_MIN,
+};
+
+/* The start of the kernel's pidfd_info, which older headers lack. */
+struct pidfd_status {
+    uint64_t mask, cgroup;
+    uint32_t ids[11];
+    int32_t status;
+};
+
+#define GET_INFO _IOWR(0xff, 11, struct pidfd_status)
+#define EVENT_AT (NLMSG_HDRLEN + sizeof(struct cn_msg))
+
+struct sb_life {
+    pid_t pid;
+    int pidfd, status;
+    char name[32];
+    double first_s;
+    bool is_worker; /* it runs the same program as its parent */
+};
+
+/* Only ends with a status other than 0 get through. */
+static int open_connector(void)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, EVENT_AT + offsetof(struct proc_event, what)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, htonl((uint32_t)EXIT_EVENT), 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
+                 EVENT_AT + offsetof(struct proc_event, event_data.exit.exit_code)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+        BPF_STMT(BPF_RET | BPF_K, 0),
+    };
+    struct sock_fprog filter = {SB_COUNT(steps), steps};
+    struct sockaddr_nl address = {.nl_family = AF_NETLINK, .nl_groups = CN_IDX_PROC};
+    char request[EVENT_AT + sizeof(enum proc_cn_mcast_op)];
+    memcpy(request, &(struct nlmsghdr){.nlmsg_len = sizeof request, .nlmsg_type = NLMSG_DONE},
+           NLMSG_HDRLEN);
+    memcpy(request + NLMSG_HDRLEN,
+           &(struct cn_msg){{CN_IDX_PROC, CN_VAL_PROC}, .len = sizeof request - EVENT_AT},
+           sizeof(struct cn_msg));
+    memcpy(request + EVENT_AT, &(enum proc_cn_mcast_op){PROC_CN_MCAST_LISTEN},
+           sizeof request - EVENT_AT);
+    /* Its pids are those of the host, whose namespace has this number. */
+    struct stat pids;
+    if (stat("/proc/self/ns/pid", &pids) != 0 || pids.st_ino != 0xeffffffc)
+        return -1;
+    int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_CONNECTOR);
+    if (fd < 0 || (setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter) == 0 &&
+                   bind(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
+                   send(fd, request, sizeof request, 0) > 0))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static double count_oom_kills(void)
+{
+    struct sb_text text = {0};
+    sb_file_read("/proc/vmstat", SIZE_MAX / 2, &text, &(struct sb_error){0});
+    const char *line = strstr(sb_text_string(&text), "\noom_kill ");
+    double count = line ? strtod(strchr(line, ' '), NULL) : NAN;
+    sb_text_release(&text);
+    return count;
+}
+
+void sb_death_watch_start(struct sb_death_watch *watch, struct sb_deaths *deaths, pid_t command)
+{
+    *watch = (struct sb_death_watch){deaths, command, open_connector(),
+                                     .oom_kills = count_oom_kills(), .oom_at_s = -INFINITY};
+}
+
+static struct sb_life *find_life(const struct sb_death_watch *watch, pid_t pid)
+{
+    return watch->life_count ? bsearch(&pid, watch->lives, watch->life_count, sizeof *watch->lives,
+                                       sb_pids_compare)
+                             : NULL;
+}
+
+static bool is_crash(int status)
+{
+    int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
+           number == SIGABRT || number == SIGTRAP || number == SIGSYS;
+}
+
+static void bury(struct sb_death_watch *watch, const struct sb_life *life, double at_s)
+{
+    struct sb_deaths *deaths = watch->deaths;
+    int status = life->status;
+    double lived_s = at_s - life->first_s;
+    bool is_worker =
+        life->is_worker && lived_s >= fmax(LEAST_WORKER_LIFE_S, LEAST_WORKER_SHARE * at_s);
+    bool is_known = status != UNKNOWN;
+    bool was_killed = is_known && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+    bool for_memory = (was_killed || (!is_known && lived_s >= LEAST_WORKER_LIFE_S)) &&
+                      at_s - watch->oom_at_s <= OOM_WITHIN_S;
+    bool has_failed = is_known && WIFEXITED(status) && WEXITSTATUS(status) &&
+                      WEXITSTATUS(status) < SB_EXIT_SIGNAL;
+    bool is_finding = (is_known && is_crash(status)) || (has_failed && is_worker) ||
+                      (was_killed && lived_s >= LEAST_KILLED_LIFE_S);
+    deaths->unexplained += !is_known && is_worker && watch->connector < 0;
+    if (!for_memory && !(is_finding && life->pid != watch->command))
+        return;
+    /* The last place is for the latest, unless that would hide a lack of memory. */
+    size_t place = deaths->count < SB_DEATHS_MOST_NAMED ? deaths->count : SB_DEATHS_MOST_NAMED - 1;
+    struct sb_death *death = &deaths->named[place];
+    deaths->count++;
+    if (death->for_memory)
+        return;
+    *death = (struct sb_death){life->pid, "", for_memory ? SIGKILL : status, at_s, for_memory};
+    memcpy(death->name, life->name, sizeof death->name);
+}
+
+static void read_connector(struct sb_death_watch *watch, const struct sb_census *census,
+                           double at_s)
+{
+    char message[EVENT_AT + sizeof(struct proc_event)];
+    struct proc_event event;
+    while (watch->connector >= 0 && recv(watch->connector, message, sizeof message, 0) > 0) {
+        memcpy(&event, message + EVENT_AT, sizeof event);
+        const struct exit_proc_event *end = &event.event_data.exit;
+        struct sb_life *life = find_life(watch, end->process_pid);
+        if (life)
+            life->status = (int)end->exit_code;
+        else if (end->process_pid == end->process_tgid &&
+                 !sb_census_contains(census, end->process_pid) &&
+                 (find_life(watch, end->parent_tgid) ||
+                  sb_census_contains(census, end->parent_tgid)))
+            bury(watch,
+                 &(struct sb_life){end->process_pid, -1, (int)end->exit_code, "", at_s, false},
+                 at_s);
+    }
+}
+
+static void end_life(struct sb_death_watch *watch, struct sb_life *life, double at_s)
+{
+    struct pidfd_status info = {.mask = INFO_EXIT};
+    if (life->pidfd >= 0 && ioctl(life->pidfd, GET_INFO, &info) == 0 && (info.mask & INFO_EXIT))
+        life->status = info.status;
+    else if (life->status == UNKNOWN && watch->connector >= 0)
+        life->status = 0;
+    if (life->pidfd >= 0)
+        close(life->pidfd);
+    bury(watch, life, at_s);
+}
+
+static struct sb_life renew(const struct sb_death_watch *watch, const struct sb_process_tree *tree,
+                            size_t index, double at_s)
+{
+    const struct sb_tree_member *member = &tree->members[index];
+    const struct sb_tree_member *parent =
+        bsearch(&member->parent, tree->members, tree->count, sizeof *member, sb_pids_compare);
+    const struct sb_life *before = find_life(watch, member->pid);
+    struct sb_life life =
+        before ? *before : (struct sb_life){member->pid, -1, UNKNOWN, "", at_s, false};
+    if (!before && index < MOST_PIDFDS)
+        life.pidfd = (int)syscall(SYS_pidfd_open, member->pid, 0);
+    memcpy(life.name, member->name, sizeof life.name);
+    life.is_worker = parent && (member->is_fork || strcmp(parent->name, member->name) == 0);
+    return life;
+}
+
+/* One that nobody has reaped still shows its status. */
+static bool is_zombie(const struct sb_tree_member *member)
+{
+    return member->state == 'Z' && member->threads <= 1;
+}
+
+void sb_death_watch_update(struct sb_death_watch *watch, const struct sb_census *census,
+                           double at_s)
+{
+    const struct sb_process_tree *tree = &census->tree;
+    double oom_kills = count_oom_kills();
+    watch->oom_at_s = oom_kills > watch->oom_kills ? at_s : watch->oom_at_s;
+    watch->oom_kills = oom_kills;
+    read_connector(watch, census, at_s);
+    struct sb_life *lives = sb_memory_resize(NULL, tree->count + 1, sizeof *lives);
+    for (size_t i = 0; i < tree->count; i++) {
+        lives[i] = renew(watch, tree, i, at_s);
+        if (is_zombie(&tree->members[i]) && !isnan(lives[i].first_s)) {
+            lives[i].status = tree->members[i].exit_status;
+            bury(watch, &lives[i], at_s);
+            lives[i].first_s = NAN;
+        }
+    }
+    for (size_t i = 0; i < watch->life_count; i++) {
+        struct sb_life *life = &watch->lives[i];
+        if (bsearch(&life->pid, lives, tree->count, sizeof *lives, sb_pids_compare))
+            continue;
+        if (!isnan(life->first_s))
+            end_life(watch, life, at_s);
+        else if (life->pidfd >= 0)
+            close(life->pidfd);
+    }
+    free(watch->lives);
+    watch->lives = lives;
+    watch->life_count = tree->count;
+}
+
+void sb_death_watch_release(struct sb_death_watch *watch)
+{
+    for (size_t i = 0; i < watch->life_count; i++)
+        if (watch->lives[i].pidfd >= 0)
+            close(watch->lives[i].pidfd);
+    if (watch->connector >= 0)
+        close(watch->connector);
+    free(watch->lives);
+    *watch = (struct sb_death_watch){.connector = -1};
+}
+
+void sb_deaths_add(const struct sb_deaths *deaths, double ending_s, cJSON *observed)
+{
+    cJSON *list = sb_json_add_array(observed, "deaths");
+    for (unsigned i = 0; i < deaths->count && i < SB_DEATHS_MOST_NAMED; i++) {
+        const struct sb_death *death = &deaths->named[i];
+        int status = death->status;
+        if (death->at_s >= ending_s && !death->for_memory && !is_crash(status))
+            continue;
+        cJSON *entry = sb_json_add_object(list, NULL);
+        sb_json_add_integer(entry, "pid", death->pid);
+        sb_json_add_string(entry, "name", *death->name ? death->name : NULL);
+        sb_json_add_number(entry, "at_s", round(death->at_s * 10) / 10);
+        sb_json_add_number(entry, "signal", WIFSIGNALED(status) ? (double)WTERMSIG(status) : NAN);
+        sb_json_add_number(entry, "exit_code",
+                           WIFEXITED(status) ? (double)WEXITSTATUS(status) : NAN);
+        sb_json_add_bool(entry, "out_of_memory", death->for_memory);
+    }
+    if (deaths->unexplained)
+        sb_json_add_string(cJSON_GetObjectItemCaseSensitive(observed, "warnings"), NULL,
+                           "a worker ended during the run, and this kernel does not say whether "
+                           "it crashed");
+}

@@ -1,0 +1,173 @@
+#include "soak/progress.h"
+
+#include <ctype.h>
+#include <fts.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "contract/pattern.h"
+#include "core/clock.h"
+
+#define LOOKING_SHARE 0.0005 /* of a core, since a large folder is dear to walk */
+
+enum {
+    LETTERS_OF_A_KIND = 8,
+    ESCAPE = 0x1b,
+};
+
+/* POSIX has no \d. */
+static struct sb_pattern *compile(const char *text, struct sb_arena *arena, struct sb_error *error)
+{
+    struct sb_text posix = {0};
+    for (bool in_brackets = false; *text; text++) {
+        if (text[0] == '\\' && text[1] == 'd')
+            sb_text_puts(&posix, in_brackets ? "0-9" : "[0-9]");
+        else
+            sb_text_add(&posix, text, text[0] == '\\' && text[1] ? 2 : 1);
+        in_brackets = *text == '[' || (in_brackets && *text != ']');
+        text += text[0] == '\\' && text[1];
+    }
+    return sb_pattern_compile(sb_text_finish(&posix, arena), arena, error);
+}
+
+bool sb_progress_check_pattern(const char *text, struct sb_error *error)
+{
+    struct sb_arena arena = {0};
+    struct sb_pattern *pattern = compile(text, &arena, error);
+    bool ok = pattern && (pattern->group_count == 1 ||
+                          SB_FAIL(error, SB_ERROR_INPUT,
+                                  "the pattern needs one group, around the counter, as in "
+                                  "'step (\\d+)'; it has %zu",
+                                  pattern->group_count));
+    if (pattern)
+        sb_pattern_release(pattern);
+    sb_arena_release(&arena);
+    return ok;
+}
+
+/* Entries come and go meanwhile, so those that cannot be read are passed over. */
+static struct sb_extent measure(const struct sb_progress_count *count)
+{
+    struct sb_extent extent = {0};
+    FTS *walk = fts_open((char *[]){(char *)count->path, NULL},
+                         FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    for (FTSENT *entry; walk && (entry = fts_read(walk)) != NULL;) {
+        const struct stat *status = entry->fts_statp;
+        if (entry->fts_info == FTS_D && status->st_dev == count->archive.st_dev &&
+            status->st_ino == count->archive.st_ino)
+            fts_set(walk, entry, FTS_SKIP);
+        else if (entry->fts_info == FTS_D || entry->fts_info == FTS_F) {
+            extent.entries += entry->fts_info == FTS_F || entry->fts_level;
+            extent.bytes += entry->fts_info == FTS_F ? (uint64_t)status->st_size : 0;
+            extent.stamps += status->st_ino + (uint64_t)status->st_mtim.tv_sec +
+                             (uint64_t)status->st_mtim.tv_nsec;
+        }
+    }
+    if (walk)
+        fts_close(walk);
+    return extent;
+}
+
+bool sb_progress_count_start(struct sb_progress_count *count, const struct sb_soak_options *options,
+                             const char *cwd, const char *archive, struct sb_arena *arena,
+                             struct sb_error *error)
+{
+    *count = (struct sb_progress_count){.counters = {NAN, NAN}};
+    if (options->progress) {
+        count->path = sb_path_join(cwd, options->progress, arena);
+        stat(archive, &count->archive);
+        count->extent = measure(count);
+    }
+    return !options->progress_pattern ||
+           (count->pattern = compile(options->progress_pattern, arena, error));
+}
+
+/* Growth counts by the byte. Any other change counts as one, as when a heartbeat is rewritten. */
+void sb_progress_count_look(struct sb_progress_count *count, bool is_urgent)
+{
+    if (!count->path || (!is_urgent && sb_clock_now_s() < count->look_at_s))
+        return;
+    double before_s = sb_clock_cpu_s();
+    struct sb_extent extent = measure(count);
+    if (extent.stamps && memcmp(&extent, &count->extent, sizeof extent) != 0)
+        count->amount += fmax((double)extent.bytes - (double)count->extent.bytes, 1);
+    count->extent = extent;
+    count->look_at_s = sb_clock_now_s() + (sb_clock_cpu_s() - before_s) / LOOKING_SHARE;
+}
+
+static void read_counter(struct sb_progress_count *count, const char *line)
+{
+    const struct sb_pattern *pattern = count->pattern;
+    regmatch_t groups[SB_PATTERN_MAX_GROUPS + 1];
+    char digits[32] = "", *end;
+    if (!strstr(line, pattern->required) ||
+        regexec(&pattern->regex, line, pattern->groups[0] + 1, groups, 0) != 0)
+        return;
+    regmatch_t group = groups[pattern->groups[0]];
+    for (size_t length = 0; group.rm_so < group.rm_eo && length < sizeof digits - 1; group.rm_so++)
+        if (line[group.rm_so] != ',')
+            digits[length++] = line[group.rm_so];
+    double value = strtod(digits, &end);
+    /* Two workers that hang may take turns to repeat their last step. */
+    if (end == digits || !isfinite(value) || value == count->counters[0] ||
+        value == count->counters[1])
+        return;
+    count->amount += value > count->counters[0] ? value - count->counters[0] : 1;
+    count->counters[1] = count->counters[0];
+    count->counters[0] = value;
+}
+
+/* Lines are of one kind if their first letters are the same, whatever their numbers are. */
+static void read_kind(struct sb_progress_count *count, const char *line)
+{
+    struct sb_line_kind *kinds = count->kinds;
+    uint64_t letters = 1;
+    for (int taken = 0; *line && taken < LETTERS_OF_A_KIND; line++) {
+        if (isalpha((unsigned char)*line) && !isdigit((unsigned char)line[1])) {
+            letters = letters * 131 + (unsigned char)*line;
+            taken++;
+        }
+    }
+    size_t place = 0, rarest = 1;
+    for (; place < SB_PROGRESS_KINDS && kinds[place].letters != letters; place++)
+        rarest = place && kinds[place].count < kinds[rarest].count ? place : rarest;
+    if (place == SB_PROGRESS_KINDS)
+        kinds[place = rarest] = (struct sb_line_kind){letters, 0};
+    kinds[place].count++;
+    count->amount += !place;
+    if (kinds[place].count > 2 * kinds[0].count) {
+        struct sb_line_kind former = kinds[0];
+        kinds[0] = kinds[place];
+        kinds[place] = former;
+        count->amount = 0;
+    }
+}
+
+/* A line is read as a terminal shows it: without colours, and ended by a carriage return too. */
+void sb_progress_count_output(struct sb_progress_count *count, enum sb_stream stream,
+                              const char *bytes, size_t length)
+{
+    struct sb_partial_line *line = &count->lines[stream];
+    for (const char *end = bytes + length; !count->path && bytes < end; bytes++) {
+        if (*bytes == '\n' || *bytes == '\r') {
+            line->text[line->length] = '\0';
+            if (line->length)
+                (count->pattern ? read_counter : read_kind)(count, line->text);
+            line->length = 0;
+            line->in_escape = false;
+        } else if (line->in_escape || *bytes == ESCAPE) {
+            line->in_escape = !isalpha((unsigned char)*bytes);
+        } else if (line->length < sizeof line->text - 1) {
+            line->text[line->length++] = *bytes;
+        }
+    }
+}
+
+void sb_progress_count_release(struct sb_progress_count *count)
+{
+    if (count->pattern)
+        sb_pattern_release(count->pattern);
+    *count = (struct sb_progress_count){0};
+}

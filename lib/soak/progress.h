@@ -1,0 +1,64 @@
+/* Counts a job's progress: the changes of its progress path, or the counter that its progress
+ * pattern finds, or without either the lines of the kind that it prints most. */
+#ifndef SB_SOAK_PROGRESS_H
+#define SB_SOAK_PROGRESS_H
+
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "base/process.h"
+#include "soak/options.h"
+
+enum {
+    SB_PROGRESS_KINDS = 32,
+};
+
+/* What lies at a path. */
+struct sb_extent {
+    uint64_t bytes, entries;
+    uint64_t stamps; /* a sum of inodes and modification times */
+};
+
+/* Zero is stopped. */
+struct sb_progress_count {
+    /* So far. Without a path or pattern, it starts again when another kind of line takes the lead.
+     */
+    double amount;
+
+    const char *path;
+    struct stat archive; /* may lie under the path, and grow whatever the command does */
+    struct sb_extent extent;
+    double look_at_s;
+
+    struct sb_pattern *pattern;
+    double counters[2]; /* its last two values, the latest first */
+
+    struct sb_line_kind {
+        uint64_t letters; /* a hash of the first few */
+        double count;
+    } kinds[SB_PROGRESS_KINDS]; /* the leader first */
+
+    struct sb_partial_line {
+        char text[1024];
+        size_t length;
+        bool in_escape;
+    } lines[2];
+};
+
+/* A `check` for the key. */
+bool sb_progress_check_pattern(const char *text, struct sb_error *error);
+
+/* Call before the command starts. */
+bool sb_progress_count_start(struct sb_progress_count *count, const struct sb_soak_options *options,
+                             const char *cwd, const char *archive, struct sb_arena *arena,
+                             struct sb_error *error);
+
+void sb_progress_count_output(struct sb_progress_count *count, enum sb_stream stream,
+                              const char *bytes, size_t length);
+
+/* Looks at the path, if that is urgent or has not been done lately. */
+void sb_progress_count_look(struct sb_progress_count *count, bool is_urgent);
+
+void sb_progress_count_release(struct sb_progress_count *count);
+
+#endif

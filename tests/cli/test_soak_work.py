@@ -1,0 +1,303 @@
+"""Whether a soak's job was working and was seen. tests/unit/test_rhythm.c has the finer cases."""
+
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import NO_GPU, fake_gpus, is_running, manifest_of, wait_until
+from test_soak import CASE, UNJUDGED, allowing, judging, python, samples, soak, start
+
+RUN = ["--duration", "7"]
+
+WORK = """
+def steps(seconds, each=lambda step: print("step", step), pause=0.05):
+    began, step = time.monotonic(), 0
+    while time.monotonic() < began + seconds:
+        each(step := step + 1)
+        time.sleep(pause)
+def spin(_=None):
+    sum(range(100000))
+"""
+
+
+def watch(simbench, command, *options, **keys):
+    """With growth left out of it."""
+    command = python(WORK + command) if isinstance(command, str) else command
+    return soak(simbench, command, *allowing(*UNJUDGED), *options, **keys)
+
+
+def outcome(archive):
+    return archive.soak()["status"], archive.soak()["classification"]
+
+
+@pytest.fixture
+def port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def server(port):
+    return [sys.executable, "-m", "http.server", "--bind", "127.0.0.1", str(port)]
+
+
+def request(port, count=1):
+    return (f"{sys.executable} -c \"import time, urllib.request as u\nfor _ in range({count}): "
+            f"u.build_opener(u.ProxyHandler({{}})).open('http://127.0.0.1:{port}/').read(); "
+            "time.sleep(0.05)\"")
+
+
+@pytest.mark.parametrize("script, options, expected", [
+    ("steps(2); time.sleep(999)", [], ("failed", "stall")),
+    ("steps(2); steps(999, spin)", [], ("inconclusive", "stall")),
+    ("print('up'); steps(999, spin)", [], ("passed", None)),
+    ("time.sleep(999)", [], ("inconclusive", "idle")),
+    ("steps(2); time.sleep(999)", ["--stall-timeout", "none"], ("passed", None)),
+    ("steps(2); steps(999, lambda _: print('step 1: retrying'))",
+     ["--progress-pattern", r"step (\d+)"], ("failed", "stall")),
+    ("steps(999, lambda _: print('retrying'))", ["--progress", "beat"], ("failed", "stall"))],
+    ids=["hung", "spinning", "silent", "asleep", "allowed", "retrying", "no heartbeat"])
+def test_a_pass_needs_work_until_the_end(simbench, script, options, expected):
+    assert outcome(watch(simbench, script, *RUN, *options)) == expected
+
+
+def test_output_does_not_stand_in_for_the_progress_that_was_named(simbench):
+    script = "open('log', 'w').write('1'); steps(999)"
+    archive = watch(simbench, script, "--progress", "log", "--startup-timeout", "1m",
+                    "--stall-timeout", "0.5")
+    assert outcome(archive) == ("failed", "stall") and "progress path" in archive.soak()["reason"]
+
+
+@pytest.mark.parametrize("step, options", [
+    ("open('beat', 'r+').write('x')", ["--progress", "beat"]),
+    (r"print(f'\x1b[1mstep \x1b[32m{step:,}\x1b[0m', end='\r')",
+     ["--progress-pattern", r"step ([\d,]+)"])])
+def test_a_heartbeat_in_place_and_a_coloured_counter_are_progress(simbench, step, options):
+    simbench.write("x", "beat")
+    archive = watch(simbench, f"steps(4, lambda step: {step})", "--startup-timeout", "1m",
+                    "--stall-timeout", "3", *options)
+    assert {finding["classification"] for finding in archive.soak()["findings"]} <= {"slowdown"}
+    assert int(samples(archive)[-1]["progress"]) > 5
+
+
+@pytest.mark.parametrize("options", [[], ["--progress-pattern", r"step (\d+)"]])
+def test_a_lasting_fall_in_the_rate_is_a_slowdown(simbench, options):
+    # It catches up after a delay, so its pace is not the host's.
+    archive = watch(simbench, """
+began, step = time.monotonic(), 0
+while (now := time.monotonic() - began) < 8:
+    while step < min(50 * now, 160 + 10 * now):
+        print("step", step := step + 1)
+    time.sleep(0.01)
+""", *options)
+    assert outcome(archive) == ("failed", "slowdown")
+
+
+def test_the_stacks_of_a_stalled_job_are_saved_without_its_secret(simbench):
+    tools = simbench.folder / "tools"
+    tools.mkdir()
+    (tools / "py-spy").write_text('#!/bin/sh\necho "spied $*, $MY_TOKEN"\n')
+    (tools / "py-spy").chmod(0o755)
+    archive = watch(simbench, "print(os.getpid()); time.sleep(999)", "--startup-timeout", "1m",
+                    "--stall-timeout", "0.3",
+                    env={**NO_GPU, "PATH": f"{tools}:{os.environ['PATH']}",
+                         "MY_TOKEN": "hunter2hunter2"})
+    stacks, pid = (archive.path / CASE / "stacks.txt").read_text(), archive.stdout("soak").strip()
+    assert f"--pid {pid}, ***" in stacks and f"thread {pid} " in stacks
+    assert "stacks.txt" in archive.soak()["reason"]
+
+
+def kernel_tells_of_deaths():
+    release = tuple(int(part) for part in os.uname().release.split("-")[0].split(".")[:2])
+    return release >= (6, 15) or (os.stat("/proc/self/ns/pid").st_ino == 0xEFFFFFFC
+                                  and (release >= (6, 6) or not os.getuid()))
+
+
+@pytest.mark.parametrize("end, words", [
+    ("os.kill(os.getpid(), signal.SIGSEGV)", "signal 11"),
+    ("os.kill(os.getpid(), signal.SIGKILL)", "signal 9"), ("os._exit(1)", "status 1"),
+    ("os.kill(os.getpid(), signal.SIGTERM)", None), ("os._exit(0)", None)])
+def test_a_worker_that_dies_is_a_finding_though_its_parent_goes_on(simbench, end, words):
+    archive = watch(simbench, f"""
+import resource
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+if not os.fork():
+    rows(5); time.sleep(2.1); rows(5); {end}
+{"os.wait()" if kernel_tells_of_deaths() else "os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)"}
+rows(count())
+""", "--stall-timeout", "none")
+    assert outcome(archive) == (("failed", "child_killed") if words else ("passed", None))
+    assert (words or "") in (archive.soak()["reason"] or "")
+
+
+def test_a_job_may_kill_its_workers_as_it_ends(simbench):
+    archive = watch(simbench, """
+worker = subprocess.Popen(["sleep", "999"])
+rows(200); worker.kill(); worker.wait()
+""", "--stall-timeout", "none")
+    assert outcome(archive) == ("passed", None)
+
+
+@pytest.fixture
+def cgroup():
+    """A new control group below ours, with the memory controller."""
+    lines = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().split())
+    parent = "memory" + lines["memory"] if "memory" in lines else "." + lines.get("", "")
+    folder = Path("/sys/fs/cgroup", parent, f"simbench-test-{os.getpid()}")
+    try:
+        folder.mkdir()
+    except OSError:
+        pytest.skip("no control group can be made here")
+    yield folder
+    wait_until(lambda: not (folder / "cgroup.procs").read_text(), "the group to empty")
+    folder.rmdir()
+
+
+def test_a_kill_for_lack_of_memory_is_named(simbench, cgroup):
+    limits = [*cgroup.glob("memory.max"), *cgroup.glob("memory.limit_in_bytes")]
+    if not limits or "\n/" in Path("/proc/swaps").read_text():
+        pytest.skip("memory cannot be made to run out here")
+    limits[0].write_text(str(32 << 20))
+    archive = watch(simbench, f"""
+if not os.fork():
+    with open("{cgroup}/cgroup.procs", "w") as members:
+        members.write(str(os.getpid()))
+    rows(5); time.sleep(2.1)
+    held = b"x" * (256 << 20)
+os.wait()
+rows(20)
+""", "--stall-timeout", "none")
+    assert outcome(archive) == ("failed", "out_of_memory")
+
+
+def test_a_limit_is_a_ceiling_even_for_a_moment(simbench):
+    archive = watch(simbench, "held = [open('/dev/null') for _ in range(50)]; rows(30); held = 0",
+                    "--limit", "fds=40", "--limit", "threads=9", "--stall-timeout", "none")
+    assert outcome(archive) == ("failed", "over_limit")
+    assert archive.soak()["reason"].startswith("fds went over its limit of 40 after")
+
+
+def test_a_server_without_load_is_idle(simbench, port):
+    archive = watch(simbench, server(port), *RUN)
+    assert outcome(archive) == ("inconclusive", "idle") and "--traffic" in archive.soak()["reason"]
+
+
+def test_traffic_starts_once_ready_is_repeated_and_is_not_measured(simbench, port):
+    archive = watch(simbench, server(port), *RUN, "--ready", request(port) + " && touch up",
+                    "--traffic", f"test -e up && echo $$ >>runs && {request(port, 10)}")
+    assert {finding["classification"] for finding in archive.soak()["findings"]} <= {"slowdown"}
+    runs = (simbench.folder / "runs").read_text().split()
+    assert len(runs) > 1 and not any(map(is_running, runs))
+    assert {row["processes"] for row in samples(archive)} == {"1"}
+    assert any(int(row["clients"] or 0) for row in samples(archive))
+
+
+@pytest.mark.parametrize("options, expected, words", [
+    (["--ready", "echo not yet; false"], ("failed", "startup_timeout"), "never became ready"),
+    (["--traffic", "no-such-tool"], ("inconclusive", "idle"), "status 127"),
+    (["--ready", "{one}", "--traffic", "{ten}; false"], ("failed", "command_failed"), "--traffic")])
+def test_a_server_whose_load_fails_does_not_pass(simbench, port, options, expected, words):
+    options = [word.format(one=request(port), ten=request(port, 10)) for word in options]
+    archive = watch(simbench, server(port), *RUN, *options)
+    assert outcome(archive) == expected and words in archive.soak()["reason"]
+    assert (archive.path / CASE / "traffic.log").exists()
+
+
+LEAK = "import time\nheld = []\nwhile True: held.append(b'x' * 100000); time.sleep(0.01)"
+
+
+@pytest.fixture
+def leaker():
+    with subprocess.Popen([sys.executable, "-c", LEAK]) as process:
+        yield process
+        process.kill()
+
+
+def check_leak_of(archive, pid):
+    memory = archive.soak()["resources"]["memory_bytes"]
+    assert memory["verdict"] == "growing" and memory["culprits"][0]["pid"] == pid
+    assert f"process {pid} (" in memory["reason"] and is_running(pid)
+
+
+def test_a_running_process_is_watched_and_left_alone(simbench, leaker):
+    archive = soak(simbench, [], "--pid", str(leaker.pid), "--duration", "4")
+    check_leak_of(archive, leaker.pid)
+    assert str(leaker.pid) in simbench("report", "--format", "html", archive.path,
+                                       status=None).stdout.partition("Who holds the growth")[2]
+
+
+def test_a_control_group_is_watched(simbench, cgroup, leaker):
+    (cgroup / "cgroup.procs").write_text(str(leaker.pid))
+    check_leak_of(soak(simbench, [], "--cgroup", str(cgroup), "--duration", "4"), leaker.pid)
+
+
+def test_a_watched_process_that_ends_early_fails(simbench, leaker):
+    process, archive = start(simbench, [], "--pid", str(leaker.pid), "--duration", "1h")
+    wait_until(lambda: (archive.path / CASE / "samples.csv").exists() and samples(archive), "rows")
+    leaker.terminate()
+    simbench.finish(process, 1)
+    assert outcome(archive) == ("failed", "too_short")
+
+
+def test_a_manifest_takes_a_pid_and_lists_of_words(simbench, leaker):
+    archive = simbench.campaign(manifest_of({"id": "server", "soak": {
+        "pid": leaker.pid, "duration": 2, "interval": "20ms", "allow": UNJUDGED,
+        "stall_timeout": "none", "ready": ["touch", "{work}/a b"]}}), env=NO_GPU)
+    assert archive.statuses == ["RECORDED"] and list(archive.path.rglob("a b"))
+
+
+def launcher(simbench, name, script):
+    path = simbench.folder / name
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    return str(path)
+
+
+@pytest.mark.parametrize("words, advice", [
+    (["srun", "train"], "srun simbench soak"), (["docker", "run", "image"], "--pid"),
+    (["ssh", "-N", "host"], None)])
+def test_a_launcher_alone_is_not_the_work(simbench, words, advice):
+    script = "for i in $(seq 40); do echo step; sleep 0.02; done"
+    archive = watch(simbench, [launcher(simbench, words[0], script), *words[1:]])
+    assert outcome(archive) == (("inconclusive", "unobserved") if advice else ("passed", None))
+    assert (advice or "") in (archive.soak()["reason"] or "")
+
+
+@pytest.mark.parametrize("nodes, expected", [(1, []), (2, ["unobserved"])])
+def test_work_that_a_daemon_starts_for_a_launcher_is_followed(simbench, nodes, expected):
+    srun = launcher(simbench, "srun", 'echo "$SIMBENCH_SOAK" >tmp; mv tmp tag; sleep 999 & '
+                    'trap "kill $!; exit" TERM; wait')
+    process, archive = start(simbench, [srun], "--duration", "5", *judging("memory_bytes"))
+    wait_until((simbench.folder / "tag").exists, "the launcher")
+    env = {"SIMBENCH_SOAK": (simbench.folder / "tag").read_text().strip(),
+           "SLURM_STEP_NUM_NODES": str(nodes)}
+    with subprocess.Popen([sys.executable, "-c", LEAK], env=env) as task:
+        try:
+            simbench.finish(process, 1)
+            check_leak_of(archive, task.pid)
+        finally:
+            task.kill()
+    assert [finding["classification"] for finding in archive.soak()["findings"]
+            if finding["classification"] == "unobserved"] == expected
+
+
+def test_the_memory_of_a_mig_slice_is_judged(simbench):
+    archive = watch(simbench, "tell('pid', os.getpid()); rows(200, lambda: tell('bytes', count() "
+                    "<< 20))", env=fake_gpus(1, mig=0, mig_only=1))
+    assert archive.soak()["resources"]["gpu_bytes"]["verdict"] == "growing"
+
+
+@pytest.mark.parametrize("arguments, words", [
+    (["--pid", "1"], "needs a 'duration'"), (["--pid", "1", "--duration", "1", "true"], "place of"),
+    (["--pid", "2147483000", "--duration", "1"], "no process 2147483000"),
+    (["--cgroup", "/no/such", "--duration", "1"], "no control group"),
+    (["--progress-pattern", "step", "true"], "one group"),
+    (["--progress", "a", "--progress-pattern", "(a)", "true"], "not both"),
+    (["--traffic", " ", "true"], "empty")])
+def test_bad_usage_runs_nothing(simbench, arguments, words):
+    assert words in simbench("soak", *arguments, status=2).stderr
+    assert not (simbench.folder / "simbench-results").exists()
