@@ -48,8 +48,8 @@ const struct sb_soak_descriptor sb_soak_columns[SB_SOAK_COLUMN_COUNT] = {
                            EVIDENCE},
 
     [SB_SOAK_DELETED_BYTES] = {"deleted_bytes", "deleted files and memfds that are still open",
-                               BY(DESCRIPTOR_KINDS), IN_MEMORY},
-    [SB_SOAK_SHM_BYTES] = {"shm_bytes", "files in /dev/shm", BY(FILES), IN_MEMORY},
+                               BY(FILES), IN_MEMORY},
+    [SB_SOAK_SHM_BYTES] = {"shm_bytes", "shared memory and files in /dev/shm", BY(FILES), IN_MEMORY},
     [SB_SOAK_TEMP_BYTES] = {"temp_bytes", "temporary files", BY(FILES), IN_MEMORY},
     [SB_SOAK_UNCLAIMED_BYTES] = {"unclaimed_bytes", "temporary files that may be the job's",
                                  BY(FILES), IN_MEMORY, .may_be_foreign = true},

@@ -1,13 +1,12 @@
 /* The descriptors of a process tree: how many, and of what kind. */
-#include <errno.h>
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/file.h"
+#include "soak/family.h"
 #include "soak/probe.h"
 #include "soak/proc_files.h"
+#include "soak/sockets.h"
 
 enum {
     CLASS_COUNT = SB_SOAK_FDS_OTHER - SB_SOAK_FDS_FILE + 1,
@@ -24,28 +23,26 @@ static enum sb_soak_column class_of(const char *target)
     return *target == '/' ? SB_SOAK_FDS_FILE : SB_SOAK_FDS_OTHER;
 }
 
-/* Returns how many a process has open, or NaN; adds each to `classes` unless that is NULL. */
-static double list_descriptors(const struct sb_census *census, const struct sb_tree_member *member,
-                               double classes[CLASS_COUNT])
+struct sorting {
+    struct sb_soak_reading *reading;
+    const struct sb_tree_member *member;
+    struct sb_sockets sockets;
+    double classes[CLASS_COUNT];
+};
+
+static void sort_one(const struct sb_proc_descriptor *descriptor, void *context)
 {
-    DIR *folder = sb_proc_open_folder(census, member, "fd");
-    if (!folder)
-        return NAN;
-    double count = 0;
-    for (struct dirent *entry; (entry = sb_folder_next(folder)) != NULL;) {
-        char target[16] = "";
-        if (*entry->d_name == '.')
-            continue;
-        count++;
-        if (!classes)
-            continue;
-        if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) > 0)
-            classes[class_of(target) - SB_SOAK_FDS_FILE]++;
-        else if (errno != ENOENT)
-            count = NAN;
-    }
-    closedir(folder);
-    return count;
+    struct sorting *sorting = context;
+    const char *target = descriptor->target;
+    enum sb_soak_column class = class_of(target);
+    struct sb_file_family what = {"pipe"};
+    sorting->classes[class - SB_SOAK_FDS_FILE]++;
+    if (class == SB_SOAK_FDS_SOCKET)
+        sb_sockets_describe(&sorting->sockets, sorting->reading->census, sorting->member,
+                            descriptor, what.text, sizeof what.text);
+    else if (class != SB_SOAK_FDS_PIPE)
+        what = sb_file_family_of_target(target);
+    sb_holders_add(sorting->reading->holders, SB_SOAK_FDS, sorting->member->pid, what.text, 1);
 }
 
 /* Since Linux 6.2 the folder's size is the count. */
@@ -56,17 +53,20 @@ static double count_descriptors(const struct sb_census *census, const struct sb_
             0 &&
         status.st_size > 0)
         return (double)status.st_size;
-    return list_descriptors(census, member, NULL);
+    return sb_proc_each_descriptor(census, member, NULL, NULL);
 }
 
-static double sum_descriptors(const struct sb_census *census, double classes[CLASS_COUNT])
+/* Sorts them too, unless `sorting` is NULL. */
+static double sum_descriptors(const struct sb_census *census, struct sorting *sorting)
 {
     double total = 0;
     for (size_t i = 0; i < census->tree.count; i++) {
         const struct sb_tree_member *member = &census->tree.members[i];
+        if (sorting)
+            sorting->member = member;
         double count = sb_proc_holds_nothing(member) ? 0
-                       : classes                     ? list_descriptors(census, member, classes)
-                                                     : count_descriptors(census, member);
+                       : sorting ? sb_proc_each_descriptor(census, member, sort_one, sorting)
+                                 : count_descriptors(census, member);
         if (isnan(count) && !sb_proc_is_gone(census, member))
             return NAN;
         total += isnan(count) ? 0 : count;
@@ -81,9 +81,10 @@ static void count(struct sb_soak_reading *reading)
 
 static void sort(struct sb_soak_reading *reading)
 {
-    double classes[CLASS_COUNT] = {0};
-    if (!isnan(sum_descriptors(reading->census, classes)))
-        memcpy(&reading->sample->values[SB_SOAK_FDS_FILE], classes, sizeof classes);
+    struct sorting sorting = {.reading = reading};
+    if (!isnan(sum_descriptors(reading->census, &sorting)))
+        memcpy(&reading->sample->values[SB_SOAK_FDS_FILE], sorting.classes, sizeof sorting.classes);
+    sb_sockets_release(&sorting.sockets);
 }
 
 static double sorting_work(const struct sb_soak_reading *reading)

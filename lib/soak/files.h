@@ -1,14 +1,26 @@
-/* The files that a job leaves in /dev/shm, in temporary folders and in the watched ones. */
+/* What a job holds outside its own pages: shared memory, deleted files, and the files that it
+ * leaves in /dev/shm, in temporary folders and in the watched ones. The parts are in files/. */
 #ifndef SB_SOAK_FILES_H
 #define SB_SOAK_FILES_H
 
 #include "base/json.h"
 #include "base/process.h"
-#include "soak/options.h"
+#include "soak/files/lookout.h"
+#include "soak/files/segments.h"
 
 /* Zero is stopped. It is the state of sb_files_probe, which works on a copy in the sampler. */
 struct sb_job_files {
-    const struct sb_soak_options *options;
+    struct sb_ledger ledger;
+    struct sb_lookout lookout;
+    struct sb_segments segments;
+    struct sb_strings watched;
+    const char *archive;
+    unsigned reading_count;
+    /* The way into one other mount namespace that the tree uses, or empty. */
+    char view[32];
+    ino_t view_namespace;
+    struct sb_files_gaps *gaps; /* shared with the sampler */
+    struct sb_arena arena;
 };
 
 /* Call before the sampler and the command start. `archive` is the folder of simbench's own files,

@@ -23,6 +23,7 @@ struct sb_holder {
     char command[sizeof((struct sb_culprit *)0)->command];
     double amount; /* in this sample */
     bool is_present;
+    int absences;             /* in a row */
     struct line older, newer; /* since the turn before the last, and since the last */
     UT_hash_handle hh;
 };
@@ -35,6 +36,7 @@ void sb_holders_add(struct sb_holders *holders, enum sb_soak_column resource, pi
     struct key key = {.pid = pid};
     snprintf(key.what, sizeof key.what, "%s", what ? what : "");
     unsigned length = (unsigned)(offsetof(struct key, what) + strlen(key.what));
+    holders->was_added_to[resource] = true;
     HASH_FIND(hh, *table, &key, length, holder);
     if (!holder && HASH_COUNT(*table) >= SB_HOLDERS_MOST_KEPT)
         return;
@@ -70,9 +72,13 @@ void sb_holders_commit(struct sb_holders *holders, const struct sb_sample *sampl
     holders->turn_at_s = turns ? 2 * at_s : holders->turn_at_s;
     SB_SOAK_EACH_COLUMN (resource) {
         struct sb_holder *holder, *next;
-        bool is_sampled = !isnan(sample->values[resource]);
+        double total = sample->values[resource];
+        bool is_sampled = holders->was_added_to[resource] ? !isnan(total) : total == 0;
+        holders->was_added_to[resource] = false;
         HASH_ITER (hh, holders->tables[resource], holder, next) {
-            if (is_sampled && !holder->is_present) {
+            if (is_sampled)
+                holder->absences = holder->is_present ? 0 : holder->absences + 1;
+            if (holder->absences > SB_HOLDERS_MOST_ABSENCES) {
                 HASH_DEL(holders->tables[resource], holder);
                 free(holder);
                 continue;
@@ -81,7 +87,7 @@ void sb_holders_commit(struct sb_holders *holders, const struct sb_sample *sampl
                 holder->older = holder->newer;
                 holder->newer = (struct line){0};
             }
-            if (is_sampled)
+            if (is_sampled && holder->is_present)
                 commit(holder, at_s);
             holder->amount = 0;
             holder->is_present = false;

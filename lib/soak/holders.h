@@ -13,11 +13,13 @@
 enum {
     SB_HOLDERS_MOST_KEPT = 4096, /* of one resource; later ones are left out */
     SB_HOLDERS_MOST_NAMED = 5,
+    SB_HOLDERS_MOST_ABSENCES = 5, /* the last samples may show a job that is letting go */
 };
 
 /* Zero is empty. */
 struct sb_holders {
     struct sb_holder *tables[SB_SOAK_COLUMN_COUNT];
+    bool was_added_to[SB_SOAK_COLUMN_COUNT]; /* in this sample */
     double turn_at_s;
 };
 
@@ -36,7 +38,9 @@ struct sb_culprits {
 void sb_holders_add(struct sb_holders *holders, enum sb_soak_column resource, pid_t pid,
                     const char *what, double amount);
 
-/* Ends a sample. Of a resource that it has, a holder that was not added to is forgotten. */
+/* Ends a sample. Of a resource that it has, a holder that was not added to is absent, and in time
+ * forgotten. None is absent if none was added to and the resource is above zero, since its holders
+ * may be read less often than its total. */
 void sb_holders_commit(struct sb_holders *holders, const struct sb_sample *sample);
 
 /* The largest first. */

@@ -1,11 +1,16 @@
 #include "soak/proc_files.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
+
+#include "base/file.h"
 
 static DIR *open_folder(const struct sb_census *census, const char *path)
 {
@@ -39,6 +44,93 @@ DIR *sb_proc_open_folder(const struct sb_census *census, const struct sb_tree_me
                          const char *name)
 {
     return open_folder(census, sb_proc_place_of(census, member, name).path);
+}
+
+FILE *sb_proc_open_file(const struct sb_census *census, const struct sb_tree_member *member,
+                        const char *name)
+{
+    int fd = openat(dirfd(census->proc), sb_proc_place_of(census, member, name).path,
+                    O_RDONLY | O_CLOEXEC);
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!file)
+        sb_trouble_note("cannot read /proc");
+    if (!file && fd >= 0)
+        close(fd);
+    return file;
+}
+
+double sb_proc_each_descriptor(const struct sb_census *census, const struct sb_tree_member *member,
+                               void (*visit)(const struct sb_proc_descriptor *, void *context),
+                               void *context)
+{
+    DIR *folder = sb_proc_open_folder(census, member, "fd");
+    if (!folder)
+        return NAN;
+    double count = 0;
+    for (struct dirent *entry; (entry = sb_folder_next(folder)) != NULL;) {
+        char target[PATH_MAX];
+        if (*entry->d_name == '.')
+            continue;
+        count++;
+        if (!visit)
+            continue;
+        ssize_t length = readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1);
+        if (length > 0) {
+            target[length] = '\0';
+            visit(&(struct sb_proc_descriptor){dirfd(folder), entry->d_name, target}, context);
+        } else if (errno != ENOENT && errno != ENAMETOOLONG) {
+            count = NAN;
+        }
+    }
+    closedir(folder);
+    return count;
+}
+
+/* "START-END ACCESS OFFSET MAJOR:MINOR INODE NAME" */
+static bool parse_mapping(char *line, struct sb_proc_mapping *mapping)
+{
+    char *at;
+    line[strcspn(line, "\n")] = '\0';
+    unsigned long long start = strtoull(line, &at, 16);
+    if (*at != '-')
+        return false;
+    mapping->bytes = (double)(strtoull(at + 1, &at, 16) - start);
+    if (strlen(at) < sizeof " rw-s 0 0:0 0")
+        return false;
+    at[0] = at[5] = '\0';
+    mapping->range = line;
+    mapping->access = at + 1;
+    mapping->offset = (double)strtoull(at + 6, &at, 16);
+    unsigned major = (unsigned)strtoul(at, &at, 16);
+    unsigned minor = (unsigned)strtoul(at + (*at == ':'), &at, 16);
+    mapping->device = makedev(major, minor);
+    mapping->inode = strtoull(at, &at, 10);
+    mapping->name = at + strspn(at, " ");
+    return true;
+}
+
+double sb_proc_each_mapping(const struct sb_census *census, const struct sb_tree_member *member,
+                            void (*visit)(const struct sb_proc_mapping *, void *context),
+                            void *context)
+{
+    FILE *file = sb_proc_open_file(census, member, "maps");
+    if (!file)
+        return NAN;
+    char buffer[8192], line[PATH_MAX + 128];
+    double count = 0;
+    setvbuf(file, buffer, _IOFBF, sizeof buffer);
+    for (struct sb_proc_mapping mapping; fgets(line, sizeof line, file);) {
+        if (!parse_mapping(line, &mapping))
+            continue;
+        count++;
+        visit(&mapping, context);
+    }
+    if (ferror(file)) {
+        sb_trouble_note("cannot read /proc");
+        count = NAN;
+    }
+    fclose(file);
+    return count;
 }
 
 bool sb_proc_is_gone(const struct sb_census *census, const struct sb_tree_member *member)

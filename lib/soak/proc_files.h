@@ -2,6 +2,8 @@
 #ifndef SB_SOAK_PROC_FILES_H
 #define SB_SOAK_PROC_FILES_H
 
+#include <stdio.h>
+
 #include "soak/census.h"
 
 /* A path below /proc. */
@@ -16,6 +18,33 @@ struct sb_proc_place sb_proc_place_of(const struct sb_census *census,
 /* Or NULL. */
 DIR *sb_proc_open_folder(const struct sb_census *census, const struct sb_tree_member *member,
                          const char *name);
+
+/* Or NULL. */
+FILE *sb_proc_open_file(const struct sb_census *census, const struct sb_tree_member *member,
+                        const char *name);
+
+struct sb_proc_descriptor {
+    int folder; /* with `number`, the link to it for calls such as fstatat */
+    const char *number, *target;
+};
+
+/* Returns how many a process has open, or NaN. With a NULL `visit` it only counts. */
+double sb_proc_each_descriptor(const struct sb_census *census, const struct sb_tree_member *member,
+                               void (*visit)(const struct sb_proc_descriptor *, void *context),
+                               void *context);
+
+struct sb_proc_mapping {
+    const char *range, *access; /* "7f00-7f40" and "rw-s" */
+    const char *name;           /* empty if it is private and anonymous */
+    double offset, bytes;
+    dev_t device;
+    ino_t inode;
+};
+
+/* Returns how many a process has, or NaN. */
+double sb_proc_each_mapping(const struct sb_census *census, const struct sb_tree_member *member,
+                            void (*visit)(const struct sb_proc_mapping *, void *context),
+                            void *context);
 
 /* The start of a file; empty if it cannot be read. */
 struct sb_proc_page {

@@ -1,0 +1,254 @@
+#include "soak/files/lookout.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "core/clock.h"
+#include "soak/proc_files.h"
+
+/* Of one core, at a sample a second or fewer, as for the probes. */
+#define CPU_SHARE 0.001
+#define MOST_CPU_SHARE 0.05
+#define MOST_SAVED_S 0.005
+
+enum {
+    MOST_GENERATIONS = 32,
+    MOST_READS = 8,   /* in one batch */
+    GLANCED_PIDS = 4, /* the newest of the host, and as many that the tree is known to have */
+    PID_SLACK = 64,   /* that the host may have used between a census and our copy of it */
+};
+
+static pid_t newest_pid(const struct sb_lookout *lookout)
+{
+    char text[128] = "";
+    int fd = openat(dirfd(lookout->view.proc), "loadavg", O_RDONLY | O_CLOEXEC);
+    const char *last = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ' ') : NULL;
+    if (fd >= 0)
+        close(fd);
+    return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
+bool sb_lookout_knows(const struct sb_lookout *lookout, pid_t pid)
+{
+    for (size_t i = 0; i < lookout->view.tree.count; i++)
+        if (lookout->view.tree.members[i].pid == pid)
+            return true;
+    return false;
+}
+
+/* A process that no census has seen goes by the name of its nearest ancestor that one has. */
+static struct sb_file_maker identify(const struct sb_lookout *lookout, pid_t pid)
+{
+    struct sb_tree_member process;
+    for (int i = 0; pid > 0 && i < MOST_GENERATIONS; i++, pid = process.parent) {
+        if (sb_lookout_knows(lookout, pid) || (i && pid == lookout->view.root))
+            return (struct sb_file_maker){SB_OWNER_JOB, pid};
+        if (!sb_tree_member_read(dirfd(lookout->view.proc), pid, &process) ||
+            (!process.parent && process.state == 'X'))
+            return (struct sb_file_maker){SB_OWNER_UNKNOWN, 0};
+    }
+    return (struct sb_file_maker){SB_OWNER_OTHER, 0};
+}
+
+static void note_event(const struct sb_folder_event *event, void *context)
+{
+    struct sb_lookout *lookout = context;
+    bool stays = (event->was_created || event->was_moved_in) && !event->was_deleted;
+    bool is_named = stays && lookout->ledger->events.names_pids;
+    if (is_named && event->pid != lookout->asked_pid)
+        lookout->answer = identify(lookout, lookout->asked_pid = event->pid);
+    sb_ledger_note_event(lookout->ledger, event,
+                         is_named ? lookout->answer : (struct sb_file_maker){0});
+    if (event->was_created)
+        snprintf(lookout->newest_file, sizeof lookout->newest_file, "%s", event->path);
+}
+
+static void take_events(struct sb_lookout *lookout, int most_reads)
+{
+    lookout->asked_pid = -1;
+    while (most_reads-- && sb_folder_events_read(&lookout->ledger->events, note_event, lookout)) {
+    }
+}
+
+struct search {
+    struct sb_lookout *lookout;
+    char path[PATH_MAX];
+    pid_t pid;
+    bool is_found, is_incomplete;
+};
+
+/* In another mount namespace, our path starts with /proc/PID/root. */
+static bool is_sought(const struct search *search, const char *target)
+{
+    const char *root =
+        sb_string_starts_with(search->path, "/proc/") ? strstr(search->path, "/root/") : NULL;
+    return strcmp(root ? root + strlen("/root") : search->path, target) == 0;
+}
+
+static void try_descriptor(const struct sb_proc_descriptor *descriptor, void *context)
+{
+    struct search *search = context;
+    struct sb_lookout *lookout = search->lookout;
+    struct stat link;
+    /* One that has just been closed had the file open in order to make it. */
+    if (!is_sought(search, descriptor->target) ||
+        (fstatat(descriptor->folder, descriptor->number, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
+         !(link.st_mode & S_IWUSR)))
+        return;
+    search->is_found = true;
+    lookout->lucky_pid = search->pid;
+    snprintf(lookout->lucky_link, sizeof lookout->lucky_link, "%d/fd/%.16s", search->pid,
+             descriptor->number);
+}
+
+static void try_mapping(const struct sb_proc_mapping *mapping, void *context)
+{
+    struct search *search = context;
+    search->is_found = search->is_found || is_sought(search, mapping->name);
+}
+
+static void search_process(struct search *search, pid_t pid, bool is_thorough)
+{
+    const struct sb_census *view = &search->lookout->view;
+    struct sb_tree_member member = {.pid = pid};
+    if (search->is_found)
+        return;
+    search->pid = pid;
+    double count = sb_proc_each_descriptor(view, &member, try_descriptor, search);
+    if (is_thorough && !search->is_found)
+        count += sb_proc_each_mapping(view, &member, try_mapping, search);
+    if (is_thorough && isnan(count) && !sb_proc_is_gone(view, &member))
+        search->is_incomplete = true;
+}
+
+/* The likeliest places, in the order of their cost. */
+static void glance(struct search *search)
+{
+    const struct sb_lookout *lookout = search->lookout;
+    const struct sb_process_tree *tree = &lookout->view.tree;
+    char target[PATH_MAX];
+    ssize_t length =
+        readlinkat(dirfd(lookout->view.proc), lookout->lucky_link, target, sizeof target - 1);
+    target[length > 0 ? length : 0] = '\0';
+    search->pid = lookout->lucky_pid;
+    search->is_found = is_sought(search, target);
+    for (size_t i = 0; i < GLANCED_PIDS && i < tree->count; i++)
+        search_process(search, tree->members[tree->count - 1 - i].pid, false);
+    pid_t newest = search->is_found ? 0 : newest_pid(lookout);
+    for (pid_t pid = newest; pid > newest - GLANCED_PIDS && pid > lookout->newest_pid; pid--)
+        search_process(search, pid, false);
+}
+
+static void search_tree(struct search *search)
+{
+    const struct sb_lookout *lookout = search->lookout;
+    pid_t since = lookout->newest_pid - PID_SLACK;
+    since = newest_pid(lookout) < lookout->newest_pid ? 0 : since;
+    rewinddir(lookout->view.proc);
+    for (struct dirent *entry; !search->is_found && (entry = readdir(lookout->view.proc));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (sb_lookout_knows(lookout, pid) ||
+            (pid > since && identify(lookout, pid).owner == SB_OWNER_JOB))
+            search_process(search, pid, true);
+    }
+}
+
+static bool is_still_open(struct search *search)
+{
+    take_events(search->lookout, 1);
+    return sb_ledger_is_open_and_unknown(search->lookout->ledger, search->path);
+}
+
+/* A file that was open all the while that the tree did not have it is another program's. */
+static void look(struct sb_lookout *lookout)
+{
+    struct search search = {.lookout = lookout};
+    memcpy(search.path, lookout->newest_file, strlen(lookout->newest_file));
+    *lookout->newest_file = '\0';
+    if (!sb_ledger_is_open_and_unknown(lookout->ledger, search.path))
+        return;
+    glance(&search);
+    if (!search.is_found && is_still_open(&search))
+        search_tree(&search);
+    if (search.is_found)
+        sb_ledger_note_look(lookout->ledger, search.path, identify(lookout, search.pid));
+    else if (!search.is_incomplete && is_still_open(&search))
+        sb_ledger_note_look(lookout->ledger, search.path,
+                            (struct sb_file_maker){SB_OWNER_OTHER, 0});
+}
+
+static double thread_cpu_s(void)
+{
+    struct timespec spent;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
+    return (double)spent.tv_sec + 1e-9 * (double)spent.tv_nsec;
+}
+
+static void *keep_watch(void *context)
+{
+    struct sb_lookout *lookout = context;
+    struct pollfd events = {.fd = lookout->ledger->events.fd, .events = POLLIN};
+    double saved_s = MOST_SAVED_S, before_s = sb_clock_now_s(), spent_s = 0;
+    for (;;) {
+        bool is_behind = poll(&events, 1, 0) > 0;
+        if (!is_behind)
+            poll(&events, 1, -1);
+        pthread_mutex_lock(&lookout->lock);
+        take_events(lookout, is_behind ? MOST_READS : 1);
+        look(lookout);
+        pthread_mutex_unlock(&lookout->lock);
+        double now_s = sb_clock_now_s(), cost_s = thread_cpu_s() - spent_s;
+        saved_s = fmin(saved_s + lookout->cpu_share * (now_s - before_s), MOST_SAVED_S) - cost_s;
+        spent_s += cost_s;
+        before_s = now_s;
+        /* It rests until it can afford to catch up and then be prompt a few times. */
+        if (saved_s < 0)
+            sb_clock_sleep((MOST_SAVED_S / 5 - saved_s) / lookout->cpu_share);
+    }
+    return NULL;
+}
+
+static void copy_tree(struct sb_lookout *lookout, const struct sb_census *census)
+{
+    struct sb_process_tree *tree = &lookout->view.tree;
+    tree->members = sb_memory_resize(tree->members, census->tree.count, sizeof *tree->members);
+    tree->count = census->tree.count;
+    memcpy(tree->members, census->tree.members, tree->count * sizeof *tree->members);
+    lookout->view.root = census->root;
+    lookout->newest_pid = newest_pid(lookout);
+}
+
+bool sb_lookout_start(struct sb_lookout *lookout, struct sb_ledger *ledger,
+                      const struct sb_census *census, double interval_s)
+{
+    pthread_t thread;
+    *lookout = (struct sb_lookout){ledger, fmin(CPU_SHARE / fmin(interval_s, 1), MOST_CPU_SHARE),
+                                   PTHREAD_MUTEX_INITIALIZER, .view.proc = opendir("/proc")};
+    if (!lookout->view.proc) {
+        sb_trouble_note("cannot read /proc");
+        lookout->ledger = NULL;
+        return false;
+    }
+    copy_tree(lookout, census);
+    if (ledger->events.fd > 0)
+        pthread_create(&thread, NULL, keep_watch, lookout);
+    return true;
+}
+
+/* Where the thread is resting or could not start, the probe's share pays for the events. */
+void sb_lookout_pause(struct sb_lookout *lookout)
+{
+    pthread_mutex_lock(&lookout->lock);
+    take_events(lookout, MOST_READS);
+}
+
+void sb_lookout_resume(struct sb_lookout *lookout, const struct sb_census *census)
+{
+    copy_tree(lookout, census);
+    pthread_mutex_unlock(&lookout->lock);
+}

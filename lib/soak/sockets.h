@@ -1,0 +1,23 @@
+/* What kind of socket a descriptor is: "TCP socket in CLOSE_WAIT to port 5432". */
+#ifndef SB_SOAK_SOCKETS_H
+#define SB_SOAK_SOCKETS_H
+
+#include "soak/proc_files.h"
+
+/* The TCP sockets of a network namespace, read at the first need. Zero is unread. */
+struct sb_sockets {
+    struct sb_connection *connections;
+    size_t count;
+    ino_t network;
+    pid_t checked; /* the latest process that is known to be in it */
+    unsigned char is_listening[(1 << 16) / 8];
+    struct sb_arena arena;
+};
+
+void sb_sockets_describe(struct sb_sockets *sockets, const struct sb_census *census,
+                         const struct sb_tree_member *member,
+                         const struct sb_proc_descriptor *descriptor, char *text, size_t size);
+
+void sb_sockets_release(struct sb_sockets *sockets);
+
+#endif
