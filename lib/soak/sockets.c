@@ -1,18 +1,23 @@
 #include "soak/sockets.h"
 
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
 struct sb_connection {
     ino_t inode;
     uint16_t local_port, remote_port;
-    unsigned long state;
+    uint8_t state;
 };
 
 static const char *const states[] = {[TCP_ESTABLISHED] = "ESTABLISHED",
@@ -33,41 +38,67 @@ static int compare_inodes(const void *a, const void *b)
     return (*(const ino_t *)a > *(const ino_t *)b) - (*(const ino_t *)a < *(const ino_t *)b);
 }
 
-static void read_table(struct sb_sockets *sockets, FILE *file)
+/* Returns whether the answer goes on. */
+static bool read_answer(struct sb_sockets *sockets, int fd, bool is_v6)
 {
-    char line[256], local[8], remote[8], state[4], inode[24];
-    while (file && fgets(line, sizeof line, file)) {
-        if (sscanf(line, "%*s %*[0-9A-F]:%7s %*[0-9A-F]:%7s %3s %*s %*s %*s %*s %*s %23s", local,
-                   remote, state, inode) != 4)
-            continue;
-        struct sb_connection found = {strtoull(inode, NULL, 10), (uint16_t)strtoul(local, NULL, 16),
-                                      (uint16_t)strtoul(remote, NULL, 16),
-                                      strtoul(state, NULL, 16)};
-        if (found.state == TCP_LISTEN)
-            sockets->is_listening[found.local_port / 8] |= 1U << found.local_port % 8;
-        if (found.inode && found.state && found.state < SB_COUNT(states))
-            *SB_ARENA_PUSH(&sockets->arena, sockets->connections, sockets->count) = found;
+    char buffer[32768];
+    ssize_t length = recv(fd, buffer, sizeof buffer, 0);
+    struct nlmsghdr head;
+    struct inet_diag_msg found;
+    for (ssize_t at = 0; at < length; at += NLMSG_ALIGN(head.nlmsg_len)) {
+        memcpy(&head, buffer + at, sizeof head);
+        sockets->is_known[is_v6] = head.nlmsg_type == NLMSG_DONE;
+        if (head.nlmsg_type != SOCK_DIAG_BY_FAMILY)
+            return false;
+        memcpy(&found, buffer + at + sizeof head, sizeof found);
+        uint16_t port = ntohs(found.id.idiag_sport);
+        if (found.idiag_state == TCP_LISTEN)
+            sockets->is_listening[port / 8] |= (unsigned char)(1U << port % 8);
+        if (found.idiag_state && found.idiag_state < SB_COUNT(states))
+            *SB_ARENA_PUSH(&sockets->arena, sockets->connections, sockets->count) =
+                (struct sb_connection){found.idiag_inode, port, ntohs(found.id.idiag_dport),
+                                       found.idiag_state};
     }
-    if (file)
-        fclose(file);
+    return length > 0;
 }
 
-static void read_network(struct sb_sockets *sockets, const struct sb_census *census,
-                         const struct sb_tree_member *member)
+/* /proc/net/tcp would also print each TIME_WAIT, of which a busy host has thousands. */
+static void read_table(struct sb_sockets *sockets, bool is_v6)
 {
-    struct stat status;
-    if (fstatat(dirfd(census->proc), sb_proc_place_of(census, member, "ns/net").path, &status, 0))
-        status.st_ino = 1;
-    if (status.st_ino != sockets->network) {
-        sb_sockets_release(sockets);
-        read_table(sockets, sb_proc_open_file(census, member, "net/tcp"));
-        read_table(sockets, sb_proc_open_file(census, member, "net/tcp6"));
-        if (sockets->count)
-            qsort(sockets->connections, sockets->count, sizeof *sockets->connections,
-                  compare_inodes);
-    }
-    sockets->network = status.st_ino;
+    struct {
+        struct nlmsghdr head;
+        struct inet_diag_req_v2 body;
+    } request = {
+        {sizeof request, SOCK_DIAG_BY_FAMILY, .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
+        {is_v6 ? AF_INET6 : AF_INET, IPPROTO_TCP,
+         .idiag_states = (1U << SB_COUNT(states)) - 1 - (1U << TCP_TIME_WAIT) - (1U << TCP_CLOSE)}};
+    int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    sockets->was_read[is_v6] = true;
+    if (fd < 0 || send(fd, &request, sizeof request, 0) < 0)
+        sb_trouble_note("cannot list the TCP sockets");
+    else
+        while (read_answer(sockets, fd, is_v6)) {
+        }
+    if (fd >= 0)
+        close(fd);
+    if (sockets->count)
+        qsort(sockets->connections, sockets->count, sizeof *sockets->connections, compare_inodes);
+}
+
+static bool can_tell(struct sb_sockets *sockets, const struct sb_census *census,
+                     const struct sb_tree_member *member, bool is_v6)
+{
+    struct stat ours, theirs;
+    if (sockets->checked != member->pid)
+        sockets->shares_network =
+            fstatat(dirfd(census->proc), "self/ns/net", &ours, 0) == 0 &&
+            fstatat(dirfd(census->proc), sb_proc_place_of(census, member, "ns/net").path, &theirs,
+                    0) == 0 &&
+            ours.st_ino == theirs.st_ino;
     sockets->checked = member->pid;
+    if (sockets->shares_network && !sockets->was_read[is_v6])
+        read_table(sockets, is_v6);
+    return sockets->shares_network && sockets->is_known[is_v6];
 }
 
 /* Names the server's port, since the client's differs each time. */
@@ -94,9 +125,8 @@ void sb_sockets_describe(struct sb_sockets *sockets, const struct sb_census *cen
     snprintf(link, sizeof link, "/proc/self/fd/%d/%.16s", descriptor->folder, descriptor->number);
     if (getxattr(link, "system.sockprotoname", protocol, sizeof protocol - 1) <= 0) {
         snprintf(text, size, "socket");
-    } else if (sb_string_starts_with(protocol, "TCP")) {
-        if (sockets->checked != member->pid)
-            read_network(sockets, census, member);
+    } else if (sb_string_starts_with(protocol, "TCP") &&
+               can_tell(sockets, census, member, strcmp(protocol, "TCPv6") == 0)) {
         describe_tcp(sockets, strtoull(descriptor->target + strlen("socket:["), NULL, 10), text,
                      size);
     } else {

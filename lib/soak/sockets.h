@@ -4,12 +4,14 @@
 
 #include "soak/proc_files.h"
 
-/* The TCP sockets of a network namespace, read at the first need. Zero is unread. */
+/* The TCP sockets of our own network namespace, each version of IP read at the first need. Zero is
+ * unread. */
 struct sb_sockets {
     struct sb_connection *connections;
     size_t count;
-    ino_t network;
-    pid_t checked; /* the latest process that is known to be in it */
+    bool was_read[2], is_known[2]; /* for IPv4 and IPv6 */
+    pid_t checked;                 /* the latest process that was asked about */
+    bool shares_network;           /* of that process */
     unsigned char is_listening[(1 << 16) / 8];
     struct sb_arena arena;
 };

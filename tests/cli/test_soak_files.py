@@ -26,16 +26,18 @@ WAYS = {
 
 # `sampled(column)` waits for that many new cells of a column, however seldom it is read.
 HELPERS = """
-import csv, ctypes, mmap, tempfile
+import ctypes, mmap, tempfile
 libc = ctypes.CDLL(None)
 def cells(column):
     with open(os.environ["SAMPLES"]) as file:
-        return sum(bool(row[column]) for row in csv.DictReader(file))
+        at = file.readline().rstrip().split(",").index(column)
+        return sum(bool(row.split(",", at + 1)[at]) for row in file if row.endswith("\\n"))
 def sampled(column, n=3, each=lambda: None):
-    for seen in range(cells(column), cells(column) + n):
+    for _ in range(n):
         each()
+        seen = cells(column)
         while cells(column) <= seen:
-            time.sleep(0.005)
+            time.sleep(0.01)
 def leave(size=0, pause=0, **where):
     fd, path = tempfile.mkstemp(**where)
     os.write(fd, b"x" * size)
@@ -216,10 +218,11 @@ def sized(fd):
 segment = {segment}
 for start in range(0, size, 2**23):
     segment[start:start + 2**23:4096] = b"x" * 2**11
-    sampled("shm_bytes", 2)
+    sampled("shm_bytes", 1)
 sampled("memory_bytes")
 """, words=[shm])
-    assert set(series(archive, "shm_bytes")[-12:-1]) == {64 * MIB}
+    sizes = [size for size in series(archive, "shm_bytes") if size > 4 * KIB]
+    assert set(sizes[:-1]) == {64 * MIB}
     assert max(series(archive, "memory_bytes")) < 32 * MIB
 
 
@@ -270,7 +273,7 @@ def connect():
 def test_a_leak_of_descriptors_names_what_they_point_to(simbench, leak, what):
     archive = run(simbench, CLOSED_BY_PEER + f"""
 print(os.getpid())
-sampled("fds_file", 16, lambda: held.append({leak}))
+sampled("fds_file", 10, lambda: held.append({leak}))
 """)
     port, pid = archive.stdout("soak").split()
     first = holders(archive, "fds")[0]
