@@ -50,11 +50,10 @@ def leave(size=0, pause=0, **where):
 
 @functools.lru_cache(maxsize=None)
 def is_possible(way):
-    if way == "privileged":
-        unlimited_marks_and_names = 0xC20
-        check = f"import ctypes; exit(ctypes.CDLL(None).fanotify_init({unlimited_marks_and_names}, 0) < 0)"
-        return subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
-    return subprocess.run(["env", *WAYS[way], "true"], capture_output=True, check=False).returncode == 0
+    flags = 0xC20  # FAN_REPORT_DFID_NAME | FAN_UNLIMITED_MARKS
+    check = f"import ctypes; exit(ctypes.CDLL(None).fanotify_init({flags}, 0) < 0)"
+    command = [sys.executable, "-c", check] if way == "privileged" else ["env", *WAYS[way], "true"]
+    return subprocess.run(command, capture_output=True, check=False).returncode == 0
 
 
 @pytest.fixture(params=WAYS)
@@ -76,8 +75,9 @@ def shm():
 def run(simbench, script, *options, way="privileged", words=()):
     """Soaks a script whose TMPDIR is `scratch`, in its working folder."""
     (simbench.folder / "scratch").mkdir(exist_ok=True)
-    process, archive = start(simbench, [*python(HELPERS + script + "\nos._exit(0)"), *words], *options, under=WAYS[way],
-                   env={**NO_GPU, "TMPDIR": str(simbench.folder / "scratch")})
+    command = [*python(HELPERS + script + "\nos._exit(0)"), *words]
+    process, archive = start(simbench, command, *options, under=WAYS[way],
+                             env={**NO_GPU, "TMPDIR": str(simbench.folder / "scratch")})
     assert simbench.finish(process, None).stderr == ""
     return archive
 
@@ -121,7 +121,11 @@ sampled("temp_bytes")
     ("leave(dir='scratch/old')", "old/tmp*")])
 def test_a_file_that_is_closed_at_once_is_not_missed(simbench, way, leak, family):
     (simbench.folder / "scratch" / "old").mkdir(parents=True)
-    archive = run(simbench, f"sampled('temp_bytes', 30, lambda: {leak}); rows(20); sampled('temp_bytes')", way=way)
+    archive = run(simbench, f"""
+sampled("temp_bytes", 30, lambda: {leak})
+rows(20)
+sampled("temp_bytes")
+""", way=way)
     assert last(archive, "temp_bytes") + last(archive, "unclaimed_bytes") >= 30 * 4 * KIB
     assert any(what.endswith("/scratch/" + family)
                for what in named(archive, "temp_bytes") + named(archive, "unclaimed_bytes"))
@@ -187,7 +191,8 @@ sampled("watched_bytes")
 
 def test_deleted_files_and_memfds_count_once_whether_open_or_mapped(simbench):
     archive = run(simbench, """
-opened, both, mapped = tempfile.TemporaryFile(buffering=0), os.memfd_create("a"), os.memfd_create("b")
+opened = tempfile.TemporaryFile(buffering=0)
+both, mapped = os.memfd_create("a"), os.memfd_create("b")
 opened.write(bytes(2**20))
 os.ftruncate(both, 2**21), os.ftruncate(mapped, 2**22)
 held += [os.dup(opened.fileno()), mmap.mmap(both, 0), mmap.mmap(both, 0)]
