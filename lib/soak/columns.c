@@ -36,8 +36,7 @@ const struct sb_soak_descriptor sb_soak_columns[SB_SOAK_COLUMN_COUNT] = {
                                   BY(HEAPS), IF_HELD(64 * KIB), PART_OF(GPU_BYTES, 1)},
     [SB_SOAK_NODE_HEAP_BYTES] = {"node_heap_bytes", "Node.js heap", HEAP, .is_collected = true},
     [SB_SOAK_GO_HEAP_BYTES] = {"go_heap_bytes", "Go heap", HEAP, .is_collected = true},
-    [SB_SOAK_JVM_HEAP_BYTES] = {"jvm_heap_bytes", "JVM heap", HEAP, .is_collected = true,
-                                .has_garbage = true},
+    [SB_SOAK_JVM_HEAP_BYTES] = {"jvm_heap_bytes", "JVM heap", HEAP, .is_collected = true},
 
     [SB_SOAK_FDS] = {"fds", "file descriptors", BY(DESCRIPTOR_COUNT), JUDGED(1)},
     [SB_SOAK_FDS_FILE] = {"fds_file", "files", BY(DESCRIPTOR_KINDS), EVIDENCE},

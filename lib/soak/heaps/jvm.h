@@ -1,14 +1,16 @@
-/* A JVM holds far more memory than it uses, so a leak shows first in its heap's old generation.
- * HotSpot publishes that figure in the file that jstat reads. */
+/* HotSpot publishes the state of its heap in the counters that jstat reads. */
 #ifndef SB_SOAK_HEAPS_JVM_H
 #define SB_SOAK_HEAPS_JVM_H
 
-#include "soak/census.h"
+#include <stdbool.h>
+#include <stddef.h>
 
-/* The sum over the processes named java: 0 without any, and NaN if one publishes nothing. */
-double sb_jvm_tree_heap_bytes(const struct sb_census *census);
+struct sb_jvm_counters {
+    double survived_bytes; /* in use outside the space where new objects start */
+    double young_collections, full_collections; /* the latter with the concurrent ones */
+};
 
-/* From the contents of one such file, or NaN. */
-double sb_jvm_heap_bytes(const char *bytes, size_t length);
+/* From the contents of an hsperfdata file. False if that has no old generation. */
+bool sb_jvm_parse(const char *bytes, size_t length, struct sb_jvm_counters *counters);
 
 #endif

@@ -1,0 +1,147 @@
+/* The blocks that CPython's allocator for small objects has handed out, counted as
+ * sys.getallocatedblocks counts them. The names are those of Objects/obmalloc.c. */
+#include "soak/heaps/reader.h"
+
+enum {
+    SMALLEST_POOL = 4096,
+    LARGEST_BLOCK = 512,
+    FEWEST_POOLS = 63,
+    MOST_POOLS = 128,
+    MOST_ARENAS = 1 << 16,
+    ARENAS_AT_ONCE = 64,
+    MOST_CANDIDATES = 4,
+};
+
+struct arena_object {
+    uint64_t address, pool_address;
+    uint32_t nfreepools, ntotalpools;
+    uint64_t freepools, nextarena, prevarena;
+};
+
+struct pool_header {
+    uint32_t count, padding;
+    uint64_t freeblock, nextpool, prevpool;
+    uint32_t arenaindex, szidx, nextoffset, maxnextoffset;
+};
+
+/* The variable `arenas` has no symbol. Others may point to the first arena too, for a while. */
+struct python {
+    uint64_t candidates[MOST_CANDIDATES];
+    size_t count;
+};
+
+/* An arena that was given back keeps this count, and its address is zero. */
+static bool was_ever_used(const struct arena_object *arena)
+{
+    return arena->ntotalpools >= FEWEST_POOLS && arena->ntotalpools <= MOST_POOLS &&
+           arena->nfreepools <= arena->ntotalpools;
+}
+
+/* Zero unless a list of arenas starts there. The first arena holds objects that never die. */
+static uint64_t pool_size_at(const struct sb_target *target, uint64_t arenas)
+{
+    struct arena_object arena;
+    if (!sb_target_read(target, arenas, &arena, sizeof arena) || !was_ever_used(&arena))
+        return 0;
+    for (uint64_t size = SMALLEST_POOL; size <= 16 * (uint64_t)SMALLEST_POOL; size *= 4) {
+        struct pool_header pool;
+        uint64_t first = (arena.address + size - 1) / size * size;
+        if (arena.pool_address - first <= size * arena.ntotalpools &&
+            sb_target_read(target, first, &pool, sizeof pool) && pool.arenaindex == 0 &&
+            pool.maxnextoffset < size && pool.maxnextoffset >= size - LARGEST_BLOCK)
+            return size;
+    }
+    return 0;
+}
+
+struct search {
+    const struct sb_image *image;
+    struct python *python;
+};
+
+static bool note_candidate(const uint64_t *words, uint64_t address, void *context)
+{
+    const struct search *search = context;
+    const struct sb_image *image = search->image;
+    if (sb_may_be_pointer(*words, 16) && (*words < image->start || *words >= image->end) &&
+        pool_size_at(image->target, *words))
+        search->python->candidates[search->python->count++] = address;
+    return search->python->count == MOST_CANDIDATES;
+}
+
+static uint64_t find_arenas(const struct sb_target *target, const struct python *python,
+                            uint64_t *pool_size)
+{
+    for (size_t i = 0; i < python->count; i++) {
+        uint64_t arenas = sb_target_word(target, python->candidates[i]);
+        if ((*pool_size = pool_size_at(target, arenas)) != 0)
+            return arenas;
+    }
+    return 0;
+}
+
+static enum sb_heap_status find_python(const struct sb_target *target, void *state)
+{
+    /* The search takes milliseconds, and most Pythons of a job are the same. */
+    static struct python latest;
+    static uint64_t latest_start;
+    struct python *python = state;
+    struct sb_image image;
+    if (!sb_image_open_owner(&image, target, "PyObject_Malloc", "libpython"))
+        return SB_HEAP_ABSENT;
+    *python = latest;
+    for (size_t i = 0; i < python->count; i++)
+        python->candidates[i] += image.start - latest_start;
+    if (find_arenas(target, python, &(uint64_t){0}))
+        return SB_HEAP_FOUND;
+    python->count = 0;
+    sb_image_scan(&image, SB_IMAGE_ALL_DATA, note_candidate, &(struct search){&image, python});
+    latest = *python;
+    latest_start = image.start;
+    return python->count ? SB_HEAP_FOUND : SB_HEAP_UNREADABLE;
+}
+
+static double count_blocks(const struct sb_target *target, const struct arena_object *arena,
+                           uint32_t index, uint64_t pool_size)
+{
+    struct pool_header pool;
+    double blocks = 0;
+    uint64_t at = (arena->address + pool_size - 1) / pool_size * pool_size;
+    for (uint32_t i = 0; i < arena->ntotalpools && at < arena->pool_address; i++, at += pool_size) {
+        if (!sb_target_read(target, at, &pool, sizeof pool) || pool.arenaindex != index ||
+            pool.count > pool_size / 8)
+            break;
+        blocks += pool.count;
+    }
+    return blocks;
+}
+
+/* The list's length has no symbol either, but arenas are first used in its order. */
+static enum sb_heap_status read_blocks(const struct sb_target *target, void *state, double *amount)
+{
+    struct arena_object batch[ARENAS_AT_ONCE];
+    uint64_t pool_size, arenas = find_arenas(target, state, &pool_size);
+    size_t got = 0;
+    *amount = 0;
+    for (uint32_t index = 0; arenas && index < MOST_ARENAS; index++) {
+        size_t place = index % ARENAS_AT_ONCE;
+        if (!place)
+            got = sb_target_read_some(target, arenas + index * sizeof *batch, batch, sizeof batch);
+        if (place >= got / sizeof *batch || !was_ever_used(&batch[place]))
+            /* The list moves when it grows. */
+            return find_arenas(target, state, &pool_size) == arenas ? SB_HEAP_KNOWN
+                                                                    : SB_HEAP_UNREADABLE;
+        if (batch[place].address)
+            *amount += count_blocks(target, &batch[place], index, pool_size);
+    }
+    return SB_HEAP_UNREADABLE;
+}
+
+const struct sb_heap_reader sb_python_reader = {
+    .column = SB_SOAK_PYTHON_BLOCKS,
+    .why_unreadable = "it does not use pymalloc, as with PYTHONMALLOC or a free-threaded build",
+    .is_walked = true,
+    .state_size = sizeof(struct python),
+    .find = find_python,
+    .read = read_blocks,
+};
