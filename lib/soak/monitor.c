@@ -136,6 +136,7 @@ bool sb_monitor_on_tick(struct sb_monitor *monitor)
     struct sb_watchdog *watchdog = &monitor->watchdog;
     if (watchdog->verdict != SB_WATCHDOG_ALIVE || !sb_sampler_is_active(&monitor->sampler))
         return watchdog->verdict == SB_WATCHDOG_ALIVE;
+    sb_heaps_on_tick(&monitor->heaps);
     look_for_progress(monitor);
     sb_watchdog_check(watchdog, elapsed_s(monitor));
     if (!watchdog->verdict && !(options->stall_timeout_s > 0) && desk->is_stalled)
