@@ -218,6 +218,22 @@ def test_malloc_is_read_in_every_arena(simbench, flags):
     assert {value for column in HEAPS[1:] for value in soak.values(column)} == {0}
 
 
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="its layout is known only there")
+def test_jemalloc_is_read_under_the_users_own_preload(simbench):
+    script = """
+from ctypes import CDLL, byref, c_size_t
+mallctl, size, allocated, kept = CDLL(None).mallctl, c_size_t(8), c_size_t(1), []
+for _ in open("gate"):
+    kept += [bytes(1000) for _ in range(4000)], bytes(50000), bytes(9 << 20)
+    mallctl(b"epoch", None, None, byref(allocated), size)
+    mallctl(b"stats.allocated", byref(allocated), byref(size), None, c_size_t(0))
+    print(allocated.value, flush=True)
+"""
+    soak = Soak(simbench, ["env", "LD_PRELOAD=libjemalloc.so.2", sys.executable, "-c", script])
+    soak.follows("malloc_bytes", MIB / 4)
+    assert soak.finish() == []
+
+
 @pytest.mark.parametrize("before, flags", [([], []), (["env", "-i"], ["-I", "-S"])])
 def test_python_is_read_whatever_its_environment(simbench, before, flags):
     soak = Soak(simbench, [*before, sys.executable, *flags, "-c", PYTHON])
@@ -316,7 +332,7 @@ def test_a_heap_that_cannot_be_read_is_reported(simbench, java, column):
         "python_blocks": ["env", "PYTHONMALLOC=malloc", *python],
         "torch_cuda_bytes": fake_torch(simbench, "24CudaMallocAsyncAllocator"),
         "jvm_heap_bytes": [*java, "-XX:-UsePerfData", "Leak"],
-        "malloc_bytes": ["env", "LD_PRELOAD=libjemalloc.so.2", *python]}[column])
+        "malloc_bytes": ["env", "LD_PRELOAD=libtcmalloc_minimal.so.4", *python]}[column])
     soak.leak()
     soak.wait_for_rows(2 * len(soak.cells(column)) + 50)
     wait_until(lambda: "0" in soak.cells(column)[-5:], "a zero")

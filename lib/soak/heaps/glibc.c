@@ -95,15 +95,15 @@ static bool is_mmap_limit(const uint64_t *words, uint64_t address, void *context
            words[5] < MOST_CACHE_BINS;
 }
 
-static bool has_other_malloc(const struct sb_target *target)
+/* jemalloc has a reader of its own. */
+static bool has_unknown_malloc(const struct sb_target *target)
 {
-    static const char *const libraries[] = {NULL,          "libjemalloc",        "libtcmalloc",
-                                            "libmimalloc", "libtbbmalloc_proxy", "libasan",
-                                            "libtsan"};
+    static const char *const libraries[] = {
+        NULL, "libtcmalloc", "libmimalloc", "libtbbmalloc_proxy", "libasan", "libtsan"};
     struct sb_image image;
     for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++)
         if (sb_image_open(&image, target, sb_target_find_file(target, libraries[i])) &&
-            sb_image_symbol(&image, "malloc"))
+            sb_image_symbol(&image, "malloc") && !sb_image_symbol(&image, "mallctl"))
             return true;
     return false;
 }
@@ -117,7 +117,7 @@ static enum sb_heap_status find_arenas(const struct sb_target *target, void *sta
     if (!library && sb_go_open_program(&image, target))
         return SB_HEAP_ABSENT;
     if (!sb_image_open(&image, target, library ? library : sb_target_find_file(target, NULL)) ||
-        has_other_malloc(target))
+        has_unknown_malloc(target))
         return SB_HEAP_UNREADABLE;
     /* The bins are empty of links until the first call. */
     if (!sb_image_scan(&image, SB_IMAGE_INITIALISED_DATA, is_last_bin,
@@ -266,7 +266,7 @@ static enum sb_heap_status read_in_use(const struct sb_target *target, void *sta
 const struct sb_heap_reader sb_glibc_reader = {
     .column = SB_SOAK_MALLOC_BYTES,
     .why_unreadable =
-        "its malloc is not that of 64-bit glibc, or has too many free chunks to count",
+        "its malloc is not 64-bit glibc or jemalloc, or has too many free chunks to count",
     .is_walked = true,
     .state_size = sizeof(struct glibc),
     .find = find_arenas,

@@ -24,8 +24,8 @@ struct sb_heap_reader {
     enum sb_heap_status (*read)(const struct sb_target *target, void *state, double *amount);
 };
 
-extern const struct sb_heap_reader sb_glibc_reader, sb_python_reader, sb_torch_reader,
-    sb_node_reader, sb_go_reader, sb_jvm_reader;
+extern const struct sb_heap_reader sb_glibc_reader, sb_jemalloc_reader, sb_python_reader,
+    sb_torch_reader, sb_node_reader, sb_go_reader, sb_jvm_reader;
 
 /* Whether Go's toolchain built the target's program, which it then opens. */
 bool sb_go_open_program(struct sb_image *image, const struct sb_target *target);

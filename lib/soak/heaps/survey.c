@@ -33,7 +33,7 @@ enum {
 };
 
 static const struct sb_heap_reader *const readers[] = {
-    &sb_python_reader, &sb_glibc_reader, &sb_torch_reader,
+    &sb_python_reader, &sb_glibc_reader, &sb_jemalloc_reader, &sb_torch_reader,
     &sb_node_reader,   &sb_go_reader,    &sb_jvm_reader,
 };
 
@@ -73,7 +73,7 @@ struct sb_heap_survey {
     struct process *processes; /* by pid */
     size_t count, open_count;
     double started_s;
-    struct sb_account accounts[READER_COUNT];
+    struct sb_account accounts[SB_SOAK_COLUMN_COUNT];
 };
 
 struct sb_heap_survey *sb_heap_survey_create(const struct sb_memory_access *access,
@@ -250,39 +250,61 @@ static void read_heap(struct sb_heap_survey *survey, struct process *process, si
     heap->has_amount = true;
 }
 
-static void read_column(struct sb_heap_survey *survey, size_t kind, struct sb_soak_reading *reading)
+static void read_column(struct sb_heap_survey *survey, enum sb_soak_column column,
+                        struct sb_soak_reading *reading)
 {
-    enum sb_soak_column column = readers[kind]->column;
     double total = 0;
     bool has_amount = false, is_early = true, is_awaited = false, is_uncollected = false;
     for (struct process *process = survey->processes; process < survey->processes + survey->count;
          process++) {
-        const struct heap *heap = &process->heaps[kind];
-        if (heap->state)
-            read_heap(survey, process, kind);
-        if (heap->has_amount)
-            sb_holders_add(reading->holders, column, process->target.pid, NULL, heap->amount);
-        total += heap->amount;
-        has_amount |= heap->has_amount;
-        is_uncollected |= heap->status == SB_HEAP_UNCOLLECTED;
         is_early &= !process->counts;
-        is_awaited |= (process->counts && process->target.memory < 0 && !process->gap) ||
-                      (heap->status != SB_HEAP_ABSENT && !is_given_up(process, heap));
+        is_awaited |= process->counts && process->target.memory < 0 && !process->gap;
+        for (size_t kind = 0; kind < READER_COUNT; kind++) {
+            const struct heap *heap = &process->heaps[kind];
+            if (readers[kind]->column != column)
+                continue;
+            if (heap->state)
+                read_heap(survey, process, kind);
+            if (heap->has_amount)
+                sb_holders_add(reading->holders, column, process->target.pid, NULL, heap->amount);
+            total += heap->amount;
+            has_amount |= heap->has_amount;
+            is_uncollected |= heap->status == SB_HEAP_UNCOLLECTED;
+            is_awaited |= heap->status != SB_HEAP_ABSENT && !is_given_up(process, heap);
+        }
     }
     if (!is_uncollected && !is_early && (has_amount || !is_awaited))
         reading->sample->values[column] = fmax(total, 0);
 }
 
-static void walk_column(struct sb_heap_survey *survey, size_t kind, struct sb_soak_reading *reading,
-                        double share, double *spare_s)
+static bool is_walked(enum sb_soak_column column)
 {
-    if (!sb_account_can_pay(&survey->accounts[kind], 1, share, spare_s))
-        return;
-    double before_s = sb_clock_cpu_s();
-    read_column(survey, kind, reading);
-    double cost_s = sb_clock_cpu_s() - before_s;
-    sb_account_charge(&survey->accounts[kind], 1, cost_s);
-    reading->others_cpu_s -= cost_s;
+    for (size_t kind = 0; kind < READER_COUNT; kind++)
+        if (readers[kind]->column == column && readers[kind]->is_walked)
+            return true;
+    return false;
+}
+
+/* The first may take half of the time, and the second all that is left. */
+static void read_columns(struct sb_heap_survey *survey, struct sb_soak_reading *reading)
+{
+    double spare_s = WALK_SHARE * fmax(reading->options->interval_s, 1), share = 0.5;
+    SB_SOAK_EACH_COLUMN (column) {
+        struct sb_account *account = &survey->accounts[column];
+        if (!is_walked(column)) {
+            if (sb_soak_columns[column].probe == SB_PROBE_HEAPS)
+                read_column(survey, column, reading);
+            continue;
+        }
+        if (sb_account_can_pay(account, 1, share, &spare_s)) {
+            double before_s = sb_clock_cpu_s();
+            read_column(survey, column, reading);
+            double cost_s = sb_clock_cpu_s() - before_s;
+            sb_account_charge(account, 1, cost_s);
+            reading->others_cpu_s -= cost_s;
+        }
+        share = 1;
+    }
 }
 
 void sb_heap_survey_read(struct sb_heap_survey *survey, struct sb_soak_reading *reading)
@@ -301,10 +323,5 @@ void sb_heap_survey_read(struct sb_heap_survey *survey, struct sb_soak_reading *
         if (process->counts && now_s >= process->search_at_s)
             search(survey, process);
     }
-    double spare_s = WALK_SHARE * fmax(reading->options->interval_s, 1);
-    for (size_t kind = 0; kind < READER_COUNT; kind++)
-        if (readers[kind]->is_walked)
-            walk_column(survey, kind, reading, kind ? 1 : 0.5, &spare_s);
-        else
-            read_column(survey, kind, reading);
+    read_columns(survey, reading);
 }

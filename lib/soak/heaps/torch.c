@@ -4,6 +4,7 @@
 
 #include "soak/heaps/reader.h"
 
+#define LIBRARY "libc10_cuda.so"
 #define ALLOCATOR "_ZN3c104cuda20CUDACachingAllocator9allocatorE"
 
 enum {
@@ -92,8 +93,8 @@ static enum sb_heap_status find_torch(const struct sb_target *target, void *stat
     struct torch *torch = state;
     struct sb_image image;
     uint64_t words[ALLOCATOR_WORDS], devices[MOST_DEVICES];
-    if (!sb_image_open(&image, target, sb_target_find_file(target, "libc10_cuda.so")))
-        return SB_HEAP_ABSENT;
+    if (!sb_image_open_owner(&image, target, ALLOCATOR, LIBRARY))
+        return sb_target_find_file(target, LIBRARY) ? SB_HEAP_UNREADABLE : SB_HEAP_ABSENT;
     uint64_t allocator = sb_target_word(target, sb_image_symbol(&image, ALLOCATOR));
     size_t count = sb_target_read_some(target, allocator, words, sizeof words) / sizeof *words;
     if (count && !is_native(target, allocator))
