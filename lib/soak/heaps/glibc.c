@@ -4,6 +4,8 @@
 
 #include "soak/heaps/reader.h"
 
+#define JUMP 1.1
+
 enum {
     PAGE_BYTES = 4096,
     BIN_COUNT = 127,
@@ -43,6 +45,7 @@ struct glibc {
     const struct layout *layout;
     uint64_t main_arena, mmapped_mem;
     bool hides_links; /* since 2.32, a link in a fast bin is mixed with its own address */
+    double latest_bytes;
 };
 
 struct walk {
@@ -245,9 +248,20 @@ static bool add_arena(struct walk *walk, uint64_t top_at, struct arena *arena, d
     return free_bytes <= arena->system_mem && walk->work <= MOST_WORK;
 }
 
+/* A chunk that malloc is just splitting or merging is in no bin, however large it is. So a jump
+ * counts only once it is seen twice. */
+static enum sb_heap_status confirm(struct glibc *glibc, double *amount, bool is_still)
+{
+    double before = glibc->latest_bytes;
+    glibc->latest_bytes = *amount;
+    if (!is_still && before > 0 && *amount > JUMP * before)
+        *amount = before;
+    return SB_HEAP_KNOWN;
+}
+
 static enum sb_heap_status read_in_use(const struct sb_target *target, void *state, double *amount)
 {
-    const struct glibc *glibc = state;
+    struct glibc *glibc = state;
     struct walk walk;
     struct arena arena = {.next = glibc->main_arena};
     memset(&walk, 0, offsetof(struct walk, window));
@@ -258,7 +272,7 @@ static enum sb_heap_status read_in_use(const struct sb_target *target, void *sta
         if (!add_arena(&walk, arena.next + glibc->layout->top_at, &arena, amount))
             break;
         if (arena.next == glibc->main_arena)
-            return SB_HEAP_KNOWN;
+            return confirm(glibc, amount, target->is_still);
     }
     return SB_HEAP_UNREADABLE;
 }

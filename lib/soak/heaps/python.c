@@ -10,6 +10,8 @@ enum {
     MOST_ARENAS = 1 << 16,
     ARENAS_AT_ONCE = 64,
     MOST_CANDIDATES = 4,
+    MOST_REMEMBERED = 4096,
+    LONGEST_REST = 8, /* in readings */
 };
 
 struct arena_object {
@@ -25,9 +27,18 @@ struct pool_header {
 };
 
 /* The variable `arenas` has no symbol. Others may point to the first arena too, for a while. */
-struct python {
-    uint64_t candidates[MOST_CANDIDATES];
+struct candidates {
+    uint64_t addresses[MOST_CANDIDATES];
     size_t count;
+};
+
+struct python {
+    struct candidates candidates;
+    uint32_t readings;
+    struct memory {
+        uint32_t blocks, nfreepools;
+        bool is_resting; /* it was the same in the last two readings */
+    } arenas[MOST_REMEMBERED];
 };
 
 /* An arena that was given back keeps this count, and its address is zero. */
@@ -56,7 +67,7 @@ static uint64_t pool_size_at(const struct sb_target *target, uint64_t arenas)
 
 struct search {
     const struct sb_image *image;
-    struct python *python;
+    struct candidates *found;
 };
 
 static bool note_candidate(const uint64_t *words, uint64_t address, void *context)
@@ -65,15 +76,15 @@ static bool note_candidate(const uint64_t *words, uint64_t address, void *contex
     const struct sb_image *image = search->image;
     if (sb_may_be_pointer(*words, 16) && (*words < image->start || *words >= image->end) &&
         pool_size_at(image->target, *words))
-        search->python->candidates[search->python->count++] = address;
-    return search->python->count == MOST_CANDIDATES;
+        search->found->addresses[search->found->count++] = address;
+    return search->found->count == MOST_CANDIDATES;
 }
 
-static uint64_t find_arenas(const struct sb_target *target, const struct python *python,
+static uint64_t find_arenas(const struct sb_target *target, const struct candidates *found,
                             uint64_t *pool_size)
 {
-    for (size_t i = 0; i < python->count; i++) {
-        uint64_t arenas = sb_target_word(target, python->candidates[i]);
+    for (size_t i = 0; i < found->count; i++) {
+        uint64_t arenas = sb_target_word(target, found->addresses[i]);
         if ((*pool_size = pool_size_at(target, arenas)) != 0)
             return arenas;
     }
@@ -83,29 +94,29 @@ static uint64_t find_arenas(const struct sb_target *target, const struct python 
 static enum sb_heap_status find_python(const struct sb_target *target, void *state)
 {
     /* The search takes milliseconds, and most Pythons of a job are the same. */
-    static struct python latest;
+    static struct candidates latest;
     static uint64_t latest_start;
-    struct python *python = state;
+    struct candidates *found = &((struct python *)state)->candidates;
     struct sb_image image;
     if (!sb_image_open_owner(&image, target, "PyObject_Malloc", "libpython"))
         return SB_HEAP_ABSENT;
-    *python = latest;
-    for (size_t i = 0; i < python->count; i++)
-        python->candidates[i] += image.start - latest_start;
-    if (find_arenas(target, python, &(uint64_t){0}))
+    *found = latest;
+    for (size_t i = 0; i < found->count; i++)
+        found->addresses[i] += image.start - latest_start;
+    if (find_arenas(target, found, &(uint64_t){0}))
         return SB_HEAP_FOUND;
-    python->count = 0;
-    sb_image_scan(&image, SB_IMAGE_ALL_DATA, note_candidate, &(struct search){&image, python});
-    latest = *python;
+    found->count = 0;
+    sb_image_scan(&image, SB_IMAGE_ALL_DATA, note_candidate, &(struct search){&image, found});
+    latest = *found;
     latest_start = image.start;
-    return python->count ? SB_HEAP_FOUND : SB_HEAP_UNREADABLE;
+    return found->count ? SB_HEAP_FOUND : SB_HEAP_UNREADABLE;
 }
 
-static double count_blocks(const struct sb_target *target, const struct arena_object *arena,
-                           uint32_t index, uint64_t pool_size)
+static uint32_t count_blocks(const struct sb_target *target, const struct arena_object *arena,
+                             uint32_t index, uint64_t pool_size)
 {
     struct pool_header pool;
-    double blocks = 0;
+    uint32_t blocks = 0;
     uint64_t at = (arena->address + pool_size - 1) / pool_size * pool_size;
     for (uint32_t i = 0; i < arena->ntotalpools && at < arena->pool_address; i++, at += pool_size) {
         if (!sb_target_read(target, at, &pool, sizeof pool) || pool.arenaindex != index ||
@@ -116,23 +127,40 @@ static double count_blocks(const struct sb_target *target, const struct arena_ob
     return blocks;
 }
 
+/* Each pool takes a read, and most arenas hold what was loaded at the start and never change. Those
+ * take turns. */
+static uint32_t recall_blocks(const struct sb_target *target, struct python *python,
+                              const struct arena_object *arena, uint32_t index, uint64_t pool_size)
+{
+    struct memory *memory = index < MOST_REMEMBERED ? &python->arenas[index] : &(struct memory){0};
+    if (memory->is_resting && memory->nfreepools == arena->nfreepools && !target->is_still &&
+        (index + python->readings) % LONGEST_REST)
+        return memory->blocks;
+    uint32_t blocks = count_blocks(target, arena, index, pool_size);
+    *memory = (struct memory){blocks, arena->nfreepools, blocks == memory->blocks};
+    return blocks;
+}
+
 /* The list's length has no symbol either, but arenas are first used in its order. */
 static enum sb_heap_status read_blocks(const struct sb_target *target, void *state, double *amount)
 {
+    struct python *python = state;
     struct arena_object batch[ARENAS_AT_ONCE];
-    uint64_t pool_size, arenas = find_arenas(target, state, &pool_size);
+    uint64_t pool_size, arenas = find_arenas(target, &python->candidates, &pool_size);
     size_t got = 0;
     *amount = 0;
+    python->readings++;
     for (uint32_t index = 0; arenas && index < MOST_ARENAS; index++) {
         size_t place = index % ARENAS_AT_ONCE;
         if (!place)
             got = sb_target_read_some(target, arenas + index * sizeof *batch, batch, sizeof batch);
         if (place >= got / sizeof *batch || !was_ever_used(&batch[place]))
             /* The list moves when it grows. */
-            return find_arenas(target, state, &pool_size) == arenas ? SB_HEAP_KNOWN
-                                                                    : SB_HEAP_UNREADABLE;
+            return find_arenas(target, &python->candidates, &pool_size) == arenas
+                       ? SB_HEAP_KNOWN
+                       : SB_HEAP_UNREADABLE;
         if (batch[place].address)
-            *amount += count_blocks(target, &batch[place], index, pool_size);
+            *amount += recall_blocks(target, python, &batch[place], index, pool_size);
     }
     return SB_HEAP_UNREADABLE;
 }

@@ -23,6 +23,10 @@
 /* Of one core, for the heaps that are walked. They keep their own accounts, so that a large one
  * does not hold up the figures that cost nothing. */
 #define WALK_SHARE 0.001
+/* A first search takes some milliseconds. Those are borrowed, and paid back by the probe's account.
+ */
+#define MOST_OWED_S 0.25
+#define INSTALMENT_S 0.0004
 /* A fork that has freed this share of what it inherited starts again from there. */
 #define SHED_SHARE 0.1
 
@@ -52,7 +56,7 @@ struct heap {
     enum sb_heap_status status;
     unsigned failures;
     double failing_since_s;
-    bool has_amount;
+    bool has_amount, was_still;
     double amount, inherited;
     double read_at_cpu_s; /* of the process */
     struct sb_heap_gap *gap;
@@ -71,8 +75,8 @@ struct sb_heap_survey {
     const struct sb_memory_access *access;
     struct sb_heap_gaps *gaps;
     struct process *processes; /* by pid */
-    size_t count, open_count;
-    double started_s;
+    size_t count, open_count, turn;
+    double started_s, owed_s;
     struct sb_account accounts[SB_SOAK_COLUMN_COUNT];
 };
 
@@ -237,8 +241,10 @@ static void read_heap(struct sb_heap_survey *survey, struct process *process, si
 {
     struct heap *heap = &process->heaps[kind];
     double amount, cpu_s = readers[kind]->is_walked ? cpu_time_s(process->target.pid) : NAN;
-    if (heap->status == SB_HEAP_KNOWN && cpu_s == heap->read_at_cpu_s)
+    process->target.is_still = cpu_s == heap->read_at_cpu_s;
+    if (heap->status == SB_HEAP_KNOWN && heap->was_still && process->target.is_still)
         return;
+    heap->was_still = process->target.is_still;
     heap->read_at_cpu_s = cpu_s;
     set_status(survey, process, kind, readers[kind]->read(&process->target, heap->state, &amount));
     if (heap->status != SB_HEAP_KNOWN)
@@ -307,12 +313,10 @@ static void read_columns(struct sb_heap_survey *survey, struct sb_soak_reading *
     }
 }
 
-void sb_heap_survey_read(struct sb_heap_survey *survey, struct sb_soak_reading *reading)
+static void search_processes(struct sb_heap_survey *survey, struct sb_soak_reading *reading,
+                             double now_s)
 {
-    double now_s = sb_clock_now_s();
     double settled_s = fmin(SETTLED_S, SETTLED_SHARE * (now_s - survey->started_s));
-    follow_census(survey, reading->census, now_s);
-    take_answers(survey);
     for (struct process *process = survey->processes; process < survey->processes + survey->count;
          process++) {
         if (!process->counts && now_s - process->seen_s >= settled_s) {
@@ -320,8 +324,28 @@ void sb_heap_survey_read(struct sb_heap_survey *survey, struct sb_soak_reading *
             process->is_fork = process->member->is_fork &&
                                sb_census_contains(reading->census, process->member->parent);
         }
-        if (process->counts && now_s >= process->search_at_s)
-            search(survey, process);
     }
+    /* In turns, so that none starves in a large tree. */
+    for (size_t left = survey->count; left-- && survey->owed_s < MOST_OWED_S;) {
+        struct process *process = &survey->processes[survey->turn++ % survey->count];
+        if (!process->counts || now_s < process->search_at_s)
+            continue;
+        double before_s = sb_clock_cpu_s();
+        search(survey, process);
+        double cost_s = sb_clock_cpu_s() - before_s;
+        survey->owed_s += cost_s;
+        reading->others_cpu_s -= cost_s;
+    }
+    double paid_s = fmin(survey->owed_s, INSTALMENT_S * fmax(reading->options->interval_s, 1));
+    survey->owed_s -= paid_s;
+    reading->others_cpu_s += paid_s;
+}
+
+void sb_heap_survey_read(struct sb_heap_survey *survey, struct sb_soak_reading *reading)
+{
+    double now_s = sb_clock_now_s();
+    follow_census(survey, reading->census, now_s);
+    take_answers(survey);
+    search_processes(survey, reading, now_s);
     read_columns(survey, reading);
 }

@@ -20,6 +20,7 @@ struct sb_target {
     pid_t pid;
     int memory; /* negative if it may not be read */
     double now_s, rss_bytes;
+    bool is_still; /* it has not run since this heap was last walked */
     /* Only while heaps are sought: where each file starts, and the anonymous writable memory. */
     struct sb_mapping *mappings;
     size_t mapping_count;
