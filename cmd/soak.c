@@ -1,7 +1,7 @@
 #include "cmd/launch.h"
 #include "cmd/soak_manifest.h"
+#include "soak/attachment.h"
 #include "soak/judge.h"
-#include "soak/target.h"
 
 struct request {
     struct sb_soak_options soak; /* first, where sb_soak_keys stores */
@@ -48,12 +48,12 @@ static bool check_analysis(const struct sb_arguments *arguments, struct sb_arena
 static bool check_attachment(const struct request *request, const struct sb_arguments *arguments,
                              struct sb_arena *arena, struct sb_error *error)
 {
-    struct sb_target target;
+    struct sb_attachment target;
     if (arguments->operands.count)
         return SB_FAIL(error, SB_ERROR_INPUT, "--%s takes the place of a command, got '%s'",
                        request->soak.pid ? "pid" : "cgroup",
                        sb_excerpt(arguments->operands.items[0]).text);
-    return sb_target_find(&target, &request->soak, arena, error);
+    return sb_attachment_find(&target, &request->soak, arena, error);
 }
 
 static bool check_request(const struct request *request, const struct sb_arguments *arguments,

@@ -8,9 +8,6 @@
 /* Of the run after its warm-up: the quarter that is not judged, and the longest gap. */
 #define LATEST_START 0.4
 #define LEAST_MAPPED_SHARE 0.25
-/* A heap has been collected when it falls by that share, and must be that often to show a leak. */
-#define LEAST_FALL 0.05
-#define LEAST_COLLECTIONS 8
 
 /* Memory around steady heaps may wander by this many allowances, where a collector sizes one. */
 #define COLLECTED_SLACK 25.0
@@ -131,14 +128,6 @@ static void doubt_late_start(const struct assessing *assessing, const struct sb_
     }
 }
 
-static size_t count_falls(const struct sb_trace *trace, double from_s)
-{
-    size_t falls = 0;
-    for (size_t i = sb_trace_find(trace, from_s) + 1; i < trace->count; i++)
-        falls += trace->points[i].value < (1 - LEAST_FALL) * trace->points[i - 1].value;
-    return falls;
-}
-
 static void doubt(const struct assessing *assessing, struct sb_growth *growth,
                   enum sb_growth_finding finding)
 {
@@ -159,14 +148,10 @@ static struct sb_growth judge_alone(const struct assessing *assessing, enum sb_s
         .slight = sb_soak_principal(resource) == SB_SOAK_MEMORY_BYTES ? SLIGHT_BYTES : 0,
     };
     struct sb_growth growth = sb_growth_judge(trace, &rules);
-    bool is_growing = growth.finding == SB_GROWTH_GROWING;
     if (sb_growth_is_bounded(growth.finding))
         doubt_late_start(assessing, trace, &growth);
-    else if (is_growing && descriptor->may_be_foreign)
+    else if (growth.finding == SB_GROWTH_GROWING && descriptor->may_be_foreign)
         doubt(assessing, &growth, SB_GROWTH_FOREIGN);
-    else if (is_growing && descriptor->has_garbage &&
-             count_falls(trace, growth.from_s) < LEAST_COLLECTIONS)
-        doubt(assessing, &growth, SB_GROWTH_UNCOLLECTED);
     if (!trace->count && !assessing->samples->row_count && assessing->trial->observed)
         growth.more_s = options->warmup_s + options->interval_s * (SB_GROWTH_MIN_SAMPLES + 1);
     growth.more_s = ceil(growth.more_s);

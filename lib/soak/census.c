@@ -119,7 +119,7 @@ static void place_by_cgroup(struct sb_census *census)
 {
     struct sb_arena arena = {0};
     pid_t *pids;
-    size_t count = sb_target_list(census->job.target.cgroup, &pids, &arena);
+    size_t count = sb_attachment_list(census->job.target.cgroup, &pids, &arena);
     for (size_t i = 0; i < census->entry_count; i++) {
         struct sb_census_entry *entry = &census->entries[i];
         bool is_listed = count && bsearch(&entry->pid, pids, count, sizeof *pids, sb_pids_compare);

@@ -6,14 +6,14 @@
 #include <dirent.h>
 
 #include "base/process_tree.h"
+#include "soak/attachment.h"
 #include "soak/columns.h"
-#include "soak/target.h"
 
 /* Which processes are the job's. */
 struct sb_job {
-    pid_t keeper;            /* those below it... */
-    struct sb_target target; /* ...unless this is given */
-    pid_t supervisor;        /* is no part of a target, and neither are those below it */
+    pid_t keeper;                /* those below it... */
+    struct sb_attachment target; /* ...unless this is given */
+    pid_t supervisor;            /* is no part of a target, and neither are those below it */
     /* NAME=VALUE in the command's environment. It shows what a daemon started for a launcher. */
     const char *tag;
 };

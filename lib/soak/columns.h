@@ -103,7 +103,6 @@ struct sb_soak_descriptor {
     enum sb_soak_column whole;
     double bytes_each;
     bool is_collected;   /* a collector sizes this heap, so its pages come and go */
-    bool has_garbage;    /* which looks like a leak until it is collected */
     bool may_be_foreign; /* it may not be the job's, so its growth is only inconclusive */
 };
 

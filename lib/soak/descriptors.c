@@ -18,8 +18,12 @@ static enum sb_soak_column class_of(const char *target)
         return SB_SOAK_FDS_SOCKET;
     if (sb_string_starts_with(target, "pipe:"))
         return SB_SOAK_FDS_PIPE;
-    if (sb_string_starts_with(target, "/dev/nvidia"))
-        return SB_SOAK_FDS_GPU;
+    /* The second is WSL's, and the rest are those of a Jetson. */
+    static const char *const gpus[] = {"/dev/nvidia", "/dev/dxg", "/dev/nvgpu/", "/dev/nvhost-gpu",
+                                       "/dev/nvhost-ctrl-gpu"};
+    for (size_t i = 0; i < SB_COUNT(gpus); i++)
+        if (sb_string_starts_with(target, gpus[i]))
+            return SB_SOAK_FDS_GPU;
     return *target == '/' ? SB_SOAK_FDS_FILE : SB_SOAK_FDS_OTHER;
 }
 

@@ -26,7 +26,6 @@ enum sb_growth_finding {
     SB_GROWTH_WANDERING,
     /* Growth that other evidence puts in doubt. */
     SB_GROWTH_FILLING,
-    SB_GROWTH_UNCOLLECTED,
     SB_GROWTH_FOREIGN,
 };
 

@@ -57,7 +57,7 @@ bool sb_monitor_start(struct sb_monitor *monitor, const struct sb_soak_options *
     limit_process(options, process);
     tag_command(monitor, process);
     if (sb_soak_is_attached(options))
-        sb_target_await(&sampler->job.target, options, process, arena);
+        sb_attachment_await(&sampler->job.target, options, process, arena);
     if (options->summary) {
         monitor->summary = sb_path_join(process->cwd, options->summary, arena);
         stat(monitor->summary, &monitor->summary_before);

@@ -70,7 +70,7 @@ static void add_threads(struct saving *saving, const char *process)
 static bool add_stacks(struct saving *saving, pid_t pid, const char *process,
                        struct sb_error *error)
 {
-    const struct sb_target *target = &saving->census.job.target;
+    const struct sb_attachment *target = &saving->census.job.target;
     const char *maps = read_proc(saving, process, "maps");
     for (size_t i = 0; i < SB_COUNT(tools); i++) {
         struct sb_strings words = {0};

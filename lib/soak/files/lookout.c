@@ -46,7 +46,7 @@ static struct sb_file_maker identify(const struct sb_lookout *lookout, pid_t pid
 {
     struct sb_tree_member process;
     for (int i = 0; pid > 0 && i < MOST_GENERATIONS; i++, pid = process.parent) {
-        if (sb_lookout_knows(lookout, pid) || (i && pid == lookout->view.root))
+        if (sb_lookout_knows(lookout, pid) || (i && pid == lookout->view.job.keeper))
             return (struct sb_file_maker){SB_OWNER_JOB, pid};
         if (!sb_tree_member_read(dirfd(lookout->view.proc), pid, &process) ||
             (!process.parent && process.state == 'X'))
@@ -219,7 +219,7 @@ static void copy_tree(struct sb_lookout *lookout, const struct sb_census *census
     tree->members = sb_memory_resize(tree->members, census->tree.count, sizeof *tree->members);
     tree->count = census->tree.count;
     memcpy(tree->members, census->tree.members, tree->count * sizeof *tree->members);
-    lookout->view.root = census->root;
+    lookout->view.job = census->job;
     lookout->newest_pid = newest_pid(lookout);
 }
 

@@ -1,4 +1,4 @@
-#include "soak/target.h"
+#include "soak/attachment.h"
 
 #include <fcntl.h>
 #include <fts.h>
@@ -14,7 +14,7 @@
 #define LOOK_EVERY_S 0.25
 
 /* For the waiting process, which is a copy of this one. */
-static struct sb_target awaited;
+static struct sb_attachment awaited;
 static struct sb_error why_none;
 
 int sb_pids_compare(const void *a, const void *b)
@@ -32,7 +32,7 @@ static void add_members(const char *path, pid_t **pids, size_t *count, struct sb
     sb_text_release(&text);
 }
 
-size_t sb_target_list(const char *cgroup, pid_t **pids, struct sb_arena *arena)
+size_t sb_attachment_list(const char *cgroup, pid_t **pids, struct sb_arena *arena)
 {
     size_t count = 0;
     *pids = NULL;
@@ -48,13 +48,13 @@ size_t sb_target_list(const char *cgroup, pid_t **pids, struct sb_arena *arena)
     return count;
 }
 
-static bool is_running(const struct sb_target *target)
+static bool is_running(const struct sb_attachment *target)
 {
     struct sb_arena arena = {0};
     struct sb_tree_member process;
     pid_t *pids;
     int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool found = target->cgroup ? sb_target_list(target->cgroup, &pids, &arena) > 0
+    bool found = target->cgroup ? sb_attachment_list(target->cgroup, &pids, &arena) > 0
                                 : sb_tree_member_read(proc, target->pid, &process) &&
                                       (process.state != 'Z' || process.threads > 1);
     close(proc);
@@ -73,10 +73,10 @@ static const char *find_cgroup(const char *path, struct sb_arena *arena)
     return NULL;
 }
 
-bool sb_target_find(struct sb_target *target, const struct sb_soak_options *options,
-                    struct sb_arena *arena, struct sb_error *error)
+bool sb_attachment_find(struct sb_attachment *target, const struct sb_soak_options *options,
+                        struct sb_arena *arena, struct sb_error *error)
 {
-    *target = (struct sb_target){.pid = (pid_t)options->pid};
+    *target = (struct sb_attachment){.pid = (pid_t)options->pid};
     if (options->cgroup && !(target->cgroup = find_cgroup(options->cgroup, arena)))
         return SB_FAIL(error, SB_ERROR_INPUT,
                        "'%s' is no control group: it has no " MEMBERS " that can be read",
@@ -103,11 +103,11 @@ static int await(void)
     }
 }
 
-void sb_target_await(struct sb_target *target, const struct sb_soak_options *options,
-                     struct sb_process *process, struct sb_arena *arena)
+void sb_attachment_await(struct sb_attachment *target, const struct sb_soak_options *options,
+                         struct sb_process *process, struct sb_arena *arena)
 {
     why_none = (struct sb_error){0};
-    sb_target_find(target, options, arena, &why_none);
+    sb_attachment_find(target, options, arena, &why_none);
     awaited = *target;
     process->function = await;
 }
