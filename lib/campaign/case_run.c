@@ -189,7 +189,8 @@ static bool supervise(struct sb_case_run *run, struct sb_process *process,
         sb_monitor_finish(monitor, result, sb_json_add_object(run->outcome, "monitor"), error);
     sb_monitor_release(monitor);
     cJSON *observed = cJSON_GetObjectItemCaseSensitive(run->outcome, "monitor");
-    const char *const texts[] = {"summary_fault", "holders", "warnings", "deaths", "traffic"};
+    const char *const texts[] = {"summary_fault", "holders", "allocation_sites",
+                                 "warnings",      "deaths",  "traffic"};
     for (size_t i = 0; i < SB_COUNT(texts); i++)
         sb_masks_hide_in_json(&run->masks, cJSON_GetObjectItemCaseSensitive(observed, texts[i]));
     return ok;

@@ -12,6 +12,8 @@
 /* Memory around steady heaps may wander by this many allowances, where a collector sizes one. */
 #define COLLECTED_SLACK 25.0
 #define OTHER_SLACK 3.0
+/* A column that misses this many is not just rare: its probe could no longer tell. */
+#define MISSED_SAMPLES 5.0
 
 struct assessing {
     const struct sb_soak_trial *trial;
@@ -220,7 +222,9 @@ static void leave_out_sparse(const struct assessing *assessing)
         size_t middle = sb_trace_find(trace, trace->last_s / 2);
         double allowance =
             fmax(least_allowance(assessing->samples, part), SB_GROWTH_ALLOWED_SHARE * trace->peak);
-        if (middle && trace->last > trace->points[middle - 1].value + allowance)
+        bool has_ceased = assessing->end_s - trace->last_s >
+                          MISSED_SAMPLES * trace->last_s / (double)trace->sample_count;
+        if (has_ceased || (middle && trace->last > trace->points[middle - 1].value + allowance))
             continue;
         assessment->is_judged[part] = false;
         if (assessing->samples->row_count >= SB_GROWTH_MIN_SAMPLES)

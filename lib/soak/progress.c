@@ -13,7 +13,6 @@
 #define LOOKING_SHARE 0.0005 /* of a core, since a large folder is dear to walk */
 
 enum {
-    LETTERS_OF_A_KIND = 8,
     ESCAPE = 0x1b,
 };
 
@@ -119,22 +118,34 @@ static void read_counter(struct sb_progress_count *count, const char *line)
     count->counters[0] = value;
 }
 
-/* Lines are of one kind if their first letters are the same, whatever their numbers are. */
+/* Of its words without digits. "4.2it/s" has none. */
+static uint64_t hash_words(const char *line)
+{
+    uint64_t sum = 1, word = 0;
+    for (bool has_digit = false;; line++) {
+        if (isalnum((unsigned char)*line) || *line == '/') {
+            word = word * 131 + (unsigned char)*line;
+            has_digit = has_digit || isdigit((unsigned char)*line);
+            continue;
+        }
+        sum += has_digit ? 0 : word * (word + 7);
+        word = 0;
+        has_digit = false;
+        if (!*line)
+            return sum;
+    }
+}
+
+/* Lines are of one kind if they differ only in their numbers. */
 static void read_kind(struct sb_progress_count *count, const char *line)
 {
     struct sb_line_kind *kinds = count->kinds;
-    uint64_t letters = 1;
-    for (int taken = 0; *line && taken < LETTERS_OF_A_KIND; line++) {
-        if (isalpha((unsigned char)*line) && !isdigit((unsigned char)line[1])) {
-            letters = letters * 131 + (unsigned char)*line;
-            taken++;
-        }
-    }
+    uint64_t words = hash_words(line);
     size_t place = 0, rarest = 1;
-    for (; place < SB_PROGRESS_KINDS && kinds[place].letters != letters; place++)
+    for (; place < SB_PROGRESS_KINDS && kinds[place].words != words; place++)
         rarest = place && kinds[place].count < kinds[rarest].count ? place : rarest;
     if (place == SB_PROGRESS_KINDS)
-        kinds[place = rarest] = (struct sb_line_kind){letters, 0};
+        kinds[place = rarest] = (struct sb_line_kind){words, 0};
     kinds[place].count++;
     count->amount += !place;
     if (kinds[place].count > 2 * kinds[0].count) {

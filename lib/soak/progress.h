@@ -34,7 +34,7 @@ struct sb_progress_count {
     double counters[2]; /* its last two values, the latest first */
 
     struct sb_line_kind {
-        uint64_t letters; /* a hash of the first few */
+        uint64_t words; /* a hash */
         double count;
     } kinds[SB_PROGRESS_KINDS]; /* the leader first */
 

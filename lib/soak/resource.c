@@ -142,10 +142,16 @@ static double find_limit(const struct sb_soak_trial *trial, enum sb_soak_column 
                                               sb_soak_columns[sb_soak_principal(resource)].name);
 }
 
+/* Call stacks say more than processes do, where memory grows. */
 static cJSON *find_culprits(const cJSON *observed, enum sb_soak_column resource)
 {
-    const cJSON *holders =
-        sb_json_get(sb_json_get(observed, "holders"), sb_soak_columns[resource].name);
+    const struct sb_soak_descriptor *descriptor = &sb_soak_columns[resource];
+    const cJSON *sites = sb_json_get(observed, "allocation_sites");
+    const cJSON *holders = sb_json_get(sb_json_get(observed, "holders"), descriptor->name);
+    bool is_allocated =
+        sb_soak_principal(resource) == SB_SOAK_MEMORY_BYTES ||
+        (descriptor->probe == SB_PROBE_HEAPS && descriptor->whole == SB_SOAK_MEMORY_BYTES);
+    holders = is_allocated && sb_json_first(sites) ? sites : holders;
     return cJSON_IsArray(holders) ? sb_json_copy(holders) : sb_json_array();
 }
 

@@ -26,10 +26,8 @@ enum {
 static const struct {
     double share, span_s;
 } steady[SB_SIGN_COUNT] = {
-    [SB_SIGN_OUTPUT] = {0.1, 60},
-    [SB_SIGN_CLIENTS] = {0.1, 60},
-    [SB_SIGN_BUSY] = {0.25, 300},
-    [SB_SIGN_WAKING] = {0.25, 300},
+    [SB_SIGN_OUTPUT] = {0.1, 60},   [SB_SIGN_CLIENTS] = {0.1, 60},  [SB_SIGN_BUSY] = {0.25, 300},
+    [SB_SIGN_WAKING] = {0.25, 300}, [SB_SIGN_PROGRESS] = {0.1, 60},
 };
 
 static double run_s(const struct sb_rhythm *rhythm)
@@ -193,13 +191,17 @@ struct sb_work_finding sb_rhythm_judge(const struct sb_rhythm *rhythm,
     bool may_serve = rhythm->values[SB_SOAK_UNIX_CONNECTIONS] > 0 ||
                      (rhythm->values[SB_SOAK_UNIX_LISTENERS] > 0 && options->traffic.count);
     bool awaits_clients = finding.is_server && !may_serve;
-    /* A server without load logs and computes as it starts, and then has only its timers. */
+    /* A job that was busy without repeating a line was only starting up, as far as its log says. */
+    const struct sb_beat *busy = &rhythm->beats[SB_SIGN_BUSY];
+    bool has_stepped = was_steady(rhythm, SB_SIGN_PROGRESS, 1) &&
+                       rhythm->beats[SB_SIGN_PROGRESS].first_s < (busy->first_s + busy->last_s) / 2;
     if (is_server(rhythm) && awaits_clients && !was_steady(rhythm, SB_SIGN_CLIENTS, 0.5) &&
-        !on[SB_SIGN_BUSY] && !was_steady(rhythm, SB_SIGN_BUSY, 1))
+        !on[SB_SIGN_BUSY] && !(has_stepped && was_steady(rhythm, SB_SIGN_BUSY, 0.5)))
         return find(rhythm, SB_WORK_IDLE, SB_SIGN_CLIENTS);
     for (enum sb_sign sign = 0; sign < SB_SIGN_PROGRESS; sign++) {
         if (on[sign] || !is_overdue(&rhythm->beats[sign], least_silence_s) ||
             (sign == SB_SIGN_WAKING && (is_active || awaits_clients)) ||
+            (sign == SB_SIGN_BUSY && is_active && !has_stepped) ||
             !was_steady(rhythm, sign, is_active || on[SB_SIGN_WAKING] ? 1 : 0.5))
             continue;
         return find(rhythm, is_active || strays ? SB_WORK_IN_DOUBT : SB_WORK_STALLED, sign);

@@ -69,8 +69,19 @@ def test_filling_what_is_already_mapped_proves_no_leak(simbench, writable, verdi
     assert verdicts(judged) == {"memory_bytes": verdict}
 
 
+@pytest.mark.parametrize("heaps, expected", [
+    ({"malloc_bytes": lambda i: 0}, "growing"),
+    ({"malloc_bytes": leaking}, "growing"),
+    ({"malloc_bytes": steady, "jvm_heap_bytes": steady}, "bounded"),
+    ({"malloc_bytes": steady, "jvm_heap_bytes": lambda i: "" if i > 99 else MIB}, "inconclusive")])
+def test_only_a_collector_with_a_level_heap_excuses_filling(simbench, heaps, expected):
+    judged = analyze(simbench, table(memory_bytes=leaking, writable_bytes=lambda i: 400 * MIB,
+                                     **heaps))
+    assert verdicts(judged)["memory_bytes"] == expected
+
+
 @pytest.mark.parametrize("heap, verdict", [
-    (lambda i: 0, None), (lambda i: 2 * MIB + i * 1000, "bounded"), (leaking, "inconclusive"),
+    (lambda i: 0, None), (lambda i: 2 * MIB + i * 1000, "bounded"), (leaking, "growing"),
     (lambda i: (30 + 4 * (i % 10)) * MIB, "bounded"),
     (lambda i: (30 + 4 * (i % 10) + i / 5) * MIB, "growing")])
 def test_a_leak_within_a_jvms_heap_is_no_pass(simbench, heap, verdict):

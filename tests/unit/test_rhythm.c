@@ -31,6 +31,10 @@ static const struct {
     {"computes in silence", false, {{3, STARTS}, {RUN_S, SPINS}}, SB_WORK_GOES_ON},
     {"logs as it starts", false, {{30, STARTS}, {RUN_S, SPINS}}, SB_WORK_GOES_ON},
     {"does little", false, {{20, 1, 0, 0, 9}, {RUN_S, TIMERS}}, SB_WORK_GOES_ON},
+    {"loads, and then does little",
+     false,
+     {{400, SPINS}, {RUN_S, 0.001, 2, 0, 1}},
+     SB_WORK_GOES_ON},
     {"prints seldom", false, {{RUN_S, 0, 200, 0, 0}}, SB_WORK_GOES_ON},
     {"pauses briefly at the end", false, {{RUN_S - 60, TRAINS}, {RUN_S, SLEEPS}}, SB_WORK_GOES_ON},
     {"has paused so before",
@@ -46,6 +50,7 @@ static const struct {
     {"trains and listens", true, {{RUN_S, TRAINS}}, SB_WORK_GOES_ON},
 
     {"hangs", false, {{600, TRAINS}, {RUN_S, SLEEPS}}, SB_WORK_STALLED},
+    {"listens, and hangs", true, {{600, TRAINS}, {RUN_S, TIMERS}}, SB_WORK_STALLED},
     {"hangs early", false, {{90, TRAINS}, {RUN_S, TIMERS}}, SB_WORK_STALLED},
     {"hangs late", false, {{1000, TRAINS}, {RUN_S, TIMERS}}, SB_WORK_STALLED},
     {"hangs after a slow start",
@@ -66,6 +71,7 @@ static const struct {
 
     {"sleeps", false, {{2, STARTS}, {RUN_S, SLEEPS}}, SB_WORK_IDLE},
     {"gets no load", true, {{100, STARTS}, {RUN_S, TIMERS}}, SB_WORK_IDLE},
+    {"starts slowly, and gets no load", true, {{400, STARTS}, {RUN_S, TIMERS}}, SB_WORK_IDLE},
     {"gets no load, and logs", true, {{RUN_S, 0.015, 10, 0, 99}}, SB_WORK_IDLE},
 };
 
@@ -79,15 +85,18 @@ START_TEST(each_job_gets_its_finding_however_it_is_sampled)
     for (uint64_t trial = 1, seed = 1; trial <= 20; trial++) {
         const struct phase *phase = jobs[_i].phases;
         struct sb_rhythm rhythm = {0};
-        double cpu_s = 0, lines = 0, wakeups = 0, at_s = 0;
+        double cpu_s = 0, lines = 0, steps = 0, wakeups = 0, at_s = 0;
         while (at_s < RUN_S) {
             double step_s = (trial % 2 ? 1 : 0.2) * (0.86 + 0.28 * uniform(&seed));
             struct sb_sample sample = sb_sample_empty();
             phase += at_s >= phase->until_s;
             lines += phase->line_every_s > 0 ? step_s / phase->line_every_s : 0;
+            /* The lines of starting up come each second, and are all different. */
+            steps += phase->line_every_s > 1 ? step_s / phase->line_every_s : 0;
             sample.values[SB_SOAK_ELAPSED_S] = at_s += step_s;
             sample.values[SB_SOAK_CPU_S] = cpu_s += phase->cpu * step_s * (0.5 + uniform(&seed));
             sample.values[SB_SOAK_OUTPUT_BYTES] = floor(lines + 0.3);
+            sample.values[SB_SOAK_PROGRESS] = floor(steps);
             sample.values[SB_SOAK_WAKEUPS] = floor(wakeups += phase->wakeups * step_s);
             if (uniform(&seed) < 0.5) {
                 sample.values[SB_SOAK_TCP_LISTENERS] = jobs[_i].listens;
