@@ -3,9 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
-#include "base/file.h"
+#include "core/clock.h"
 #include "soak/launchers.h"
+#include "soak/proc_files.h"
+
+#define LIST_ALL_EVERY_S 30.0
 
 /* No process enters or leaves the tree of a subreaper, so most are placed only once. */
 enum kinship {
@@ -24,6 +28,7 @@ enum {
 struct sb_census_entry {
     pid_t pid;
     ino_t inode; /* of its folder, which tells a new process from an old one of that pid */
+    off_t place; /* in the listing of /proc */
     pid_t parent;
     enum kinship kinship;
     unsigned looks;  /* for the tag */
@@ -76,26 +81,79 @@ static struct sb_census_entry describe(const struct sb_census *census, pid_t pid
     return entry;
 }
 
+struct listing {
+    struct sb_census_entry *entries;
+    size_t count, capacity;
+};
+
+static void append(struct listing *listing, struct sb_census_entry entry)
+{
+    if (listing->count == listing->capacity)
+        listing->entries = sb_memory_resize(
+            listing->entries, listing->capacity = 2 * listing->count + 64, sizeof entry);
+    listing->entries[listing->count++] = entry;
+}
+
+/* From a place in /proc, which lists by pid, up to the pid `last`. */
+static void list_range(const struct sb_census *census, off_t from, pid_t last,
+                       struct listing *listing)
+{
+    _Alignas(struct dirent64) char batch[1024];
+    ssize_t length = lseek(dirfd(census->proc), from, SEEK_SET);
+    while (length >= 0 && (length = getdents64(dirfd(census->proc), batch, sizeof batch)) > 0) {
+        for (const char *at = batch; at < batch + length;) {
+            const struct dirent64 *name = (const void *)at;
+            pid_t pid = (pid_t)strtol(at + offsetof(struct dirent64, d_name), NULL, 10);
+            if (pid > last)
+                return;
+            if (pid > 0) {
+                append(listing, describe(census, pid, name->d_ino));
+                listing->entries[listing->count - 1].place = from;
+            }
+            from = name->d_off;
+            at += name->d_reclen;
+        }
+    }
+    if (length < 0)
+        sb_trouble_note("cannot read /proc");
+}
+
+static void keep(const struct sb_census *census, const struct sb_census_entry *entry,
+                 struct listing *listing)
+{
+    append(listing,
+           entry->kinship == UNPLACED ? describe(census, entry->pid, entry->inode) : *entry);
+    listing->entries[listing->count - 1].place = entry->place;
+}
+
+/* To list a thousand processes takes a millisecond or two. So most often only the pids that the
+ * kernel has given out lately are listed: since the update before the last, as a new process shows
+ * only a moment after it has its pid. */
 static void list_processes(struct sb_census *census)
 {
-    size_t count = 0, capacity = census->entry_count + 16;
-    struct sb_census_entry *entries = sb_memory_resize(NULL, capacity, sizeof *entries);
-    bool sorted = true;
-    rewinddir(census->proc);
-    for (struct dirent *entry; (entry = sb_folder_next(census->proc)) != NULL;) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid <= 0)
-            continue;
-        if (count == capacity)
-            entries = sb_memory_resize(entries, capacity *= 2, sizeof *entries);
-        sorted = sorted && (!count || entries[count - 1].pid < pid);
-        entries[count++] = describe(census, pid, entry->d_ino);
+    struct listing listing = {0};
+    const struct sb_census_entry *old = census->entries, *end = old + census->entry_count;
+    pid_t newest = sb_proc_newest_pid(census), since = census->newest_pids[1];
+    bool is_whole =
+        !since || newest < since || sb_clock_now_s() - census->listed_s > LIST_ALL_EVERY_S;
+    census->newest_pids[1] = census->newest_pids[0];
+    census->newest_pids[0] = newest;
+    if (is_whole) {
+        census->listed_s = sb_clock_now_s();
+        list_range(census, 0, INT32_MAX, &listing);
+    } else {
+        for (; old + 1 < end && old[1].pid <= since; old++)
+            keep(census, old, &listing);
+        list_range(census, old < end && old->pid <= since ? old->place : 0, newest, &listing);
+        for (; old < end; old++)
+            if (old->pid > newest)
+                keep(census, old, &listing);
     }
-    if (!sorted)
-        qsort(entries, count, sizeof *entries, sb_pids_compare);
+    if (listing.count && is_whole)
+        qsort(listing.entries, listing.count, sizeof *old, sb_pids_compare);
     free(census->entries);
-    census->entries = entries;
-    census->entry_count = count;
+    census->entries = listing.entries;
+    census->entry_count = listing.count;
 }
 
 /* One whose parent has just ended stays unplaced until the next update shows who adopted it. */
@@ -164,6 +222,7 @@ void sb_census_update(struct sb_census *census, struct sb_sample *sample)
 {
     struct sb_process_tree *tree = &census->tree;
     struct sb_tree_member root = {0};
+    unsigned mark = sb_trouble_mark();
     list_processes(census);
     place_newcomers(census);
     if (census->job.target.cgroup)
@@ -182,9 +241,12 @@ void sb_census_update(struct sb_census *census, struct sb_sample *sample)
     double rss_bytes = 0, threads = 0, cpu_s = root.reaped_cpu_s;
     for (size_t i = 0; i < census->entry_count; i++) {
         struct sb_tree_member *member = &tree->members[tree->count];
-        if (census->entries[i].kinship != MEMBER ||
-            !sb_tree_member_read(dirfd(census->proc), census->entries[i].pid, member))
+        if (census->entries[i].kinship != MEMBER)
             continue;
+        if (!sb_tree_member_read(dirfd(census->proc), census->entries[i].pid, member)) {
+            census->entries[i].kinship = sb_trouble_mark() == mark ? FOREIGN : MEMBER;
+            continue;
+        }
         rss_bytes += member->rss_bytes;
         threads += member->threads;
         cpu_s += own_cpu_s(member) + member->reaped_cpu_s;

@@ -23,6 +23,8 @@ struct sb_census {
     struct sb_job job;
     struct sb_census_entry *entries; /* every process of the host, by pid */
     size_t entry_count;
+    pid_t newest_pids[2]; /* of the host, at the last update and the one before */
+    double listed_s; /* when all were last listed; those that have ended stay until the next time */
     struct sb_process_tree tree; /* by pid, as of the last update */
 
     /* A member that hands work to processes which are not in the tree, or NULL. */

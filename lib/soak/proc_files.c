@@ -159,6 +159,16 @@ double sb_proc_field(const struct sb_proc_page *page, const char *label)
     return line ? (double)strtoll(line + strlen(label), NULL, 10) : NAN;
 }
 
+pid_t sb_proc_newest_pid(const struct sb_census *census)
+{
+    char text[128] = "";
+    int fd = openat(dirfd(census->proc), "loadavg", O_RDONLY | O_CLOEXEC);
+    const char *last = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ' ') : NULL;
+    if (fd >= 0)
+        close(fd);
+    return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
 /* A word is never cut, since the start of a secret would no longer be known for one. */
 void sb_proc_read_command(pid_t pid, char *command, size_t size)
 {

@@ -70,6 +70,9 @@ static inline bool sb_proc_holds_nothing(const struct sb_tree_member *member)
 /* Tells a process that has just ended, or is ending, from one that may not be read. */
 bool sb_proc_is_gone(const struct sb_census *census, const struct sb_tree_member *member);
 
+/* The pid that the kernel gave out last, or 0 if that is not known. */
+pid_t sb_proc_newest_pid(const struct sb_census *census);
+
 /* The first words of its command line that fit. Leaves `command` alone if there are none. */
 void sb_proc_read_command(pid_t pid, char *command, size_t size);
 

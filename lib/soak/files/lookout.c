@@ -23,16 +23,6 @@ enum {
     PID_SLACK = 64,   /* that the host may have used between a census and our copy of it */
 };
 
-static pid_t newest_pid(const struct sb_lookout *lookout)
-{
-    char text[128] = "";
-    int fd = openat(dirfd(lookout->view.proc), "loadavg", O_RDONLY | O_CLOEXEC);
-    const char *last = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ' ') : NULL;
-    if (fd >= 0)
-        close(fd);
-    return last ? (pid_t)strtol(last, NULL, 10) : 0;
-}
-
 bool sb_lookout_knows(const struct sb_lookout *lookout, pid_t pid)
 {
     for (size_t i = 0; i < lookout->view.tree.count; i++)
@@ -139,7 +129,7 @@ static void glance(struct search *search)
     search->is_found = is_sought(search, target);
     for (size_t i = 0; i < GLANCED_PIDS && i < tree->count; i++)
         search_process(search, tree->members[tree->count - 1 - i].pid, false);
-    pid_t newest = search->is_found ? 0 : newest_pid(lookout);
+    pid_t newest = search->is_found ? 0 : sb_proc_newest_pid(&lookout->view);
     for (pid_t pid = newest; pid > newest - GLANCED_PIDS && pid > lookout->newest_pid; pid--)
         search_process(search, pid, false);
 }
@@ -148,7 +138,7 @@ static void search_tree(struct search *search)
 {
     const struct sb_lookout *lookout = search->lookout;
     pid_t since = lookout->newest_pid - PID_SLACK;
-    since = newest_pid(lookout) < lookout->newest_pid ? 0 : since;
+    since = sb_proc_newest_pid(&lookout->view) < lookout->newest_pid ? 0 : since;
     rewinddir(lookout->view.proc);
     for (struct dirent *entry; !search->is_found && (entry = readdir(lookout->view.proc));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
@@ -220,7 +210,7 @@ static void copy_tree(struct sb_lookout *lookout, const struct sb_census *census
     tree->count = census->tree.count;
     memcpy(tree->members, census->tree.members, tree->count * sizeof *tree->members);
     lookout->view.job = census->job;
-    lookout->newest_pid = newest_pid(lookout);
+    lookout->newest_pid = sb_proc_newest_pid(&lookout->view);
 }
 
 bool sb_lookout_start(struct sb_lookout *lookout, struct sb_ledger *ledger,
