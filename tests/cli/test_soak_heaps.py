@@ -87,10 +87,14 @@ public class Leak {
     static byte[] garbage;
     public static void main(String[] arguments) throws Exception {
         var gate = new java.io.FileInputStream("gate");
+        for (; arguments.length > 0; Thread.sleep(10))
+            for (int i = 0; i < 1000; i++) {
+                garbage = new byte[1008];
+                if (i < 50) kept.add(garbage);
+            }
         while (gate.read() >= 0) {
             for (int i = 0; i < 16384; i++) kept.add(new byte[1008]);
-            for (int i = 0; i < 3 && arguments.length == 0; i++) System.gc();
-            for (int i = 0; i < 40000 && arguments.length > 0; i++) garbage = new byte[1008];
+            for (int i = 0; i < 3; i++) System.gc();
             System.out.println(kept.size() * 1024L + (1 << 20));
         }
     }
@@ -105,7 +109,7 @@ struct stat { int64_t current, peak, allocated, freed; };
 struct device { char mutex[40]; struct stat stats[9][3]; };
 const char *type[] = {0, "N3c104cuda20CUDACachingAllocator" KIND "E"};
 const void *methods[] = {0, type, 0};
-struct { const void *methods; char blocks[22000]; struct device **vector[3]; } native = {methods + 2};
+struct { const void *methods; char rest[22000]; struct device **vector[3]; } native = {methods + 2};
 void *_ZN3c104cuda20CUDACachingAllocator9allocatorE = &native;
 static void add(int kind, int64_t amount) {
     for (int pool = 0; pool < 3; pool += 2) {
@@ -272,12 +276,9 @@ def test_a_jvm_is_read_under_any_name(simbench, java, flags):
 
 
 def test_a_heap_that_grows_without_a_full_collection_is_not_known(simbench, java):
-    soak = Soak(simbench, [*java, "-XX:+UseSerialGC", "-Xmn8m", "-Xms2g", "-Xmx2g", "Leak", "young"])
-    soak.leak()
-    wait_until(lambda: soak.values("jvm_heap_bytes"), "the heap")
-    while set(soak.cells("jvm_heap_bytes")[-20:]) != {""}:
-        soak.leak()
-        soak.wait_for_rows(5)
+    soak = Soak(simbench, [*java, "-XX:+UseSerialGC", "-Xmn8m", "-Xms1g", "-Xmx1g", "Leak", "on"])
+    wait_until(lambda: any(soak.values("jvm_heap_bytes")), "the heap")
+    wait_until(lambda: set(soak.cells("jvm_heap_bytes")[-200:]) == {""}, "empty cells")
     assert "without a full collection" in soak.finish()[0]
 
 

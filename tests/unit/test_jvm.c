@@ -18,7 +18,7 @@ static const struct {
           4,
           {{64, 20, 0, 'J', 56, "sun.gc.generation.0.space.0.used", 7},
            {64, 20, 0, 'J', 56, "sun.gc.generation.0.space.2.used", 1000},
-           {64, 20, 0, 'J', 56, "sun.gc.collector.1.invocations", 3},
+           {64, 20, 0, 'J', 56, "sun.gc.collector.1.lastExitTime", 3},
            {64, 20, 0, 'J', 56, "sun.gc.generation.1.space.0.used", 5000000000}}};
 
 START_TEST(what_survived_is_counted_and_new_objects_are_not)
@@ -26,7 +26,7 @@ START_TEST(what_survived_is_counted_and_new_objects_are_not)
     struct sb_jvm_counters counters;
     ck_assert(sb_jvm_parse((const char *)&file, sizeof file, &counters));
     ck_assert_double_eq(counters.survived_bytes, 5e9 + 1000);
-    ck_assert_double_eq(counters.full_collections, 3);
+    ck_assert_double_eq(counters.full_ticks, 3);
 }
 END_TEST
 

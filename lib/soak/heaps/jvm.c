@@ -31,9 +31,9 @@ static const struct {
     {"sun.gc.generation.1.space.0.used", INTO(survived_bytes)},
     {"sun.gc.generation.0.space.1.used", INTO(survived_bytes)},
     {"sun.gc.generation.0.space.2.used", INTO(survived_bytes)},
-    {"sun.gc.collector.0.invocations", INTO(young_collections)},
-    {"sun.gc.collector.1.invocations", INTO(full_collections)},
-    {"sun.gc.collector.2.invocations", INTO(full_collections)},
+    {"sun.gc.collector.0.lastExitTime", INTO(young_ticks)},
+    {"sun.gc.collector.1.lastExitTime", INTO(full_ticks)},
+    {"sun.gc.collector.2.lastExitTime", INTO(full_ticks)},
 };
 
 struct jvm {
@@ -127,9 +127,9 @@ static enum sb_heap_status read_jvm(const struct sb_target *target, void *state,
     struct sb_jvm_counters counters;
     if (!read_counters(target, jvm, &counters))
         return SB_HEAP_UNREADABLE;
-    if (counters.young_collections + counters.full_collections == 0)
+    if (counters.young_ticks + counters.full_ticks == 0)
         return SB_HEAP_FOUND;
-    return sb_survivors_update(&jvm->survivors, target, counters.full_collections,
+    return sb_survivors_update(&jvm->survivors, target, counters.full_ticks,
                                counters.survived_bytes, amount);
 }
 

@@ -7,7 +7,9 @@
 
 struct sb_jvm_counters {
     double survived_bytes; /* in use outside the space where new objects start */
-    double young_collections, full_collections; /* the latter with the concurrent ones */
+    /* Sums of the times at which the latest collections ended, zero for none. Concurrent ones
+     * count as full. */
+    double young_ticks, full_ticks;
 };
 
 /* From the contents of an hsperfdata file. False if that has no old generation. */

@@ -37,7 +37,7 @@ struct python {
     uint32_t readings;
     struct memory {
         uint32_t blocks, nfreepools;
-        bool is_resting; /* it was the same in the last two readings */
+        bool is_resting; /* it did not change in its last reading */
     } arenas[MOST_REMEMBERED];
 };
 
@@ -137,7 +137,8 @@ static uint32_t recall_blocks(const struct sb_target *target, struct python *pyt
         (index + python->readings) % LONGEST_REST)
         return memory->blocks;
     uint32_t blocks = count_blocks(target, arena, index, pool_size);
-    *memory = (struct memory){blocks, arena->nfreepools, blocks == memory->blocks};
+    *memory =
+        (struct memory){blocks, arena->nfreepools, !memory->blocks || blocks == memory->blocks};
     return blocks;
 }
 

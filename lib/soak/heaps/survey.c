@@ -14,6 +14,7 @@
 /* A process counts once it has lived this long, or this share of the run, so that short-lived ones
  * do not shake the sums. */
 #define SETTLED_S 10.0
+#define FORK_SETTLED_S 60.0
 #define SETTLED_SHARE 0.25
 /* Libraries load late, so heaps are sought again, ever more seldom. */
 #define SEARCH_SHARE 0.25
@@ -158,6 +159,12 @@ static void take_answers(struct sb_heap_survey *survey)
     }
 }
 
+static bool is_given_up(const struct process *process, const struct heap *heap)
+{
+    return heap->failures >= FAILURES_TO_WARN &&
+           process->target.now_s - heap->failing_since_s > STARTING_S;
+}
+
 static void set_status(struct sb_heap_survey *survey, struct process *process, size_t kind,
                        enum sb_heap_status status)
 {
@@ -165,19 +172,15 @@ static void set_status(struct sb_heap_survey *survey, struct process *process, s
     heap->status = status;
     heap->failing_since_s = heap->failures ? heap->failing_since_s : process->target.now_s;
     heap->failures = status == SB_HEAP_UNREADABLE ? heap->failures + 1 : 0;
-    if (heap->failures && heap->failures < FAILURES_TO_WARN)
+    /* One that was found fails for a while as its runtime shuts down. */
+    if (heap->failures &&
+        (heap->state ? !is_given_up(process, heap) : heap->failures < FAILURES_TO_WARN))
         return;
     const char *why = heap->failures                  ? readers[kind]->why_unreadable
                       : status == SB_HEAP_UNCOLLECTED ? uncollected
                                                       : NULL;
     sb_heap_gaps_move(survey->gaps, &heap->gap, sb_soak_columns[readers[kind]->column].name, why,
                       process->member->name);
-}
-
-static bool is_given_up(const struct process *process, const struct heap *heap)
-{
-    return heap->failures >= FAILURES_TO_WARN &&
-           process->target.now_s - heap->failing_since_s > STARTING_S;
 }
 
 static void find_heap(struct sb_heap_survey *survey, struct process *process, size_t kind)
@@ -316,14 +319,15 @@ static void read_columns(struct sb_heap_survey *survey, struct sb_soak_reading *
 static void search_processes(struct sb_heap_survey *survey, struct sb_soak_reading *reading,
                              double now_s)
 {
-    double settled_s = fmin(SETTLED_S, SETTLED_SHARE * (now_s - survey->started_s));
     for (struct process *process = survey->processes; process < survey->processes + survey->count;
          process++) {
-        if (!process->counts && now_s - process->seen_s >= settled_s) {
-            process->counts = true;
-            process->is_fork = process->member->is_fork &&
-                               sb_census_contains(reading->census, process->member->parent);
-        }
+        if (process->counts)
+            continue;
+        process->is_fork = process->member->is_fork &&
+                           sb_census_contains(reading->census, process->member->parent);
+        process->counts =
+            now_s - process->seen_s >= fmin(process->is_fork ? FORK_SETTLED_S : SETTLED_S,
+                                            SETTLED_SHARE * (now_s - survey->started_s));
     }
     /* In turns, so that none starves in a large tree. */
     for (size_t left = survey->count; left-- && survey->owed_s < MOST_OWED_S;) {

@@ -19,6 +19,7 @@ enum sb_heap_status sb_survivors_update(struct sb_survivors *survivors,
         survivors->cycle = cycle;
         survivors->cycle_at_s = now.from_s;
         survivors->least_bytes = bytes;
+        spans[2] = now; /* what it rose by until now is known to be alive */
     }
     if (now.from_s - spans[2].from_s > SPAN_SHARE * watched_s) {
         spans[0] = spans[1];
