@@ -43,6 +43,26 @@ int main(void) {
 }
 """
 
+# It never rests, so the figure comes from stretches of the list that are remembered.
+HOLES = r"""
+#include <fcntl.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <unistd.h>
+void *volatile kept[100000];
+int main(void) {
+    for (int i = 0; i < 100000; i++) kept[i] = malloc(200);
+    for (int i = 0; i < 50000; i++) free(kept[i * 7919 % 50000 * 2]);
+    for (int gate = open("gate", O_RDONLY | O_NONBLOCK);; usleep(2000))
+        if (read(gate, &(char){0}, 1) == 1) {
+            for (int i = 0; i < 4096; i++) kept[0] = malloc(200);
+            struct mallinfo2 info = mallinfo2();
+            printf("%zu\n", info.uordblks + info.hblkhd);
+            fflush(stdout);
+        }
+}
+"""
+
 PYTHON = """
 import sys
 kept = [str(i) for i in range(500000)][::50]
@@ -220,6 +240,12 @@ def test_malloc_is_read_in_every_arena(simbench, flags):
     soak.follows("malloc_bytes", 8192)
     assert soak.finish() == []
     assert {value for column in HEAPS[1:] for value in soak.values(column)} == {0}
+
+
+def test_a_leak_into_many_holes_is_followed_while_the_program_runs(simbench):
+    soak = Soak(simbench, [build(simbench.folder, "leak", HOLES)])
+    soak.follows("malloc_bytes", 8192)
+    assert soak.finish() == []
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="its layout is known only there")

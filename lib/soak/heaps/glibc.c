@@ -17,8 +17,11 @@ enum {
     MOST_ATTEMPTS = 8,
     SHORT_LIST = 64,
     WINDOW_BYTES = 32 << 10,
-    MOST_WORK = 100000, /* in reads of one chunk, of about a microsecond each */
+    MOST_WORK = 100000, /* in reads of one chunk, of a microsecond or two each */
     WINDOW_WORK = 8,
+    STRETCH_CHUNKS = 128, /* on average */
+    MOST_STRETCHES = 16384,
+    LONGEST_REST = 32, /* in readings */
 };
 
 struct chunk {
@@ -41,16 +44,26 @@ static const struct layout {
     bool has_fast_bins; /* just before `top` */
 } layouts[] = {{96, true}, {88, true}, {8, false}, {16, false}};
 
+/* Each free chunk takes a read, and a long list hardly changes but at its ends. So its stretches
+ * are remembered, and take turns. */
+struct stretch {
+    uint64_t bin, start, last, end; /* `end` follows `last` */
+    uint64_t bytes;
+};
+
 struct glibc {
     const struct layout *layout;
     uint64_t main_arena, mmapped_mem;
     bool hides_links; /* since 2.32, a link in a fast bin is mixed with its own address */
     double latest_bytes;
+    size_t readings;
+    struct stretch stretches[MOST_STRETCHES];
 };
 
 struct walk {
     const struct sb_target *target;
-    const struct glibc *glibc;
+    struct glibc *glibc;
+    bool may_skip;
     size_t work;
     uint64_t latest, window_at, window_size;
     char window[WINDOW_BYTES];
@@ -159,19 +172,60 @@ static bool read_chunk(struct walk *walk, uint64_t address, size_t place, struct
     return chunk->size >= sizeof *chunk && chunk->size % 16 == 0;
 }
 
+/* The stretch that may start at this chunk, or NULL. Its address decides, so that stretches stay
+ * the same while the list around them changes. */
+static struct stretch *stretch_at(const struct walk *walk, uint64_t address)
+{
+    uint64_t hash = (address ^ address >> 17) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    return hash % STRETCH_CHUNKS ? NULL
+                                 : &walk->glibc->stretches[hash / STRETCH_CHUNKS % MOST_STRETCHES];
+}
+
+static bool can_skip(struct walk *walk, const struct stretch *stretch)
+{
+    struct chunk end, next;
+    size_t turn = (size_t)(stretch - walk->glibc->stretches) + walk->glibc->readings;
+    bool has_time = walk->target->is_still && walk->work < MOST_WORK / 4;
+    if (!walk->may_skip || has_time || turn % LONGEST_REST == 0)
+        return false;
+    walk->work += 2;
+    return sb_target_read(walk->target, stretch->end, &end, sizeof end) &&
+           end.back == stretch->last &&
+           sb_target_read(walk->target, end.forward, &next, sizeof next) &&
+           next.back == stretch->end;
+}
+
 /* These two add up a list, and return false if the process changed it under them. A long list is
  * taken as far as it held, since a busy process would change it again. */
 static bool add_bin(struct walk *walk, uint64_t bin, uint64_t first, uint64_t *bytes)
 {
     struct chunk chunk;
-    uint64_t previous = bin, at = first;
+    struct stretch *open = NULL;
+    uint64_t previous = bin, at = first, opened_at = 0, bytes_before = 0;
     size_t place = 0;
+    bool has_skipped = false;
     for (; at != bin && read_chunk(walk, at, place, &chunk) && chunk.back == previous; place++) {
+        struct stretch *stretch = stretch_at(walk, at);
+        if (stretch) {
+            if (open)
+                *open = (struct stretch){bin, opened_at, previous, at, *bytes - bytes_before};
+            if (stretch->bin == bin && stretch->start == at && can_skip(walk, stretch)) {
+                *bytes += stretch->bytes;
+                previous = stretch->last;
+                at = stretch->end;
+                open = NULL;
+                has_skipped = true;
+                continue;
+            }
+            open = stretch;
+            opened_at = at;
+            bytes_before = *bytes;
+        }
         *bytes += chunk.size;
         previous = at;
         at = chunk.forward;
     }
-    return at == bin || place >= SHORT_LIST;
+    return at == bin || (place >= SHORT_LIST && !has_skipped);
 }
 
 static bool add_fast_bin(struct walk *walk, uint64_t size, uint64_t first, uint64_t *bytes)
@@ -222,6 +276,7 @@ static uint64_t list_bytes(struct walk *walk, uint64_t link_at, uint64_t size)
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         uint64_t first = sb_target_word(walk->target, link_at);
         bytes = 0;
+        walk->may_skip = attempt < MOST_ATTEMPTS / 2;
         if (size ? add_fast_bin(walk, size, first, &bytes)
                  : add_bin(walk, link_at - offsetof(struct chunk, forward), first, &bytes))
             break;
@@ -231,10 +286,14 @@ static uint64_t list_bytes(struct walk *walk, uint64_t link_at, uint64_t size)
 
 static bool add_arena(struct walk *walk, uint64_t top_at, struct arena *arena, double *in_use)
 {
-    uint64_t free_bytes, fast_bins[FAST_BIN_COUNT] = {0}, fast_at = top_at - sizeof fast_bins;
-    for (int attempt = 1; !add_huge_chunks(walk, top_at, arena, &free_bytes); attempt++)
+    uint64_t free_bytes = 0, fast_bins[FAST_BIN_COUNT] = {0}, fast_at = top_at - sizeof fast_bins;
+    bool is_whole = false;
+    for (int attempt = 0; !is_whole; attempt++) {
         if (attempt == MOST_ATTEMPTS)
             return false;
+        walk->may_skip = attempt < MOST_ATTEMPTS / 2;
+        is_whole = add_huge_chunks(walk, top_at, arena, &free_bytes);
+    }
     for (size_t bin = 1; arena->system_mem && bin < FIRST_HUGE_BIN; bin++)
         if (arena->bins[bin].forward != bin_address(top_at, bin))
             free_bytes +=
@@ -267,6 +326,7 @@ static enum sb_heap_status read_in_use(const struct sb_target *target, void *sta
     memset(&walk, 0, offsetof(struct walk, window));
     walk.target = target;
     walk.glibc = glibc;
+    glibc->readings++;
     *amount = (double)sb_target_word(target, glibc->mmapped_mem);
     for (int count = 0; count < MOST_ARENAS; count++) {
         if (!add_arena(&walk, arena.next + glibc->layout->top_at, &arena, amount))

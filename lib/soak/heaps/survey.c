@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -197,8 +196,8 @@ static void find_heap(struct sb_heap_survey *survey, struct process *process, si
         heap->failures++;
         return;
     }
-    void *state = memset(sb_memory_resize(NULL, 1, reader->state_size), 0, reader->state_size);
-    enum sb_heap_status status = reader->find(&process->target, state);
+    void *state = calloc(1, reader->state_size); /* most of a large one is never touched */
+    enum sb_heap_status status = state ? reader->find(&process->target, state) : SB_HEAP_UNREADABLE;
     if (status == SB_HEAP_FOUND)
         heap->state = state;
     else
@@ -294,26 +293,32 @@ static bool is_walked(enum sb_soak_column column)
     return false;
 }
 
-/* The first may take half of the time, and the second all that is left. */
+/* A walk is paid for afterwards, since the first costs far more than the next. */
+static void walk_column(struct sb_heap_survey *survey, enum sb_soak_column column,
+                        struct sb_soak_reading *reading, double *spare_s)
+{
+    struct sb_account *account = &survey->accounts[column];
+    if (!sb_account_can_pay(account, 0, 1, spare_s))
+        return;
+    double before_s = sb_clock_cpu_s();
+    read_column(survey, column, reading);
+    double cost_s = sb_clock_cpu_s() - before_s;
+    sb_account_charge(account, 0, cost_s);
+    reading->others_cpu_s -= cost_s;
+}
+
+/* Each walked column first gets a part of the time, and then what the others have left. */
 static void read_columns(struct sb_heap_survey *survey, struct sb_soak_reading *reading)
 {
-    double spare_s = WALK_SHARE * fmax(reading->options->interval_s, 1), share = 0.5;
-    SB_SOAK_EACH_COLUMN (column) {
-        struct sb_account *account = &survey->accounts[column];
-        if (!is_walked(column)) {
-            if (sb_soak_columns[column].probe == SB_PROBE_HEAPS)
-                read_column(survey, column, reading);
-            continue;
-        }
-        if (sb_account_can_pay(account, 1, share, &spare_s)) {
-            double before_s = sb_clock_cpu_s();
+    double spare_s = WALK_SHARE * fmax(reading->options->interval_s, 1);
+    SB_SOAK_EACH_COLUMN (column)
+        if (is_walked(column))
+            sb_account_can_pay(&survey->accounts[column], 0, 0.5, &spare_s);
+    SB_SOAK_EACH_COLUMN (column)
+        if (is_walked(column))
+            walk_column(survey, column, reading, &spare_s);
+        else if (sb_soak_columns[column].probe == SB_PROBE_HEAPS)
             read_column(survey, column, reading);
-            double cost_s = sb_clock_cpu_s() - before_s;
-            sb_account_charge(account, 1, cost_s);
-            reading->others_cpu_s -= cost_s;
-        }
-        share = 1;
-    }
 }
 
 static void search_processes(struct sb_heap_survey *survey, struct sb_soak_reading *reading,
