@@ -60,6 +60,7 @@ bool sb_job_files_start(struct sb_job_files *files, const struct sb_soak_options
     struct sb_arena *arena = &files->arena;
     *files = (struct sb_job_files){
         .ledger.window_s = fmin(INTERVALS_A_WINDOW * options->interval_s, LONGEST_WINDOW_S),
+        .ledger.is_in_doubt = true,
         .segments.started_unix_s = sb_clock_unix_s(),
         .gaps = sb_companion_share(sizeof *files->gaps, error)};
     const char *cwd = sb_path_absolute(process->cwd ? process->cwd : ".", arena, error);
@@ -88,6 +89,8 @@ bool sb_job_files_start(struct sb_job_files *files, const struct sb_soak_options
     files->gaps->is_unwatched = !sb_folder_events_open(&ledger->events, &ledger->places.roots);
     for (size_t i = 0; i < ledger->places.roots.count; i++)
         sb_ledger_watch_root(ledger, ledger->places.roots.items[i]);
+    if (ledger->events.names_pids)
+        sb_lineage_open(&files->lineage);
     return true;
 }
 
@@ -108,6 +111,7 @@ void sb_job_files_release(struct sb_job_files *files)
 {
     if (files->gaps)
         munmap(files->gaps, sizeof *files->gaps);
+    sb_lineage_release(&files->lineage);
     sb_ledger_release(&files->ledger);
     sb_arena_release(&files->arena);
     *files = (struct sb_job_files){0};
@@ -265,15 +269,16 @@ static void read_files(struct sb_soak_reading *reading)
     const struct sb_census *census = reading->census;
     double *cells = reading->sample->values;
     read_watched(reading);
-    if (!files->lookout.ledger &&
-        !sb_lookout_start(&files->lookout, ledger, census, reading->options->interval_s))
+    if (!files->lookout.ledger && !sb_lookout_start(&files->lookout, ledger, &files->lineage,
+                                                    census, reading->options->interval_s))
         return;
-    sb_lookout_pause(&files->lookout);
+    bool has_all_events = sb_lookout_pause(&files->lookout);
     cells[SB_SOAK_SHM_BYTES] = cells[SB_SOAK_TEMP_BYTES] = cells[SB_SOAK_DELETED_BYTES] =
         cells[SB_SOAK_UNCLAIMED_BYTES] = read_tree(files, census) ? 0 : NAN;
     sb_ledger_measure(ledger);
-    ledger->means_before = ledger->means;
     sb_job_means_update(&ledger->means, census);
+    if (has_all_events)
+        ledger->means_before = ledger->means;
     sb_ledger_tally(ledger, reading);
     sb_segments_tally(&files->segments, reading, &ledger->means);
     files->gaps->has_lost_events = ledger->events.has_lost_some;

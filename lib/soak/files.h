@@ -11,6 +11,7 @@
 /* Zero is stopped. It is the state of sb_files_probe, which works on a copy in the sampler. */
 struct sb_job_files {
     struct sb_ledger ledger;
+    struct sb_lineage lineage;
     struct sb_lookout lookout;
     struct sb_segments segments;
     struct sb_strings watched;

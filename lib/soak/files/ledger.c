@@ -20,10 +20,8 @@ enum {
     /* Another program's files speak for their family for this many windows, once there are two. */
     FOREIGN_WINDOWS = 12,
     LEAST_FOREIGN = 2,
+    DOUBT_WINDOWS = 60, /* for which a file of an unknown maker keeps the lookout alert */
 };
-
-/* Data may be copied in ways that the counters of a process miss in part. */
-#define MEANS_MARGIN 2.0
 
 struct sum {
     double count, bytes;
@@ -33,6 +31,7 @@ struct sb_ledger_family {
     struct sb_file_family name;
     enum sb_soak_column column;
     pid_t pid;
+    bool counts_dirtying;
     size_t entry_count;
     struct sum folded[2]; /* what has left `entries`: unclaimed, and the job's */
     double foreign_count, foreign_at_s;
@@ -47,8 +46,9 @@ struct sb_ledger_entry {
     bool is_open, is_open_elsewhere;
     bool vouches;    /* the job was caught making it, so it made others of that time too */
     bool is_claimed; /* in the last tally */
-    bool is_beyond_means;
+    bool is_newly_measured, is_beyond_means;
     uid_t user;
+    unsigned breaks_at_birth;
     double born_s, changed_s, due_s;
     double bytes, reserved_bytes;
     double data_bytes, means_at_birth; /* what filling it takes, and the tree's total before that */
@@ -56,10 +56,12 @@ struct sb_ledger_entry {
     char path[];
 };
 
-/* Shared memory is mostly filled through a mapping. */
+/* A total that rises by at least the data that the tree leaves in files of that family. */
 static double means_for(const struct sb_job_means *means, const struct sb_ledger_family *family)
 {
-    return means->written_bytes + (family->column == SB_SOAK_SHM_BYTES ? means->faulted_bytes : 0);
+    const double *bytes = means->bytes;
+    return family->counts_dirtying ? bytes[SB_MEANS_DIRTIED] - bytes[SB_MEANS_DISCARDED]
+                                   : bytes[SB_MEANS_WRITTEN] + bytes[SB_MEANS_FAULTED];
 }
 
 static bool is_folded(const struct sb_ledger_family *family)
@@ -83,15 +85,17 @@ static struct sb_ledger_family *find_family(const struct sb_ledger *ledger, cons
 }
 
 static struct sb_ledger_family *family_for(struct sb_ledger *ledger, const char *path,
-                                           enum sb_soak_column column)
+                                           struct sb_temp_place place)
 {
+    enum sb_soak_column column = place.column;
     struct sb_file_family name = sb_file_family_of_path(path);
     if (HASH_COUNT(ledger->families) >= MOST_FAMILIES && !find_family(ledger, name.text))
         snprintf(name.text, sizeof name.text, "various %s", sb_soak_columns[column].label);
     struct sb_ledger_family *family = find_family(ledger, name.text);
     if (!family) {
         family = sb_memory_resize(NULL, 1, sizeof *family);
-        *family = (struct sb_ledger_family){name, column, .foreign_at_s = -INFINITY};
+        *family = (struct sb_ledger_family){name, column, .counts_dirtying = place.counts_dirtying,
+                                            .foreign_at_s = -INFINITY};
         HASH_ADD(hh, ledger->families, name.text, (unsigned)strlen(name.text), family);
     }
     return family;
@@ -111,12 +115,13 @@ static void drop_family(struct sb_ledger *ledger, struct sb_ledger_family *famil
 }
 
 static struct sb_ledger_entry *add(struct sb_ledger *ledger, const char *path,
-                                   enum sb_soak_column column)
+                                   struct sb_temp_place place)
 {
     size_t length = strlen(path);
     struct sb_ledger_entry *entry = sb_memory_resize(NULL, 1, sizeof *entry + length + 1);
-    *entry = (struct sb_ledger_entry){family_for(ledger, path, column), .born_s = sb_clock_now_s()};
+    *entry = (struct sb_ledger_entry){family_for(ledger, path, place), .born_s = sb_clock_now_s()};
     entry->means_at_birth = means_for(&ledger->means_before, entry->family);
+    entry->breaks_at_birth = ledger->means_before.break_count;
     entry->family->entry_count++;
     memcpy(entry->path, path, length + 1);
     HASH_ADD_KEYPTR(hh, ledger->entries, entry->path, (unsigned)length, entry);
@@ -148,12 +153,12 @@ static void unfold(struct sb_ledger *ledger, const char *path)
 }
 
 static struct sb_ledger_entry *enter(struct sb_ledger *ledger, const char *path,
-                                     enum sb_soak_column column)
+                                     struct sb_temp_place place)
 {
     struct sb_ledger_entry *entry = find(ledger, path, strlen(path));
     if (!entry && HASH_COUNT(ledger->entries) >= MOST_ENTRIES)
         fold(ledger, ledger->entries);
-    entry = entry ? entry : add(ledger, path, column);
+    entry = entry ? entry : add(ledger, path, place);
     entry->due_s = 0;
     return entry;
 }
@@ -204,18 +209,18 @@ static enum sb_size_step enter_new(const char *path, const struct stat *status, 
     if (S_ISDIR(status->st_mode) && place.depth <= SHARED_DEPTH &&
         !sb_name_varies(strrchr(path, '/') + 1) && sb_folder_events_watch(&ledger->events, path))
         return SB_SIZE_ENTER;
-    enter(ledger, path, place.column)->maker = listing->maker;
+    enter(ledger, path, place)->maker = listing->maker;
     return SB_SIZE_SKIP;
 }
 
 static void note_new(struct sb_ledger *ledger, const struct sb_folder_event *event,
                      struct sb_file_maker maker)
 {
-    enum sb_soak_column column = sb_temp_places_find(&ledger->places, event->path).column;
-    if (column && event->is_folder)
+    struct sb_temp_place place = sb_temp_places_find(&ledger->places, event->path);
+    if (place.column && event->is_folder)
         sb_size_walk(event->path, enter_new, &(struct listing){ledger, .maker = maker});
-    else if (column)
-        enter(ledger, event->path, column);
+    else if (place.column)
+        enter(ledger, event->path, place);
     struct sb_ledger_entry *entry = find(ledger, event->path, strlen(event->path));
     if (entry) {
         entry->maker = maker.owner ? maker : entry->maker;
@@ -283,7 +288,7 @@ void sb_ledger_note_use(struct sb_ledger *ledger, const char *path, pid_t pid,
         snprintf(folder, sizeof folder, "%.*s", (int)(strrchr(path, '/') - path), path);
         if (!sb_folder_events_watches(&ledger->events, folder))
             sb_folder_events_watch(&ledger->events, folder);
-        entry = enter(ledger, path, place.column);
+        entry = enter(ledger, path, place);
     }
     entry->maker = (struct sb_file_maker){SB_OWNER_JOB, pid};
     entry->due_s = 0;
@@ -335,7 +340,8 @@ void sb_ledger_measure(struct sb_ledger *ledger)
         double before = entry->bytes;
         entry->bytes = entry->data_bytes = 0;
         sb_size_walk(entry->path, measure_file, &(struct measuring){.entry = entry});
-        entry->changed_s = entry->bytes == before ? entry->changed_s : now_s;
+        entry->is_newly_measured = entry->bytes != before;
+        entry->changed_s = entry->is_newly_measured ? now_s : entry->changed_s;
         entry->due_s = now_s + 3 * (now_s - entry->changed_s);
         if (entry->bytes == 0)
             drop(ledger, entry);
@@ -361,8 +367,10 @@ static bool settle(const struct sb_ledger *ledger, struct sb_ledger_entry *entry
         family->foreign_at_s = entry->born_s;
         return false;
     }
-    double most_bytes = MEANS_MARGIN * (means_for(&ledger->means, family) - entry->means_at_birth);
-    entry->is_beyond_means = entry->is_beyond_means || entry->data_bytes > most_bytes;
+    if (entry->is_newly_measured && entry->breaks_at_birth == ledger->means.break_count)
+        entry->is_beyond_means =
+            entry->data_bytes > fmax(means_for(&ledger->means, family) - entry->means_at_birth, 0);
+    entry->is_newly_measured = false;
     if (entry->vouches && has_lasted) {
         family->vouched_at_s = entry->born_s;
         family->needs_no_means = entry->is_beyond_means;
@@ -395,6 +403,7 @@ void sb_ledger_tally(struct sb_ledger *ledger, struct sb_soak_reading *reading)
     double now_s = sb_clock_now_s();
     struct sb_ledger_family *family, *next_family;
     struct sb_ledger_entry *entry, *next;
+    ledger->is_in_doubt = false;
     HASH_ITER (hh, ledger->families, family, next_family) {
         family->bytes[false] = family->bytes[true] = 0;
         family->vouched_at_s = -INFINITY;
@@ -407,6 +416,9 @@ void sb_ledger_tally(struct sb_ledger *ledger, struct sb_soak_reading *reading)
             drop(ledger, entry);
             continue;
         }
+        if (entry->maker.owner == SB_OWNER_UNKNOWN && !entry->is_beyond_means &&
+            now_s - entry->born_s < DOUBT_WINDOWS * ledger->window_s)
+            ledger->is_in_doubt = true;
         if (entry->is_claimed || has_lasted)
             family->bytes[entry->is_claimed] += fmax(entry->bytes, entry->reserved_bytes);
         if (!family->pid && entry->maker.pid &&

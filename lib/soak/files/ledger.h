@@ -24,8 +24,10 @@ struct sb_file_maker {
 struct sb_ledger {
     struct sb_temp_places places;
     struct sb_folder_events events;
-    struct sb_job_means means, means_before;
-    struct sb_ledger_entry *entries; /* by path, the oldest first */
+    struct sb_job_means means;
+    struct sb_job_means means_before; /* from before any event that is still to come */
+    bool is_in_doubt;                 /* some file that lasted is of an unknown maker */
+    struct sb_ledger_entry *entries;  /* by path, the oldest first */
     struct sb_ledger_family *families;
     struct sb_file_maker moving; /* of the file that last lost its name to a rename */
     double window_s;             /* files made within this time of each other belong together */

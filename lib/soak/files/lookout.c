@@ -3,8 +3,12 @@
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
+#include <sched.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -17,6 +21,8 @@
 #define MOST_SAVED_S 0.005
 
 enum {
+    SLICE_NS = 100000,
+    BATCHES_A_WINDOW = 10,
     MOST_GENERATIONS = 32,
     MOST_READS = 8,   /* in one batch */
     GLANCED_PIDS = 4, /* the newest of the host, and as many that the tree is known to have */
@@ -34,15 +40,12 @@ bool sb_lookout_knows(const struct sb_lookout *lookout, pid_t pid)
 /* A process that no census has seen goes by the name of its nearest ancestor that one has. */
 static struct sb_file_maker identify(const struct sb_lookout *lookout, pid_t pid)
 {
-    struct sb_tree_member process;
-    for (int i = 0; pid > 0 && i < MOST_GENERATIONS; i++, pid = process.parent) {
+    for (int i = 0; pid > 0 && i < MOST_GENERATIONS; i++) {
         if (sb_lookout_knows(lookout, pid) || (i && pid == lookout->view.job.keeper))
             return (struct sb_file_maker){SB_OWNER_JOB, pid};
-        if (!sb_tree_member_read(dirfd(lookout->view.proc), pid, &process) ||
-            (!process.parent && process.state == 'X'))
-            return (struct sb_file_maker){SB_OWNER_UNKNOWN, 0};
+        pid = sb_lineage_parent(lookout->lineage, dirfd(lookout->view.proc), pid);
     }
-    return (struct sb_file_maker){SB_OWNER_OTHER, 0};
+    return (struct sb_file_maker){pid ? SB_OWNER_UNKNOWN : SB_OWNER_OTHER, 0};
 }
 
 static void note_event(const struct sb_folder_event *event, void *context)
@@ -50,6 +53,8 @@ static void note_event(const struct sb_folder_event *event, void *context)
     struct sb_lookout *lookout = context;
     bool stays = (event->was_created || event->was_moved_in) && !event->was_deleted;
     bool is_named = stays && lookout->ledger->events.names_pids;
+    if (is_named && lookout->asked_pid < 0)
+        sb_lineage_update(lookout->lineage);
     if (is_named && event->pid != lookout->asked_pid)
         lookout->answer = identify(lookout, lookout->asked_pid = event->pid);
     sb_ledger_note_event(lookout->ledger, event,
@@ -58,11 +63,15 @@ static void note_event(const struct sb_folder_event *event, void *context)
         snprintf(lookout->newest_file, sizeof lookout->newest_file, "%s", event->path);
 }
 
-static void take_events(struct sb_lookout *lookout, int most_reads)
+/* Returns whether it has taken them all. */
+static bool take_events(struct sb_lookout *lookout, int most_reads)
 {
-    lookout->asked_pid = -1;
-    while (most_reads-- && sb_folder_events_read(&lookout->ledger->events, note_event, lookout)) {
+    for (int i = 0; i < most_reads; i++) {
+        lookout->asked_pid = -1;
+        if (!sb_folder_events_read(&lookout->ledger->events, note_event, lookout))
+            return true;
     }
+    return false;
 }
 
 struct search {
@@ -179,18 +188,33 @@ static double thread_cpu_s(void)
     return (double)spent.tv_sec + 1e-9 * (double)spent.tv_nsec;
 }
 
+/* Since Linux 6.12, a thread that asks for short slices runs as soon as it wakes. */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline, period;
+    } wish = {sizeof wish, SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0), .slice_ns = SLICE_NS};
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        syscall(SYS_sched_setattr, 0, &wish, 0);
+}
+
 static void *keep_watch(void *context)
 {
     struct sb_lookout *lookout = context;
     struct pollfd events = {.fd = lookout->ledger->events.fd, .events = POLLIN};
     double saved_s = MOST_SAVED_S, before_s = sb_clock_now_s(), spent_s = 0;
+    ask_for_short_slices();
     for (;;) {
-        bool is_behind = poll(&events, 1, 0) > 0;
-        if (!is_behind)
-            poll(&events, 1, -1);
+        bool is_prompt = poll(&events, 1, 0) == 0 && poll(&events, 1, -1) > 0;
         pthread_mutex_lock(&lookout->lock);
-        take_events(lookout, is_behind ? MOST_READS : 1);
-        look(lookout);
+        bool is_in_doubt = lookout->ledger->is_in_doubt;
+        bool has_all = take_events(lookout, is_prompt && is_in_doubt ? 1 : MOST_READS);
+        if (is_in_doubt)
+            look(lookout);
         pthread_mutex_unlock(&lookout->lock);
         double now_s = sb_clock_now_s(), cost_s = thread_cpu_s() - spent_s;
         saved_s = fmin(saved_s + lookout->cpu_share * (now_s - before_s), MOST_SAVED_S) - cost_s;
@@ -198,7 +222,9 @@ static void *keep_watch(void *context)
         before_s = now_s;
         /* It rests until it can afford to catch up and then be prompt a few times. */
         if (saved_s < 0)
-            sb_clock_sleep((MOST_SAVED_S / 5 - saved_s) / lookout->cpu_share);
+            sb_clock_sleep((MOST_SAVED_S / 2 - saved_s) / lookout->cpu_share);
+        else if (has_all && !is_in_doubt)
+            sb_clock_sleep(lookout->ledger->window_s / BATCHES_A_WINDOW);
     }
     return NULL;
 }
@@ -214,11 +240,12 @@ static void copy_tree(struct sb_lookout *lookout, const struct sb_census *census
 }
 
 bool sb_lookout_start(struct sb_lookout *lookout, struct sb_ledger *ledger,
-                      const struct sb_census *census, double interval_s)
+                      struct sb_lineage *lineage, const struct sb_census *census, double interval_s)
 {
     pthread_t thread;
-    *lookout = (struct sb_lookout){ledger, fmin(CPU_SHARE / fmin(interval_s, 1), MOST_CPU_SHARE),
-                                   PTHREAD_MUTEX_INITIALIZER, .view.proc = opendir("/proc")};
+    *lookout =
+        (struct sb_lookout){ledger, lineage, fmin(CPU_SHARE / fmin(interval_s, 1), MOST_CPU_SHARE),
+                            PTHREAD_MUTEX_INITIALIZER, .view.proc = opendir("/proc")};
     if (!lookout->view.proc) {
         sb_trouble_note("cannot read /proc");
         lookout->ledger = NULL;
@@ -231,10 +258,11 @@ bool sb_lookout_start(struct sb_lookout *lookout, struct sb_ledger *ledger,
 }
 
 /* Where the thread is resting or could not start, the probe's share pays for the events. */
-void sb_lookout_pause(struct sb_lookout *lookout)
+bool sb_lookout_pause(struct sb_lookout *lookout)
 {
     pthread_mutex_lock(&lookout->lock);
-    take_events(lookout, MOST_READS);
+    sb_lineage_update(lookout->lineage);
+    return take_events(lookout, MOST_READS);
 }
 
 void sb_lookout_resume(struct sb_lookout *lookout, const struct sb_census *census)

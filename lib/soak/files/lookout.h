@@ -1,7 +1,7 @@
 /* A thread of the sampler that feeds a ledger with events, and finds out who caused them.
  *
- * A file may be open for microseconds and its maker gone in a millisecond, so the thread wakes
- * with each event while its share of a core lasts. Otherwise it takes them in batches. */
+ * It takes them in batches. A file may be open for microseconds, so while the ledger has files of
+ * unknown makers, it wakes with each event as far as its share of a core allows. */
 #ifndef SB_SOAK_FILES_LOOKOUT_H
 #define SB_SOAK_FILES_LOOKOUT_H
 
@@ -9,10 +9,12 @@
 #include <pthread.h>
 
 #include "soak/files/ledger.h"
+#include "soak/files/lineage.h"
 
 /* Zero is not started. It runs until the sampler ends. */
 struct sb_lookout {
     struct sb_ledger *ledger;
+    struct sb_lineage *lineage;
     double cpu_share;
     pthread_mutex_t lock;  /* for the ledger and all below */
     struct sb_census view; /* only `proc`, `root` and `tree`: a copy from the latest reading */
@@ -25,10 +27,11 @@ struct sb_lookout {
 };
 
 bool sb_lookout_start(struct sb_lookout *lookout, struct sb_ledger *ledger,
-                      const struct sb_census *census, double interval_s);
+                      struct sb_lineage *lineage, const struct sb_census *census,
+                      double interval_s);
 
-/* The caller has the ledger between these two. */
-void sb_lookout_pause(struct sb_lookout *lookout);
+/* The caller has the ledger between these two. The first returns whether no event is waiting. */
+bool sb_lookout_pause(struct sb_lookout *lookout);
 void sb_lookout_resume(struct sb_lookout *lookout, const struct sb_census *census);
 
 /* Whether the tree had that process when the thread last resumed. */

@@ -1,13 +1,12 @@
 #include "soak/files/means.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "soak/proc_files.h"
-
-#define LEAP_BYTES 0x1p34
 
 bool sb_job_runs_as(const struct sb_job_means *means, uid_t user)
 {
@@ -27,29 +26,47 @@ static double faults_in(const struct sb_proc_page *stat)
                : NAN;
 }
 
-static void advance(double *total, double *counted, double now)
+static double own_dirtied_bytes(void)
 {
-    *total += now >= *counted ? now - *counted : LEAP_BYTES;
-    *counted = now;
+    struct sb_proc_page io = {""};
+    int fd = open("/proc/thread-self/io", O_RDONLY | O_CLOEXEC);
+    bool ok = fd >= 0 && read(fd, io.text, sizeof io.text - 1) > 0;
+    if (fd >= 0)
+        close(fd);
+    return ok ? sb_proc_field(&io, "\nwrite_bytes:") : NAN;
+}
+
+bool sb_folder_counts_dirtying(const char *folder)
+{
+    int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return false;
+    double before = own_dirtied_bytes();
+    bool counts = write(fd, "", 1) == 1 && own_dirtied_bytes() > before;
+    close(fd);
+    return counts;
 }
 
 void sb_job_means_update(struct sb_job_means *means, const struct sb_census *census)
 {
-    double written = 0, faults = 0;
+    double bytes[SB_MEANS_COUNT] = {0};
     for (size_t i = 0; i < census->tree.count; i++) {
         const struct sb_tree_member *member = &census->tree.members[i];
         struct sb_proc_page page;
         sb_proc_read_page(census, member, "io", &page);
-        written += sb_proc_field(&page, "\nwchar:");
+        bytes[SB_MEANS_WRITTEN] += sb_proc_field(&page, "\nwchar:");
+        bytes[SB_MEANS_DIRTIED] += sb_proc_field(&page, "\nwrite_bytes:");
+        bytes[SB_MEANS_DISCARDED] += sb_proc_field(&page, "\ncancelled_write_bytes:");
         sb_proc_read_page(census, member, "stat", &page);
-        faults += faults_in(&page);
+        bytes[SB_MEANS_FAULTED] += faults_in(&page) * (double)sysconf(_SC_PAGESIZE);
         sb_proc_read_page(census, member, "status", &page);
         double user = sb_proc_field(&page, "\nUid:");
         if (user >= 0 && !sb_job_runs_as(means, (uid_t)user) &&
             means->user_count < SB_COUNT(means->users))
             means->users[means->user_count++] = (uid_t)user;
     }
-    advance(&means->written_bytes, &means->counted_written_bytes, written);
-    advance(&means->faulted_bytes, &means->counted_faulted_bytes,
-            faults * (double)sysconf(_SC_PAGESIZE));
+    for (int i = 0; i < SB_MEANS_COUNT; i++) {
+        means->break_count += !(bytes[i] >= means->bytes[i]);
+        means->bytes[i] = bytes[i];
+    }
 }

@@ -4,14 +4,23 @@
 
 #include "soak/census.h"
 
+enum sb_means_counter {
+    SB_MEANS_WRITTEN,   /* to anything, pipes and sockets too */
+    SB_MEANS_FAULTED,   /* which is how a mapping is filled */
+    SB_MEANS_DIRTIED,   /* of files on disks */
+    SB_MEANS_DISCARDED, /* of those, deleted before it reached the disk */
+    SB_MEANS_COUNT,
+};
+
 struct sb_job_means {
     uid_t users[8];
     size_t user_count;
-    /* So far. They never fall, and leap ahead when a process cannot be read or takes its counters
-     * with it. */
-    double written_bytes, faulted_bytes;
-    double counted_written_bytes, counted_faulted_bytes; /* the sums over the tree behind those */
+    double bytes[SB_MEANS_COUNT]; /* the sums over the tree */
+    unsigned break_count;         /* times that a process was unreadable or took its part away */
 };
+
+/* Whether files in a folder are paid for by what their writer dirties, which a trial shows. */
+bool sb_folder_counts_dirtying(const char *folder);
 
 void sb_job_means_update(struct sb_job_means *means, const struct sb_census *census);
 

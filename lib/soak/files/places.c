@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "soak/family.h"
+#include "soak/files/means.h"
 
 enum {
     MOST_ROOTS = 16,
@@ -34,6 +35,7 @@ const char *sb_temp_places_add_root(struct sb_temp_places *places, const char *v
     if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode) || is_root(places, &status))
         return NULL;
     const char *root = sb_arena_strdup(&places->arena, path);
+    places->counts_dirtying |= (unsigned)sb_folder_counts_dirtying(root) << places->roots.count;
     sb_strings_add(&places->roots, root, &places->arena);
     return root;
 }
@@ -49,17 +51,20 @@ static bool is_output(const struct sb_temp_places *places, const char *path, siz
 
 struct sb_temp_place sb_temp_places_find(const struct sb_temp_places *places, const char *path)
 {
-    size_t longest = 0;
+    size_t longest = 0, root = 0;
     for (size_t i = 0; i < places->roots.count; i++) {
         size_t length = strlen(places->roots.items[i]);
         if (length > longest && strncmp(path, places->roots.items[i], length) == 0 &&
-            (path[length] == '/' || !path[length]))
+            (path[length] == '/' || !path[length])) {
             longest = length;
+            root = i;
+        }
     }
     if (!longest || !path[longest])
         return (struct sb_temp_place){0};
     const char *top = path + longest + 1;
-    struct sb_temp_place place = {.top_length = longest + 1 + strcspn(top, "/")};
+    struct sb_temp_place place = {.top_length = longest + 1 + strcspn(top, "/"),
+                                  .counts_dirtying = places->counts_dirtying >> root & 1};
     for (const char *slash = top - 1; slash; slash = strchr(slash + 1, '/'))
         place.depth++;
     if (!sb_string_starts_with(top, "simbench-") && !is_output(places, path, place.top_length))

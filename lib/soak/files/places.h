@@ -9,6 +9,7 @@
 /* Zero is empty. */
 struct sb_temp_places {
     struct sb_strings roots;   /* /dev/shm and the temporary folders, without links */
+    unsigned counts_dirtying;  /* a bit for each root: see files/means.h */
     struct sb_strings outputs; /* each is directly in a root */
     struct sb_arena arena;
 };
@@ -17,6 +18,7 @@ struct sb_temp_place {
     enum sb_soak_column column; /* 0 for a root, an output, or a path outside the roots */
     size_t top_length;          /* of the path up to its first name below the innermost root */
     int depth;                  /* 1 directly in that root */
+    bool counts_dirtying;
 };
 
 /* `view` is put in front: "", or "/proc/PID/root" for another mount namespace. Returns the root if
