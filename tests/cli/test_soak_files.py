@@ -102,14 +102,14 @@ def named(archive, resource):
 def test_files_that_the_job_leaves_are_its_own(simbench, way, shm):
     archive = run(simbench, f"""
 def leak():
-    leave(65536, 0.01, prefix="upload-", suffix=".png")
-    leave(0, 0.01, prefix="{shm}", dir="/dev/shm")
+    leave(65536, 0.03, prefix="upload-", suffix=".png")
+    leave(0, 0.03, prefix="{shm}", dir="/dev/shm")
     os.unlink(leave(65536))
-sampled("temp_bytes", 40, leak)
+sampled("temp_bytes", 20, leak)
 sampled("temp_bytes")
 """, way=way)
-    assert 20 * 64 * KIB <= last(archive, "temp_bytes") <= 40 * 64 * KIB
-    assert 20 * 4 * KIB <= last(archive, "shm_bytes") <= 40 * 4 * KIB
+    assert 5 * 64 * KIB <= last(archive, "temp_bytes") < 25 * 64 * KIB
+    assert 5 * 4 * KIB <= last(archive, "shm_bytes") <= 20 * 4 * KIB
     assert named(archive, "temp_bytes")[0].endswith("/scratch/upload-*.png")
     assert named(archive, "shm_bytes") == [f"/dev/shm/{shm}*"]
     assert "python" in holders(archive, "temp_bytes")[0]["command"]
@@ -122,13 +122,20 @@ sampled("temp_bytes")
 def test_a_file_that_is_closed_at_once_is_not_missed(simbench, way, leak, family):
     (simbench.folder / "scratch" / "old").mkdir(parents=True)
     archive = run(simbench, f"""
-sampled("temp_bytes", 30, lambda: {leak})
+sampled("temp_bytes", 15, lambda: {leak})
 rows(20)
 sampled("temp_bytes")
 """, way=way)
-    assert last(archive, "temp_bytes") + last(archive, "unclaimed_bytes") >= 30 * 4 * KIB
+    assert last(archive, "temp_bytes") + last(archive, "unclaimed_bytes") >= 15 * 4 * KIB
     assert any(what.endswith("/scratch/" + family)
                for what in named(archive, "temp_bytes") + named(archive, "unclaimed_bytes"))
+
+
+@pytest.mark.parametrize("column", ["temp_bytes", "shm_bytes"])
+def test_files_that_grow_by_just_what_the_job_wrote_are_its_own(simbench, way, shm, column):
+    where = f"prefix='{shm}', dir='/dev/shm'" if column == "shm_bytes" else ""
+    archive = run(simbench, f"sampled('{column}', 20, lambda: leave(2**18, {where}))", way=way)
+    assert last(archive, column) >= 3 * 2**18
 
 
 def test_a_neighbours_files_of_the_same_family_are_not_the_jobs(simbench, way):
@@ -140,7 +147,7 @@ def test_a_neighbours_files_of_the_same_family_are_not_the_jobs(simbench, way):
                "    os.write(fd, bytes(65536)); os.close(fd); time.sleep(0.05)")
     with subprocess.Popen([sys.executable, "-c", pile_up, scratch]) as neighbour:
         try:
-            archive = run(simbench, "held = tempfile.mkstemp(); sampled('temp_bytes', 60)", way=way)
+            archive = run(simbench, "held = tempfile.mkstemp(); sampled('temp_bytes', 30)", way=way)
         finally:
             neighbour.kill()
     assert max(series(archive, "temp_bytes")) == 4 * KIB

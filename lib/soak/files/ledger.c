@@ -12,14 +12,20 @@
 #include "soak/files/size.h"
 
 enum {
-    MOST_ENTRIES = 16384,  /* older ones become sums in their families */
-    MOST_FAMILIES = 1024,  /* later ones share a family for each column */
-    SHARED_DEPTH = 2,      /* down to here, several programs may use a folder with a fixed name */
-    MOST_LISTED = 1000,    /* names in a folder that may be another program's */
+    MOST_ENTRIES = 16384, /* older ones become sums in their families */
+    MOST_FAMILIES = 1024, /* later ones share a family for each column */
+    SHARED_DEPTH = 2,     /* down to here, several programs may use a folder with a fixed name */
+    MOST_LISTED = 1000,   /* names, in the search for the old folders of a root */
+    /* Of what may be another program's: the names read in one folder, and in one reading. */
+    MOST_DOUBTED_IN_FOLDER = 16,
+    MOST_DOUBTED = 128,
     MOST_OLD_FOLDERS = 48, /* that are watched in one root */
     /* Another program's files speak for their family for this many windows, once there are two. */
     FOREIGN_WINDOWS = 12,
     LEAST_FOREIGN = 2,
+    /* A family that grows by just what the tree wrote, in this many readings, is the job's. */
+    LEAST_MATCHES = 3,
+    LEAST_MATCHED_BYTES = 32768,
     DOUBT_WINDOWS = 60, /* for which a file of an unknown maker keeps the lookout alert */
 };
 
@@ -32,6 +38,10 @@ struct sb_ledger_family {
     enum sb_soak_column column;
     pid_t pid;
     bool counts_dirtying;
+    double new_bytes; /* of data in files that are not known to be foreign, in this reading */
+    bool is_matched;
+    bool has_deletions; /* since the last reading */
+    int matches;
     size_t entry_count;
     struct sum folded[2]; /* what has left `entries`: unclaimed, and the job's */
     double foreign_count, foreign_at_s;
@@ -55,14 +65,6 @@ struct sb_ledger_entry {
     UT_hash_handle hh;
     char path[];
 };
-
-/* A total that rises by at least the data that the tree leaves in files of that family. */
-static double means_for(const struct sb_job_means *means, const struct sb_ledger_family *family)
-{
-    const double *bytes = means->bytes;
-    return family->counts_dirtying ? bytes[SB_MEANS_DIRTIED] - bytes[SB_MEANS_DISCARDED]
-                                   : bytes[SB_MEANS_WRITTEN] + bytes[SB_MEANS_FAULTED];
-}
 
 static bool is_folded(const struct sb_ledger_family *family)
 {
@@ -120,7 +122,8 @@ static struct sb_ledger_entry *add(struct sb_ledger *ledger, const char *path,
     size_t length = strlen(path);
     struct sb_ledger_entry *entry = sb_memory_resize(NULL, 1, sizeof *entry + length + 1);
     *entry = (struct sb_ledger_entry){family_for(ledger, path, place), .born_s = sb_clock_now_s()};
-    entry->means_at_birth = means_for(&ledger->means_before, entry->family);
+    entry->means_at_birth =
+        sb_job_means_total(&ledger->means_before, entry->family->counts_dirtying);
     entry->breaks_at_birth = ledger->means_before.break_count;
     entry->family->entry_count++;
     memcpy(entry->path, path, length + 1);
@@ -143,12 +146,23 @@ static void fold(struct sb_ledger *ledger, struct sb_ledger_entry *entry)
     drop(ledger, entry);
 }
 
-/* A name that is not in the ledger has vanished, which may be one that was folded. */
-static void unfold(struct sb_ledger *ledger, const char *path)
+/* A name that is not in the ledger may be one that was folded. One that also appeared may be there.
+ */
+static void note_gone(struct sb_ledger *ledger, const struct sb_folder_event *event,
+                      struct sb_ledger_entry *entry)
 {
-    struct sb_ledger_family *family = find_family(ledger, sb_file_family_of_path(path).text);
-    struct sum *sum = family ? &family->folded[family->folded[true].count > 0] : NULL;
-    if (sum && sum->count > 0)
+    bool is_new = event->was_created || event->was_moved_in;
+    struct sb_ledger_family *family =
+        entry ? entry->family : find_family(ledger, sb_file_family_of_path(event->path).text);
+    if (!family)
+        return;
+    struct sum *sum = &family->folded[family->folded[true].count > 0];
+    family->has_deletions = family->has_deletions || event->was_deleted;
+    if (entry && is_new)
+        entry->due_s = 0;
+    else if (entry)
+        drop(ledger, entry);
+    else if (!is_new && sum->count > 0)
         *sum = (struct sum){sum->count - 1, sum->bytes - round(sum->bytes / sum->count)};
 }
 
@@ -202,7 +216,8 @@ static enum sb_size_step enter_new(const char *path, const struct stat *status, 
     struct listing *listing = context;
     struct sb_ledger *ledger = listing->ledger;
     struct sb_temp_place place = sb_temp_places_find(&ledger->places, path);
-    if (listing->count++ >= MOST_LISTED)
+    if (listing->count++ >=
+        (listing->maker.owner == SB_OWNER_JOB ? MOST_LISTED : MOST_DOUBTED_IN_FOLDER))
         return SB_SIZE_STOP;
     if (!place.column)
         return SB_SIZE_SKIP;
@@ -247,12 +262,8 @@ void sb_ledger_note_event(struct sb_ledger *ledger, const struct sb_folder_event
     }
     if (event->was_moved_in || event->was_moved_out)
         ledger->moving = event->was_moved_out && entry ? entry->maker : (struct sb_file_maker){0};
-    if (is_gone && entry && !is_new)
-        drop(ledger, entry);
-    else if (is_gone && entry)
-        entry->due_s = 0;
-    else if (is_gone && !is_new)
-        unfold(ledger, event->path);
+    if (is_gone)
+        note_gone(ledger, event, entry);
 }
 
 bool sb_ledger_is_open_and_unknown(const struct sb_ledger *ledger, const char *path)
@@ -309,6 +320,11 @@ void sb_ledger_note_output(struct sb_ledger *ledger, const char *path)
             drop(ledger, entry);
 }
 
+static bool is_doubted(const struct sb_ledger_entry *entry)
+{
+    return entry->maker.owner != SB_OWNER_JOB && !entry->is_claimed;
+}
+
 struct measuring {
     struct sb_ledger_entry *entry;
     size_t count;
@@ -318,7 +334,7 @@ static enum sb_size_step measure_file(const char *path, const struct stat *statu
 {
     struct measuring *measuring = context;
     struct sb_ledger_entry *entry = measuring->entry;
-    if (entry->maker.owner != SB_OWNER_JOB && !entry->is_claimed && measuring->count >= MOST_LISTED)
+    if (is_doubted(entry) && measuring->count >= MOST_DOUBTED_IN_FOLDER)
         return SB_SIZE_STOP;
     if (!measuring->count++)
         entry->user = status->st_uid;
@@ -333,19 +349,43 @@ static enum sb_size_step measure_file(const char *path, const struct stat *statu
 void sb_ledger_measure(struct sb_ledger *ledger)
 {
     double now_s = sb_clock_now_s();
+    size_t doubted = 0;
     struct sb_ledger_entry *entry, *next;
     HASH_ITER (hh, ledger->entries, entry, next) {
-        if (entry->maker.owner == SB_OWNER_OTHER || entry->due_s > now_s)
+        if (entry->maker.owner == SB_OWNER_OTHER || entry->due_s > now_s ||
+            (is_doubted(entry) && doubted >= MOST_DOUBTED))
             continue;
-        double before = entry->bytes;
+        struct measuring measuring = {.entry = entry};
+        double before = entry->bytes, data_before = entry->data_bytes;
         entry->bytes = entry->data_bytes = 0;
-        sb_size_walk(entry->path, measure_file, &(struct measuring){.entry = entry});
+        sb_size_walk(entry->path, measure_file, &measuring);
+        doubted += is_doubted(entry) ? measuring.count : 0;
+        if (sb_job_runs_as(&ledger->means, entry->user))
+            entry->family->new_bytes += fmax(entry->data_bytes - data_before, 0);
         entry->is_newly_measured = entry->bytes != before;
         entry->changed_s = entry->is_newly_measured ? now_s : entry->changed_s;
         entry->due_s = now_s + 3 * (now_s - entry->changed_s);
         if (entry->bytes == 0)
             drop(ledger, entry);
     }
+}
+
+/* Only on a disk do the counters take back what was deleted. Elsewhere a job that removes its files
+ * would match a neighbour that keeps the same ones. */
+static void match(const struct sb_ledger *ledger, struct sb_ledger_family *family)
+{
+    if (family->new_bytes >= LEAST_MATCHED_BYTES) {
+        bool matches =
+            (family->counts_dirtying || !family->has_deletions) &&
+            sb_job_means_match(&ledger->means, family->counts_dirtying, family->new_bytes);
+        family->matches = matches                           ? family->matches + 1
+                          : family->matches > LEAST_MATCHES ? LEAST_MATCHES
+                                                            : 0;
+    }
+    family->is_matched =
+        family->new_bytes >= LEAST_MATCHED_BYTES && family->matches >= LEAST_MATCHES;
+    family->new_bytes = 0;
+    family->has_deletions = false;
 }
 
 static bool is_among_foreign(const struct sb_ledger *ledger, const struct sb_ledger_entry *entry)
@@ -361,6 +401,8 @@ static bool is_among_foreign(const struct sb_ledger *ledger, const struct sb_led
 static bool settle(const struct sb_ledger *ledger, struct sb_ledger_entry *entry, bool has_lasted)
 {
     struct sb_ledger_family *family = entry->family;
+    if (family->is_matched && entry->is_newly_measured && !entry->maker.owner)
+        entry->maker.owner = SB_OWNER_JOB;
     enum sb_file_owner owner = entry->maker.owner;
     if (owner == SB_OWNER_OTHER && has_lasted) {
         family->foreign_count++;
@@ -369,7 +411,9 @@ static bool settle(const struct sb_ledger *ledger, struct sb_ledger_entry *entry
     }
     if (entry->is_newly_measured && entry->breaks_at_birth == ledger->means.break_count)
         entry->is_beyond_means =
-            entry->data_bytes > fmax(means_for(&ledger->means, family) - entry->means_at_birth, 0);
+            entry->data_bytes > fmax(sb_job_means_total(&ledger->means, family->counts_dirtying) -
+                                         entry->means_at_birth,
+                                     0);
     entry->is_newly_measured = false;
     if (entry->vouches && has_lasted) {
         family->vouched_at_s = entry->born_s;
@@ -378,7 +422,7 @@ static bool settle(const struct sb_ledger *ledger, struct sb_ledger_entry *entry
     entry->is_claimed = owner == SB_OWNER_JOB;
     if (owner != SB_OWNER_UNKNOWN)
         return true;
-    if (!sb_job_runs_as(&ledger->means, entry->user))
+    if (entry->bytes > 0 && !sb_job_runs_as(&ledger->means, entry->user))
         return false;
     entry->is_claimed = entry->born_s < family->vouched_at_s + ledger->window_s &&
                         (family->needs_no_means || !entry->is_beyond_means);
@@ -407,6 +451,7 @@ void sb_ledger_tally(struct sb_ledger *ledger, struct sb_soak_reading *reading)
     HASH_ITER (hh, ledger->families, family, next_family) {
         family->bytes[false] = family->bytes[true] = 0;
         family->vouched_at_s = -INFINITY;
+        match(ledger, family);
         family->pid = sb_census_contains(reading->census, family->pid) ? family->pid : 0;
     }
     HASH_ITER (hh, ledger->entries, entry, next) {

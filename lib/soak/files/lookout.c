@@ -262,7 +262,7 @@ bool sb_lookout_pause(struct sb_lookout *lookout)
 {
     pthread_mutex_lock(&lookout->lock);
     sb_lineage_update(lookout->lineage);
-    return take_events(lookout, MOST_READS);
+    return take_events(lookout, 2);
 }
 
 void sb_lookout_resume(struct sb_lookout *lookout, const struct sb_census *census)

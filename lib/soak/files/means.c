@@ -8,6 +8,8 @@
 
 #include "soak/proc_files.h"
 
+#define MATCH_TOLERANCE 0.1
+
 bool sb_job_runs_as(const struct sb_job_means *means, uid_t user)
 {
     for (size_t i = 0; i < means->user_count; i++)
@@ -67,6 +69,29 @@ void sb_job_means_update(struct sb_job_means *means, const struct sb_census *cen
     }
     for (int i = 0; i < SB_MEANS_COUNT; i++) {
         means->break_count += !(bytes[i] >= means->bytes[i]);
+        means->rise[i] = bytes[i] - means->bytes[i];
         means->bytes[i] = bytes[i];
     }
+}
+
+double sb_job_means_total(const struct sb_job_means *means, bool counts_dirtying)
+{
+    const double *bytes = means->bytes;
+    return counts_dirtying ? bytes[SB_MEANS_DIRTIED] - bytes[SB_MEANS_DISCARDED]
+                           : bytes[SB_MEANS_WRITTEN] + bytes[SB_MEANS_FAULTED];
+}
+
+static bool is_near(double rise, double bytes)
+{
+    return fabs(rise - bytes) <= MATCH_TOLERANCE * bytes;
+}
+
+/* On a disk, making a file may dirty its folder too. */
+bool sb_job_means_match(const struct sb_job_means *means, bool counts_dirtying, double bytes)
+{
+    const double *rise = means->rise;
+    double kept = rise[SB_MEANS_DIRTIED] - rise[SB_MEANS_DISCARDED];
+    if (counts_dirtying)
+        return is_near(kept, bytes) || (kept > bytes && is_near(rise[SB_MEANS_WRITTEN], bytes));
+    return is_near(rise[SB_MEANS_WRITTEN], bytes) || is_near(rise[SB_MEANS_FAULTED], bytes);
 }

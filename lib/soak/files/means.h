@@ -16,6 +16,7 @@ struct sb_job_means {
     uid_t users[8];
     size_t user_count;
     double bytes[SB_MEANS_COUNT]; /* the sums over the tree */
+    double rise[SB_MEANS_COUNT];  /* since the update before */
     unsigned break_count;         /* times that a process was unreadable or took its part away */
 };
 
@@ -23,6 +24,12 @@ struct sb_job_means {
 bool sb_folder_counts_dirtying(const char *folder);
 
 void sb_job_means_update(struct sb_job_means *means, const struct sb_census *census);
+
+/* A total that rises by at least the data that the tree leaves in files. */
+double sb_job_means_total(const struct sb_job_means *means, bool counts_dirtying);
+
+/* Whether the tree's latest rise is just what it takes to leave that much, and no more. */
+bool sb_job_means_match(const struct sb_job_means *means, bool counts_dirtying, double bytes);
 
 bool sb_job_runs_as(const struct sb_job_means *means, uid_t user);
 
