@@ -272,7 +272,9 @@ static void read_files(struct sb_soak_reading *reading)
     if (!files->lookout.ledger && !sb_lookout_start(&files->lookout, ledger, &files->lineage,
                                                     census, reading->options->interval_s))
         return;
-    bool has_all_events = sb_lookout_pause(&files->lookout);
+    double waited_cpu_s;
+    bool has_all_events = sb_lookout_pause(&files->lookout, &waited_cpu_s);
+    reading->others_cpu_s = -waited_cpu_s; /* the thread has a share of its own */
     cells[SB_SOAK_SHM_BYTES] = cells[SB_SOAK_TEMP_BYTES] = cells[SB_SOAK_DELETED_BYTES] =
         cells[SB_SOAK_UNCLAIMED_BYTES] = read_tree(files, census) ? 0 : NAN;
     sb_ledger_measure(ledger);

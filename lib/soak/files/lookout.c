@@ -147,12 +147,13 @@ static void search_tree(struct search *search)
 {
     const struct sb_lookout *lookout = search->lookout;
     pid_t since = lookout->newest_pid - PID_SLACK;
-    since = sb_proc_newest_pid(&lookout->view) < lookout->newest_pid ? 0 : since;
+    pid_t newest = sb_proc_newest_pid(&lookout->view);
+    pid_t wrapped_to = newest < lookout->newest_pid ? newest : 0;
     rewinddir(lookout->view.proc);
     for (struct dirent *entry; !search->is_found && (entry = readdir(lookout->view.proc));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (sb_lookout_knows(lookout, pid) ||
-            (pid > since && identify(lookout, pid).owner == SB_OWNER_JOB))
+            ((pid > since || pid <= wrapped_to) && identify(lookout, pid).owner == SB_OWNER_JOB))
             search_process(search, pid, true);
     }
 }
@@ -258,9 +259,11 @@ bool sb_lookout_start(struct sb_lookout *lookout, struct sb_ledger *ledger,
 }
 
 /* Where the thread is resting or could not start, the probe's share pays for the events. */
-bool sb_lookout_pause(struct sb_lookout *lookout)
+bool sb_lookout_pause(struct sb_lookout *lookout, double *waited_cpu_s)
 {
+    double before_s = sb_clock_cpu_s();
     pthread_mutex_lock(&lookout->lock);
+    *waited_cpu_s = sb_clock_cpu_s() - before_s;
     sb_lineage_update(lookout->lineage);
     return take_events(lookout, 2);
 }

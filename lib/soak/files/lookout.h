@@ -30,8 +30,9 @@ bool sb_lookout_start(struct sb_lookout *lookout, struct sb_ledger *ledger,
                       struct sb_lineage *lineage, const struct sb_census *census,
                       double interval_s);
 
-/* The caller has the ledger between these two. The first returns whether no event is waiting. */
-bool sb_lookout_pause(struct sb_lookout *lookout);
+/* The caller has the ledger between these two. The first returns whether no event is waiting, and
+ * gives the processor time that the thread used before it let go. */
+bool sb_lookout_pause(struct sb_lookout *lookout, double *waited_cpu_s);
 void sb_lookout_resume(struct sb_lookout *lookout, const struct sb_census *census);
 
 /* Whether the tree had that process when the thread last resumed. */
