@@ -169,19 +169,19 @@ sampled("temp_bytes", 20, work)
     assert max(series(archive, "temp_bytes")) == 4 * KIB
 
 
-def test_more_files_than_are_kept_by_name_are_counted_until_they_go(simbench, shm):
+def test_more_files_than_are_kept_by_name_are_counted_until_they_go(simbench):
     if not is_possible("privileged"):
         pytest.skip("only the pids show that every one is the job's")
-    archive = run(simbench, f"""
-names = [f"/dev/shm/{shm}{{i}}" for i in range(18000)]
+    archive = run(simbench, """
+names = [f"scratch/part-{i}" for i in range(18000)]
 for step in (lambda name: open(name, "w").close(), os.unlink):
     for start in range(0, len(names), 1000):
         list(map(step, names[start:start + 1000]))
         time.sleep(0.05)
-    sampled("shm_bytes", 4)
+    sampled("temp_bytes", 4)
 """)
-    assert max(series(archive, "shm_bytes")) == 18000 * 4 * KIB
-    assert last(archive, "shm_bytes") == 0
+    assert max(series(archive, "temp_bytes")) == 18000 * 4 * KIB
+    assert last(archive, "temp_bytes") == 0
 
 
 def test_a_watched_folder_need_not_exist_yet(simbench):
