@@ -23,7 +23,8 @@ include mk/deps.mk mk/cuda.mk
 LIB_SOURCES := $(wildcard lib/*/*.c lib/*/*/*.c kernels/*/*.c)
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o) $(CUDA_OBJECTS) $(BUILD)/embedded.o
 CMD_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cmd/*.c))
-EMBEDDED    := lib/report/html/style.css lib/evidence/workloads-4cfc16d.json \
+INJECTED    := lib/soak/tracing/injected
+EMBEDDED    := lib/report/html/style.css lib/evidence/workloads-4cfc16d.json $(INJECTED)/node.cjs \
                manifests/builtin.json manifests/default.json \
                $(sort $(wildcard platforms/*.json))
 LIBRARY     := $(BUILD)/libsimbench.a
@@ -69,9 +70,13 @@ $(BUILD)/%.o: %.c $(BUILD)/settings
 $(BUILD)/embedded.o: $(BUILD)/embedded.c $(BUILD)/settings
 	$(call say,CC)$(CC) -Ilib $(CFLAGS) -c -o $@ $<
 
-$(BUILD)/embedded.c: FORCE
-	@mkdir -p $(@D)
-	@sh mk/embed.sh $(VERSION) $(wildcard $(EMBEDDED)) > $@.new && $(update)
+$(BUILD)/embedded.c: $(BUILD)/preload.so FORCE
+	@sh mk/embed.sh $(VERSION) $(wildcard $(EMBEDDED)) $(INJECTED)/preload.so=$< > $@.new && $(update)
+
+# It runs inside other programs' malloc, so it takes no CFLAGS, which may ask for a sanitizer.
+$(BUILD)/preload.so: $(wildcard $(INJECTED)/*.[ch]) $(BUILD)/settings
+	$(call say,CC)$(CC) -D_GNU_SOURCE -Ilib $(SB_CFLAGS) -O2 -fPIC -fno-plt -fasynchronous-unwind-tables \
+		-shared -static-libgcc -s -Wl,-z,now -o $@ $(filter %.c,$^) -ldl
 
 # Everything is rebuilt when a compiler or a flag changes.
 $(BUILD)/settings: FORCE | $(filter deps deps-build deps-integration,$(MAKECMDGOALS))

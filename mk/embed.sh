@@ -1,6 +1,6 @@
 #!/bin/sh
-# Usage: embed.sh VERSION FILE...
-# Prints the C definitions that lib/base/embedded.h declares.
+# Usage: embed.sh VERSION [PATH=]FILE...
+# Prints the C definitions that lib/base/embedded.h declares. A file that the build made gets a PATH.
 set -eu
 version=$1
 shift
@@ -18,7 +18,8 @@ echo "const char sb_version[] = \"$version\";"
 echo "const char sb_commit[] = \"$commit\";"
 echo 'const struct sb_embedded_file sb_embedded_files[] = {'
 for file; do
-    echo "{\"$file\","
+    echo "{\"${file%%=*}\","
+    file=${file#*=}
     od -An -v -to1 "$file" | sed 's/ /\\/g; s/.*/"&"/'
     echo ", $(wc -c <"$file")},"
 done

@@ -1,8 +1,10 @@
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY   ?= clang-tidy
+# A Node.js that is not Debian's does not look for Debian's modules.
+ESLINT       ?= NODE_PATH=/usr/share/nodejs eslint
 
 find_files = $(shell find $(wildcard $(1)) -type f \( $(2) \) | sort)
-CODE_FILES  := $(call find_files,cmd lib kernels examples tests,-name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+CODE_FILES  := $(call find_files,cmd lib kernels examples tests tools,-name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 TIDY_CHECKS := $(patsubst %,tidy/%,$(filter %.c,$(CODE_FILES)))
 SHELL_FILES  = $(call find_files,*/ .ci,-name '*.sh' -not -path '$(BUILD)/*' -o -path .ci/run)
 PYTHON_TOOLS = $(call find_files,$(filter-out tests/ $(BUILD)/,$(wildcard */)),-name '*.py')
@@ -18,6 +20,7 @@ lint-format:
 
 lint-scripts:
 	$(call say,STYLE)shellcheck $(SHELL_FILES)
+	@$(ESLINT) $(call find_files,lib tools,-name '*.cjs')
 	@$(PYTHON) -m flake8 tests $(PYTHON_TOOLS)
 	$(if $(PYTHON_TOOLS),@$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_TOOLS))
 

@@ -1,5 +1,6 @@
 /* Files that the build compiles into the program: the HTML report's stylesheet,
- * manifests/builtin.json, manifests/default.json and everything in platforms/. */
+ * manifests/builtin.json, manifests/default.json, everything in platforms/, and what a soak puts
+ * into a job to trace its allocations. */
 #ifndef SB_BASE_EMBEDDED_H
 #define SB_BASE_EMBEDDED_H
 
@@ -7,11 +8,11 @@
 
 struct sb_embedded_file {
     const char *path; /* from the root of the source tree */
-    const char *text; /* ends in NUL */
+    const char *text; /* ends in NUL; a library has others inside */
     size_t length;
 };
 
-/* Sorted by path; ends with a NULL path. */
+/* Ends with a NULL path. */
 extern const struct sb_embedded_file sb_embedded_files[];
 
 /* The release, and the commit that it was built from: "" if unknown, and with "-dirty" after it if

@@ -70,6 +70,7 @@ bool sb_monitor_start(struct sb_monitor *monitor, const struct sb_soak_options *
            sb_heaps_start(&monitor->heaps, options, process, error) &&
            sb_job_files_start(&monitor->files, options, process, archive, error) &&
            sb_sampler_start(sampler, sb_path_join(folder, SB_SAMPLES_FILE, arena), error) &&
+           sb_tracing_start(&monitor->tracing, sampler, process, error) &&
            sb_traffic_start(&monitor->traffic, sampler, &plain,
                             sb_path_join(folder, SB_TRAFFIC_FILE, arena), error) &&
            sb_progress_count_start(&monitor->progress, options, process->cwd, archive, arena,
@@ -234,6 +235,7 @@ bool sb_monitor_finish(struct sb_monitor *monitor, const struct sb_process_resul
     sb_job_files_finish(&monitor->files, observed);
     /* The clean-up after a lost keeper spares no child of ours. */
     sb_gpu_watch_finish(&monitor->gpus, result->end == SB_PROCESS_LOST, observed);
+    sb_tracing_finish(&monitor->tracing, end_s - fmin(ENDING_S, end_s / 10), observed);
     if (*monitor->trouble.message)
         return SB_FAIL(error, SB_ERROR_SYSTEM, "%s", monitor->trouble.message);
     return sb_traffic_finish(&monitor->traffic, observed, error) &&
@@ -244,6 +246,7 @@ void sb_monitor_release(struct sb_monitor *monitor)
 {
     sb_progress_count_release(&monitor->progress);
     sb_traffic_release(&monitor->traffic);
+    sb_tracing_release(&monitor->tracing);
     sb_sampler_release(&monitor->sampler);
     sb_job_files_release(&monitor->files);
     sb_heaps_release(&monitor->heaps);

@@ -8,6 +8,7 @@
 #include "soak/heaps/heaps.h"
 #include "soak/progress.h"
 #include "soak/sampler.h"
+#include "soak/tracing/tracing.h"
 #include "soak/traffic.h"
 #include "soak/watchdog.h"
 
@@ -18,6 +19,7 @@ struct sb_monitor {
     struct sb_heaps heaps;
     struct sb_job_files files;
     struct sb_sampler sampler;
+    struct sb_tracing tracing;
     struct sb_traffic traffic;
     struct sb_progress_count progress;
     struct sb_watchdog watchdog;
