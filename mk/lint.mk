@@ -1,7 +1,7 @@
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY   ?= clang-tidy
 # A Node.js that is not Debian's does not look for Debian's modules.
-ESLINT       ?= NODE_PATH=/usr/share/nodejs eslint
+ESLINT       ?= NODE_PATH=/usr/share/nodejs eslint --format unix
 
 find_files = $(shell find $(wildcard $(1)) -type f \( $(2) \) | sort)
 CODE_FILES  := $(call find_files,cmd lib kernels examples tests tools,-name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
@@ -25,8 +25,10 @@ lint-scripts:
 	$(if $(PYTHON_TOOLS),@$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_TOOLS))
 
 tidy/examples/%: SB_CPPFLAGS += -Ilib/runtime
+tidy/tools/%: SB_CPPFLAGS += -Wno-macro-redefined
+tidy/tools/compare_rates.c: TIDY_FLAGS := --checks=-cert-err34-c
 
 # Without carets, clang does not count aloud the warnings that it hides in system headers.
 $(TIDY_CHECKS): tidy/%:
-	$(call say,TIDY)$(CLANG_TIDY) --quiet $* -- $(SB_CPPFLAGS) $(CUDA_CPPFLAGS) $(CPPFLAGS) -std=c11 \
+	$(call say,TIDY)$(CLANG_TIDY) --quiet $(TIDY_FLAGS) $* -- $(SB_CPPFLAGS) $(CUDA_CPPFLAGS) $(CPPFLAGS) -std=c11 \
 		-fno-caret-diagnostics

@@ -4,7 +4,8 @@
 Usage: tracing_trials.py SIMBENCH [--pairs N] [--ujson PYTHON] [PROGRAM]...
 
 Each program does a fixed amount of work, nearly all of it allocation, and leaks in a function
-named `planted`. It runs under `soak` in pairs, without and with the option. PYTHON is one that has
+named `planted`. It runs under `soak` in pairs, without and with the option. The two share one core
+at the same time, so that a host whose speed varies slows both alike. PYTHON is one that has
 ujson 5.12.0. The others need cc, g++, rustc, sqlite3, jq, node and Debian's node-acorn.
 """
 
@@ -15,6 +16,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -217,15 +219,16 @@ PROGRAMS = [
 ]
 
 
-def run(simbench: str, program: Program, *options: str) -> tuple[float, list[str]]:
+def run(simbench: str, program: Program, options: list[str]) -> tuple[float, list[str]]:
     """The job's processor time, and the first site's stack."""
     with tempfile.TemporaryDirectory() as output:
         subprocess.run([simbench, "soak", "--output", output, "--run-id", "run", *options, "--",
-                        "bash", "-c", f"({program.command}) >/dev/null && times >times"],
+                        "taskset", "-c", str(max(os.sched_getaffinity(0))), "bash", "-c",
+                        f"({program.command}) >/dev/null && times >{output}/times"],
                        stdout=subprocess.DEVNULL, check=False)
         record = json.loads(Path(output, "run/local/cases/1-soak/case.json").read_text())
-    children = [each.rstrip("s").split("m") for each in Path("times").read_text().split()[2:]]
-    os.remove("times")
+        times = Path(output, "times").read_text().split()[2:]
+    children = [each.rstrip("s").split("m") for each in times]
     sites = record["monitor"].get("allocation_sites")
     return (sum(60 * int(minutes) + float(seconds) for minutes, seconds in children),
             sites[0]["stack"] if sites else ["no site"])
@@ -237,8 +240,9 @@ def measure(simbench: str, program: Program, pairs: int) -> None:
     subprocess.run(program.build, shell=True, check=True)
     ratios, found = [], 0
     for _ in range(pairs):
-        plain_s, _stack = run(simbench, program)
-        traced_s, stack = run(simbench, program, "--trace-allocations")
+        with ThreadPoolExecutor() as pool:
+            (plain_s, _stack), (traced_s, stack) = pool.map(
+                lambda options: run(simbench, program, options), [[], ["--trace-allocations"]])
         ratios.append(traced_s / plain_s)
         # A leak inside an extension has its native frames first.
         found += "planted" in next((frame for frame in stack if ".py:" in frame), stack[0])

@@ -140,11 +140,11 @@ static bool read_log(const struct sb_folder_entry *entry, void *context, struct 
         if ((rest = after(line, "command "))) {
             site.command = sb_arena_strdup(reading->arena, rest);
         } else if ((rest = after(line, "untraced "))) {
-            char *program = sb_arena_copy(&scratch, site.command, strcspn(site.command, " "));
+            struct sb_excerpt program = sb_excerpt_bytes(site.command, strcspn(site.command, " "));
             sb_strings_add(&reading->sites->warnings,
-                           sb_arena_printf(
-                               reading->arena, "what allocates the memory of '%s' is not known: %s",
-                               sb_excerpt(basename(program)).text, sb_excerpt(rest).text),
+                           sb_arena_printf(reading->arena,
+                                           "what allocates the memory of '%s' is not known: %s",
+                                           basename(program.text), sb_excerpt(rest).text),
                            reading->arena);
         } else if ((rest = after(line, "time "))) {
             at = PARTS * (strtod(rest, NULL) / 1000 - born_s) / life_s;

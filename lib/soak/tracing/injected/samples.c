@@ -24,8 +24,9 @@ enum {
     BLOCKS_A_DOUBLING = 2048,
     DEBT_A_DOUBLING_NS = 25 * MS,
     MOST_DOUBLINGS = 16,
-    TIME_SHARE = 32,        /* one part in so many */
-    MOST_COST_NS = MS / 10, /* a sample that took longer was interrupted */
+    TIME_SHARE = 32, /* one part in so many of the processor time... */
+    WALL_SHARE =
+        4, /* ...to which this part of the wall time is added, for a job that mostly waits */
     LEAST_PERIOD_NS = 100 * MS,
     REPORTS_A_LIFE = 64,
 };
@@ -59,10 +60,10 @@ static struct {
     bool has_log;
 } self;
 
-static int64_t now_ns(void)
+static int64_t clock_ns(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * 1000 * MS + now.tv_nsec;
 }
 
@@ -241,7 +242,7 @@ static size_t weigh(size_t size)
 {
     size_t bytes = 0;
     if (!random_state) {
-        random_state = (uint64_t)now_ns();
+        random_state = (uint64_t)clock_ns(CLOCK_MONOTONIC);
         sb_bytes_to_sample = draw_gap() / 2;
     }
     if (size >= 2 * mean_gap)
@@ -252,12 +253,16 @@ static size_t weigh(size_t size)
     return bytes;
 }
 
-static void set_gap(int64_t from_ns, int64_t to_ns)
+/* `from_cpu_ns` is this thread's processor time when the sample began. */
+static void set_gap(int64_t at_ns, int64_t from_cpu_ns)
 {
-    int64_t cost_ns = to_ns - from_ns < MOST_COST_NS ? to_ns - from_ns : MOST_COST_NS;
-    self.debt_ns += TIME_SHARE * cost_ns - (to_ns - self.sampled_ns);
+    static SB_THREAD_LOCAL int64_t last_cpu_ns;
+    int64_t worked_ns = from_cpu_ns > last_cpu_ns ? from_cpu_ns - last_cpu_ns : 0;
+    last_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    self.debt_ns += TIME_SHARE * (last_cpu_ns - from_cpu_ns) - worked_ns -
+                    (at_ns - self.sampled_ns) / WALL_SHARE;
     self.debt_ns = self.debt_ns > 0 ? self.debt_ns : 0;
-    self.sampled_ns = to_ns;
+    self.sampled_ns = at_ns;
     int64_t for_time = self.debt_ns / DEBT_A_DOUBLING_NS,
             for_room = block_count / BLOCKS_A_DOUBLING;
     int64_t doublings = for_time > for_room ? for_time : for_room;
@@ -281,13 +286,13 @@ void sb_samples_take(void *block, size_t size)
     int saved = errno;
     struct sb_stack stack;
     is_inside = true;
-    int64_t from_ns = now_ns();
+    int64_t from_ns = clock_ns(CLOCK_MONOTONIC), from_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     sb_stack_take(&stack);
     pid_t pid = lock();
     if (pid != self.pid)
         be_born(pid, from_ns);
     add_block(block, bytes, &stack);
-    set_gap(from_ns, now_ns());
+    set_gap(from_ns, from_cpu_ns);
     if (from_ns >= self.due_ns)
         report(from_ns);
     unlock();
@@ -302,7 +307,7 @@ void sb_samples_start(const char *why_not)
     if (!slash)
         return;
     is_inside = true;
-    be_born(lock(), now_ns());
+    be_born(lock(), clock_ns(CLOCK_MONOTONIC));
     snprintf(folder, sizeof folder, "%.*s", (int)(slash - own.dli_fname), own.dli_fname);
     long log = why_not ? open_log() : -1;
     if (log >= 0) {
