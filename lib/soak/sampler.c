@@ -36,8 +36,8 @@ static const struct {
     [SB_PROBE_GPUS] = {&sb_gpu_probe, 0.4},
     [SB_PROBE_HEAPS] = {&sb_heaps_probe, 0.3},
     [SB_PROBE_DESCRIPTOR_KINDS] = {&sb_descriptor_kinds_probe, 0.15},
-    [SB_PROBE_FILES] = {&sb_files_probe, 0.15},
-    [SB_PROBE_MAPPINGS] = {&sb_mappings_probe, 0.15},
+    [SB_PROBE_FILES] = {&sb_files_probe, 0.4},
+    [SB_PROBE_MAPPINGS] = {&sb_mappings_probe, 0.25},
     [SB_PROBE_MEMORY] = {&sb_memory_probe, 1},
 };
 
@@ -86,7 +86,7 @@ static void run_probes(struct sampling *sampling, struct sb_sample *sample)
                                           .holders = &sampling->holders,
                                           .state = sampling->sampler->states[name]};
         double work = probe->work ? probe->work(&reading) : (double)sampling->census.tree.count;
-        if (!probe->read || !sb_account_can_pay(account, work, probes[name].share, &spare_s))
+        if (!sb_account_can_pay(account, work, probes[name].share, &spare_s))
             continue;
         before_s = sb_clock_cpu_s();
         probe->read(&reading);
