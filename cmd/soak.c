@@ -1,7 +1,7 @@
 #include "cmd/launch.h"
 #include "cmd/soak_manifest.h"
 #include "soak/attachment.h"
-#include "soak/judge.h"
+#include "soak/verdict/judge.h"
 
 struct request {
     struct sb_soak_options soak; /* first, where sb_soak_keys stores */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/table.h"
-#include "soak/judge.h"
+#include "soak/verdict/judge.h"
 
 /* A chart's height stands for this share of the peak at least, so that noise looks flat. */
 #define LEAST_RANGE 0.04

@@ -9,7 +9,7 @@
 #include "archive/record.h"
 #include "base/sha256.h"
 #include "secret/scrub.h"
-#include "soak/judge.h"
+#include "soak/verdict/judge.h"
 
 enum {
     /* Leaves room below PATH_MAX for wherever the archive is moved. */

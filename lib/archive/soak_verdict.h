@@ -3,7 +3,7 @@
 #define SB_ARCHIVE_SOAK_VERDICT_H
 
 #include "archive/status.h"
-#include "soak/judge.h"
+#include "soak/verdict/judge.h"
 
 /* `status` and `reason` are what the command's end and its contract give. The caller deletes the
  * result. */

@@ -21,6 +21,15 @@ double sb_clock_cpu_s(void)
     return read_clock_s(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+double sb_clock_cpu_of_s(int pid)
+{
+    clockid_t clock;
+    struct timespec used;
+    return clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0
+               ? (double)used.tv_sec + (double)used.tv_nsec / 1e9
+               : NAN;
+}
+
 void sb_clock_sleep(double seconds)
 {
     time_t whole = (time_t)seconds;

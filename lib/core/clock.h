@@ -7,6 +7,8 @@ double sb_clock_now_s(void);
 
 /* The processor time that this process has used. */
 double sb_clock_cpu_s(void);
+/* That of another, finer than the ticks of its stat file. NaN if it is not known. */
+double sb_clock_cpu_of_s(int pid);
 
 /* Sleeps for that long, or until a signal is handled. */
 void sb_clock_sleep(double seconds);

@@ -7,7 +7,7 @@
 
 #include "core/clock.h"
 #include "soak/launchers.h"
-#include "soak/proc_files.h"
+#include "soak/probes/proc_files.h"
 
 #define LIST_ALL_EVERY_S 30.0
 
@@ -208,16 +208,6 @@ static void note_launcher(struct sb_census *census, struct sb_census_entry *entr
     entry->has_passed = !census->launcher && entry->looks++ >= LOOKS_FOR_TAG;
 }
 
-/* Finer than the ticks of its stat file, which a job with little load seldom completes. */
-static double own_cpu_s(const struct sb_tree_member *member)
-{
-    clockid_t clock;
-    struct timespec used;
-    return clock_getcpuclockid(member->pid, &clock) == 0 && clock_gettime(clock, &used) == 0
-               ? (double)used.tv_sec + (double)used.tv_nsec / 1e9
-               : member->own_cpu_s;
-}
-
 void sb_census_update(struct sb_census *census, struct sb_sample *sample)
 {
     struct sb_process_tree *tree = &census->tree;
@@ -249,7 +239,7 @@ void sb_census_update(struct sb_census *census, struct sb_sample *sample)
         }
         rss_bytes += member->rss_bytes;
         threads += member->threads;
-        cpu_s += own_cpu_s(member) + member->reaped_cpu_s;
+        cpu_s += fmax(sb_clock_cpu_of_s(member->pid), member->own_cpu_s) + member->reaped_cpu_s;
         note_launcher(census, &census->entries[i], member);
         tree->count++;
     }

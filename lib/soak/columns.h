@@ -63,7 +63,7 @@ enum sb_soak_unit {
     SB_SOAK_UNIT_THROTTLE, /* bits in a sample, names in the file */
 };
 
-/* In the order in which they run: see soak/probe.h. */
+/* In the order in which they run: see soak/probes/probe.h. */
 enum sb_soak_probe_name {
     SB_PROBE_CENSUS,
     SB_PROBE_ACTIVITY,

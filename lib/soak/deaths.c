@@ -1,21 +1,16 @@
 #include "soak/deaths.h"
 
-#include <linux/cn_proc.h>
-#include <linux/connector.h>
-#include <linux/filter.h>
-#include <linux/netlink.h>
 #include <math.h>
-#include <netinet/in.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/exit_status.h"
+#include "soak/netlink.h"
 
 /* A job may end a helper that it has only just started, and such a helper may fail by design. */
 #define LEAST_KILLED_LIFE_S 0.5
@@ -27,7 +22,6 @@ enum {
     MOST_PIDFDS = 256,
     UNKNOWN = -1,
     INFO_EXIT = 1 << 3,
-    EXIT_EVENT = INT32_MIN,
 };
 
 /* The start of the kernel's pidfd_info, which older headers lack. */
@@ -38,7 +32,6 @@ struct pidfd_status {
 };
 
 #define GET_INFO _IOWR(0xff, 11, struct pidfd_status)
-#define EVENT_AT (NLMSG_HDRLEN + sizeof(struct cn_msg))
 
 struct sb_life {
     pid_t pid;
@@ -47,41 +40,6 @@ struct sb_life {
     double first_s;
     bool is_worker; /* it runs the same program as its parent */
 };
-
-/* Only ends with a status other than 0 get through. */
-static int open_connector(void)
-{
-    struct sock_filter steps[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, EVENT_AT + offsetof(struct proc_event, what)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, htonl((uint32_t)EXIT_EVENT), 0, 3),
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS,
-                 EVENT_AT + offsetof(struct proc_event, event_data.exit.exit_code)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 1, 0),
-        BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
-        BPF_STMT(BPF_RET | BPF_K, 0),
-    };
-    struct sock_fprog filter = {SB_COUNT(steps), steps};
-    struct sockaddr_nl address = {.nl_family = AF_NETLINK, .nl_groups = CN_IDX_PROC};
-    char request[EVENT_AT + sizeof(enum proc_cn_mcast_op)];
-    memcpy(request, &(struct nlmsghdr){.nlmsg_len = sizeof request, .nlmsg_type = NLMSG_DONE},
-           NLMSG_HDRLEN);
-    memcpy(request + NLMSG_HDRLEN,
-           &(struct cn_msg){{CN_IDX_PROC, CN_VAL_PROC}, .len = sizeof request - EVENT_AT},
-           sizeof(struct cn_msg));
-    memcpy(request + EVENT_AT, &(enum proc_cn_mcast_op){PROC_CN_MCAST_LISTEN},
-           sizeof request - EVENT_AT);
-    /* Its pids are those of the host, whose namespace has this number. */
-    struct stat pids;
-    if (stat("/proc/self/ns/pid", &pids) != 0 || pids.st_ino != 0xeffffffc)
-        return -1;
-    int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_CONNECTOR);
-    if (fd < 0 || (setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter) == 0 &&
-                   bind(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
-                   send(fd, request, sizeof request, 0) > 0))
-        return fd;
-    close(fd);
-    return -1;
-}
 
 static double count_oom_kills(void)
 {
@@ -95,8 +53,9 @@ static double count_oom_kills(void)
 
 void sb_death_watch_start(struct sb_death_watch *watch, struct sb_deaths *deaths, pid_t command)
 {
-    *watch = (struct sb_death_watch){deaths, command, open_connector(),
-                                     .oom_kills = count_oom_kills(), .oom_at_s = -INFINITY};
+    *watch =
+        (struct sb_death_watch){deaths, command, sb_netlink_events_open(SB_NETLINK_FAILED_EXITS),
+                                .oom_kills = count_oom_kills(), .oom_at_s = -INFINITY};
 }
 
 static struct sb_life *find_life(const struct sb_death_watch *watch, pid_t pid)
@@ -144,10 +103,8 @@ static void bury(struct sb_death_watch *watch, const struct sb_life *life, doubl
 static void read_connector(struct sb_death_watch *watch, const struct sb_census *census,
                            double at_s)
 {
-    char message[EVENT_AT + sizeof(struct proc_event)];
     struct proc_event event;
-    while (watch->connector >= 0 && recv(watch->connector, message, sizeof message, 0) > 0) {
-        memcpy(&event, message + EVENT_AT, sizeof event);
+    while (watch->connector >= 0 && sb_netlink_events_next(watch->connector, &event)) {
         const struct exit_proc_event *end = &event.event_data.exit;
         struct sb_life *life = find_life(watch, end->process_pid);
         if (life)
@@ -233,7 +190,7 @@ void sb_death_watch_release(struct sb_death_watch *watch)
         if (watch->lives[i].pidfd >= 0)
             close(watch->lives[i].pidfd);
     if (watch->connector >= 0)
-        close(watch->connector);
+        sb_netlink_events_close(watch->connector);
     free(watch->lives);
     *watch = (struct sb_death_watch){.connector = -1};
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <uthash.h>
 
-#include "soak/proc_files.h"
+#include "soak/probes/proc_files.h"
 
 /* Sums for least squares. */
 struct line {

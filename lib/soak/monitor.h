@@ -1,11 +1,11 @@
-/* All that watches one command during a soak. It records, and soak/judge.h decides. */
+/* All that watches one command during a soak. It records, and soak/verdict/judge.h decides. */
 #ifndef SB_SOAK_MONITOR_H
 #define SB_SOAK_MONITOR_H
 
 #include "base/process.h"
-#include "soak/files.h"
-#include "soak/gpu_watch.h"
+#include "soak/files/files.h"
 #include "soak/heaps/heaps.h"
+#include "soak/probes/gpu_watch.h"
 #include "soak/progress.h"
 #include "soak/sampler.h"
 #include "soak/tracing/tracing.h"

@@ -10,9 +10,9 @@
 
 #include "core/clock.h"
 #include "host/gpu.h"
-#include "soak/budget.h"
 #include "soak/launchers.h"
-#include "soak/rhythm.h"
+#include "soak/probes/budget.h"
+#include "soak/verdict/rhythm.h"
 
 /* Of one core, at a sample a second or fewer. Each of more frequent samples gets as much. */
 #define CPU_SHARE 0.0033

@@ -7,7 +7,7 @@
 
 #include "base/companion.h"
 #include "soak/deaths.h"
-#include "soak/probe.h"
+#include "soak/probes/probe.h"
 
 /* What the sampler, the supervisor and the new command share. */
 struct sb_sampler_desk {

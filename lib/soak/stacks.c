@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "core/clock.h"
-#include "soak/proc_files.h"
+#include "soak/probes/proc_files.h"
 
 #define TOOL_TIMEOUT_S 5.0
 

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "core/error.h"
-#include "soak/growth.h"
+#include "soak/verdict/growth.h"
 #include "tests/support/suite.h"
 
 #define MIB 0x1p20

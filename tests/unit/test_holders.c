@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "soak/family.h"
+#include "soak/files/family.h"
 #include "soak/holders.h"
 #include "tests/support/suite.h"
 

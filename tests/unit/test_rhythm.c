@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "soak/rhythm.h"
-#include "soak/slowdown.h"
+#include "soak/verdict/rhythm.h"
+#include "soak/verdict/slowdown.h"
 #include "tests/support/suite.h"
 
 enum {

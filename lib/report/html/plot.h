@@ -7,7 +7,7 @@
 
 #include "report/html/axis.h"
 #include "report/html/page.h"
-#include "soak/trace.h"
+#include "soak/verdict/trace.h"
 
 enum {
     SB_PLOT_STYLES = 8, /* each has its own colour and dashes */

@@ -7,7 +7,7 @@
 #include "report/html/bins.h"
 #include "report/html/plot.h"
 #include "report/html/sections.h"
-#include "soak/judge.h"
+#include "soak/verdict/judge.h"
 
 enum {
     MOST_SOAKS = 8,

@@ -8,7 +8,7 @@
 #include <uthash.h>
 
 #include "core/clock.h"
-#include "soak/family.h"
+#include "soak/files/family.h"
 #include "soak/files/size.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include "soak/files/folder_events.h"
 #include "soak/files/means.h"
 #include "soak/files/places.h"
-#include "soak/probe.h"
+#include "soak/probes/probe.h"
 
 enum sb_file_owner {
     SB_OWNER_UNKNOWN,

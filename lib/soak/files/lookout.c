@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "core/clock.h"
-#include "soak/proc_files.h"
+#include "soak/probes/proc_files.h"
 
 /* Of one core, at a sample a second or fewer, as for the probes. */
 #define CPU_SHARE 0.001

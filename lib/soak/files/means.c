@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "soak/proc_files.h"
+#include "soak/probes/proc_files.h"
 
 #define MATCH_TOLERANCE 0.1
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "soak/family.h"
+#include "soak/files/family.h"
 #include "soak/files/means.h"
 
 enum {

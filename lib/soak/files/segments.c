@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <uthash.h>
 
-#include "soak/family.h"
+#include "soak/files/family.h"
 #include "soak/files/size.h"
 
 struct identity {

@@ -7,8 +7,8 @@
 #define SB_SOAK_FILES_SEGMENTS_H
 
 #include "soak/files/means.h"
-#include "soak/probe.h"
-#include "soak/proc_files.h"
+#include "soak/probes/probe.h"
+#include "soak/probes/proc_files.h"
 
 /* Zero is empty. */
 struct sb_segments {

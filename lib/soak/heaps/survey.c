@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "core/clock.h"
-#include "soak/budget.h"
 #include "soak/heaps/reader.h"
-#include "soak/proc_files.h"
+#include "soak/probes/budget.h"
+#include "soak/probes/proc_files.h"
 
 /* A process counts once it has lived this long, or this share of the run, so that short-lived ones
  * do not shake the sums. */
@@ -228,21 +228,11 @@ static void search(struct sb_heap_survey *survey, struct process *process)
     sb_arena_release(&arena);
 }
 
-/* Exact, unlike the ticks in a census. NaN if it is not known. */
-static double cpu_time_s(pid_t pid)
-{
-    clockid_t clock;
-    struct timespec time;
-    return clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &time) == 0
-               ? (double)time.tv_sec + (double)time.tv_nsec / 1e9
-               : NAN;
-}
-
 /* A heap that cannot be read keeps its last amount, so that the sum does not drop. */
 static void read_heap(struct sb_heap_survey *survey, struct process *process, size_t kind)
 {
     struct heap *heap = &process->heaps[kind];
-    double amount, cpu_s = readers[kind]->is_walked ? cpu_time_s(process->target.pid) : NAN;
+    double amount, cpu_s = readers[kind]->is_walked ? sb_clock_cpu_of_s(process->target.pid) : NAN;
     process->target.is_still = cpu_s == heap->read_at_cpu_s;
     if (heap->status == SB_HEAP_KNOWN && heap->was_still && process->target.is_still)
         return;

@@ -4,7 +4,7 @@
 
 #include "soak/heaps/access.h"
 #include "soak/heaps/gaps.h"
-#include "soak/probe.h"
+#include "soak/probes/probe.h"
 
 /* It lives as long as the sampler. */
 struct sb_heap_survey *sb_heap_survey_create(const struct sb_memory_access *access,

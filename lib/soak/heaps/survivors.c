@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "soak/growth.h"
+#include "soak/verdict/growth.h"
 
 /* Of the time watched. */
 #define SPAN_SHARE 0.2

@@ -13,7 +13,7 @@
 #include "base/embedded.h"
 #include "core/clock.h"
 #include "soak/heaps/gaps.h"
-#include "soak/proc_files.h"
+#include "soak/probes/proc_files.h"
 #include "soak/tracing/symbols.h"
 
 #define INJECTED "lib/soak/tracing/injected/"

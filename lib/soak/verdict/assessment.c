@@ -1,0 +1,251 @@
+#include "soak/verdict/assessment.h"
+
+#include <math.h>
+
+#define HOUR_S 3600.0
+/* Allocators and compilers take this much now and then, however small the program. */
+#define SLIGHT_BYTES 0x1p20
+/* Of the run after its warm-up: the quarter that is not judged, and the longest gap. */
+#define LATEST_START 0.4
+#define LEAST_MAPPED_SHARE 0.25
+
+/* Memory around steady heaps may wander by this many allowances, where a collector sizes one. */
+#define COLLECTED_SLACK 25.0
+#define OTHER_SLACK 3.0
+/* A column that misses this many is not just rare: its probe could no longer tell. */
+#define MISSED_SAMPLES 5.0
+
+struct assessing {
+    const struct sb_soak_trial *trial;
+    const struct sb_soak_samples *samples;
+    struct sb_assessment *assessment;
+    cJSON *warnings;
+    double end_s;
+};
+
+static void warn(const struct assessing *assessing, const char *format, ...) SB_PRINTF(2, 3);
+
+static void warn(const struct assessing *assessing, const char *format, ...)
+{
+    struct sb_text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    sb_text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    sb_json_add_string(assessing->warnings, NULL, text.data);
+    sb_text_release(&text);
+}
+
+static enum sb_soak_column choose_memory(const struct assessing *assessing)
+{
+    const struct sb_soak_samples *samples = assessing->samples;
+    if (!samples->has_column[SB_SOAK_MEMORY_BYTES])
+        return SB_SOAK_RSS_BYTES;
+    if (samples->traces[SB_SOAK_MEMORY_BYTES].count || !samples->traces[SB_SOAK_RSS_BYTES].count)
+        return SB_SOAK_MEMORY_BYTES;
+    warn(assessing, "memory_bytes could not be sampled, so rss_bytes was judged");
+    return SB_SOAK_RSS_BYTES;
+}
+
+static enum sb_soak_column choose_gpu_memory(const struct sb_soak_samples *samples)
+{
+    return !(samples->traces[SB_SOAK_GPU_BYTES].peak > 0) &&
+                   (samples->traces[SB_SOAK_GPU_DEVICE_BYTES].count ||
+                    !samples->has_column[SB_SOAK_GPU_BYTES])
+               ? SB_SOAK_GPU_DEVICE_BYTES
+               : SB_SOAK_GPU_BYTES;
+}
+
+/* Where nothing shows whether it has a GPU open, the memory in use there may be its own. */
+static bool may_use_gpu(const struct sb_trace *traces)
+{
+    return traces[SB_SOAK_GPU_BYTES].peak > 0 ||
+           (traces[SB_SOAK_FDS_GPU].count
+                ? traces[SB_SOAK_FDS_GPU].peak > 0
+                : traces[SB_SOAK_GPU_DEVICE_BYTES].count && !traces[SB_SOAK_GPU_BYTES].count);
+}
+
+/* Samples that show no resource in use are no pass, so then whatever they have is judged. */
+static void choose(const struct assessing *assessing)
+{
+    const struct sb_soak_samples *samples = assessing->samples;
+    enum sb_soak_column memory = choose_memory(assessing), gpu = choose_gpu_memory(samples);
+    bool *is_judged = assessing->assessment->is_judged, has_any = false;
+    for (int is_last_resort = 0; !has_any && is_last_resort <= 1; is_last_resort++) {
+        SB_SOAK_EACH_COLUMN (resource) {
+            enum sb_soak_column principal = sb_soak_principal(resource);
+            is_judged[resource] =
+                samples->has_column[resource] && sb_soak_is_resource(resource) &&
+                (principal == SB_SOAK_MEMORY_BYTES ? resource == memory
+                 : principal == SB_SOAK_GPU_BYTES
+                     ? resource == gpu && (is_last_resort || may_use_gpu(samples->traces))
+                     : is_last_resort || sb_soak_columns[resource].use == SB_SOAK_JUDGED ||
+                           samples->traces[resource].peak > 0);
+            has_any = has_any || is_judged[resource];
+        }
+    }
+    if (is_judged[SB_SOAK_GPU_DEVICE_BYTES])
+        warn(assessing, "the GPU memory of the command's processes is not known, as in many "
+                        "containers, so that of the whole GPUs was judged");
+}
+
+static void apply_allowances(const struct assessing *assessing)
+{
+    const struct sb_soak_options *options = assessing->trial->options;
+    bool *is_judged = assessing->assessment->is_judged;
+    SB_SOAK_EACH_COLUMN (resource) {
+        const struct sb_soak_descriptor *descriptor = &sb_soak_columns[resource];
+        enum sb_soak_column principal = sb_soak_principal(resource);
+        double allowed = sb_soak_allowed_per_hour(options, resource);
+        if (principal != resource && is_judged[principal] && !isnan(allowed) &&
+            isnan(sb_soak_allowed_per_hour(options, principal)))
+            warn(assessing, "the allowance for %s had no effect, since %s was judged",
+                 descriptor->name, sb_soak_columns[principal].name);
+        if (!is_judged[resource] || !isinf(allowed))
+            continue;
+        is_judged[resource] = false;
+        if (!descriptor->whole || !isinf(sb_soak_allowed_per_hour(options, descriptor->whole)))
+            warn(assessing, "%s was not judged: any growth is allowed", descriptor->name);
+    }
+}
+
+static double least_allowance(const struct sb_soak_samples *samples, enum sb_soak_column resource)
+{
+    const struct sb_soak_descriptor *part = &sb_soak_columns[resource];
+    double whole =
+        part->whole ? sb_trace_recent_peak(&samples->traces[part->whole]) / part->bytes_each : 0;
+    return fmax(SB_GROWTH_ALLOWED_SHARE * whole, part->least_allowance);
+}
+
+/* The growth of a trace is judged from its own first sample, so a late start is a gap unseen. */
+static void doubt_late_start(const struct assessing *assessing, const struct sb_trace *trace,
+                             struct sb_growth *growth)
+{
+    double start_s = fmax(assessing->trial->options->warmup_s, assessing->samples->first_s);
+    double first_s = trace->points[sb_trace_find(trace, start_s)].at_s;
+    double lacking_s = (first_s - start_s) / LATEST_START - (assessing->end_s - start_s);
+    if (lacking_s > 0) {
+        growth->finding = SB_GROWTH_GAP;
+        growth->more_s = lacking_s;
+    }
+}
+
+static void doubt(const struct assessing *assessing, struct sb_growth *growth,
+                  enum sb_growth_finding finding)
+{
+    growth->finding = finding;
+    growth->more_s = finding == SB_GROWTH_FOREIGN ? NAN : 3 * assessing->end_s;
+}
+
+static struct sb_growth judge_alone(const struct assessing *assessing, enum sb_soak_column resource)
+{
+    const struct sb_soak_options *options = assessing->trial->options;
+    const struct sb_soak_descriptor *descriptor = &sb_soak_columns[resource];
+    const struct sb_trace *trace = &assessing->samples->traces[resource];
+    struct sb_growth_rules rules = {
+        .warmup_s = options->warmup_s,
+        .end_s = assessing->end_s,
+        .allowed_per_s = sb_soak_allowed_per_hour(options, resource) / HOUR_S,
+        .least_allowance = least_allowance(assessing->samples, resource),
+        .slight = sb_soak_principal(resource) == SB_SOAK_MEMORY_BYTES ? SLIGHT_BYTES : 0,
+    };
+    struct sb_growth growth = sb_growth_judge(trace, &rules);
+    if (sb_growth_is_bounded(growth.finding))
+        doubt_late_start(assessing, trace, &growth);
+    else if (growth.finding == SB_GROWTH_GROWING && descriptor->may_be_foreign)
+        doubt(assessing, &growth, SB_GROWTH_FOREIGN);
+    if (!trace->count && !assessing->samples->row_count && assessing->trial->observed)
+        growth.more_s = options->warmup_s + options->interval_s * (SB_GROWTH_MIN_SAMPLES + 1);
+    growth.more_s = ceil(growth.more_s);
+    return growth;
+}
+
+/* Touching what is mapped ends when that is full, as when a JVM first uses all of its heap. */
+static bool only_fills(const struct sb_soak_samples *samples, const struct sb_growth *memory)
+{
+    const struct sb_trace *writable = &samples->traces[SB_SOAK_WRITABLE_BYTES];
+    size_t first = sb_trace_find(writable, memory->from_s);
+    return first < writable->count &&
+           sb_trace_recent_peak(writable) - sb_trace_greatest(writable, 0, first + 1) <
+               LEAST_MAPPED_SHARE * memory->slope.estimate * (writable->last_s - memory->from_s);
+}
+
+/* A heap's pages say less of a leak than what lives in them does. */
+static void weigh_heaps(const struct assessing *assessing, enum sb_soak_column whole)
+{
+    const struct sb_soak_samples *samples = assessing->samples;
+    struct sb_assessment *assessment = assessing->assessment;
+    struct sb_growth *memory = &assessment->growths[whole];
+    bool were_read = false, has_any = false, has_collector = false, all_bounded = true,
+         any_growing = false;
+    SB_SOAK_EACH_COLUMN (heap) {
+        const struct sb_soak_descriptor *descriptor = &sb_soak_columns[heap];
+        if (descriptor->probe != SB_PROBE_HEAPS || descriptor->whole != whole)
+            continue;
+        were_read = were_read || (heap == SB_SOAK_MALLOC_BYTES && samples->traces[heap].count);
+        if (!assessment->is_judged[heap])
+            continue;
+        has_any = true;
+        has_collector = has_collector || descriptor->is_collected;
+        all_bounded = all_bounded && sb_growth_is_bounded(assessment->growths[heap].finding);
+        any_growing = any_growing || assessment->growths[heap].finding == SB_GROWTH_GROWING;
+    }
+    enum sb_growth_finding finding = memory->finding;
+    if (!assessment->is_judged[whole] || sb_growth_is_bounded(finding) || any_growing ||
+        finding == SB_GROWTH_TOO_FEW || finding == SB_GROWTH_GAP)
+        return;
+    bool fills = whole == SB_SOAK_MEMORY_BYTES && only_fills(samples, memory);
+    double slack = (has_collector ? COLLECTED_SLACK : OTHER_SLACK) * memory->allowed;
+    bool wanders = finding != SB_GROWTH_GROWING && memory->slope.estimate <= slack &&
+                   memory->tail.estimate <= slack * memory->allowed_in_tail / memory->allowed;
+    if (has_any && all_bounded && ((fills && has_collector) || wanders) &&
+        isnan(sb_soak_allowed_per_hour(assessing->trial->options, whole))) {
+        memory->finding = SB_GROWTH_SLACK;
+        memory->more_s = NAN;
+    } else if (finding == SB_GROWTH_GROWING && fills && (has_collector || !were_read)) {
+        doubt(assessing, memory, SB_GROWTH_FILLING);
+    }
+}
+
+/* A costly probe of a large tree runs seldom, which must not keep every short soak from passing. */
+static void leave_out_sparse(const struct assessing *assessing)
+{
+    struct sb_assessment *assessment = assessing->assessment;
+    if (!assessing->trial->observed)
+        return;
+    SB_SOAK_EACH_COLUMN (part) {
+        enum sb_growth_finding finding = assessment->growths[part].finding;
+        if (!assessment->is_judged[part] || !sb_soak_columns[part].whole ||
+            (finding != SB_GROWTH_TOO_FEW && finding != SB_GROWTH_GAP))
+            continue;
+        const struct sb_trace *trace = &assessing->samples->traces[part];
+        size_t middle = sb_trace_find(trace, trace->last_s / 2);
+        double allowance =
+            fmax(least_allowance(assessing->samples, part), SB_GROWTH_ALLOWED_SHARE * trace->peak);
+        bool has_ceased = assessing->end_s - trace->last_s >
+                          MISSED_SAMPLES * trace->last_s / (double)trace->sample_count;
+        if (has_ceased || (middle && trace->last > trace->points[middle - 1].value + allowance))
+            continue;
+        assessment->is_judged[part] = false;
+        if (assessing->samples->row_count >= SB_GROWTH_MIN_SAMPLES)
+            warn(assessing, "%s showed no rise, but was sampled too seldom to be judged",
+                 sb_soak_columns[part].name);
+    }
+}
+
+void sb_soak_assess(const struct sb_soak_trial *trial, const struct sb_soak_samples *samples,
+                    struct sb_assessment *assessment, cJSON *warnings)
+{
+    double duration_s = trial->options->duration_s;
+    struct assessing assessing = {trial, samples, assessment, warnings,
+                                  fmin(duration_s > 0 ? duration_s : INFINITY, trial->duration_s)};
+    *assessment = (struct sb_assessment){0};
+    choose(&assessing);
+    apply_allowances(&assessing);
+    SB_SOAK_EACH_COLUMN (resource)
+        if (assessment->is_judged[resource])
+            assessment->growths[resource] = judge_alone(&assessing, resource);
+    leave_out_sparse(&assessing);
+    weigh_heaps(&assessing, SB_SOAK_MEMORY_BYTES);
+    weigh_heaps(&assessing, SB_SOAK_GPU_BYTES);
+}
