@@ -153,8 +153,7 @@ rows()
     rows = [row for row in samples(archive)
             if row["memory_bytes"] and int(row["rss_bytes"] or 0) > 5.5 * 2**26]
     row = rows[len(rows) // 2]
-    on_tmpfs = "tmpfs" in os.popen(f"stat -f -c %T {simbench.folder}").read()
-    assert 2**26 < int(row["memory_bytes"]) - on_tmpfs * 2**27 < 2**27
+    assert 2**26 < int(row["memory_bytes"]) < 2**27
 
 
 @pytest.mark.parametrize("script, options, expected", [

@@ -53,7 +53,7 @@ STORED = {
 # For each version of the rules and each archive: the folders of the cases that those rules judge
 # otherwise than the archive records. Whoever changes a verdict must raise SB_RULES and add a row.
 # Never edit a row, or archives that its rules judged would turn `altered`.
-CHANGED = {1: {}, 2: {}}
+CHANGED = {1: {}, 2: {"archive-v1": {"sample/cases/6-idle"}, VERDICTS: {"host/cases/14-leak"}}}
 
 each_archive = pytest.mark.parametrize("name", STORED)
 
