@@ -6,6 +6,7 @@ Usage: soak_cost.py SIMBENCH [SECONDS]
 It watches each tree for SECONDS, 120 by default, and needs 6 GB.
 """
 
+import csv
 import os
 import random
 import statistics
@@ -27,7 +28,7 @@ time.sleep(1e6)
 
 
 def own_processes(pid: int) -> list[Path]:
-    """simbench and its children: the keeper, the sampler and the GPU watch."""
+    """simbench and its children: the keeper, the sampler and the other companions."""
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     return [Path("/proc", name) for name in [str(pid), *children]]
 
@@ -42,6 +43,11 @@ def anonymous_kib(processes: list[Path]) -> int:
                for process in processes)
 
 
+def read_samples(run_id: str) -> list[dict[str, str]]:
+    with open(f"{run_id}/local/cases/1-soak/samples.csv", encoding="ascii") as file:
+        return list(csv.DictReader(file))
+
+
 def measure_sampling(program: str, seconds: float, mib_each: int) -> None:
     run_id = f"tree{mib_each}"
     with subprocess.Popen([program, "soak", "--output", ".", "--run-id", run_id, "--",
@@ -53,21 +59,21 @@ def measure_sampling(program: str, seconds: float, mib_each: int) -> None:
         time.sleep(seconds)
         used_s, kib_after = cpu_s(processes) - used_s, anonymous_kib(processes)
         soak.terminate()
-    rows = Path(run_id, "local/cases/1-soak/samples.csv").read_text().splitlines()[1:]
-    with_memory = sum(1 for row in rows if row.split(",")[1])
+    rows = read_samples(run_id)
+    with_memory = sum(1 for row in rows if row["memory_bytes"])
     print(f"50 processes of {mib_each} MiB: {used_s / seconds:.2%} of a core, "
           f"{kib} KiB then {kib_after} KiB, memory in {with_memory} of {len(rows)} samples")
 
 
 def measure_judging(program: str) -> None:
-    header = Path("tree10/local/cases/1-soak/samples.csv").read_text().partition("\n")[0]
+    """Every cell that the tree ever had is in every row, with noise where it is not zero."""
+    usual = {name: cell for row in read_samples("tree10") for name, cell in row.items() if cell}
+    levels = [int(float(cell)) for cell in list(usual.values())[1:]]
     with open("week.csv", "w", encoding="ascii") as file:
-        print(header, file=file)
+        print(*usual, sep=",", file=file)
         for second in range(7 * 86400):
-            sizes = [2**33 + random.randrange(2**26) for _ in range(4)]
-            counts = [40 + random.randrange(4) for _ in range(8)]
-            print(second, *sizes, 0, *counts, 2**34, second / 2, 612.345, 71, 1980, 2619,
-                  0, 0, 0, 0, "none", sep=",", file=file)
+            print(second, *(level + random.randrange(level // 100 + 1) for level in levels),
+                  sep=",", file=file)
     times = []
     for _ in range(5):
         start = time.monotonic()

@@ -80,6 +80,21 @@ def test_only_a_collector_with_a_level_heap_excuses_filling(simbench, heaps, exp
     assert verdicts(judged)["memory_bytes"] == expected
 
 
+@pytest.mark.parametrize("rss, expected", [(lambda i: 400 * MIB, "bounded"), (leaking, "growing")])
+def test_workers_that_copy_the_pages_they_shared_do_not_leak(simbench, rss, expected):
+    judged = analyze(simbench, table(memory_bytes=leaking, writable_bytes=lambda i: 400 * MIB,
+                                     rss_bytes=rss, processes=lambda i: 4, malloc_bytes=steady))
+    assert verdicts(judged)["memory_bytes"] == expected
+
+
+@pytest.mark.parametrize("node_mib, percent, expected", [
+    (20, 2, "bounded"), (20, 5, "growing"), (0, 2, "growing")])
+def test_the_malloc_of_a_compiling_runtime_may_creep(simbench, node_mib, percent, expected):
+    judged = analyze(simbench, table(memory_bytes=steady, node_heap_bytes=lambda i: node_mib * MIB,
+                                     malloc_bytes=lambda i: int((9 + percent * i / 200) * MIB)))
+    assert verdicts(judged)["malloc_bytes"] == expected
+
+
 @pytest.mark.parametrize("heap, verdict", [
     (lambda i: 0, None), (lambda i: 2 * MIB + i * 1000, "bounded"), (leaking, "growing"),
     (lambda i: (30 + 4 * (i % 10)) * MIB, "bounded"),

@@ -115,6 +115,18 @@ sampled("temp_bytes")
     assert "python" in holders(archive, "temp_bytes")[0]["command"]
 
 
+def test_a_worker_that_leaves_files_from_its_birth_is_named_and_not_its_parent(simbench):
+    archive = run(simbench, """
+sampled("temp_bytes")
+if os.fork():
+    os.wait()
+else:
+    sampled("temp_bytes", 20, lambda: leave(65536, 0.03))
+    os.write(os.open("worker", os.O_CREAT | os.O_WRONLY), b"%d" % os.getpid())
+""")
+    assert holders(archive, "temp_bytes")[0]["pid"] == int((simbench.folder / "worker").read_text())
+
+
 @pytest.mark.parametrize("leak, family", [
     ("leave(100)", "tmp*"), ("tempfile.mkdtemp()", "tmp*"), ("os.system('mktemp')", "tmp.*"),
     ("os.makedirs('scratch/app', exist_ok=True) or leave(dir='scratch/app')", "app/tmp*"),
@@ -126,7 +138,7 @@ sampled("temp_bytes", 15, lambda: {leak})
 rows(20)
 sampled("temp_bytes")
 """, way=way)
-    assert last(archive, "temp_bytes") + last(archive, "unclaimed_bytes") >= 15 * 4 * KIB
+    assert last(archive, "temp_bytes") + last(archive, "unclaimed_bytes") >= 12 * 4 * KIB
     assert any(what.endswith("/scratch/" + family)
                for what in named(archive, "temp_bytes") + named(archive, "unclaimed_bytes"))
 

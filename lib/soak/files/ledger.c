@@ -301,7 +301,7 @@ void sb_ledger_note_use(struct sb_ledger *ledger, const char *path, pid_t pid,
             sb_folder_events_watch(&ledger->events, folder);
         entry = enter(ledger, path, place);
     }
-    entry->maker = (struct sb_file_maker){SB_OWNER_JOB, pid};
+    entry->maker = (struct sb_file_maker){SB_OWNER_JOB, pid, pid};
     entry->due_s = 0;
     if (length == whole)
         entry->reserved_bytes = fmax(entry->reserved_bytes, reserved_bytes);
@@ -442,6 +442,13 @@ static void tally_family(const struct sb_ledger_family *family, struct sb_soak_r
     }
 }
 
+static pid_t living_maker(const struct sb_census *census, const struct sb_file_maker *maker)
+{
+    return sb_census_contains(census, maker->pid)        ? maker->pid
+           : sb_census_contains(census, maker->ancestor) ? maker->ancestor
+                                                         : 0;
+}
+
 void sb_ledger_tally(struct sb_ledger *ledger, struct sb_soak_reading *reading)
 {
     double now_s = sb_clock_now_s();
@@ -466,9 +473,8 @@ void sb_ledger_tally(struct sb_ledger *ledger, struct sb_soak_reading *reading)
             ledger->is_in_doubt = true;
         if (entry->is_claimed || has_lasted)
             family->bytes[entry->is_claimed] += fmax(entry->bytes, entry->reserved_bytes);
-        if (!family->pid && entry->maker.pid &&
-            sb_census_contains(reading->census, entry->maker.pid))
-            family->pid = entry->maker.pid;
+        if (!family->pid && entry->maker.pid)
+            family->pid = living_maker(reading->census, &entry->maker);
     }
     HASH_ITER (hh, ledger->families, family, next_family) {
         tally_family(family, reading);

@@ -18,6 +18,7 @@ enum sb_file_owner {
 struct sb_file_maker {
     enum sb_file_owner owner;
     pid_t pid;
+    pid_t ancestor; /* the nearest that a census had seen, which may be itself */
 };
 
 /* Zero is empty. */

@@ -37,15 +37,15 @@ bool sb_lookout_knows(const struct sb_lookout *lookout, pid_t pid)
     return false;
 }
 
-/* A process that no census has seen goes by the name of its nearest ancestor that one has. */
-static struct sb_file_maker identify(const struct sb_lookout *lookout, pid_t pid)
+static struct sb_file_maker identify(const struct sb_lookout *lookout, pid_t maker)
 {
+    pid_t pid = maker;
     for (int i = 0; pid > 0 && i < MOST_GENERATIONS; i++) {
         if (sb_lookout_knows(lookout, pid) || (i && pid == lookout->view.job.keeper))
-            return (struct sb_file_maker){SB_OWNER_JOB, pid};
+            return (struct sb_file_maker){SB_OWNER_JOB, maker, pid};
         pid = sb_lineage_parent(lookout->lineage, dirfd(lookout->view.proc), pid);
     }
-    return (struct sb_file_maker){pid ? SB_OWNER_UNKNOWN : SB_OWNER_OTHER, 0};
+    return (struct sb_file_maker){.owner = pid ? SB_OWNER_UNKNOWN : SB_OWNER_OTHER};
 }
 
 static void note_event(const struct sb_folder_event *event, void *context)
@@ -179,7 +179,7 @@ static void look(struct sb_lookout *lookout)
         sb_ledger_note_look(lookout->ledger, search.path, identify(lookout, search.pid));
     else if (!search.is_incomplete && is_still_open(&search))
         sb_ledger_note_look(lookout->ledger, search.path,
-                            (struct sb_file_maker){SB_OWNER_OTHER, 0});
+                            (struct sb_file_maker){.owner = SB_OWNER_OTHER});
 }
 
 static double thread_cpu_s(void)

@@ -12,6 +12,8 @@
 /* Memory around steady heaps may wander by this many allowances, where a collector sizes one. */
 #define COLLECTED_SLACK 25.0
 #define OTHER_SLACK 3.0
+/* A runtime with a collector also compiles as it goes, and its own use of malloc creeps up. */
+#define RUNTIME_ALLOWANCES 3.0
 /* A column that misses this many is not just rare: its probe could no longer tell. */
 #define MISSED_SAMPLES 5.0
 
@@ -109,11 +111,21 @@ static void apply_allowances(const struct assessing *assessing)
     }
 }
 
+static bool has_collected_heap(const struct sb_soak_samples *samples)
+{
+    SB_SOAK_EACH_COLUMN (heap)
+        if (sb_soak_columns[heap].is_collected && samples->traces[heap].peak > 0)
+            return true;
+    return false;
+}
+
 static double least_allowance(const struct sb_soak_samples *samples, enum sb_soak_column resource)
 {
     const struct sb_soak_descriptor *part = &sb_soak_columns[resource];
     double whole =
         part->whole ? sb_trace_recent_peak(&samples->traces[part->whole]) / part->bytes_each : 0;
+    if (resource == SB_SOAK_MALLOC_BYTES && has_collected_heap(samples))
+        whole *= RUNTIME_ALLOWANCES;
     return fmax(SB_GROWTH_ALLOWED_SHARE * whole, part->least_allowance);
 }
 
@@ -160,14 +172,13 @@ static struct sb_growth judge_alone(const struct assessing *assessing, enum sb_s
     return growth;
 }
 
-/* Touching what is mapped ends when that is full, as when a JVM first uses all of its heap. */
-static bool only_fills(const struct sb_soak_samples *samples, const struct sb_growth *memory)
+/* Whether a column that contains the memory hardly rose with it. */
+static bool stays_level(const struct sb_trace *trace, const struct sb_growth *memory)
 {
-    const struct sb_trace *writable = &samples->traces[SB_SOAK_WRITABLE_BYTES];
-    size_t first = sb_trace_find(writable, memory->from_s);
-    return first < writable->count &&
-           sb_trace_recent_peak(writable) - sb_trace_greatest(writable, 0, first + 1) <
-               LEAST_MAPPED_SHARE * memory->slope.estimate * (writable->last_s - memory->from_s);
+    size_t first = sb_trace_find(trace, memory->from_s);
+    return first < trace->count &&
+           sb_trace_recent_peak(trace) - sb_trace_greatest(trace, 0, first + 1) <
+               LEAST_MAPPED_SHARE * memory->slope.estimate * (trace->last_s - memory->from_s);
 }
 
 /* A heap's pages say less of a leak than what lives in them does. */
@@ -194,15 +205,21 @@ static void weigh_heaps(const struct assessing *assessing, enum sb_soak_column w
     if (!assessment->is_judged[whole] || sb_growth_is_bounded(finding) || any_growing ||
         finding == SB_GROWTH_TOO_FEW || finding == SB_GROWTH_GAP)
         return;
-    bool fills = whole == SB_SOAK_MEMORY_BYTES && only_fills(samples, memory);
+    /* Touching what is mapped comes to an end where a JVM first uses all of its heap, and where
+     * forked workers copy the pages that they shared. */
+    const struct sb_trace *traces = samples->traces;
+    bool fills =
+        whole == SB_SOAK_MEMORY_BYTES && stays_level(&traces[SB_SOAK_WRITABLE_BYTES], memory);
+    bool has_end = has_collector || (traces[SB_SOAK_PROCESSES].last > 1 &&
+                                     stays_level(&traces[SB_SOAK_RSS_BYTES], memory));
     double slack = (has_collector ? COLLECTED_SLACK : OTHER_SLACK) * memory->allowed;
     bool wanders = finding != SB_GROWTH_GROWING && memory->slope.estimate <= slack &&
                    memory->tail.estimate <= slack * memory->allowed_in_tail / memory->allowed;
-    if (has_any && all_bounded && ((fills && has_collector) || wanders) &&
+    if (has_any && all_bounded && ((fills && has_end) || wanders) &&
         isnan(sb_soak_allowed_per_hour(assessing->trial->options, whole))) {
         memory->finding = SB_GROWTH_SLACK;
         memory->more_s = NAN;
-    } else if (finding == SB_GROWTH_GROWING && fills && (has_collector || !were_read)) {
+    } else if (finding == SB_GROWTH_GROWING && fills && (has_end || !were_read)) {
         doubt(assessing, memory, SB_GROWTH_FILLING);
     }
 }
@@ -211,11 +228,10 @@ static void weigh_heaps(const struct assessing *assessing, enum sb_soak_column w
 static void leave_out_sparse(const struct assessing *assessing)
 {
     struct sb_assessment *assessment = assessing->assessment;
-    if (!assessing->trial->observed)
-        return;
     SB_SOAK_EACH_COLUMN (part) {
         enum sb_growth_finding finding = assessment->growths[part].finding;
-        if (!assessment->is_judged[part] || !sb_soak_columns[part].whole ||
+        enum sb_soak_column whole = sb_soak_columns[part].whole;
+        if (!assessment->is_judged[part] || !whole || !assessing->samples->traces[whole].count ||
             (finding != SB_GROWTH_TOO_FEW && finding != SB_GROWTH_GAP))
             continue;
         const struct sb_trace *trace = &assessing->samples->traces[part];
