@@ -87,6 +87,13 @@ def test_workers_that_copy_the_pages_they_shared_do_not_leak(simbench, rss, expe
     assert verdicts(judged)["memory_bytes"] == expected
 
 
+@pytest.mark.parametrize("power, expected", [(0.2, "inconclusive"), (1, "growing")])
+def test_a_slowing_rise_around_a_level_heap_is_no_leak(simbench, power, expected):
+    judged = analyze(simbench, table(memory_bytes=lambda i: int((99 + 6 / power * (i / 200)**power) * MIB),
+                                     malloc_bytes=lambda i: 60 * MIB))
+    assert verdicts(judged)["memory_bytes"] == expected
+
+
 @pytest.mark.parametrize("node_mib, percent, expected", [
     (20, 2, "bounded"), (20, 5, "growing"), (0, 2, "growing")])
 def test_the_malloc_of_a_compiling_runtime_may_creep(simbench, node_mib, percent, expected):

@@ -1,6 +1,6 @@
 """The small Python applications of programs.py, and the faults that they can have.
 
-Usage: jobs.py aiohttp PORT
+Usage: jobs.py aiohttp|tornado PORT
        jobs.py ujson FAULT PERCENT DURATION
 
 Each imports its library by name, since only its own environment has it.
@@ -84,6 +84,17 @@ def serve_aiohttp(port: int) -> None:
     web.run_app(app, host="127.0.0.1", port=port)
 
 
+def serve_tornado(port: int) -> None:
+    web = import_module("tornado.web")
+
+    def post(handler: Any, kind: str, name: str) -> None:
+        handler.write(plant(name) if kind == "fault" else store(name, handler.request.body.decode()))
+
+    routes = [("/(cache|fault)/(.*)", type("Handler", (web.RequestHandler,), {"post": post}))]
+    web.Application(routes).listen(port, "127.0.0.1")
+    import_module("tornado.ioloop").IOLoop.current().start()
+
+
 def host_footprint() -> int:
     status = Path("/proc/self/status").read_text()
     return KIB * sum(map(int, re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", status)))
@@ -131,7 +142,7 @@ def export_with_ujson(fault: str, percent: float, duration: float) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "aiohttp":
-        serve_aiohttp(int(sys.argv[2]))
+    if serve := {"aiohttp": serve_aiohttp, "tornado": serve_tornado}.get(sys.argv[1]):
+        serve(int(sys.argv[2]))
     else:
         export_with_ujson(sys.argv[2], float(sys.argv[3]), float(sys.argv[4]))

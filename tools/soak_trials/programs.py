@@ -117,6 +117,23 @@ run(Sinatra.new do
   post("/keep/:n") { kept.push(request.body.read).size.to_s }
 end)
 """
+WEBRICK_APP = """require "webrick"
+cache, kept = {}, []
+server = WEBrick::HTTPServer.new(BindAddress: "127.0.0.1", Port: {port})
+server.mount_proc("/cache") { |q, r| r.body = (cache[q.path] = q.body.split("a")).size.to_s }
+server.mount_proc("/keep") { |q, r| r.body = kept.push(q.body).size.to_s }
+server.start
+"""
+HAPROXY_CONF = """global
+  maxconn 1000
+frontend web
+  mode http
+  timeout client 1m
+  bind 127.0.0.1:{port}
+  stick-table type string size 1k expire 1m store http_req_cnt
+  http-request track-sc0 path
+  http-request return status 200 content-type text/plain lf-string "%[sc_http_req_cnt(0)]"
+"""
 TOMCAT_FILES = {
     "conf/server.xml": """<Server port="-1"><Service name="Catalina">
 <Connector address="127.0.0.1" port="{port}" maxKeepAliveRequests="-1"/>
@@ -150,8 +167,8 @@ PROGRAMS = (
             Traffic("postgres", ("SELECT {key}",
                                  "SELECT * FROM t WHERE id = (SELECT (random() * 2e5)::int)",
                                  "UPDATE t SET n = n + 1 WHERE id = {key} * 1000"),
-                    {"heap": ("PREPARE s{n} AS SELECT * FROM t WHERE pad = '{block}'", 42 * KIB)}),
-            40, {"table.sql": "CREATE TABLE t AS SELECT id, 0 n, repeat('x', 250) pad FROM "
+                    {"heap": ("PREPARE s{n} AS SELECT * FROM t WHERE pad = '{block}'", 44 * KIB)}),
+            5.5, {"table.sql": "CREATE TABLE t AS SELECT id, 0 n, repeat('x', 250) pad FROM "
                  "generate_series(1, 200000) id; ALTER TABLE t ADD PRIMARY KEY (id); ANALYZE t\n"},
             "ln -s $(ls /usr/lib/postgresql/*/bin/postgres | tail -n 1) . && "
             "{nobody} $(dirname $(readlink postgres))/initdb -N -A trust -U trial --no-locale data"
@@ -190,6 +207,9 @@ PROGRAMS = (
     Program("mojolicious", "tuning", "apt:libmojolicious-perl",
             "perl app.pl daemon -m production -r 1000000 -l http://127.0.0.1:{port}", USUAL,
             Traffic("http", WEB_WORK, {"heap": WEB_LEAK}), 32, {"app.pl": MOJOLICIOUS_APP}),
+    Program("sinatra", "tuning", "apt:puma apt:ruby-sinatra",
+            "puma -e production -b tcp://127.0.0.1:{port} config.ru", USUAL,
+            Traffic("http", WEB_WORK, {"heap": WEB_LEAK}), 31, {"config.ru": SINATRA_APP}),
     Program("torch", "tuning", "conda:python=3.12 conda:pytorch-cpu",
             "{programs}/torch/bin/python {tool}/train.py cpu {fault} {amount} {duration}",
             "clean mixed heap-5 tensors-10 tensors-30 hang slow"),
@@ -225,9 +245,13 @@ PROGRAMS = (
                     setup=("CREATE TABLE cache (id INT PRIMARY KEY, body VARCHAR)",
                            "CREATE TABLE audit (id INT PRIMARY KEY, body VARCHAR)")),
             100),
-    Program("sinatra", "held-out", "apt:puma apt:ruby-sinatra",
-            "puma -e production -b tcp://127.0.0.1:{port} config.ru", USUAL,
-            Traffic("http", WEB_WORK, {"heap": WEB_LEAK}), 31, {"config.ru": SINATRA_APP}),
+    Program("haproxy", "held-out", "apt:haproxy", "/usr/sbin/haproxy -db -f haproxy.cfg", USUAL,
+            Traffic("http", ("GET /{key}",), {"heap": ("GET /lose-a-block", KIB)}),
+            3.5, {"haproxy.cfg": HAPROXY_CONF}, env=PRELOAD),
+    Program("tornado", "held-out", "pip:tornado",
+            "{programs}/tornado/bin/python {tool}/jobs.py tornado {port}", USUAL, PYTHON_WEB, 19),
+    Program("webrick", "held-out", "apt:ruby apt:ruby-webrick", "ruby app.rb", USUAL,
+            Traffic("http", WEB_WORK, {"heap": WEB_LEAK}), 19, {"app.rb": WEBRICK_APP}),
 
     Program("resnet", "gpu", "", "python3 {tool}/train.py {device} {fault} {amount} {duration}",
             "clean counted shapes evaluate mixed tensors-5 tensors-30 cached-5 cached-30 "

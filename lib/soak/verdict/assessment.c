@@ -12,6 +12,9 @@
 /* Memory around steady heaps may wander by this many allowances, where a collector sizes one. */
 #define COLLECTED_SLACK 25.0
 #define OTHER_SLACK 3.0
+/* Their gaps may take this many too. That slows down, to less than this share in the tail. */
+#define GAP_ALLOWANCES 10.0
+#define GAP_TAIL_SHARE 0.8
 /* A runtime with a collector also compiles as it goes, and its own use of malloc creeps up. */
 #define RUNTIME_ALLOWANCES 3.0
 /* A column that misses this many is not just rare: its probe could no longer tell. */
@@ -221,6 +224,10 @@ static void weigh_heaps(const struct assessing *assessing, enum sb_soak_column w
         memory->more_s = NAN;
     } else if (finding == SB_GROWTH_GROWING && fills && (has_end || !were_read)) {
         doubt(assessing, memory, SB_GROWTH_FILLING);
+    } else if (finding == SB_GROWTH_GROWING && has_any && all_bounded &&
+               memory->slope.estimate <= GAP_ALLOWANCES * memory->allowed &&
+               memory->tail.estimate < GAP_TAIL_SHARE * memory->slope.estimate) {
+        doubt(assessing, memory, SB_GROWTH_SETTLING);
     }
 }
 
