@@ -88,7 +88,8 @@ def serve_tornado(port: int) -> None:
     web = import_module("tornado.web")
 
     def post(handler: Any, kind: str, name: str) -> None:
-        handler.write(plant(name) if kind == "fault" else store(name, handler.request.body.decode()))
+        body = handler.request.body.decode()
+        handler.write(plant(name) if kind == "fault" else store(name, body))
 
     routes = [("/(cache|fault)/(.*)", type("Handler", (web.RequestHandler,), {"post": post}))]
     web.Application(routes).listen(port, "127.0.0.1")

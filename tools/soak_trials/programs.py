@@ -169,7 +169,7 @@ PROGRAMS = (
                                  "UPDATE t SET n = n + 1 WHERE id = {key} * 1000"),
                     {"heap": ("PREPARE s{n} AS SELECT * FROM t WHERE pad = '{block}'", 44 * KIB)}),
             5.5, {"table.sql": "CREATE TABLE t AS SELECT id, 0 n, repeat('x', 250) pad FROM "
-                 "generate_series(1, 200000) id; ALTER TABLE t ADD PRIMARY KEY (id); ANALYZE t\n"},
+                  "generate_series(1, 200000) id; ALTER TABLE t ADD PRIMARY KEY (id); ANALYZE t\n"},
             "ln -s $(ls /usr/lib/postgresql/*/bin/postgres | tail -n 1) . && "
             "{nobody} $(dirname $(readlink postgres))/initdb -N -A trust -U trial --no-locale data"
             " && {nobody} ./postgres --single -F -D data postgres < table.sql",
