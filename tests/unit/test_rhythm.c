@@ -112,6 +112,28 @@ START_TEST(each_job_gets_its_finding_however_it_is_sampled)
 }
 END_TEST
 
+static const struct {
+    double steps, cpu, run_s;
+    bool is_ended;
+} waits[] = {{1, 1, 7200, false}, {30, 1, 900, false}, {30, 1, 2000, true}, {30, 0, 200, true}};
+
+START_TEST(a_job_that_computes_is_given_time_for_its_next_step)
+{
+    const struct sb_soak_options options = {.progress = "checkpoints"};
+    struct sb_rhythm rhythm = {0};
+    for (int at_s = 1; at_s <= waits[_i].run_s; at_s++) {
+        struct sb_sample sample = sb_sample_empty();
+        sample.values[SB_SOAK_ELAPSED_S] = at_s;
+        sample.values[SB_SOAK_CPU_S] = waits[_i].cpu * at_s;
+        sample.values[SB_SOAK_PROGRESS] = fmin(at_s, waits[_i].steps);
+        sb_rhythm_add(&rhythm, &sample);
+    }
+    ck_assert_int_eq(
+        sb_rhythm_judge(&rhythm, &options, sb_rhythm_patience_s(&rhythm, &options)).work,
+        waits[_i].is_ended ? SB_WORK_STALLED : SB_WORK_GOES_ON);
+}
+END_TEST
+
 /* Each gives steps a second, at `x` of the way through the run. */
 #define PACE(name, expression)                                                                     \
     static double name(double x __attribute__((unused)))                                           \
@@ -174,6 +196,8 @@ END_TEST
 void sb_test_register(TCase *tests)
 {
     tcase_add_loop_test(tests, each_job_gets_its_finding_however_it_is_sampled, 0, SB_COUNT(jobs));
+    tcase_add_loop_test(tests, a_job_that_computes_is_given_time_for_its_next_step, 0,
+                        SB_COUNT(waits));
     tcase_add_loop_test(tests, only_a_lasting_fall_is_a_slowdown, 0, SB_COUNT(paces));
     tcase_add_test(tests, random_arrivals_seldom_pass_for_a_slowdown);
 }

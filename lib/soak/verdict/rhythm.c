@@ -227,5 +227,11 @@ double sb_rhythm_patience_s(const struct sb_rhythm *rhythm, const struct sb_soak
         active_s = fmax(active_s, rhythm->beats[sign].last_s);
     }
     double wanted_s = options->duration_s > 0 ? options->duration_s / 2 : 3 * active_s;
+    if (sb_soak_names_progress(options) && goes_on(rhythm, SB_SIGN_BUSY, LEAST_SILENCE_S)) {
+        /* It may have made its folder, and be hours from the first checkpoint. */
+        if (rhythm->beats[SB_SIGN_PROGRESS].count < STEADY_BEATS)
+            return INFINITY;
+        wanted_s = LONGEST_PATIENCE_S;
+    }
     return fmax(fmax(fmin(wanted_s, LONGEST_PATIENCE_S), 60), 2 * UNUSUAL_PAUSES * longest_s);
 }
