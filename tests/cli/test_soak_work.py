@@ -186,6 +186,18 @@ def test_a_server_without_load_is_idle(simbench, port):
     assert outcome(archive) == ("inconclusive", "idle") and "--traffic" in archive.soak()["reason"]
 
 
+@pytest.mark.parametrize("options", [[], ["--startup-timeout", "1m", "--stall-timeout", "3"]])
+def test_heartbeats_do_not_hide_that_the_steps_have_stopped(simbench, options):
+    archive = watch(simbench, """
+store = socket.create_server(("127.0.0.1", 0))
+client, served = socket.create_connection(store.getsockname()), store.accept()[0]
+def beat(_):
+    client.send(b"x"); served.recv(1)
+steps(3, lambda step: beat(print("step", step))); steps(999, beat)
+""", "--duration", "9", *options)
+    assert outcome(archive) == ("inconclusive", "stall")
+
+
 def test_traffic_starts_once_ready_is_repeated_and_is_not_measured(simbench, port):
     archive = watch(simbench, server(port), *RUN, "--ready", request(port) + " && touch up",
                     "--traffic", f"test -e up && echo $$ >>runs && {request(port, 10)}")

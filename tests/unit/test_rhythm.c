@@ -47,6 +47,7 @@ static const struct {
      SB_WORK_GOES_ON},
     {"serves", true, {{10, STARTS}, {RUN_S, SERVES}}, SB_WORK_GOES_ON},
     {"serves after long logs", true, {{200, STARTS}, {RUN_S, SERVES}}, SB_WORK_GOES_ON},
+    {"loads in steps, and serves", true, {{300, TRAINS}, {RUN_S, SERVES}}, SB_WORK_GOES_ON},
     {"trains and listens", true, {{RUN_S, TRAINS}}, SB_WORK_GOES_ON},
 
     {"hangs", false, {{600, TRAINS}, {RUN_S, SLEEPS}}, SB_WORK_STALLED},
@@ -66,6 +67,10 @@ static const struct {
     {"hangs, and warns once",
      false,
      {{400, TRAINS}, {1150, SLEEPS}, {1155, 0, 2, 0, 0}, {RUN_S, SLEEPS}},
+     SB_WORK_IN_DOUBT},
+    {"hangs, and answers heartbeats",
+     true,
+     {{600, 1, 2, 1, 50}, {RUN_S, SERVES}},
      SB_WORK_IN_DOUBT},
     {"stops serving, and spins", true, {{600, SERVES}, {RUN_S, SPINS}}, SB_WORK_IN_DOUBT},
 

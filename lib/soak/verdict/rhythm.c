@@ -163,6 +163,15 @@ static struct sb_work_finding find(const struct sb_rhythm *rhythm, enum sb_work 
                                     beat->count > 1 ? beat->longest_pause_s : NAN, listens};
 }
 
+/* A thread may answer heartbeats or a dashboard while the steps that went with them hang. */
+static bool only_answers(const struct sb_rhythm *rhythm, double least_s)
+{
+    const struct sb_beat *steps = &rhythm->beats[SB_SIGN_PROGRESS];
+    return was_steady(rhythm, SB_SIGN_PROGRESS, 1) &&
+           rhythm->beats[SB_SIGN_CLIENTS].first_s < (steps->first_s + steps->last_s) / 2 &&
+           is_overdue(&rhythm->beats[SB_SIGN_OUTPUT], least_s);
+}
+
 static struct sb_work_finding judge_progress(const struct sb_rhythm *rhythm, double least_s)
 {
     const struct sb_beat *beat = &rhythm->beats[SB_SIGN_PROGRESS];
@@ -184,6 +193,8 @@ struct sb_work_finding sb_rhythm_judge(const struct sb_rhythm *rhythm,
         strays = strays || (sign != SB_SIGN_WAKING && rhythm->beats[sign].strays);
     }
     struct sb_work_finding finding = find(rhythm, SB_WORK_GOES_ON, SB_SIGN_OUTPUT);
+    if (on[SB_SIGN_CLIENTS] && !options->traffic.count && only_answers(rhythm, least_silence_s))
+        return find(rhythm, SB_WORK_IN_DOUBT, SB_SIGN_OUTPUT);
     if (on[SB_SIGN_CLIENTS] || (on[SB_SIGN_OUTPUT] && on[SB_SIGN_BUSY]))
         return finding;
     bool is_active = on[SB_SIGN_OUTPUT] || on[SB_SIGN_BUSY];

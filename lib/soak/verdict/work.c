@@ -70,8 +70,9 @@ static void charge_silence(struct sb_soak_trial *trial, const struct sb_work_fin
 {
     const struct sb_soak_options *options = trial->options;
     /* A pause that the user allows is no stall, and neither is one before a good end. */
-    bool is_excused = trial->ended_by_itself || options->stall_timeout_s > 0;
     bool has_stalled = finding->work == SB_WORK_STALLED;
+    bool is_excused =
+        trial->ended_by_itself || options->stall_timeout_s > (has_stalled ? 0 : finding->silence_s);
     if (is_excused && (!has_stalled || finding->silence_s < QUIET_ENDING * trial->duration_s))
         return;
     struct sb_text text = {0};
