@@ -90,7 +90,7 @@ void sb_monitor_on_birth(const struct sb_monitor *monitor)
 static void publish_progress(struct sb_monitor *monitor)
 {
     struct sb_sampler_desk *desk = monitor->sampler.desk;
-    if (sb_soak_names_progress(monitor->options) && monitor->progress.amount > desk->progress)
+    if (sb_soak_names_progress(monitor->options) && monitor->progress.amount != desk->progress)
         sb_watchdog_note_progress(&monitor->watchdog, elapsed_s(monitor));
     desk->progress = monitor->progress.amount;
 }

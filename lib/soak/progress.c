@@ -83,7 +83,26 @@ bool sb_progress_count_start(struct sb_progress_count *count, const struct sb_so
            (count->pattern = compile(options->progress_pattern, arena, error));
 }
 
-/* Growth counts by the byte. Any other change counts as one, as when a heartbeat is rewritten. */
+/* Growth counts by the byte and the entry, as long as the path only grows. After that each change
+ * counts as one, but no faster than one a second, so that the rate is not that of our looks. */
+static void count_change(struct sb_progress_count *count, const struct sb_extent *extent)
+{
+    const struct sb_extent *before = &count->extent;
+    double growth =
+        (double)(extent->bytes + extent->entries) - (double)(before->bytes + before->entries);
+    double now_s = sb_clock_now_s();
+    if (count->is_rewritten) {
+        double step = fmin(now_s - count->changed_s, fmax(now_s - count->looked_s, 1));
+        count->amount = ceil(1000 * (count->amount + step)) / 1000;
+    } else if (growth > 0 || !before->stamps) {
+        count->amount += fmax(growth, 1);
+    } else {
+        count->is_rewritten = true;
+        count->amount = count->amount > 0 ? 0 : 1;
+    }
+    count->changed_s = now_s;
+}
+
 void sb_progress_count_look(struct sb_progress_count *count, bool is_urgent)
 {
     if (!count->path || (!is_urgent && sb_clock_now_s() < count->look_at_s))
@@ -91,9 +110,10 @@ void sb_progress_count_look(struct sb_progress_count *count, bool is_urgent)
     double before_s = sb_clock_cpu_s();
     struct sb_extent extent = measure(count);
     if (extent.stamps && memcmp(&extent, &count->extent, sizeof extent) != 0)
-        count->amount += fmax((double)extent.bytes - (double)count->extent.bytes, 1);
+        count_change(count, &extent);
     count->extent = extent;
-    count->look_at_s = sb_clock_now_s() + (sb_clock_cpu_s() - before_s) / LOOKING_SHARE;
+    count->looked_s = sb_clock_now_s();
+    count->look_at_s = count->looked_s + (sb_clock_cpu_s() - before_s) / LOOKING_SHARE;
 }
 
 static void read_counter(struct sb_progress_count *count, const char *line)

@@ -21,14 +21,15 @@ struct sb_extent {
 
 /* Zero is stopped. */
 struct sb_progress_count {
-    /* So far. Without a path or pattern, it starts again when another kind of line takes the lead.
-     */
+    /* So far. It starts again when the path is first rewritten, or another kind of line takes the
+     * lead. */
     double amount;
 
     const char *path;
     struct stat archive; /* may lie under the path, and grow whatever the command does */
     struct sb_extent extent;
-    double look_at_s;
+    bool is_rewritten; /* it has changed without growing */
+    double changed_s, looked_s, look_at_s;
 
     struct sb_pattern *pattern;
     double counters[2]; /* its last two values, the latest first */

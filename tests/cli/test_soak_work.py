@@ -81,7 +81,7 @@ def test_a_heartbeat_in_place_and_a_coloured_counter_are_progress(simbench, step
     archive = watch(simbench, f"steps(4, lambda step: {step})", "--startup-timeout", "1m",
                     "--stall-timeout", "3", *options)
     assert {finding["classification"] for finding in archive.soak()["findings"]} <= {"slowdown"}
-    assert int(samples(archive)[-1]["progress"]) > 5
+    assert len({row["progress"] for row in samples(archive)}) > 5
 
 
 @pytest.mark.parametrize("options", [[], ["--progress-pattern", r"step (\d+)"]])
@@ -95,6 +95,15 @@ while (now := time.monotonic() - began) < 8:
     time.sleep(0.01)
 """, *options)
     assert outcome(archive) == ("failed", "slowdown")
+
+
+def test_a_folder_that_keeps_only_its_latest_checkpoints_has_not_slowed_down(simbench):
+    archive = watch(simbench, """
+def save(step):
+    open(f"saved/{step % 90}", "w").write("x" * 1000)
+os.mkdir("saved"); steps(999, save)
+""", "--duration", "12", "--progress", "saved")
+    assert outcome(archive) == ("passed", None)
 
 
 def test_the_stacks_of_a_stalled_job_are_saved_without_its_secret(simbench):

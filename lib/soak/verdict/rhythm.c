@@ -98,7 +98,8 @@ void sb_rhythm_add(struct sb_rhythm *rhythm, const struct sb_sample *sample)
         [SB_SIGN_BUSY] = {SB_SOAK_CPU_S, is_busy(rhythm, sample)},
         [SB_SIGN_WAKING] = {SB_SOAK_WAKEUPS,
                             rate_of(rhythm, sample, SB_SOAK_WAKEUPS) > WAKEUPS_PER_S},
-        [SB_SIGN_PROGRESS] = {SB_SOAK_PROGRESS, rate_of(rhythm, sample, SB_SOAK_PROGRESS) > 0},
+        [SB_SIGN_PROGRESS] = {SB_SOAK_PROGRESS,
+                              fabs(rate_of(rhythm, sample, SB_SOAK_PROGRESS)) > 0},
     };
     for (enum sb_sign sign = 0; sign < SB_SIGN_COUNT; sign++) {
         if (!isnan(values[signs[sign].column]))

@@ -134,13 +134,14 @@ static bool judge_rhythm(struct sb_soak_trial *trial, const struct sb_rhythm *rh
     return finding.work == SB_WORK_GOES_ON;
 }
 
-/* The lines that a server prints follow its load, which is not its own doing. */
+/* What a server prints or writes follows its load, which is not its own doing. */
 static void judge_pace(struct sb_soak_trial *trial, const struct sb_soak_samples *samples)
 {
     const struct sb_soak_options *options = trial->options;
     bool is_named = sb_soak_names_progress(options);
     struct sb_slowdown slowdown;
-    if ((!is_named && samples->rhythm.beats[SB_SIGN_CLIENTS].count > samples->row_count / 100 &&
+    if ((!options->progress_pattern &&
+         samples->rhythm.beats[SB_SIGN_CLIENTS].count > samples->row_count / 100 &&
          !options->traffic.count && !(samples->traces[SB_SOAK_FDS_GPU].peak > 0)) ||
         (!is_named && isinf(options->stall_timeout_s)) ||
         !sb_slowdown_find(&samples->traces[SB_SOAK_PROGRESS], options->warmup_s, &slowdown))
