@@ -73,7 +73,7 @@ bool sb_progress_count_start(struct sb_progress_count *count, const struct sb_so
                              const char *cwd, const char *archive, struct sb_arena *arena,
                              struct sb_error *error)
 {
-    *count = (struct sb_progress_count){.counters = {NAN, NAN}};
+    *count = (struct sb_progress_count){.lowest = NAN};
     if (options->progress) {
         count->path = sb_path_join(cwd, options->progress, arena);
         stat(archive, &count->archive);
@@ -116,26 +116,43 @@ void sb_progress_count_look(struct sb_progress_count *count, bool is_urgent)
     count->look_at_s = count->looked_s + (sb_clock_cpu_s() - before_s) / LOOKING_SHARE;
 }
 
+/* A group that is more than a number, such as a time or a name, gives a negative hash. */
+static double value_of(const char *line, regmatch_t group)
+{
+    char digits[32] = "", *end;
+    uint32_t hash = 0;
+    for (size_t length = 0; group.rm_so < group.rm_eo; group.rm_so++) {
+        hash = hash * 131 + (unsigned char)line[group.rm_so];
+        if (line[group.rm_so] != ',' && length < sizeof digits - 1)
+            digits[length++] = line[group.rm_so];
+    }
+    double value = strtod(digits, &end);
+    return !*digits ? NAN : *end ? -1.0 - hash : value;
+}
+
+/* Workers that hang may take turns to repeat their last steps, so a recent value is no progress
+ * unless the counter has started again. */
 static void read_counter(struct sb_progress_count *count, const char *line)
 {
     const struct sb_pattern *pattern = count->pattern;
     regmatch_t groups[SB_PATTERN_MAX_GROUPS + 1];
-    char digits[32] = "", *end;
     if (!strstr(line, pattern->required) ||
         regexec(&pattern->regex, line, pattern->groups[0] + 1, groups, 0) != 0)
         return;
-    regmatch_t group = groups[pattern->groups[0]];
-    for (size_t length = 0; group.rm_so < group.rm_eo && length < sizeof digits - 1; group.rm_so++)
-        if (line[group.rm_so] != ',')
-            digits[length++] = line[group.rm_so];
-    double value = strtod(digits, &end);
-    /* Two workers that hang may take turns to repeat their last step. */
-    if (end == digits || !isfinite(value) || value == count->counters[0] ||
-        value == count->counters[1])
+    double *recent = count->recent, value = value_of(line, groups[pattern->groups[0]]);
+    bool restarts = value <= fmax(count->lowest, 1);
+    for (size_t i = 0; i < count->recent_count && (i < 2 || !restarts); i++)
+        if (value == recent[i])
+            return;
+    if (!isfinite(value))
         return;
-    count->amount += value > count->counters[0] ? value - count->counters[0] : 1;
-    count->counters[1] = count->counters[0];
-    count->counters[0] = value;
+    count->amount +=
+        count->recent_count && recent[0] >= 0 && value > recent[0] ? value - recent[0] : 1;
+    count->lowest = fmin(count->lowest, value);
+    count->recent_count = restarts && count->recent_count ? 1 : count->recent_count;
+    count->recent_count += count->recent_count < SB_PROGRESS_RECENT;
+    memmove(recent + 1, recent, (count->recent_count - 1) * sizeof *recent);
+    recent[0] = value;
 }
 
 /* Of its words without digits. "4.2it/s" has none. */

@@ -11,6 +11,7 @@
 
 enum {
     SB_PROGRESS_KINDS = 32,
+    SB_PROGRESS_RECENT = 64,
 };
 
 /* What lies at a path. */
@@ -32,7 +33,8 @@ struct sb_progress_count {
     double changed_s, looked_s, look_at_s;
 
     struct sb_pattern *pattern;
-    double counters[2]; /* its last two values, the latest first */
+    double recent[SB_PROGRESS_RECENT], lowest; /* of its values, the latest first */
+    size_t recent_count;
 
     struct sb_line_kind {
         uint64_t words; /* a hash */

@@ -59,8 +59,10 @@ def request(port, count=1):
     ("steps(2); time.sleep(999)", ["--stall-timeout", "none"], ("passed", None)),
     ("steps(2); steps(999, lambda _: print('step 1: retrying'))",
      ["--progress-pattern", r"step (\d+)"], ("failed", "stall")),
+    ("steps(2); steps(999, lambda step: print('step', 100 + step % 3))",
+     ["--progress-pattern", r"step (\d+)"], ("failed", "stall")),
     ("steps(999, lambda _: print('retrying'))", ["--progress", "beat"], ("failed", "stall"))],
-    ids=["hung", "spinning", "silent", "asleep", "allowed", "retrying", "no heartbeat"])
+    ids=["hung", "spinning", "silent", "asleep", "allowed", "retrying", "three retry", "no heartbeat"])
 def test_a_pass_needs_work_until_the_end(simbench, script, options, expected):
     assert outcome(watch(simbench, script, *RUN, *options)) == expected
 
@@ -74,9 +76,11 @@ def test_output_does_not_stand_in_for_the_progress_that_was_named(simbench):
 
 @pytest.mark.parametrize("step, options", [
     ("open('beat', 'r+').write('x')", ["--progress", "beat"]),
+    ("print('step', 3 + step % 5)", ["--progress-pattern", r"step (\d+)"]),
+    ("print(f'time=00:00:{step:02}')", ["--progress-pattern", "time=(.+)"]),
     (r"print(f'\x1b[1mstep \x1b[32m{step:,}\x1b[0m', end='\r')",
      ["--progress-pattern", r"step ([\d,]+)"])])
-def test_a_heartbeat_in_place_and_a_coloured_counter_are_progress(simbench, step, options):
+def test_a_heartbeat_in_place_and_any_counter_that_moves_are_progress(simbench, step, options):
     simbench.write("x", "beat")
     archive = watch(simbench, f"steps(4, lambda step: {step})", "--startup-timeout", "1m",
                     "--stall-timeout", "3", *options)
