@@ -173,18 +173,32 @@ static uint64_t hash_words(const char *line)
     }
 }
 
-/* Lines are of one kind if they differ only in their numbers. */
+/* tqdm draws "| 12/500 [" at its own pace, whatever the job's. Zero for any other line. */
+static double read_bar(const char *line, double *done)
+{
+    char *end = strrchr(line, '|');
+    *done = end ? strtod(end + 1, &end) : 0;
+    double total = end && *end == '/' ? strtod(end + 1, &end) : 0;
+    return total >= 1 && total < 0x1p53 && *done <= total && sb_string_starts_with(end, " [")
+               ? total
+               : 0;
+}
+
+/* Lines are of one kind if they differ only in their numbers, and bars if they are as long. */
 static void read_kind(struct sb_progress_count *count, const char *line)
 {
     struct sb_line_kind *kinds = count->kinds;
-    uint64_t words = hash_words(line);
+    double done, total = read_bar(line, &done);
+    uint64_t words = hash_words(line) + (uint64_t)total;
     size_t place = 0, rarest = 1;
     for (; place < SB_PROGRESS_KINDS && kinds[place].words != words; place++)
         rarest = place && kinds[place].count < kinds[rarest].count ? place : rarest;
     if (place == SB_PROGRESS_KINDS)
-        kinds[place = rarest] = (struct sb_line_kind){words, 0};
+        kinds[place = rarest] = (struct sb_line_kind){words, 0, 0};
     kinds[place].count++;
-    count->amount += !place;
+    if (!place)
+        count->amount += total > 0 ? fmax(done - kinds[0].done, 0) : 1;
+    kinds[place].done = total > 0 ? done : 0;
     if (kinds[place].count > 2 * kinds[0].count) {
         struct sb_line_kind former = kinds[0];
         kinds[0] = kinds[place];

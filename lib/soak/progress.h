@@ -39,6 +39,7 @@ struct sb_progress_count {
     struct sb_line_kind {
         uint64_t words; /* a hash */
         double count;
+        double done;            /* by the last, if they are progress bars */
     } kinds[SB_PROGRESS_KINDS]; /* the leader first */
 
     struct sb_partial_line {

@@ -101,6 +101,15 @@ while (now := time.monotonic() - began) < 8:
     assert outcome(archive) == ("failed", "slowdown")
 
 
+def test_a_progress_bar_counts_its_items_and_not_how_often_it_is_drawn(simbench):
+    archive = watch(simbench, r"""
+for done in range(0, 5000, 100):
+    print(f"\rtrain:  2%|##   | {done}/5000 [00:01<00:49, 99.5it/s]", end="")
+print(); rows(5)
+""", "--stall-timeout", "none")
+    assert samples(archive)[-1]["progress"] == "4900"
+
+
 def test_a_folder_that_keeps_only_its_latest_checkpoints_has_not_slowed_down(simbench):
     archive = watch(simbench, """
 def save(step):
