@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -21,6 +22,7 @@
 enum {
     MOST_PIDFDS = 256,
     UNKNOWN = -1,
+    TIMED_OUT = 124, /* as `timeout` exits */
     INFO_EXIT = 1 << 3,
 };
 
@@ -34,11 +36,11 @@ struct pidfd_status {
 #define GET_INFO _IOWR(0xff, 11, struct pidfd_status)
 
 struct sb_life {
-    pid_t pid;
+    pid_t pid, parent;
     int pidfd, status;
     char name[32];
     double first_s;
-    bool is_worker; /* it runs the same program as its parent */
+    bool is_like_parent; /* it runs the same program */
 };
 
 static double count_oom_kills(void)
@@ -72,19 +74,43 @@ static bool is_crash(int status)
            number == SIGABRT || number == SIGTRAP || number == SIGSYS;
 }
 
-static void bury(struct sb_death_watch *watch, const struct sb_life *life, double at_s)
+static bool runs_shell(pid_t pid)
+{
+    char path[48], program[512] = "";
+    snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    ssize_t length = readlink(path, program, sizeof program - 1);
+    return length > 2 && strcmp(program + length - 2, "sh") == 0;
+}
+
+/* Whether another of its kind, which ran beside it, goes on. */
+static bool has_twin(const struct sb_death_watch *watch, const struct sb_census *census,
+                     const struct sb_life *life)
+{
+    for (size_t i = 0; i < watch->life_count; i++) {
+        const struct sb_life *other = &watch->lives[i];
+        if (other->pid != life->pid && other->parent == life->parent &&
+            strcmp(other->name, life->name) == 0 && sb_census_contains(census, other->pid))
+            return true;
+    }
+    return false;
+}
+
+static void bury(struct sb_death_watch *watch, const struct sb_census *census,
+                 const struct sb_life *life, double at_s)
 {
     struct sb_deaths *deaths = watch->deaths;
     int status = life->status;
     double lived_s = at_s - life->first_s;
+    /* The status of a subshell is only an answer, as that of grep is. */
     bool is_worker =
-        life->is_worker && lived_s >= fmax(LEAST_WORKER_LIFE_S, LEAST_WORKER_SHARE * at_s);
+        lived_s >= fmax(LEAST_WORKER_LIFE_S, LEAST_WORKER_SHARE * at_s) &&
+        ((life->is_like_parent && !runs_shell(life->parent)) || has_twin(watch, census, life));
     bool is_known = status != UNKNOWN;
     bool was_killed = is_known && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
     bool for_memory = (was_killed || (!is_known && lived_s >= LEAST_WORKER_LIFE_S)) &&
                       at_s - watch->oom_at_s <= OOM_WITHIN_S;
     bool has_failed = is_known && WIFEXITED(status) && WEXITSTATUS(status) &&
-                      WEXITSTATUS(status) < SB_EXIT_SIGNAL;
+                      WEXITSTATUS(status) < SB_EXIT_SIGNAL && WEXITSTATUS(status) != TIMED_OUT;
     bool is_finding = (is_known && is_crash(status)) || (has_failed && is_worker) ||
                       (was_killed && lived_s >= LEAST_KILLED_LIFE_S);
     deaths->unexplained += !is_known && is_worker && watch->connector < 0;
@@ -113,13 +139,14 @@ static void read_connector(struct sb_death_watch *watch, const struct sb_census 
                  !sb_census_contains(census, end->process_pid) &&
                  (find_life(watch, end->parent_tgid) ||
                   sb_census_contains(census, end->parent_tgid)))
-            bury(watch,
-                 &(struct sb_life){end->process_pid, -1, (int)end->exit_code, "", at_s, false},
+            bury(watch, census,
+                 &(struct sb_life){end->process_pid, 0, -1, (int)end->exit_code, "", at_s, false},
                  at_s);
     }
 }
 
-static void end_life(struct sb_death_watch *watch, struct sb_life *life, double at_s)
+static void end_life(struct sb_death_watch *watch, const struct sb_census *census,
+                     struct sb_life *life, double at_s)
 {
     struct pidfd_status info = {.mask = INFO_EXIT};
     if (life->pidfd >= 0 && ioctl(life->pidfd, GET_INFO, &info) == 0 && (info.mask & INFO_EXIT))
@@ -128,7 +155,7 @@ static void end_life(struct sb_death_watch *watch, struct sb_life *life, double 
         life->status = 0;
     if (life->pidfd >= 0)
         close(life->pidfd);
-    bury(watch, life, at_s);
+    bury(watch, census, life, at_s);
 }
 
 static struct sb_life renew(const struct sb_death_watch *watch, const struct sb_process_tree *tree,
@@ -139,11 +166,12 @@ static struct sb_life renew(const struct sb_death_watch *watch, const struct sb_
         bsearch(&member->parent, tree->members, tree->count, sizeof *member, sb_pids_compare);
     const struct sb_life *before = find_life(watch, member->pid);
     struct sb_life life =
-        before ? *before : (struct sb_life){member->pid, -1, UNKNOWN, "", at_s, false};
+        before ? *before : (struct sb_life){member->pid, 0, -1, UNKNOWN, "", at_s, false};
     if (!before && index < MOST_PIDFDS)
         life.pidfd = (int)syscall(SYS_pidfd_open, member->pid, 0);
     memcpy(life.name, member->name, sizeof life.name);
-    life.is_worker = parent && (member->is_fork || strcmp(parent->name, member->name) == 0);
+    life.parent = member->parent;
+    life.is_like_parent = parent && (member->is_fork || strcmp(parent->name, member->name) == 0);
     return life;
 }
 
@@ -166,7 +194,7 @@ void sb_death_watch_update(struct sb_death_watch *watch, const struct sb_census 
         lives[i] = renew(watch, tree, i, at_s);
         if (is_zombie(&tree->members[i]) && !isnan(lives[i].first_s)) {
             lives[i].status = tree->members[i].exit_status;
-            bury(watch, &lives[i], at_s);
+            bury(watch, census, &lives[i], at_s);
             lives[i].first_s = NAN;
         }
     }
@@ -175,7 +203,7 @@ void sb_death_watch_update(struct sb_death_watch *watch, const struct sb_census 
         if (bsearch(&life->pid, lives, tree->count, sizeof *lives, sb_pids_compare))
             continue;
         if (!isnan(life->first_s))
-            end_life(watch, life, at_s);
+            end_life(watch, census, life, at_s);
         else if (life->pidfd >= 0)
             close(life->pidfd);
     }

@@ -156,6 +156,16 @@ rows(count())
     assert (words or "") in (archive.soak()["reason"] or "")
 
 
+@pytest.mark.skipif(not kernel_tells_of_deaths(), reason="a shell reaps its children at once")
+@pytest.mark.parametrize("script, expected", [
+    ('"$@" & WORKER=fails "$@" & wait', ("failed", "child_killed")),
+    ('errors=$(sleep 3; grep error /dev/null); "$@"', ("passed", None))], ids=["worker", "subshell"])
+def test_a_shell_has_workers_but_a_subshell_is_none(simbench, script, expected):
+    worker = python("fails = 'WORKER' in os.environ; rows(5); time.sleep(3 if fails else 5); sys.exit(fails)")
+    archive = watch(simbench, ["sh", "-c", script, "-", *worker], "--stall-timeout", "none")
+    assert outcome(archive) == expected
+
+
 def test_a_job_may_kill_its_workers_as_it_ends(simbench):
     archive = watch(simbench, """
 worker = subprocess.Popen(["sleep", "999"])
