@@ -33,6 +33,7 @@ struct sb_census_entry {
     enum kinship kinship;
     unsigned looks;  /* for the tag */
     bool has_passed; /* as no launcher */
+    bool was_followed;
 };
 
 static struct sb_census_entry *find(const struct sb_census *census, pid_t pid)
@@ -194,7 +195,7 @@ static void follow_launcher(struct sb_census *census)
         if (entry->kinship == FOREIGN && entry->looks++ < LOOKS_FOR_TAG &&
             sb_launched_has_tag(entry->pid, census->job.tag, &census->spans_hosts)) {
             entry->kinship = MEMBER;
-            census->has_followed = true;
+            entry->was_followed = true;
         }
     }
 }
@@ -220,6 +221,7 @@ void sb_census_update(struct sb_census *census, struct sb_sample *sample)
     if (census->launcher && census->job.tag)
         follow_launcher(census);
     census->launcher = NULL;
+    census->has_followed = false;
     size_t most = 1;
     for (size_t i = 0; i < census->entry_count; i++)
         most += census->entries[i].kinship == MEMBER;
@@ -237,6 +239,7 @@ void sb_census_update(struct sb_census *census, struct sb_sample *sample)
             census->entries[i].kinship = sb_trouble_mark() == mark ? FOREIGN : MEMBER;
             continue;
         }
+        census->has_followed |= census->entries[i].was_followed;
         rss_bytes += member->rss_bytes;
         threads += member->threads;
         cpu_s += fmax(sb_clock_cpu_of_s(member->pid), member->own_cpu_s) + member->reaped_cpu_s;

@@ -30,7 +30,7 @@ struct sb_census {
     /* A member that hands work to processes which are not in the tree, or NULL. */
     const struct sb_launcher *launcher;
     bool has_followed,
-        spans_hosts; /* some that a launcher asked for were found; not all are here */
+        spans_hosts; /* some that a launcher asked for are in the tree; not all are here */
 };
 
 bool sb_census_open(struct sb_census *census, const struct sb_job *job);

@@ -10,11 +10,39 @@
     "start the container with `" tool " run -d`, and then run `simbench soak --duration TIME "     \
     "--pid $(" tool " inspect -f '{{.State.Pid}}' NAME)`"
 #define INSIDE_ADVICE(start) "put simbench inside, as in `" start " simbench soak -- COMMAND`"
-#define CONTAINER_VERBS " run exec start attach up wait logs "
+#define CONTAINER_VERBS " run exec start attach up wait logs build "
 
 enum {
     MOST_BYTES = 4 << 20,
 };
+
+static bool has_any(const struct sb_text *words, const char *list)
+{
+    for (size_t at = 0; at < words->length; at += strlen(words->data + at) + 1) {
+        char spaced[16];
+        if (snprintf(spaced, sizeof spaced, " %s ", words->data + at) < (int)sizeof spaced &&
+            strstr(list, spaced))
+            return true;
+    }
+    return false;
+}
+
+/* As a tunnel, or for rsync or scp. The options of a remote command are not ssh's own. */
+static bool ssh_only_carries(const struct sb_text *words)
+{
+    bool is_value = true;
+    for (size_t at = 0, operands = 0; at < words->length && operands < 2;
+         at += strlen(words->data + at) + 1) {
+        const char *word = words->data + at;
+        bool is_option = !is_value && *word == '-';
+        size_t flags = strcspn(word, "BbcDEeFIiJLlmOoPpQRSWw");
+        if (is_option && (memchr(word, 'N', flags) || word[flags] == 'W'))
+            return true;
+        operands += !is_value && !is_option;
+        is_value = is_option && word[flags] && !word[flags + 1];
+    }
+    return has_any(words, " --server sftp ");
+}
 
 /* Podman, Apptainer and a local mpirun are not here, since their work stays in the tree. */
 static const struct sb_launcher launchers[] = {
@@ -25,13 +53,17 @@ static const struct sb_launcher launchers[] = {
     {"jsrun", NULL, NULL, INSIDE_ADVICE("jsrun")},
     {"aprun", NULL, NULL, INSIDE_ADVICE("aprun")},
     {"flux", " run ", NULL, INSIDE_ADVICE("flux run")},
-    {"ssh", NULL, " -N -W -fN -Nf -nNT -NT ", INSIDE_ADVICE("ssh HOST")},
+    {"ssh", NULL, ssh_only_carries, INSIDE_ADVICE("ssh HOST")},
     {"pdsh", NULL, NULL, INSIDE_ADVICE("pdsh -w HOSTS")},
+    {"clush", NULL, NULL, INSIDE_ADVICE("clush -w HOSTS")},
+    {"qrsh", NULL, NULL, INSIDE_ADVICE("qrsh")},
+    {"tmux: client", NULL, NULL, INSIDE_ADVICE("tmux new")},
     {"docker", CONTAINER_VERBS, NULL, CONTAINER_ADVICE("docker")},
     {"docker-compose", CONTAINER_VERBS, NULL, CONTAINER_ADVICE("docker")},
     {"podman-remote", CONTAINER_VERBS, NULL, CONTAINER_ADVICE("podman")},
     {"nerdctl", CONTAINER_VERBS, NULL, CONTAINER_ADVICE("nerdctl")},
     {"kubectl", CONTAINER_VERBS, NULL, INSIDE_ADVICE("kubectl exec POD --")},
+    {"oc", CONTAINER_VERBS, NULL, INSIDE_ADVICE("oc exec POD --")},
     {"lxc", " exec ", NULL, INSIDE_ADVICE("lxc exec NAME --")},
     {"incus", " exec ", NULL, INSIDE_ADVICE("incus exec NAME --")},
     {"ray", " submit exec ", NULL, INSIDE_ADVICE("ray job submit --")},
@@ -62,24 +94,13 @@ static struct sb_text read_words(pid_t pid, const char *name)
     return words;
 }
 
-static bool has_any(const struct sb_text *words, const char *list)
-{
-    for (size_t at = 0; at < words->length; at += strlen(words->data + at) + 1) {
-        char spaced[16];
-        if (snprintf(spaced, sizeof spaced, " %s ", words->data + at) < (int)sizeof spaced &&
-            strstr(list, spaced))
-            return true;
-    }
-    return false;
-}
-
 const struct sb_launcher *sb_launcher_find(pid_t pid, const char *name)
 {
     const struct sb_launcher *launcher = named(name);
     struct sb_text words = read_words(pid, "cmdline");
     bool launches = launcher && words.length &&
                     (!launcher->launching || has_any(&words, launcher->launching)) &&
-                    !(launcher->not_launching && has_any(&words, launcher->not_launching));
+                    !(launcher->is_excepted && launcher->is_excepted(&words));
     sb_text_release(&words);
     return launches ? launcher : NULL;
 }

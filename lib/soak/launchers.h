@@ -5,14 +5,16 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/text.h"
+
 #define SB_SOAK_TAG "SIMBENCH_SOAK"
 
 struct sb_launcher {
     const char *name;
-    /* With spaces around each: it launches if it has one of the former, or there are none; but not
-     * if it has one of the latter. */
-    const char *launching, *not_launching;
-    const char *advice; /* what to run instead */
+    /* Words, with spaces around each: it launches if it has one of them, or this is NULL. */
+    const char *launching;
+    bool (*is_excepted)(const struct sb_text *words); /* or NULL; each word ends in NUL */
+    const char *advice;                               /* what to run instead */
 };
 
 bool sb_launcher_may_be(const char *name);

@@ -303,7 +303,8 @@ def launcher(simbench, name, script):
 
 @pytest.mark.parametrize("words, advice", [
     (["srun", "train"], "srun simbench soak"), (["docker", "run", "image"], "--pid"),
-    (["ssh", "-N", "host"], None)])
+    (["docker", "build", "."], "--pid"), (["ssh", "host", "srun", "-N", "2"], "ssh HOST"),
+    (["ssh", "-p", "22", "-fNL", "1:a:2", "host"], None), (["ssh", "host", "rsync", "--server"], None)])
 def test_a_launcher_alone_is_not_the_work(simbench, words, advice):
     script = "for i in $(seq 40); do echo step; sleep 0.02; done"
     archive = watch(simbench, [launcher(simbench, words[0], script), *words[1:]])
@@ -327,6 +328,16 @@ def test_work_that_a_daemon_starts_for_a_launcher_is_followed(simbench, nodes, e
             task.kill()
     assert [finding["classification"] for finding in archive.soak()["findings"]
             if finding["classification"] == "unobserved"] == expected
+
+
+def test_a_launcher_is_unobserved_again_once_the_work_that_was_followed_has_ended(simbench):
+    srun = launcher(simbench, "srun", 'echo "$SIMBENCH_SOAK" >tmp; mv tmp tag; sleep 6')
+    process, archive = start(simbench, [srun], *allowing(*UNJUDGED))
+    wait_until((simbench.folder / "tag").exists, "the launcher")
+    subprocess.run(["/bin/sleep", "0.5"], check=True,
+                   env={"SIMBENCH_SOAK": (simbench.folder / "tag").read_text().strip()})
+    simbench.finish(process, 1)
+    assert outcome(archive) == ("inconclusive", "unobserved")
 
 
 def test_the_memory_of_a_mig_slice_is_judged(simbench):
