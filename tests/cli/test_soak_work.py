@@ -279,6 +279,26 @@ def test_a_control_group_is_watched(simbench, cgroup, leaker):
     check_leak_of(soak(simbench, [], "--cgroup", str(cgroup), "--duration", "4"), leaker.pid)
 
 
+@pytest.mark.parametrize("load, expected", [("pass", ("inconclusive", "idle")), (
+    "client = socket.create_connection(server.getsockname()); served = server.accept()[0]; "
+    "client.close(); served.close()", ("passed", None))], ids=["idle", "brief clients"])
+def test_a_server_is_known_in_a_network_of_its_own(simbench, load, expected):
+    if os.getuid() or subprocess.run("unshare -n true", shell=True, check=False).returncode:
+        pytest.skip("no network namespace can be made here")
+    script = f"""
+import fcntl, socket, struct, time
+fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))  # SIOCSIFFLAGS, IFF_UP
+server = socket.create_server(("127.0.0.2", 0))
+print(flush=True)
+while True: time.sleep(0.1); {load}"""
+    with subprocess.Popen(["unshare", "-n", sys.executable, "-c", script], stdout=subprocess.PIPE) as job:
+        try:
+            job.stdout.readline()
+            assert outcome(watch(simbench, [], "--pid", str(job.pid), *RUN)) == expected
+        finally:
+            job.kill()
+
+
 def test_a_watched_process_that_ends_early_fails(simbench, leaker):
     process, archive = start(simbench, [], "--pid", str(leaker.pid), "--duration", "1h")
     wait_until(lambda: (archive.path / CASE / "samples.csv").exists() and samples(archive), "rows")

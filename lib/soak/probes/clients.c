@@ -1,12 +1,15 @@
 /* Whether a job is a server, and whether it has clients, from the kernel's list of sockets. */
+#include <fcntl.h>
 #include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
 #include <linux/tcp.h>
 #include <linux/unix_diag.h>
 #include <math.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -31,6 +34,7 @@ struct socket {
     uint32_t place;      /* its port, or the inode of its file; zero if it has none */
     uint32_t local_peer; /* the port of a peer on this host */
     double quiet_ms;     /* since it served, or NaN */
+    bool has_queue;
 };
 
 /* Of the sampler, which is a process of its own. */
@@ -39,7 +43,8 @@ static struct {
     struct socket listeners[MOST_LISTENERS];
     size_t count;
     double read_at_s;
-} known;
+    double opened; /* connections to any listener of the network */
+} known = {.opened = NAN};
 
 struct sockets {
     struct socket *items;
@@ -68,7 +73,7 @@ static struct socket describe_unix(const struct nlmsghdr *reply)
     const struct unix_diag_msg *message = NLMSG_DATA(reply);
     struct unix_diag_vfs file;
     read_attribute(reply, sizeof *message, UNIX_DIAG_VFS, &file, sizeof file);
-    return (struct socket){true, message->udiag_ino, file.udiag_vfs_ino, 0, 0};
+    return (struct socket){true, message->udiag_ino, file.udiag_vfs_ino, 0, 0, false};
 }
 
 /* The kernel also takes data for a server that hangs, so only what the server has read counts. */
@@ -76,8 +81,10 @@ static struct socket describe_tcp(const struct nlmsghdr *reply)
 {
     const struct inet_diag_msg *message = NLMSG_DATA(reply);
     const struct inet_diag_sockid *id = &message->id;
-    struct socket found = {
-        .inode = message->idiag_inode, .place = id->idiag_sport, .quiet_ms = NAN};
+    struct socket found = {.inode = message->idiag_inode,
+                           .place = id->idiag_sport,
+                           .quiet_ms = NAN,
+                           .has_queue = message->idiag_rqueue};
     struct tcp_info info;
     read_attribute(reply, sizeof *message, INET_DIAG_INFO, &info, sizeof info);
     if (info.tcpi_data_segs_out)
@@ -134,13 +141,18 @@ static void claim_listeners(const struct sb_census *census, const struct sb_tree
         closedir(folder);
 }
 
-static void find_listeners(const struct sb_census *census)
+/* Gives how many TCP listeners the network has, and whether clients wait at any. */
+static double find_listeners(const struct sb_census *census, bool *has_queue)
 {
     struct sockets host = {0};
     uint64_t sum = census->tree.count;
     list_sockets(true, true, 1 << LISTEN, &host);
-    for (size_t i = 0; i < host.count; i++)
+    double tcp = 0;
+    for (size_t i = 0; i < host.count; i++) {
         sum += (uint64_t)host.items[i].inode << 16;
+        tcp += !host.items[i].is_unix;
+        *has_queue |= host.items[i].has_queue;
+    }
     if (sum != known.host_sum) {
         known.host_sum = sum;
         known.count = 0;
@@ -148,6 +160,7 @@ static void find_listeners(const struct sb_census *census)
             claim_listeners(census, &census->tree.members[i], &host);
     }
     sb_arena_release(&host.arena);
+    return tcp;
 }
 
 static bool is_ours(const struct socket *connection)
@@ -161,12 +174,44 @@ static bool is_ours(const struct socket *connection)
     return false;
 }
 
+/* Moves the sampler to the network of a job in a container. Returns the way back, or -1. */
+static int enter_network(const struct sb_census *census)
+{
+    struct sb_proc_place place = sb_proc_place_of(census, census->tree.members, "ns/net");
+    struct stat ours, theirs;
+    int proc = dirfd(census->proc);
+    if (fstatat(proc, "self/ns/net", &ours, 0) != 0 || fstatat(proc, place.path, &theirs, 0) != 0 ||
+        ours.st_ino == theirs.st_ino)
+        return -1;
+    int home = openat(proc, "self/ns/net", O_RDONLY | O_CLOEXEC);
+    int away = openat(proc, place.path, O_RDONLY | O_CLOEXEC);
+    bool has_moved = setns(home, CLONE_NEWNET) == 0 && setns(away, CLONE_NEWNET) == 0;
+    close(away);
+    if (!has_moved)
+        close(home);
+    return has_moved ? home : -1;
+}
+
+/* A brief connection that a client elsewhere closed leaves nothing but this count, PassiveOpens. */
+static double count_opened(const struct sb_census *census)
+{
+    struct sb_proc_page page;
+    sb_proc_read_page(census, census->tree.members, "net/snmp", &page);
+    char *at = strstr(page.text, "\nTcp: 1 ");
+    double count = NAN;
+    for (int i = 0; at && i < 6; i++)
+        count = strtod(i ? at : strchr(at, ' '), &at);
+    return count;
+}
+
 static void read_clients(struct sb_soak_reading *reading)
 {
     double *values = reading->sample->values, tcp = 0, served = 0, connected = 0;
     double since_ms = 1000 * (sb_clock_now_s() - known.read_at_s);
     struct sockets connections = {0};
-    find_listeners(reading->census);
+    bool has_queue = false;
+    int home = enter_network(reading->census);
+    double all_tcp = find_listeners(reading->census, &has_queue);
     known.read_at_s = sb_clock_now_s();
     for (size_t i = 0; i < known.count; i++)
         tcp += !known.listeners[i].is_unix;
@@ -175,6 +220,14 @@ static void read_clients(struct sb_soak_reading *reading)
     for (size_t i = 0; i < connections.count; i++)
         if (connections.items[i].quiet_ms <= since_ms && is_ours(&connections.items[i]))
             ++*(connections.items[i].is_unix ? &connected : &served);
+    /* Docker's resolver listens in a container too. */
+    double opened = tcp > 0 && (tcp == all_tcp || home >= 0) ? count_opened(reading->census) : NAN;
+    served = has_queue ? served : fmax(served, opened - known.opened);
+    known.opened = opened;
+    if (home >= 0) {
+        setns(home, CLONE_NEWNET);
+        close(home);
+    }
     values[SB_SOAK_TCP_LISTENERS] = tcp;
     values[SB_SOAK_UNIX_LISTENERS] = local;
     values[SB_SOAK_CLIENTS] = served;
