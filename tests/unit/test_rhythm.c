@@ -77,6 +77,10 @@ static const struct {
     {"sleeps", false, {{2, STARTS}, {RUN_S, SLEEPS}}, SB_WORK_IDLE},
     {"gets no load", true, {{100, STARTS}, {RUN_S, TIMERS}}, SB_WORK_IDLE},
     {"starts slowly, and gets no load", true, {{400, STARTS}, {RUN_S, TIMERS}}, SB_WORK_IDLE},
+    {"gets one request",
+     true,
+     {{800, TIMERS}, {800.3, 0.002, 0, 1, 10}, {RUN_S, TIMERS}},
+     SB_WORK_IDLE},
     {"gets no load, and logs", true, {{RUN_S, 0.015, 10, 0, 99}}, SB_WORK_IDLE},
 };
 
@@ -114,6 +118,22 @@ START_TEST(each_job_gets_its_finding_however_it_is_sampled)
                                 .work;
         ck_assert_msg(work == jobs[_i].work, "one that %s gave %d", jobs[_i].name, work);
     }
+}
+END_TEST
+
+START_TEST(clients_that_are_seldom_looked_for_still_have_a_rhythm)
+{
+    struct sb_rhythm rhythm = {0};
+    for (int at_s = 1; at_s <= RUN_S; at_s++) {
+        struct sb_sample sample = sb_sample_empty();
+        sample.values[SB_SOAK_ELAPSED_S] = at_s;
+        sample.values[SB_SOAK_TCP_LISTENERS] = 1;
+        if (at_s % 300 == 0)
+            sample.values[SB_SOAK_CLIENTS] = _i && at_s == RUN_S ? 0 : 20000;
+        sb_rhythm_add(&rhythm, &sample);
+    }
+    ck_assert_int_eq(sb_rhythm_judge(&rhythm, &(struct sb_soak_options){0}, 120).work,
+                     _i ? SB_WORK_STALLED : SB_WORK_GOES_ON);
 }
 END_TEST
 
@@ -203,6 +223,7 @@ void sb_test_register(TCase *tests)
     tcase_add_loop_test(tests, each_job_gets_its_finding_however_it_is_sampled, 0, SB_COUNT(jobs));
     tcase_add_loop_test(tests, a_job_that_computes_is_given_time_for_its_next_step, 0,
                         SB_COUNT(waits));
+    tcase_add_loop_test(tests, clients_that_are_seldom_looked_for_still_have_a_rhythm, 0, 2);
     tcase_add_loop_test(tests, only_a_lasting_fall_is_a_slowdown, 0, SB_COUNT(paces));
     tcase_add_test(tests, random_arrivals_seldom_pass_for_a_slowdown);
 }

@@ -18,6 +18,9 @@
 #include "soak/probes/probe.h"
 #include "soak/probes/proc_files.h"
 
+#define LAST_STRETCH_S 180.0
+#define LEAST_MARGIN_S 0.5 /* before the end, where the traffic stops */
+
 enum {
     /* States, as the kernel numbers them. */
     ESTABLISHED = 1,
@@ -42,7 +45,7 @@ static struct {
     uint64_t host_sum; /* changes with the host's listeners and the job's processes */
     struct socket listeners[MOST_LISTENERS];
     size_t count;
-    double read_at_s;
+    double first_at_s, read_at_s;
     double opened; /* connections to any listener of the network */
 } known = {.opened = NAN};
 
@@ -213,6 +216,7 @@ static void read_clients(struct sb_soak_reading *reading)
     int home = enter_network(reading->census);
     double all_tcp = find_listeners(reading->census, &has_queue);
     known.read_at_s = sb_clock_now_s();
+    known.first_at_s = known.first_at_s > 0 ? known.first_at_s : known.read_at_s;
     for (size_t i = 0; i < known.count; i++)
         tcp += !known.listeners[i].is_unix;
     double local = (double)known.count - tcp;
@@ -235,4 +239,15 @@ static void read_clients(struct sb_soak_reading *reading)
     sb_arena_release(&connections.arena);
 }
 
-const struct sb_soak_probe sb_clients_probe = {read_clients, NULL};
+/* Two readings are taken whatever they cost, to show whether the last stretch had clients. */
+static double reading_work(const struct sb_soak_reading *reading)
+{
+    const struct sb_soak_options *options = reading->options;
+    double last_s =
+        known.first_at_s + options->duration_s - fmax(2 * options->interval_s, LEAST_MARGIN_S);
+    double first_s = last_s - fmin(options->duration_s / 4, LAST_STRETCH_S);
+    double due_s = known.read_at_s < first_s ? first_s : last_s;
+    return known.read_at_s < due_s && sb_clock_now_s() >= due_s ? -INFINITY : 1;
+}
+
+const struct sb_soak_probe sb_clients_probe = {read_clients, reading_work};

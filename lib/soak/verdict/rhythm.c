@@ -18,7 +18,8 @@
 
 enum {
     STEADY_BEATS = 5,
-    STARTING_BEATS = 2, /* the pauses after these are those of starting up */
+    LEAST_CLIENT_BEATS = 3, /* a look or two by hand is no load */
+    STARTING_BEATS = 2,     /* the pauses after these are those of starting up */
 };
 
 /* A sign was steady, and not just a part of starting up, if it lasted this share of the run or this
@@ -84,6 +85,16 @@ static bool is_busy(struct sb_rhythm *rhythm, const struct sb_sample *sample)
            rate_of(rhythm, sample, SB_SOAK_IO_BYTES) > BUSY_IO_BYTES_PER_S;
 }
 
+/* Clients are looked for seldom where sockets abound. Those found are taken to have come evenly. */
+static void spread_clients(struct sb_rhythm *rhythm, double clients, double at_s)
+{
+    struct sb_beat *beat = &rhythm->beats[SB_SIGN_CLIENTS];
+    double span_s = at_s - beat->looked_s;
+    int count = clients > 1 ? (int)fmin(clients, span_s / fmax(at_s - run_s(rhythm), 1e-3)) : 0;
+    for (int i = 1; i < count; i++)
+        strike(beat, beat->looked_s + span_s * i / count, true);
+}
+
 void sb_rhythm_add(struct sb_rhythm *rhythm, const struct sb_sample *sample)
 {
     const double *values = sample->values;
@@ -101,6 +112,7 @@ void sb_rhythm_add(struct sb_rhythm *rhythm, const struct sb_sample *sample)
         [SB_SIGN_PROGRESS] = {SB_SOAK_PROGRESS,
                               fabs(rate_of(rhythm, sample, SB_SOAK_PROGRESS)) > 0},
     };
+    spread_clients(rhythm, values[SB_SOAK_CLIENTS], at_s);
     for (enum sb_sign sign = 0; sign < SB_SIGN_COUNT; sign++) {
         if (!isnan(values[signs[sign].column]))
             rhythm->beats[sign].looked_s = at_s;
@@ -151,6 +163,8 @@ static bool goes_on(const struct sb_rhythm *rhythm, enum sb_sign sign, double le
     const struct sb_beat *beat = &rhythm->beats[sign];
     if (sign == SB_SIGN_BUSY && has_kept_computing(rhythm))
         return true;
+    if (sign == SB_SIGN_CLIENTS && beat->count < LEAST_CLIENT_BEATS)
+        return false;
     return beat->count && !is_overdue(beat, least_s) &&
            (beat->count > 1 || beat->last_s > beat->looked_s / 2);
 }
