@@ -299,6 +299,21 @@ while True: time.sleep(0.1); {load}"""
             job.kill()
 
 
+@pytest.mark.skipif(not os.getuid(), reason="root reads every process")
+def test_a_process_that_only_polls_and_cannot_be_read_is_unobserved(simbench):
+    script = """import ctypes, time
+ctypes.CDLL(None).prctl(4, 0)  # PR_SET_DUMPABLE
+print(flush=True)
+while True: time.sleep(0.2)"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as job:
+        try:
+            job.stdout.readline()
+            archive = watch(simbench, [], "--pid", str(job.pid), *RUN)
+        finally:
+            job.kill()
+    assert outcome(archive) == ("inconclusive", "unobserved")
+
+
 def test_a_watched_process_that_ends_early_fails(simbench, leaker):
     process, archive = start(simbench, [], "--pid", str(leaker.pid), "--duration", "1h")
     wait_until(lambda: (archive.path / CASE / "samples.csv").exists() and samples(archive), "rows")

@@ -232,9 +232,10 @@ struct sb_work_finding sb_rhythm_judge(const struct sb_rhythm *rhythm,
             continue;
         return find(rhythm, is_active || strays ? SB_WORK_IN_DOUBT : SB_WORK_STALLED, sign);
     }
-    bool works = on[SB_SIGN_BUSY] || (on[SB_SIGN_OUTPUT] && !is_server(rhythm)) ||
-                 (on[SB_SIGN_WAKING] && !awaits_clients);
-    return works ? finding : find(rhythm, SB_WORK_IDLE, SB_SIGN_CLIENTS);
+    if (on[SB_SIGN_BUSY] || (on[SB_SIGN_OUTPUT] && !is_server(rhythm)))
+        return finding;
+    return on[SB_SIGN_WAKING] && !awaits_clients ? find(rhythm, SB_WORK_GOES_ON, SB_SIGN_WAKING)
+                                                 : find(rhythm, SB_WORK_IDLE, SB_SIGN_CLIENTS);
 }
 
 double sb_rhythm_final_silence_s(const struct sb_rhythm *rhythm)

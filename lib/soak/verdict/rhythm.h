@@ -41,7 +41,7 @@ enum sb_work {
 
 struct sb_work_finding {
     enum sb_work work;
-    enum sb_sign sign; /* that has ceased */
+    enum sb_sign sign; /* that has ceased; or waking, if that alone goes on */
     double silence_s, longest_pause_s;
     bool is_server;
 };

@@ -120,8 +120,10 @@ static void charge_idleness(struct sb_soak_trial *trial, const struct sb_work_fi
 }
 
 /* Returns whether the job worked to its end. */
-static bool judge_rhythm(struct sb_soak_trial *trial, const struct sb_rhythm *rhythm, bool gave_up)
+static bool judge_rhythm(struct sb_soak_trial *trial, const struct sb_soak_samples *samples,
+                         bool gave_up)
 {
+    const struct sb_rhythm *rhythm = &samples->rhythm;
     const struct sb_soak_options *options = trial->options;
     struct sb_work_finding finding =
         sb_rhythm_judge(rhythm, options, sb_rhythm_final_silence_s(rhythm));
@@ -131,6 +133,10 @@ static bool judge_rhythm(struct sb_soak_trial *trial, const struct sb_rhythm *rh
         charge_idleness(trial, &finding);
     else if (finding.work != SB_WORK_GOES_ON)
         charge_silence(trial, &finding);
+    else if (finding.sign == SB_SIGN_WAKING && !samples->traces[SB_SOAK_FDS_SOCKET].count)
+        sb_soak_charge(trial, SB_SOAK_UNOBSERVED,
+                       "the job did little and its descriptors could not be read, so it may be a "
+                       "server without load; run simbench as root");
     return finding.work == SB_WORK_GOES_ON;
 }
 
@@ -206,7 +212,6 @@ void sb_soak_judge_work(struct sb_soak_trial *trial, const struct sb_soak_sample
         return;
     /* Of a launcher's work, only the output is seen. */
     bool is_seen = !launcher || sb_soak_names_progress(options);
-    if (isinf(options->stall_timeout_s) || !is_seen ||
-        judge_rhythm(trial, &samples->rhythm, gave_up))
+    if (isinf(options->stall_timeout_s) || !is_seen || judge_rhythm(trial, samples, gave_up))
         judge_pace(trial, samples);
 }
