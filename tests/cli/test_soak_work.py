@@ -375,6 +375,12 @@ def test_a_launcher_is_unobserved_again_once_the_work_that_was_followed_has_ende
     assert outcome(archive) == ("inconclusive", "unobserved")
 
 
+def test_a_daemon_is_told_to_stay_in_the_foreground(simbench):
+    archive = watch(simbench, ["sh", "-c", "sleep 999 &"], *RUN, "--exit-grace", "0.1")
+    assert outcome(archive) == ("failed", "residual_processes")
+    assert any("--pid" in warning for warning in archive.soak()["warnings"])
+
+
 def test_the_memory_of_a_mig_slice_is_judged(simbench):
     archive = watch(simbench, "tell('pid', os.getpid()); rows(200, lambda: tell('bytes', count() "
                     "<< 20))", env=fake_gpus(1, mig=0, mig_only=1))

@@ -85,13 +85,17 @@ static void charge_silence(struct sb_soak_trial *trial, const struct sb_work_fin
         sb_text_puts(&text, has_stalled ? ", and was idle"
                                         : ", though it was not idle; --progress or "
                                           "--progress-pattern would tell whether it hung");
+    sb_text_puts(&text, stacks_note(trial));
+    if (has_stalled)
+        sb_text_printf(&text, ". If it may rest for so long, give --stall-timeout%s",
+                       is_excused ? " none" : "");
+    if (has_stalled && finding->is_server && !options->traffic.count)
+        sb_text_puts(&text, ". If its load ended, give --traffic");
     sb_soak_charge(trial,
                    is_excused    ? SB_SOAK_IDLE
                    : has_stalled ? SB_SOAK_STALL
                                  : SB_SOAK_MAYBE_STALLED,
-                   "%s%s%s", text.data, stacks_note(trial),
-                   has_stalled && !is_excused ? ". If it may rest for so long, give --stall-timeout"
-                                              : "");
+                   "%s", text.data);
     sb_text_release(&text);
 }
 
@@ -115,7 +119,8 @@ static void charge_idleness(struct sb_soak_trial *trial, const struct sb_work_fi
     else
         sb_soak_charge(trial, SB_SOAK_IDLE,
                        "%s, so a leak could not have shown. Give a server load with --traffic "
-                       "COMMAND, or allow an idle job with --stall-timeout none",
+                       "COMMAND, name the steps of a light job with --progress-pattern, or allow "
+                       "an idle job with --stall-timeout none",
                        finding->is_server ? "the server got no load" : "the job was idle");
 }
 
@@ -152,14 +157,17 @@ static void judge_pace(struct sb_soak_trial *trial, const struct sb_soak_samples
         (!is_named && isinf(options->stall_timeout_s)) ||
         !sb_slowdown_find(&samples->traces[SB_SOAK_PROGRESS], options->warmup_s, &slowdown))
         return;
-    sb_soak_charge(trial, SB_SOAK_SLOWDOWN,
-                   "the rate of %s fell by %.0f%%, from %s to %s a minute, after about %s and did "
-                   "not recover",
-                   is_named ? "progress" : "its usual lines of output",
-                   100 * (1 - slowdown.after_per_s / slowdown.before_per_s),
-                   sb_format_figure(60 * slowdown.before_per_s).text,
-                   sb_format_figure(60 * slowdown.after_per_s).text,
-                   sb_format_duration(round(slowdown.from_s)).text);
+    sb_soak_charge(
+        trial, SB_SOAK_SLOWDOWN,
+        "the rate of %s fell by %.0f%%, from %s to %s a minute, after about %s and did "
+        "not recover%s",
+        is_named ? "progress" : "its usual lines of output",
+        100 * (1 - slowdown.after_per_s / slowdown.before_per_s),
+        sb_format_figure(60 * slowdown.before_per_s).text,
+        sb_format_figure(60 * slowdown.after_per_s).text,
+        sb_format_duration(round(slowdown.from_s)).text,
+        is_named ? ""
+                 : ". If those lines are not even steps, name a counter with --progress-pattern");
 }
 
 /* Returns whether the server came up. */
@@ -208,6 +216,12 @@ void sb_soak_judge_work(struct sb_soak_trial *trial, const struct sb_soak_sample
         sb_json_add_string(warnings, NULL,
                            "the stall or startup timeout is not shorter than the duration, so a "
                            "hang could have gone unnoticed");
+    if (trial->ended_by_itself && trial->duration_s < LEAST_RUN_S &&
+        options->duration_s > LEAST_RUN_S && !trial->reasons[SB_SOAK_COMMAND_FAILED].length &&
+        !sb_soak_is_attached(options))
+        sb_json_add_string(warnings, NULL,
+                           "the command ended at once. If its work goes on in the background, keep "
+                           "it in the foreground, or start it first and watch it with --pid");
     if (!judge_traffic(trial, samples) || has_timed_out || samples->last_s < LEAST_RUN_S)
         return;
     /* Of a launcher's work, only the output is seen. */
