@@ -128,12 +128,12 @@ START_TEST(clients_that_are_seldom_looked_for_still_have_a_rhythm)
         struct sb_sample sample = sb_sample_empty();
         sample.values[SB_SOAK_ELAPSED_S] = at_s;
         sample.values[SB_SOAK_TCP_LISTENERS] = 1;
-        if (at_s % 300 == 0)
-            sample.values[SB_SOAK_CLIENTS] = _i && at_s == RUN_S ? 0 : 20000;
+        if (at_s % (_i < 2 ? 300 : 150) == 0 || (_i >= 2 && at_s == 1))
+            sample.values[SB_SOAK_CLIENTS] = _i % 2 && at_s == RUN_S ? 0 : _i < 2 ? 20000 : 1;
         sb_rhythm_add(&rhythm, &sample);
     }
     ck_assert_int_eq(sb_rhythm_judge(&rhythm, &(struct sb_soak_options){0}, 120).work,
-                     _i ? SB_WORK_STALLED : SB_WORK_GOES_ON);
+                     _i % 2 ? SB_WORK_STALLED : SB_WORK_GOES_ON);
 }
 END_TEST
 
@@ -223,7 +223,7 @@ void sb_test_register(TCase *tests)
     tcase_add_loop_test(tests, each_job_gets_its_finding_however_it_is_sampled, 0, SB_COUNT(jobs));
     tcase_add_loop_test(tests, a_job_that_computes_is_given_time_for_its_next_step, 0,
                         SB_COUNT(waits));
-    tcase_add_loop_test(tests, clients_that_are_seldom_looked_for_still_have_a_rhythm, 0, 2);
+    tcase_add_loop_test(tests, clients_that_are_seldom_looked_for_still_have_a_rhythm, 0, 4);
     tcase_add_loop_test(tests, only_a_lasting_fall_is_a_slowdown, 0, SB_COUNT(paces));
     tcase_add_test(tests, random_arrivals_seldom_pass_for_a_slowdown);
 }

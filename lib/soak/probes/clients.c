@@ -18,6 +18,7 @@
 #include "soak/probes/probe.h"
 #include "soak/probes/proc_files.h"
 
+#define MOST_GROWTH 1.25 /* of the run, from one reading to the next */
 #define LAST_STRETCH_S 180.0
 #define LEAST_MARGIN_S 0.5 /* before the end, where the traffic stops */
 
@@ -239,15 +240,20 @@ static void read_clients(struct sb_soak_reading *reading)
     sb_arena_release(&connections.arena);
 }
 
-/* Two readings are taken whatever they cost, to show whether the last stretch had clients. */
+/* Some readings are taken whatever they cost: a few dozen to learn a rhythm, those that a stall
+ * timeout needs, and two to show whether the last stretch had clients. */
 static double reading_work(const struct sb_soak_reading *reading)
 {
     const struct sb_soak_options *options = reading->options;
-    double last_s =
-        known.first_at_s + options->duration_s - fmax(2 * options->interval_s, LEAST_MARGIN_S);
-    double first_s = last_s - fmin(options->duration_s / 4, LAST_STRETCH_S);
-    double due_s = known.read_at_s < first_s ? first_s : last_s;
-    return known.read_at_s < due_s && sb_clock_now_s() >= due_s ? -INFINITY : 1;
+    double read_s = known.read_at_s - known.first_at_s;
+    double last_s = options->duration_s - fmax(2 * options->interval_s, LEAST_MARGIN_S);
+    double stretch_s = last_s - fmin(options->duration_s / 4, LAST_STRETCH_S);
+    double due_s = fmin(read_s * MOST_GROWTH, read_s < stretch_s ? stretch_s
+                                              : read_s < last_s  ? last_s
+                                                                 : INFINITY);
+    if (options->stall_timeout_s > 0 && !sb_soak_names_progress(options))
+        due_s = fmin(due_s, read_s + options->stall_timeout_s / 3);
+    return sb_clock_now_s() - known.first_at_s >= due_s ? -INFINITY : 1;
 }
 
 const struct sb_soak_probe sb_clients_probe = {read_clients, reading_work};

@@ -85,11 +85,14 @@ static bool is_busy(struct sb_rhythm *rhythm, const struct sb_sample *sample)
            rate_of(rhythm, sample, SB_SOAK_IO_BYTES) > BUSY_IO_BYTES_PER_S;
 }
 
-/* Clients are looked for seldom where sockets abound. Those found are taken to have come evenly. */
+/* Clients are looked for seldom where sockets abound. Those found are taken to have come evenly,
+ * and one that is found again to have gone on meanwhile. */
 static void spread_clients(struct sb_rhythm *rhythm, double clients, double at_s)
 {
     struct sb_beat *beat = &rhythm->beats[SB_SIGN_CLIENTS];
     double span_s = at_s - beat->looked_s;
+    if (clients > 0 && rhythm->values[SB_SOAK_CLIENTS] > 0)
+        clients = INFINITY;
     int count = clients > 1 ? (int)fmin(clients, span_s / fmax(at_s - run_s(rhythm), 1e-3)) : 0;
     for (int i = 1; i < count; i++)
         strike(beat, beat->looked_s + span_s * i / count, true);
