@@ -1,5 +1,6 @@
 #include "soak/deaths.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@
 
 #include "base/exit_status.h"
 #include "soak/netlink.h"
+#include "soak/probes/proc_files.h"
 
 /* A job may end a helper that it has only just started, and such a helper may fail by design. */
 #define LEAST_KILLED_LIFE_S 0.5
@@ -40,6 +42,7 @@ struct sb_life {
     int pidfd, status;
     char name[32];
     double first_s;
+    uint64_t words;      /* a hash of its command without the digits, or zero while it is young */
     bool is_like_parent; /* it runs the same program */
 };
 
@@ -88,8 +91,8 @@ static bool has_twin(const struct sb_death_watch *watch, const struct sb_census 
 {
     for (size_t i = 0; i < watch->life_count; i++) {
         const struct sb_life *other = &watch->lives[i];
-        if (other->pid != life->pid && other->parent == life->parent &&
-            strcmp(other->name, life->name) == 0 && sb_census_contains(census, other->pid))
+        if (other->pid != life->pid && other->parent == life->parent && life->words &&
+            other->words == life->words && sb_census_contains(census, other->pid))
             return true;
     }
     return false;
@@ -112,7 +115,9 @@ static void bury(struct sb_death_watch *watch, const struct sb_census *census,
     bool has_failed = is_known && WIFEXITED(status) && WEXITSTATUS(status) &&
                       WEXITSTATUS(status) < SB_EXIT_SIGNAL && WEXITSTATUS(status) != TIMED_OUT;
     bool is_finding = (is_known && is_crash(status)) || (has_failed && is_worker) ||
-                      (was_killed && lived_s >= LEAST_KILLED_LIFE_S);
+                      (was_killed && lived_s >= LEAST_KILLED_LIFE_S &&
+                       (life->is_like_parent || lived_s >= LEAST_WORKER_SHARE * at_s ||
+                        has_twin(watch, census, life)));
     deaths->unexplained += !is_known && is_worker && watch->connector < 0;
     if (!for_memory && !(is_finding && life->pid != watch->command))
         return;
@@ -139,9 +144,10 @@ static void read_connector(struct sb_death_watch *watch, const struct sb_census 
                  !sb_census_contains(census, end->process_pid) &&
                  (find_life(watch, end->parent_tgid) ||
                   sb_census_contains(census, end->parent_tgid)))
-            bury(watch, census,
-                 &(struct sb_life){end->process_pid, 0, -1, (int)end->exit_code, "", at_s, false},
-                 at_s);
+            bury(
+                watch, census,
+                &(struct sb_life){end->process_pid, 0, -1, (int)end->exit_code, "", at_s, 0, false},
+                at_s);
     }
 }
 
@@ -158,6 +164,16 @@ static void end_life(struct sb_death_watch *watch, const struct sb_census *censu
     bury(watch, census, life, at_s);
 }
 
+static uint64_t hash_command(pid_t pid)
+{
+    char command[256] = "";
+    uint64_t hash = 1;
+    sb_proc_read_command(pid, command, sizeof command);
+    for (const char *at = command; *at; at++)
+        hash = isdigit((unsigned char)*at) ? hash : hash * 131 + (unsigned char)*at;
+    return hash;
+}
+
 static struct sb_life renew(const struct sb_death_watch *watch, const struct sb_process_tree *tree,
                             size_t index, double at_s)
 {
@@ -166,10 +182,12 @@ static struct sb_life renew(const struct sb_death_watch *watch, const struct sb_
         bsearch(&member->parent, tree->members, tree->count, sizeof *member, sb_pids_compare);
     const struct sb_life *before = find_life(watch, member->pid);
     struct sb_life life =
-        before ? *before : (struct sb_life){member->pid, 0, -1, UNKNOWN, "", at_s, false};
+        before ? *before : (struct sb_life){member->pid, 0, -1, UNKNOWN, "", at_s, 0, false};
     if (!before && index < MOST_PIDFDS)
         life.pidfd = (int)syscall(SYS_pidfd_open, member->pid, 0);
     memcpy(life.name, member->name, sizeof life.name);
+    if (!life.words && at_s - life.first_s >= LEAST_KILLED_LIFE_S)
+        life.words = hash_command(member->pid);
     life.parent = member->parent;
     life.is_like_parent = parent && (member->is_fork || strcmp(parent->name, member->name) == 0);
     return life;

@@ -159,9 +159,13 @@ rows(count())
 @pytest.mark.skipif(not kernel_tells_of_deaths(), reason="a shell reaps its children at once")
 @pytest.mark.parametrize("script, expected", [
     ('"$@" & WORKER=fails "$@" & wait', ("failed", "child_killed")),
-    ('errors=$(sleep 3; grep error /dev/null); "$@"', ("passed", None))], ids=["worker", "subshell"])
-def test_a_shell_has_workers_but_a_subshell_is_none(simbench, script, expected):
-    worker = python("fails = 'WORKER' in os.environ; rows(5); time.sleep(3 if fails else 5); sys.exit(fails)")
+    ('"$@" & "$1" -c "import time; time.sleep(3); exit(1)"; wait', ("passed", None)),
+    ('sleep 9; sleep 99 & sleep 0.7; kill -9 $!; sleep 2', ("passed", None)),
+    ('errors=$(sleep 3; grep error /dev/null); "$@"', ("passed", None))],
+    ids=["worker", "check", "helper", "subshell"])
+def test_only_some_children_of_a_shell_are_workers(simbench, script, expected):
+    worker = python("fails = 'WORKER' in os.environ; rows(5); time.sleep(3 if fails else 5); "
+                    "sys.exit(fails)")
     archive = watch(simbench, ["sh", "-c", script, "-", *worker], "--stall-timeout", "none")
     assert outcome(archive) == expected
 
