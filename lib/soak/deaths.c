@@ -20,6 +20,7 @@
 #define LEAST_WORKER_LIFE_S 2.0
 #define LEAST_WORKER_SHARE 0.2 /* of the run so far */
 #define OOM_WITHIN_S 5.0       /* a large process takes a while to die */
+#define HOST_COUNTS "/proc/vmstat"
 
 enum {
     MOST_PIDFDS = 256,
@@ -44,12 +45,13 @@ struct sb_life {
     double first_s;
     uint64_t words;      /* a hash of its command without the digits, or zero while it is young */
     bool is_like_parent; /* it runs the same program */
+    char oom_path[256];  /* where its control group counts such kills; empty while it is young */
 };
 
-static double count_oom_kills(void)
+static double count_oom_kills(const char *path)
 {
     struct sb_text text = {0};
-    sb_file_read("/proc/vmstat", SIZE_MAX / 2, &text, &(struct sb_error){0});
+    sb_file_read(path, SIZE_MAX / 2, &text, &(struct sb_error){0});
     const char *line = strstr(sb_text_string(&text), "\noom_kill ");
     double count = line ? strtod(strchr(line, ' '), NULL) : NAN;
     sb_text_release(&text);
@@ -60,7 +62,7 @@ void sb_death_watch_start(struct sb_death_watch *watch, struct sb_deaths *deaths
 {
     *watch =
         (struct sb_death_watch){deaths, command, sb_netlink_events_open(SB_NETLINK_FAILED_EXITS),
-                                .oom_kills = count_oom_kills(), .oom_at_s = -INFINITY};
+                                .oom_kills = count_oom_kills(HOST_COUNTS), .oom_at_s = -INFINITY};
 }
 
 static struct sb_life *find_life(const struct sb_death_watch *watch, pid_t pid)
@@ -111,7 +113,8 @@ static void bury(struct sb_death_watch *watch, const struct sb_census *census,
     bool is_known = status != UNKNOWN;
     bool was_killed = is_known && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
     bool for_memory = (was_killed || (!is_known && lived_s >= LEAST_WORKER_LIFE_S)) &&
-                      at_s - watch->oom_at_s <= OOM_WITHIN_S;
+                      at_s - watch->oom_at_s <= OOM_WITHIN_S &&
+                      count_oom_kills(life->oom_path) != 0;
     bool has_failed = is_known && WIFEXITED(status) && WEXITSTATUS(status) &&
                       WEXITSTATUS(status) < SB_EXIT_SIGNAL && WEXITSTATUS(status) != TIMED_OUT;
     bool is_finding = (is_known && is_crash(status)) || (has_failed && is_worker) ||
@@ -146,7 +149,7 @@ static void read_connector(struct sb_death_watch *watch, const struct sb_census 
                   sb_census_contains(census, end->parent_tgid)))
             bury(
                 watch, census,
-                &(struct sb_life){end->process_pid, 0, -1, (int)end->exit_code, "", at_s, 0, false},
+                &(struct sb_life){end->process_pid, .status = (int)end->exit_code, .first_s = at_s},
                 at_s);
     }
 }
@@ -174,6 +177,22 @@ static uint64_t hash_command(pid_t pid)
     return hash;
 }
 
+static void find_oom_path(struct sb_life *life)
+{
+    struct sb_text groups = {0};
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/cgroup", life->pid);
+    sb_file_read(path, SIZE_MAX / 2, &groups, &(struct sb_error){0});
+    const char *old = strstr(sb_text_string(&groups), ":memory:");
+    const char *line = old ? old : strstr(sb_text_string(&groups), "0::");
+    const char *name = line ? strchr(line, '/') : NULL;
+    if (name)
+        snprintf(life->oom_path, sizeof life->oom_path, "/sys/fs/cgroup%s%.*s/memory.%s",
+                 old ? "/memory" : "", (int)strcspn(name, "\n"), name,
+                 old ? "oom_control" : "events");
+    sb_text_release(&groups);
+}
+
 static struct sb_life renew(const struct sb_death_watch *watch, const struct sb_process_tree *tree,
                             size_t index, double at_s)
 {
@@ -182,12 +201,15 @@ static struct sb_life renew(const struct sb_death_watch *watch, const struct sb_
         bsearch(&member->parent, tree->members, tree->count, sizeof *member, sb_pids_compare);
     const struct sb_life *before = find_life(watch, member->pid);
     struct sb_life life =
-        before ? *before : (struct sb_life){member->pid, 0, -1, UNKNOWN, "", at_s, 0, false};
+        before ? *before
+               : (struct sb_life){member->pid, .pidfd = -1, .status = UNKNOWN, .first_s = at_s};
     if (!before && index < MOST_PIDFDS)
         life.pidfd = (int)syscall(SYS_pidfd_open, member->pid, 0);
     memcpy(life.name, member->name, sizeof life.name);
-    if (!life.words && at_s - life.first_s >= LEAST_KILLED_LIFE_S)
+    if (!life.words && at_s - life.first_s >= LEAST_KILLED_LIFE_S) {
         life.words = hash_command(member->pid);
+        find_oom_path(&life);
+    }
     life.parent = member->parent;
     life.is_like_parent = parent && (member->is_fork || strcmp(parent->name, member->name) == 0);
     return life;
@@ -203,7 +225,7 @@ void sb_death_watch_update(struct sb_death_watch *watch, const struct sb_census 
                            double at_s)
 {
     const struct sb_process_tree *tree = &census->tree;
-    double oom_kills = count_oom_kills();
+    double oom_kills = count_oom_kills(HOST_COUNTS);
     watch->oom_at_s = oom_kills > watch->oom_kills ? at_s : watch->oom_at_s;
     watch->oom_kills = oom_kills;
     read_connector(watch, census, at_s);

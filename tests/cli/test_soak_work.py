@@ -62,7 +62,8 @@ def request(port, count=1):
     ("steps(2); steps(999, lambda step: print('step', 100 + step % 3))",
      ["--progress-pattern", r"step (\d+)"], ("failed", "stall")),
     ("steps(999, lambda _: print('retrying'))", ["--progress", "beat"], ("failed", "stall"))],
-    ids=["hung", "spinning", "silent", "asleep", "allowed", "retrying", "three retry", "no heartbeat"])
+    ids=["hung", "spinning", "silent", "asleep", "allowed", "retrying", "three retry",
+         "no heartbeat"])
 def test_a_pass_needs_work_until_the_end(simbench, script, options, expected):
     assert outcome(watch(simbench, script, *RUN, *options)) == expected
 
@@ -193,11 +194,15 @@ def cgroup():
     folder.rmdir()
 
 
-def test_a_kill_for_lack_of_memory_is_named(simbench, cgroup):
+def limit_memory(cgroup):
     limits = [*cgroup.glob("memory.max"), *cgroup.glob("memory.limit_in_bytes")]
     if not limits or "\n/" in Path("/proc/swaps").read_text():
         pytest.skip("memory cannot be made to run out here")
     limits[0].write_text(str(32 << 20))
+
+
+def test_a_kill_for_lack_of_memory_is_named(simbench, cgroup):
+    limit_memory(cgroup)
     archive = watch(simbench, f"""
 if not os.fork():
     with open("{cgroup}/cgroup.procs", "w") as members:
@@ -208,6 +213,34 @@ os.wait()
 rows(20)
 """, "--stall-timeout", "none")
     assert outcome(archive) == ("failed", "out_of_memory")
+
+
+def test_a_neighbour_that_runs_out_of_memory_is_not_the_job(simbench, cgroup):
+    limit_memory(cgroup)
+    (cgroup / "job").mkdir()
+    try:
+        if not (cgroup / "job/memory.oom_control").exists():
+            pytest.skip("this test needs version 1 groups")
+        process, archive = start(simbench, python(f"""
+open("{cgroup}/job/cgroup.procs", "w").write(str(os.getpid()))
+worker = subprocess.Popen(["sleep", "999"])
+rows(5); time.sleep(1); rows(5); tell("up", 1)
+while not os.path.exists("over"):
+    rows(1)
+worker.kill(); worker.wait(); rows(5)
+"""), *allowing(*UNJUDGED), "--stall-timeout", "none")
+        wait_until((simbench.folder / "up").exists, "the job")
+        (cgroup / "neighbour").mkdir()
+        (cgroup / "neighbour/memory.limit_in_bytes").write_text(str(4 << 20))
+        subprocess.run(f"echo $$ >{cgroup}/neighbour/cgroup.procs; "
+                       f"exec {sys.executable} -c 'b\"x\" * (64 << 20)'",
+                       shell=True, check=False)
+        simbench.write("", "over")
+        simbench.finish(process, None)
+        assert archive.soak()["classification"] in (None, "child_killed")
+    finally:
+        for folder in filter(Path.is_dir, cgroup.iterdir()):
+            folder.rmdir()
 
 
 def test_a_limit_is_a_ceiling_even_for_a_moment(simbench):
@@ -295,7 +328,8 @@ fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))  # SIOCSI
 server = socket.create_server(("127.0.0.2", 0))
 print(flush=True)
 while True: time.sleep(0.1); {load}"""
-    with subprocess.Popen(["unshare", "-n", sys.executable, "-c", script], stdout=subprocess.PIPE) as job:
+    with subprocess.Popen(["unshare", "-n", sys.executable, "-c", script],
+                          stdout=subprocess.PIPE) as job:
         try:
             job.stdout.readline()
             assert outcome(watch(simbench, [], "--pid", str(job.pid), *RUN)) == expected
@@ -343,7 +377,8 @@ def launcher(simbench, name, script):
 @pytest.mark.parametrize("words, advice", [
     (["srun", "train"], "srun simbench soak"), (["docker", "run", "image"], "--pid"),
     (["docker", "build", "."], "--pid"), (["ssh", "host", "srun", "-N", "2"], "ssh HOST"),
-    (["ssh", "-p", "22", "-fNL", "1:a:2", "host"], None), (["ssh", "host", "rsync", "--server"], None)])
+    (["ssh", "-p", "22", "-fNL", "1:a:2", "host"], None),
+    (["ssh", "host", "rsync", "--server"], None)])
 def test_a_launcher_alone_is_not_the_work(simbench, words, advice):
     script = "for i in $(seq 40); do echo step; sleep 0.02; done"
     archive = watch(simbench, [launcher(simbench, words[0], script), *words[1:]])
