@@ -8,7 +8,8 @@ enum sb_exit {
     SB_EXIT_USAGE = 2,
     SB_EXIT_SYSTEM = 3,
     SB_EXIT_UNSUPPORTED = 77,
-    SB_EXIT_SIGNAL = 128, /* plus the signal's number, as from a shell or a JVM */
+    SB_EXIT_TIMEOUT = 124, /* of the `timeout` command */
+    SB_EXIT_SIGNAL = 128,  /* plus the signal's number, as from a shell or a JVM */
 };
 
 #endif

@@ -25,7 +25,6 @@
 enum {
     MOST_PIDFDS = 256,
     UNKNOWN = -1,
-    TIMED_OUT = 124, /* as `timeout` exits */
     INFO_EXIT = 1 << 3,
 };
 
@@ -116,7 +115,8 @@ static void bury(struct sb_death_watch *watch, const struct sb_census *census,
                       at_s - watch->oom_at_s <= OOM_WITHIN_S &&
                       count_oom_kills(life->oom_path) != 0;
     bool has_failed = is_known && WIFEXITED(status) && WEXITSTATUS(status) &&
-                      WEXITSTATUS(status) < SB_EXIT_SIGNAL && WEXITSTATUS(status) != TIMED_OUT;
+                      WEXITSTATUS(status) < SB_EXIT_SIGNAL &&
+                      WEXITSTATUS(status) != SB_EXIT_TIMEOUT;
     bool is_finding = (is_known && is_crash(status)) || (has_failed && is_worker) ||
                       (was_killed && lived_s >= LEAST_KILLED_LIFE_S &&
                        (life->is_like_parent || lived_s >= LEAST_WORKER_SHARE * at_s ||

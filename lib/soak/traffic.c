@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/exit_status.h"
 #include "core/clock.h"
 
 #define RETRY_S 0.1
@@ -67,7 +68,7 @@ static bool on_output(void *context, enum sb_stream stream, const char *bytes, s
            SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot write '%s'", loading->traffic->log_path);
 }
 
-/* Returns whether it exited with 0. */
+/* Returns whether it ended well. Traffic may be bounded with `timeout`. */
 static bool run(struct loading *loading, const struct sb_strings *command, double timeout_s)
 {
     struct sb_traffic_desk *desk = loading->traffic->desk;
@@ -78,7 +79,9 @@ static bool run(struct loading *loading, const struct sb_strings *command, doubl
     process.timeout_s = timeout_s;
     process.context = loading;
     loading->is_over |= !sb_process_run(&process, &result, &desk->trouble);
-    if (!rest(loading, 0) || sb_process_succeeded(&result))
+    if (!rest(loading, 0) || sb_process_succeeded(&result) ||
+        (command == &loading->options->traffic && result.end == SB_PROCESS_EXITED &&
+         result.code == SB_EXIT_TIMEOUT))
         return !loading->is_over;
     sb_process_describe(&process, &result, &how);
     snprintf(desk->last_failure, sizeof desk->last_failure, "%s", how.data);

@@ -269,7 +269,8 @@ steps(3, lambda step: beat(print("step", step))); steps(999, beat)
 
 def test_traffic_starts_once_ready_is_repeated_and_is_not_measured(simbench, port):
     archive = watch(simbench, server(port), *RUN, "--ready", request(port) + " && touch up",
-                    "--traffic", f"test -e up && echo $$ >>runs && {request(port, 10)}")
+                    "--traffic", f"test -e up && echo $$ >>runs && {request(port, 10)} && "
+                    "timeout 0.01 sleep 9")
     assert {finding["classification"] for finding in archive.soak()["findings"]} <= {"slowdown"}
     runs = (simbench.folder / "runs").read_text().split()
     assert len(runs) > 1 and not any(map(is_running, runs))

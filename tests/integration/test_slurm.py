@@ -3,6 +3,7 @@
 import os
 import shlex
 import signal
+import sys
 from unittest.mock import ANY
 
 import pytest
@@ -164,3 +165,14 @@ def test_no_job_outlives_the_controller(simbench, slurm, number):
         assert finish(simbench, process, archive, 130) == ["INTERRUPTED", "NOT_RUN"]
         assert slurm.jobs("--states=pending,running") == [other]
     wait_until(lambda: slurm.jobs() == [other] and not is_running(pid), "the jobs to go")
+
+
+def test_a_soak_follows_srun_to_a_leak_on_the_same_node(simbench, slurm):
+    leak = "import time\nheld = []\nwhile not time.sleep(0.05): held.append(b'x' * 2**19); print(1)"
+    result = simbench("soak", "--duration", "8s", "--interval", "0.1", "--output", "out",
+                      "--run-id", "run", "--", "srun", sys.executable, "-c", leak, status=1)
+    verdict = Archive(simbench.folder / "out" / "run").soak()
+    memory = verdict["resources"]["memory_bytes"]
+    assert memory["verdict"] == "growing", result.stdout
+    assert memory["culprits"][0]["command"].startswith(sys.executable)
+    assert "unobserved" not in [finding["classification"] for finding in verdict["findings"]]
