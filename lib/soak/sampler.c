@@ -18,6 +18,9 @@
 #define CPU_SHARE 0.0033
 /* What the costly probes keep of it when a large tree's cheap counters take it all. */
 #define LEAST_SPARE 0.25
+/* What the probes leave is kept for later samples, up to this many shares. So much is there at the
+ * start, when every reading costs more. */
+#define SAVED_SHARES 4.0
 #define FLUSH_EVERY_S 5.0
 #define FINISH_TIMEOUT_S 10.0
 #define MOST_UNSOUND_SAMPLES 3
@@ -49,7 +52,7 @@ struct sampling {
     struct sb_death_watch deaths;
     struct sb_rhythm rhythm;
     struct sb_sample latest;
-    double accounted_cpu_s;
+    double accounted_cpu_s, saved_s;
     off_t whole_bytes; /* of the file */
     double flushed_at_s;
     unsigned unsound_count; /* of the latest samples, in a row */
@@ -74,6 +77,7 @@ static void run_probes(struct sampling *sampling, struct sb_sample *sample)
     double before_s = sb_clock_cpu_s();
     double spare_s =
         fmax(allowed_s - (before_s - sampling->accounted_cpu_s), LEAST_SPARE * allowed_s);
+    spare_s += fmin(sampling->saved_s, SAVED_SHARES * allowed_s);
     sampling->accounted_cpu_s = before_s;
     for (enum sb_soak_probe_name name = SB_PROBE_CENSUS + 1; name < SB_PROBE_COUNT; name++) {
         const struct sb_soak_probe *probe = probes[name].probe;
@@ -97,6 +101,7 @@ static void run_probes(struct sampling *sampling, struct sb_sample *sample)
             if (sb_soak_columns[column].probe == name)
                 sample->values[column] = cells.values[column];
     }
+    sampling->saved_s = spare_s;
 }
 
 static void note_tasks(struct sampling *sampling)
@@ -230,6 +235,7 @@ static void sample_until_closed(void *context, int channel)
     const struct sb_sampler *sampler = context;
     struct sampling sampling = {.sampler = sampler,
                                 .latest = sb_sample_empty(),
+                                .saved_s = INFINITY,
                                 .whole_bytes = lseek(sampler->file, 0, SEEK_END)};
     if (sb_channel_wait(channel, INFINITY) != SB_CHANNEL_NUDGED)
         return;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define MOST_RISE 1.25
+
 bool sb_account_can_pay(struct sb_account *account, double work, double share, double *spare_s)
 {
     double lacking_s = fmax(account->cost_per_work_s * work - account->credit_s, 0);
@@ -14,5 +16,7 @@ bool sb_account_can_pay(struct sb_account *account, double work, double share, d
 void sb_account_charge(struct sb_account *account, double work, double cost_s)
 {
     account->credit_s -= cost_s;
-    account->cost_per_work_s = cost_s / fmax(work, 1);
+    /* One reading that was held up must not be paid for twice, afterwards and in advance. */
+    double before_s = account->cost_per_work_s > 0 ? account->cost_per_work_s : INFINITY;
+    account->cost_per_work_s = fmin(cost_s / fmax(work, 1), MOST_RISE * before_s);
 }
