@@ -39,12 +39,18 @@ static const struct {
 };
 
 /* A heading with one of these may well be a resource that its author expects to be judged. */
-static const char *const telling_words[] = {"memory", "mem",     "rss",     "heap", "fds",
-                                            "fd",     "threads", "process", "vram", "processes"};
+static const char *const telling_words[] = {
+    "memory",   "mem",     "ram",     "rss",  "maxrss",     "pss",     "uss",      "res",
+    "resident", "working", "swap",    "heap", "vram",       "fds",     "fd",       "files",
+    "sockets",  "handles", "threads", "nlwp", "goroutines", "process", "processes"};
 /* Unless it has one of these too. */
-static const char *const other_words[] = {"id",          "pid",         "name",     "clock",
-                                          "limit",       "total",       "free",     "temp",
-                                          "temperature", "utilization", "available"};
+static const char *const other_words[] = {"id",          "pid",      "name", "clock",
+                                          "limit",       "free",     "temp", "temperature",
+                                          "utilization", "available"};
+/* So may any size, unless it is of what has passed through. */
+static const char *const size_words[] = {"bytes", "kb", "kib", "mb", "mib", "gb", "gib"};
+static const char *const flow_words[] = {"s",    "sec",  "per",      "read", "write", "written",
+                                         "sent", "recv", "received", "rx",   "tx",    "io"};
 
 /* In lower case, with one underscore between them; "memoryBytes" is two. */
 static void join_words(const char *text, struct sb_text *words)
@@ -112,9 +118,11 @@ static bool refuse_if_near(const char *text, const char *words, struct sb_error 
             sb_strings_add(&known, sb_soak_columns[column].name, &arena);
     sb_text_add_hint(&hint, words, &known);
     bool is_misspelled = sb_string_starts_with(hint.data, "did you mean") && strlen(words) > 3;
+    bool is_size = has_any(words, size_words, SB_COUNT(size_words));
     bool ok =
         has_any(words, other_words, SB_COUNT(other_words)) ||
-        !(is_misspelled || has_any(words, telling_words, SB_COUNT(telling_words))) ||
+        (is_size && has_any(words, flow_words, SB_COUNT(flow_words))) ||
+        !(is_misspelled || is_size || has_any(words, telling_words, SB_COUNT(telling_words))) ||
         SB_FAIL(error, SB_ERROR_INPUT,
                 "the column '%s' looks like a resource, but not which one or in what unit; "
                 "%s To leave it out, start its name with x_",
