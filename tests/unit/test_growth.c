@@ -37,6 +37,7 @@ SHAPE(two_steps, 30 * (x > 0.4) + 30 * (x > 0.7))
 SHAPE(settling, 200 * (1 - exp(-x / 0.3)))
 SHAPE(filled_cache, 200 * fmin(x / 0.85, 1))
 SHAPE(rising_spikes, (100 + 300 * x) * (i % 20 > 17))
+SHAPE(taller_second_tooth, x < 0.45 ? 180 * x : 190 * (x - 0.45))
 SHAPE(long_sawtooth, 100 * fmod(2.5 * x, 1))
 
 static const struct {
@@ -65,6 +66,7 @@ static const struct {
     {settling, IS(SETTLING)},
     {filled_cache, IS(SETTLING)},
     {rising_spikes, IS(RISING_PEAKS)},
+    {taller_second_tooth, ANY_BUT(GROWING)},
     {long_sawtooth, ANY_BUT(GROWING)},
 };
 

@@ -269,8 +269,8 @@ static void set_allowance(const struct sb_trace *trace, const struct sb_growth_r
     run->allowed_in_tail = is_given ? run->allowed : run->allowed / (1 - TAIL);
 }
 
-/* Whether the run ends on a height that it never held for as long between two places. */
-static bool ends_above(const struct sb_trace *trace, const struct run *run, double from, double to)
+/* How far the run ends above any height that it held for as long between two places. */
+static double end_above(const struct sb_trace *trace, const struct run *run, double from, double to)
 {
     size_t judged = trace->count - sb_trace_find(trace, run->start_s);
     size_t length = (size_t)fmax(HELD_SHARE * (double)judged, LEAST_HELD),
@@ -280,7 +280,22 @@ static bool ends_above(const struct sb_trace *trace, const struct run *run, doub
     double held = sb_trace_least(trace, first < last ? first : last, length);
     for (size_t i = first; i < end && i < last; i++)
         held = fmax(held, sb_trace_least(trace, i, length));
-    return sb_trace_least(trace, last, length) > held + run->allowed * run->span_s;
+    return sb_trace_least(trace, last, length) - held;
+}
+
+static bool ends_above(const struct sb_trace *trace, const struct run *run, double from, double to)
+{
+    return end_above(trace, run, from, to) > run->allowed * run->span_s;
+}
+
+/* A leak may start late. The flank of a long sawtooth mostly wins back what a fall gave up. */
+static bool climbs_anew(const struct sb_trace *trace, const struct stretch stretches[STRETCH_COUNT],
+                        const struct run *run)
+{
+    double rise =
+        stretches[1].trends[SB_VIEW_MIDDLE].whole.estimate * (trace->last_s - stretches[1].from_s);
+    return is_quickening(&stretches[0]) && ends_above(trace, run, 0, TAIL) &&
+           end_above(trace, run, stretch_starts[0], stretch_starts[1]) > rise / 2;
 }
 
 static bool has_gap(const struct sb_trace *trace, const struct run *run, double end_s)
@@ -314,10 +329,8 @@ static void judge(const struct sb_trace *trace, const struct sb_growth_rules *ru
     for (size_t i = 0; whole && !run->ends_high && !decided && i < count; i++)
         decided = find_bounded(&stretches[i], run, growth);
     decided = decided || find_growing(&stretches[0], run, growth);
-    /* A leak may start late; the flank of a long sawtooth reaches no new height. */
-    decided =
-        decided || (count > 1 && is_quickening(&stretches[0]) && ends_above(trace, run, 0, TAIL) &&
-                    find_growing(&stretches[1], run, growth));
+    decided = decided || (count > 1 && climbs_anew(trace, stretches, run) &&
+                          find_growing(&stretches[1], run, growth));
     decided = decided || find_stairs(trace, &stretches[0], run, growth);
     /* A rate that the user gave is held to the letter. */
     bool may_wander = whole && !run->ends_high && isnan(rules->allowed_per_s);
