@@ -2,6 +2,10 @@
  * sys.getallocatedblocks counts them. The names are those of Objects/obmalloc.c. */
 #include "soak/heaps/reader.h"
 
+/* Of all blocks: if the arenas whose turn it was lost more, so have the others. Seen in turns, that
+ * would be a long fall, which hides a leak. */
+#define FREED_SHARE 0.01
+
 enum {
     SMALLEST_POOL = 4096,
     LARGEST_BLOCK = 512,
@@ -35,6 +39,8 @@ struct candidates {
 struct python {
     struct candidates candidates;
     uint32_t readings;
+    bool may_skip;
+    double freed; /* blocks that resting arenas had lost, in this reading */
     struct memory {
         uint32_t blocks, nfreepools;
         bool is_resting; /* it did not change in its last reading */
@@ -133,24 +139,25 @@ static uint32_t recall_blocks(const struct sb_target *target, struct python *pyt
                               const struct arena_object *arena, uint32_t index, uint64_t pool_size)
 {
     struct memory *memory = index < MOST_REMEMBERED ? &python->arenas[index] : &(struct memory){0};
-    if (memory->is_resting && memory->nfreepools == arena->nfreepools && !target->is_still &&
+    if (memory->is_resting && memory->nfreepools == arena->nfreepools && python->may_skip &&
         (index + python->readings) % LONGEST_REST)
         return memory->blocks;
     uint32_t blocks = count_blocks(target, arena, index, pool_size);
+    if (memory->is_resting && memory->nfreepools == arena->nfreepools)
+        python->freed += (double)memory->blocks - blocks;
     *memory =
         (struct memory){blocks, arena->nfreepools, !memory->blocks || blocks == memory->blocks};
     return blocks;
 }
 
 /* The list's length has no symbol either, but arenas are first used in its order. */
-static enum sb_heap_status read_blocks(const struct sb_target *target, void *state, double *amount)
+static enum sb_heap_status add_arenas(const struct sb_target *target, struct python *python,
+                                      double *amount)
 {
-    struct python *python = state;
     struct arena_object batch[ARENAS_AT_ONCE];
     uint64_t pool_size, arenas = find_arenas(target, &python->candidates, &pool_size);
     size_t got = 0;
     *amount = 0;
-    python->readings++;
     for (uint32_t index = 0; arenas && index < MOST_ARENAS; index++) {
         size_t place = index % ARENAS_AT_ONCE;
         if (!place)
@@ -164,6 +171,19 @@ static enum sb_heap_status read_blocks(const struct sb_target *target, void *sta
             *amount += recall_blocks(target, python, &batch[place], index, pool_size);
     }
     return SB_HEAP_UNREADABLE;
+}
+
+static enum sb_heap_status read_blocks(const struct sb_target *target, void *state, double *amount)
+{
+    struct python *python = state;
+    python->readings++;
+    python->freed = 0;
+    python->may_skip = !target->is_still;
+    enum sb_heap_status status = add_arenas(target, python, amount);
+    if (!python->may_skip || python->freed <= FREED_SHARE * *amount)
+        return status;
+    python->may_skip = false;
+    return add_arenas(target, python, amount);
 }
 
 const struct sb_heap_reader sb_python_reader = {
