@@ -80,6 +80,42 @@ def test_only_a_collector_with_a_level_heap_excuses_filling(simbench, heaps, exp
     assert verdicts(judged)["memory_bytes"] == expected
 
 
+def until(row, value):
+    return lambda i: value if i < row else ""
+
+
+@pytest.mark.parametrize("count, go_heap, expected", [
+    (50, until(3, 0), "inconclusive"), (200, until(3, 0), "inconclusive"),
+    (50, until(3, 8 * MIB), "inconclusive"), (50, steady, "inconclusive"),
+    (50, lambda i: MIB, "growing"), (50, lambda i: 0, "growing"), (50, leaking, "growing"),
+    (200, steady, "growing")])
+def test_garbage_that_awaits_a_collection_is_no_leak(simbench, count, go_heap, expected):
+    judged = verdicts(analyze(simbench, table(
+        count, memory_bytes=leaking, mappings=lambda i: 100 + 4 * i, go_heap_bytes=go_heap,
+        node_heap_bytes=lambda i: 0)))
+    assert judged["memory_bytes"] == judged["mappings"] == expected
+
+
+@pytest.mark.parametrize("memory, heap", [
+    (steady, until(3, 0)), (steady, lambda i: 90 * MIB if i < 2 else "" if i < 35 else 20 * MIB),
+    (leaking, lambda i: (8 + 4 * (i > 30)) * MIB), (steady, until(48, 8 * MIB))],
+    ids=["none", "one that frees", "one that finds", "none at the end"])
+def test_too_few_collections_are_no_pass(simbench, memory, heap):
+    assert analyze(simbench, table(
+        50, memory_bytes=memory, writable_bytes=lambda i: 400 * MIB, malloc_bytes=lambda i: MIB,
+        jvm_heap_bytes=heap, node_heap_bytes=lambda i: 0))["status"] == "inconclusive"
+
+
+@pytest.mark.parametrize("memory, rss, expected", [
+    (steady, steady, "bounded"), (leaking, leaking, "growing"),
+    (leaking, steady, "inconclusive"), (steady, leaking, "inconclusive")])
+def test_rare_readings_of_memory_are_filled_in_by_an_rss_that_follows(simbench, memory, rss,
+                                                                      expected):
+    judged = analyze(simbench, table(30, memory_bytes=lambda i: "" if i % 3 else memory(i),
+                                     rss_bytes=lambda i: rss(i) + 20 * MIB))
+    assert verdicts(judged) == {"memory_bytes": expected}
+
+
 @pytest.mark.parametrize("rss, expected", [(lambda i: 400 * MIB, "bounded"), (leaking, "growing")])
 def test_workers_that_copy_the_pages_they_shared_do_not_leak(simbench, rss, expected):
     judged = analyze(simbench, table(memory_bytes=leaking, writable_bytes=lambda i: 400 * MIB,
@@ -214,7 +250,8 @@ def test_bad_usage(simbench, arguments, words):
     (" memory bytes", 1), ("memory_mb", 10**6)])
 def test_a_heading_that_names_its_unit_is_read_in_it(simbench, heading, unit):
     verdict = analyze(simbench, table(**{heading: lambda i: leaking(i) / unit, "Num FDs": steady,
-                                         "pid": steady, "x_heap": leaking}))
+                                         "pid": steady, "x_heap": leaking,
+                                         "read_bytes": leaking, "free_mb": steady}))
     assert verdicts(verdict) == {"memory_bytes": "growing", "fds": "bounded"}
     assert verdict["resources"]["memory_bytes"]["slope_per_hour"] == pytest.approx(360 * MIB)
 
@@ -222,6 +259,7 @@ def test_a_heading_that_names_its_unit_is_read_in_it(simbench, heading, unit):
 @pytest.mark.parametrize("heading, words", [
     ("memory_byts", "did you mean 'memory_bytes'"), ("treads", "did you mean 'threads'"),
     ("memory", "in what unit"), ("RSS", "in what unit"), ("heap_used_mb", "x_"),
+    ("uss_mb", "x_"), ("total_rss_kb", "x_"), ("gpu0_mib", "x_"), ("open_files", "x_"),
     ("memory_bytes", "too little for bytes")])
 def test_a_column_is_never_left_out_or_misread_in_silence(simbench, heading, words):
     path = simbench.write(table(**{heading: lambda i: 100 + i, "fds": steady}), "off.csv")

@@ -84,7 +84,7 @@ while (fs.readSync(gate, Buffer.alloc(1))) {
 
 GO = """
 package main
-import ("fmt"; "os"; "runtime")
+import ("fmt"; "os"; "runtime"; "time")
 var kept [][]byte
 func main() {
     kept = append(kept, make([]byte, 64<<20))
@@ -93,6 +93,9 @@ func main() {
     for line := make([]byte, 1); ; {
         if count, _ := gate.Read(line); count == 0 { return }
         kept = append(kept, make([]byte, 8<<20))
+        for ; len(os.Args) > 1; time.Sleep(10 * time.Millisecond) {
+            kept = append(kept, make([]byte, 32<<10))
+        }
         var stats runtime.MemStats
         runtime.GC()
         runtime.ReadMemStats(&stats)
@@ -271,6 +274,27 @@ def test_python_is_read_whatever_its_environment(simbench, before, flags):
     assert soak.finish() == []
 
 
+def test_what_a_busy_python_frees_all_over_its_heap_is_seen_at_once(simbench):
+    script = """
+import os, select
+kept, gate = [str(i) for i in range(1000000)], os.open("gate", os.O_RDONLY)
+pins = kept[::20]
+print(0, flush=True)
+while not select.select([gate], [], [], 0.001)[0]: pass
+del kept
+while True: select.select([], [], [], 0.001)
+"""
+    soak = Soak(simbench, [sys.executable, "-c", script])
+    soak.process.stdout.readline()
+    soak.expect("python_blocks", 1000000, 100000)
+    count = len(soak.values("python_blocks"))
+    wait_until(lambda: len(soak.values("python_blocks")) > count + 10, "the arenas to rest")
+    os.write(soak.gate, b"\n")
+    soak.expect("python_blocks", 50000, 50000)
+    soak.finish()
+    assert len({each for each in soak.values("python_blocks")[count:] if 2e5 < each < 9e5}) < 5
+
+
 def test_node_is_read_with_its_buffers(simbench):
     soak = Soak(simbench, ["node", "--expose-gc", "-e", NODE])
     soak.follows("node_heap_bytes", 1.5 * MIB)
@@ -305,6 +329,15 @@ def test_a_heap_that_grows_without_a_full_collection_is_not_known(simbench, java
     soak = Soak(simbench, [*java, "-XX:+UseSerialGC", "-Xmn8m", "-Xms1g", "-Xmx1g", "Leak", "on"])
     wait_until(lambda: any(soak.values("jvm_heap_bytes")), "the heap")
     wait_until(lambda: set(soak.cells("jvm_heap_bytes")[-200:]) == {""}, "empty cells")
+    assert "without a full collection" in soak.finish()[0]
+
+
+@pytest.mark.parametrize("column", ["go_heap_bytes", "jvm_heap_bytes"])
+def test_a_heap_that_grows_without_any_collection_is_not_known(simbench, go, java, column):
+    soak = Soak(simbench, ["env", "GOGC=off", go, "on"] if column == "go_heap_bytes" else
+                [*java, "-XX:+UseSerialGC", "-Xmn1g", "-Xms2g", "-Xmx2g", "Leak", "on"])
+    os.write(soak.gate, b"\n")
+    wait_until(lambda: soak.values(column) and set(soak.cells(column)[-200:]) == {""}, "no figure")
     assert "without a full collection" in soak.finish()[0]
 
 

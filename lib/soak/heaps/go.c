@@ -3,7 +3,7 @@
  * The names are those of runtime/mgcpacer.go. */
 #include <string.h>
 
-#include "soak/heaps/reader.h"
+#include "soak/heaps/survivors.h"
 
 #define BUILD_NOTE "\4\0\0\0Go\0"
 #define BUILD_INFO "\xff Go buildinf:"
@@ -17,6 +17,11 @@ enum {
 struct pacer {
     uint64_t gc_percent_heap_goal, sweep_dist_min_trigger, triggered, last_heap_goal, heap_live,
         heap_scan, last_heap_scan, last_stack_scan, max_stack_scan, globals_scan, heap_marked;
+};
+
+struct go {
+    uint64_t pacer_at;
+    struct sb_newcomers newcomers;
 };
 
 static bool page_has(const struct sb_target *target, uint64_t address, const char *mark,
@@ -60,8 +65,7 @@ static bool is_controller(const uint64_t *words, uint64_t address, void *context
         return false;
     for (size_t i = HEAP_MINIMUM + 1; i + PACER_WORDS <= SB_IMAGE_MATCH_WORDS; i++)
         if (is_pacer(&words[i], percent, minimum)) {
-            *(uint64_t *)context =
-                address + i * sizeof *words + offsetof(struct pacer, heap_marked);
+            ((struct go *)context)->pacer_at = address + i * sizeof *words;
             return true;
         }
     return false;
@@ -78,14 +82,20 @@ static enum sb_heap_status find_go(const struct sb_target *target, void *state)
 
 static enum sb_heap_status read_marked(const struct sb_target *target, void *state, double *amount)
 {
-    *amount = (double)sb_target_word(target, *(const uint64_t *)state);
-    return *amount > 0 ? SB_HEAP_KNOWN : SB_HEAP_FOUND;
+    struct go *go = state;
+    struct pacer pacer;
+    if (!sb_target_read(target, go->pacer_at, &pacer, sizeof pacer))
+        return SB_HEAP_FOUND;
+    *amount = (double)pacer.heap_marked;
+    return sb_newcomers_pile_up(&go->newcomers, target, *amount, (double)pacer.heap_live - *amount)
+               ? SB_HEAP_UNCOLLECTED
+               : SB_HEAP_KNOWN;
 }
 
 const struct sb_heap_reader sb_go_reader = {
     .column = SB_SOAK_GO_HEAP_BYTES,
     .why_unreadable = "its collector is not one of Go 1.19 or later that simbench knows",
-    .state_size = sizeof(uint64_t),
+    .state_size = sizeof(struct go),
     .find = find_go,
     .read = read_marked,
 };

@@ -31,6 +31,7 @@ static const struct {
     {"sun.gc.generation.1.space.0.used", INTO(survived_bytes)},
     {"sun.gc.generation.0.space.1.used", INTO(survived_bytes)},
     {"sun.gc.generation.0.space.2.used", INTO(survived_bytes)},
+    {"sun.gc.generation.0.space.0.used", INTO(new_bytes)},
     {"sun.gc.collector.0.lastExitTime", INTO(young_ticks)},
     {"sun.gc.collector.1.lastExitTime", INTO(full_ticks)},
     {"sun.gc.collector.2.lastExitTime", INTO(full_ticks)},
@@ -40,6 +41,7 @@ struct jvm {
     uint64_t address; /* of the counters */
     char path[256];   /* of their file, where the memory may not be read */
     struct sb_survivors survivors;
+    struct sb_newcomers newcomers;
 };
 
 static size_t offset_at(const char *bytes)
@@ -127,10 +129,16 @@ static enum sb_heap_status read_jvm(const struct sb_target *target, void *state,
     struct sb_jvm_counters counters;
     if (!read_counters(target, jvm, &counters))
         return SB_HEAP_UNREADABLE;
-    if (counters.young_ticks + counters.full_ticks == 0)
-        return SB_HEAP_FOUND;
-    return sb_survivors_update(&jvm->survivors, target, counters.full_ticks,
-                               counters.survived_bytes, amount);
+    double ticks = counters.young_ticks + counters.full_ticks;
+    *amount = 0;
+    enum sb_heap_status status =
+        ticks == 0 ? SB_HEAP_KNOWN
+                   : sb_survivors_update(&jvm->survivors, target, counters.full_ticks,
+                                         counters.survived_bytes, amount);
+    return sb_newcomers_pile_up(&jvm->newcomers, target, ticks,
+                                counters.new_bytes + counters.survived_bytes)
+               ? SB_HEAP_UNCOLLECTED
+               : status;
 }
 
 const struct sb_heap_reader sb_jvm_reader = {

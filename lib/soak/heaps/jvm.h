@@ -7,6 +7,7 @@
 
 struct sb_jvm_counters {
     double survived_bytes; /* in use outside the space where new objects start */
+    double new_bytes;      /* in that space */
     /* Sums of the times at which the latest collections ended, zero for none. Concurrent ones
      * count as full. */
     double young_ticks, full_ticks;

@@ -223,7 +223,7 @@ static enum sb_heap_status read_heaps(const struct sb_target *target, void *stat
         is_uncollected |= read_heap(target, heap) == SB_HEAP_UNCOLLECTED && heap->counts;
         *amount += heap->counts ? round(heap->live_bytes) : 0;
     }
-    return is_uncollected ? SB_HEAP_UNCOLLECTED : *amount > 0 ? SB_HEAP_KNOWN : SB_HEAP_FOUND;
+    return is_uncollected ? SB_HEAP_UNCOLLECTED : SB_HEAP_KNOWN;
 }
 
 const struct sb_heap_reader sb_node_reader = {

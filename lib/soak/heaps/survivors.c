@@ -39,3 +39,20 @@ enum sb_heap_status sb_survivors_update(struct sb_survivors *survivors,
                ? SB_HEAP_UNCOLLECTED
                : SB_HEAP_KNOWN;
 }
+
+bool sb_newcomers_pile_up(struct sb_newcomers *newcomers, const struct sb_target *target,
+                          double cycle, double bytes)
+{
+    struct sb_survivors_span now = {target->now_s, bytes};
+    double since_s = newcomers->since_s ? newcomers->since_s : now.from_s;
+    double half_s = (since_s + now.from_s) / 2;
+    if (!newcomers->since_s || cycle != newcomers->cycle || bytes < newcomers->bytes / 2)
+        *newcomers = (struct sb_newcomers){since_s, cycle, now.from_s, bytes, now, now};
+    newcomers->bytes = bytes;
+    if (newcomers->newer.from_s < half_s) {
+        newcomers->older = newcomers->newer;
+        newcomers->newer = now;
+    }
+    return newcomers->cycle_at_s < half_s &&
+           bytes - newcomers->older.least_bytes > SB_GROWTH_ALLOWED_SHARE * target->rss_bytes;
+}

@@ -23,4 +23,15 @@ enum sb_heap_status sb_survivors_update(struct sb_survivors *survivors,
                                         const struct sb_target *target, double cycle, double bytes,
                                         double *live_bytes);
 
+/* What a heap has allocated since its latest collection of any kind. Zero has not been read. */
+struct sb_newcomers {
+    double since_s, cycle, cycle_at_s, bytes;
+    struct sb_survivors_span older, newer;
+};
+
+/* Whether they pile up while no collection has come for half of the time watched, which leaves the
+ * figure of the last one out of date. `cycle` changes with a collection, unless `bytes` fall. */
+bool sb_newcomers_pile_up(struct sb_newcomers *newcomers, const struct sb_target *target,
+                          double cycle, double bytes);
+
 #endif

@@ -19,6 +19,11 @@
 #define RUNTIME_ALLOWANCES 3.0
 /* A column that misses this many is not just rare: its probe could no longer tell. */
 #define MISSED_SAMPLES 5.0
+/* Of a long run: a heap whose figure is missing for this long at the end is not known. */
+#define LONGEST_LACK 0.15
+/* Under a light load, a heap takes minutes to reach the size at which it is collected. */
+#define FILLING_S 600.0
+#define LEAST_COMPARED 4
 
 struct assessing {
     const struct sb_soak_trial *trial;
@@ -70,6 +75,19 @@ static bool may_use_gpu(const struct sb_trace *traces)
                 : traces[SB_SOAK_GPU_DEVICE_BYTES].count && !traces[SB_SOAK_GPU_BYTES].count);
 }
 
+/* Whether a heap's last cells are empty while those of the other runtimes go on. Before its first
+ * collection, the cells ahead of those are 0. */
+static bool awaits_collection(const struct assessing *assessing, enum sb_soak_column heap)
+{
+    const struct sb_trace *traces = assessing->samples->traces;
+    double lack_s = assessing->end_s < FILLING_S ? 0 : LONGEST_LACK * assessing->end_s;
+    SB_SOAK_EACH_COLUMN (other)
+        if (sb_soak_columns[heap].is_collected && sb_soak_columns[other].is_collected &&
+            traces[heap].count && traces[heap].last_s + lack_s < traces[other].last_s)
+            return true;
+    return false;
+}
+
 /* Samples that show no resource in use are no pass, so then whatever they have is judged. */
 static void choose(const struct assessing *assessing)
 {
@@ -85,7 +103,8 @@ static void choose(const struct assessing *assessing)
                  : principal == SB_SOAK_GPU_BYTES
                      ? resource == gpu && (is_last_resort || may_use_gpu(samples->traces))
                      : is_last_resort || sb_soak_columns[resource].use == SB_SOAK_JUDGED ||
-                           samples->traces[resource].peak > 0);
+                           samples->traces[resource].peak > 0 ||
+                           awaits_collection(assessing, resource));
             has_any = has_any || is_judged[resource];
         }
     }
@@ -152,6 +171,30 @@ static void doubt(const struct assessing *assessing, struct sb_growth *growth,
     growth->more_s = finding == SB_GROWTH_FOREIGN ? NAN : 3 * assessing->end_s;
 }
 
+static bool is_sparse(enum sb_growth_finding finding)
+{
+    return finding == SB_GROWTH_TOO_FEW || finding == SB_GROWTH_GAP;
+}
+
+/* Whether the resident sets, which every sample has, kept their distance from the memory in the
+ * last three quarters of the run. */
+static bool rss_follows(const struct sb_trace *memory, const struct sb_trace *rss)
+{
+    size_t first = sb_trace_find(memory, rss->last_s / 4);
+    double least = INFINITY, most = -INFINITY;
+    if (!rss->count || memory->count - first < LEAST_COMPARED ||
+        memory->last_s < 0.75 * rss->last_s)
+        return false;
+    for (size_t i = first; i < memory->count; i++) {
+        size_t at = sb_trace_find(rss, memory->points[i].at_s);
+        double distance =
+            rss->points[at < rss->count ? at : at - 1].value - memory->points[i].value;
+        least = fmin(least, distance);
+        most = fmax(most, distance);
+    }
+    return most - least <= SB_GROWTH_ALLOWED_SHARE * rss->last;
+}
+
 static struct sb_growth judge_alone(const struct assessing *assessing, enum sb_soak_column resource)
 {
     const struct sb_soak_options *options = assessing->trial->options;
@@ -165,7 +208,14 @@ static struct sb_growth judge_alone(const struct assessing *assessing, enum sb_s
         .slight = sb_soak_principal(resource) == SB_SOAK_MEMORY_BYTES ? SLIGHT_BYTES : 0,
     };
     struct sb_growth growth = sb_growth_judge(trace, &rules);
-    if (sb_growth_is_bounded(growth.finding))
+    const struct sb_trace *rss = &assessing->samples->traces[SB_SOAK_RSS_BYTES];
+    if (resource == SB_SOAK_MEMORY_BYTES && is_sparse(growth.finding) && rss_follows(trace, rss)) {
+        trace = rss;
+        growth = sb_growth_judge(trace, &rules);
+    }
+    if (sb_growth_is_bounded(growth.finding) && awaits_collection(assessing, resource))
+        doubt(assessing, &growth, SB_GROWTH_GAP);
+    else if (sb_growth_is_bounded(growth.finding))
         doubt_late_start(assessing, trace, &growth);
     else if (growth.finding == SB_GROWTH_GROWING && descriptor->may_be_foreign)
         doubt(assessing, &growth, SB_GROWTH_FOREIGN);
@@ -184,12 +234,40 @@ static bool stays_level(const struct sb_trace *trace, const struct sb_growth *me
                LEAST_MAPPED_SHARE * memory->slope.estimate * (trace->last_s - memory->from_s);
 }
 
-/* A heap's pages say less of a leak than what lives in them does. */
-static void weigh_heaps(const struct assessing *assessing, enum sb_soak_column whole)
+/* Garbage piles up until a collection, which is due when there is about as much as is alive. */
+static bool may_be_garbage(const struct assessing *assessing, enum sb_soak_column pages)
 {
+    const struct sb_growth *growths = assessing->assessment->growths;
+    double rise = growths[pages].slope.estimate * (assessing->end_s - growths[pages].from_s) *
+                  fmax(sb_soak_columns[pages].bytes_each, 1);
+    SB_SOAK_EACH_COLUMN (heap) {
+        const struct sb_trace *trace = &assessing->samples->traces[heap];
+        if (sb_soak_columns[heap].is_collected && pages != SB_SOAK_GPU_BYTES &&
+            (assessing->end_s < FILLING_S || trace->peak == 0) &&
+            (is_sparse(growths[heap].finding) || rise < trace->last))
+            return true;
+    }
+    return false;
+}
+
+/* A short run sees few collections, so the one step that is forgiven may be all of a leak. */
+static bool has_stepped_up(const struct assessing *assessing, enum sb_soak_column heap)
+{
+    const struct sb_trace *trace = &assessing->samples->traces[heap];
+    size_t middle = sb_trace_find(trace, assessing->end_s / 2);
+    return sb_soak_columns[heap].is_collected && assessing->end_s < FILLING_S && middle &&
+           trace->last >
+               sb_trace_greatest(trace, sb_trace_find(trace, assessing->end_s / 4), middle) +
+                   least_allowance(assessing->samples, heap);
+}
+
+/* A heap's pages say less of a leak than what lives in them does. */
+static void weigh_heaps(const struct assessing *assessing, enum sb_soak_column pages)
+{
+    enum sb_soak_column whole = sb_soak_columns[pages].whole ? sb_soak_columns[pages].whole : pages;
     const struct sb_soak_samples *samples = assessing->samples;
     struct sb_assessment *assessment = assessing->assessment;
-    struct sb_growth *memory = &assessment->growths[whole];
+    struct sb_growth *memory = &assessment->growths[pages];
     bool were_read = false, has_any = false, has_collector = false, all_bounded = true,
          any_growing = false;
     SB_SOAK_EACH_COLUMN (heap) {
@@ -201,25 +279,27 @@ static void weigh_heaps(const struct assessing *assessing, enum sb_soak_column w
             continue;
         has_any = true;
         has_collector = has_collector || descriptor->is_collected;
-        all_bounded = all_bounded && sb_growth_is_bounded(assessment->growths[heap].finding);
+        all_bounded = all_bounded && sb_growth_is_bounded(assessment->growths[heap].finding) &&
+                      !has_stepped_up(assessing, heap);
         any_growing = any_growing || assessment->growths[heap].finding == SB_GROWTH_GROWING;
     }
     enum sb_growth_finding finding = memory->finding;
-    if (!assessment->is_judged[whole] || sb_growth_is_bounded(finding) || any_growing ||
-        finding == SB_GROWTH_TOO_FEW || finding == SB_GROWTH_GAP)
+    if (!assessment->is_judged[pages] || sb_growth_is_bounded(finding) || any_growing ||
+        is_sparse(finding))
         return;
     /* Touching what is mapped comes to an end where a JVM first uses all of its heap, and where
      * forked workers copy the pages that they shared. */
     const struct sb_trace *traces = samples->traces;
     bool fills =
-        whole == SB_SOAK_MEMORY_BYTES && stays_level(&traces[SB_SOAK_WRITABLE_BYTES], memory);
+        pages == SB_SOAK_MEMORY_BYTES && stays_level(&traces[SB_SOAK_WRITABLE_BYTES], memory);
     bool has_end = has_collector || (traces[SB_SOAK_PROCESSES].last > 1 &&
                                      stays_level(&traces[SB_SOAK_RSS_BYTES], memory));
-    double slack = (has_collector ? COLLECTED_SLACK : OTHER_SLACK) * memory->allowed;
+    double slack =
+        (has_collector && pages == whole ? COLLECTED_SLACK : OTHER_SLACK) * memory->allowed;
     bool wanders = finding != SB_GROWTH_GROWING && memory->slope.estimate <= slack &&
                    memory->tail.estimate <= slack * memory->allowed_in_tail / memory->allowed;
     if (has_any && all_bounded && ((fills && has_end) || wanders) &&
-        isnan(sb_soak_allowed_per_hour(assessing->trial->options, whole))) {
+        isnan(sb_soak_allowed_per_hour(assessing->trial->options, pages))) {
         memory->finding = SB_GROWTH_SLACK;
         memory->more_s = NAN;
     } else if (finding == SB_GROWTH_GROWING && fills && (has_end || !were_read)) {
@@ -227,6 +307,8 @@ static void weigh_heaps(const struct assessing *assessing, enum sb_soak_column w
     } else if (finding == SB_GROWTH_GROWING && has_any && all_bounded &&
                memory->slope.estimate <= GAP_ALLOWANCES * memory->allowed &&
                memory->tail.estimate < GAP_TAIL_SHARE * memory->slope.estimate) {
+        doubt(assessing, memory, SB_GROWTH_SETTLING);
+    } else if (finding == SB_GROWTH_GROWING && may_be_garbage(assessing, pages)) {
         doubt(assessing, memory, SB_GROWTH_SETTLING);
     }
 }
@@ -239,7 +321,7 @@ static void leave_out_sparse(const struct assessing *assessing)
         enum sb_growth_finding finding = assessment->growths[part].finding;
         enum sb_soak_column whole = sb_soak_columns[part].whole;
         if (!assessment->is_judged[part] || !whole || !assessing->samples->traces[whole].count ||
-            (finding != SB_GROWTH_TOO_FEW && finding != SB_GROWTH_GAP))
+            !is_sparse(finding))
             continue;
         const struct sb_trace *trace = &assessing->samples->traces[part];
         size_t middle = sb_trace_find(trace, trace->last_s / 2);
@@ -247,7 +329,10 @@ static void leave_out_sparse(const struct assessing *assessing)
             fmax(least_allowance(assessing->samples, part), SB_GROWTH_ALLOWED_SHARE * trace->peak);
         bool has_ceased = assessing->end_s - trace->last_s >
                           MISSED_SAMPLES * trace->last_s / (double)trace->sample_count;
-        if (has_ceased || (middle && trace->last > trace->points[middle - 1].value + allowance))
+        double rise = middle ? trace->last - trace->points[middle - 1].value : 0;
+        /* What a collection freed may have hidden a leak until then. */
+        if (has_ceased || awaits_collection(assessing, part) ||
+            (sb_soak_columns[part].is_collected ? fabs(rise) : rise) > allowance)
             continue;
         assessment->is_judged[part] = false;
         if (assessing->samples->row_count >= SB_GROWTH_MIN_SAMPLES)
@@ -270,5 +355,6 @@ void sb_soak_assess(const struct sb_soak_trial *trial, const struct sb_soak_samp
             assessment->growths[resource] = judge_alone(&assessing, resource);
     leave_out_sparse(&assessing);
     weigh_heaps(&assessing, SB_SOAK_MEMORY_BYTES);
+    weigh_heaps(&assessing, SB_SOAK_MAPPINGS);
     weigh_heaps(&assessing, SB_SOAK_GPU_BYTES);
 }
