@@ -108,7 +108,8 @@ def test_too_few_collections_are_no_pass(simbench, memory, heap):
 
 @pytest.mark.parametrize("memory, rss, expected", [
     (steady, steady, "bounded"), (leaking, leaking, "growing"),
-    (leaking, steady, "inconclusive"), (steady, leaking, "inconclusive")])
+    (leaking, steady, "inconclusive"), (steady, leaking, "inconclusive"),
+    (leaking, lambda i: leaking(i) + 5000 * MIB, "inconclusive")])
 def test_rare_readings_of_memory_are_filled_in_by_an_rss_that_follows(simbench, memory, rss,
                                                                       expected):
     judged = analyze(simbench, table(30, memory_bytes=lambda i: "" if i % 3 else memory(i),

@@ -192,7 +192,11 @@ static bool rss_follows(const struct sb_trace *memory, const struct sb_trace *rs
         least = fmin(least, distance);
         most = fmax(most, distance);
     }
-    return most - least <= SB_GROWTH_ALLOWED_SHARE * rss->last;
+    /* They count shared pages many times, so their allowance may hide a rise that matters. */
+    double rise = memory->last - memory->points[first].value;
+    return most - least <= SB_GROWTH_ALLOWED_SHARE * rss->last &&
+           (rise <= SB_GROWTH_ALLOWED_SHARE * memory->last ||
+            rise > OTHER_SLACK * SB_GROWTH_ALLOWED_SHARE * rss->last);
 }
 
 static struct sb_growth judge_alone(const struct assessing *assessing, enum sb_soak_column resource)
