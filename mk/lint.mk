@@ -26,9 +26,8 @@ lint-scripts:
 
 tidy/examples/%: SB_CPPFLAGS += -Ilib/runtime
 tidy/tools/%: SB_CPPFLAGS += -Wno-macro-redefined
-tidy/tools/compare_rates.c: TIDY_FLAGS := --checks=-cert-err34-c
 
 # Without carets, clang does not count aloud the warnings that it hides in system headers.
 $(TIDY_CHECKS): tidy/%:
-	$(call say,TIDY)$(CLANG_TIDY) --quiet $(TIDY_FLAGS) $* -- $(SB_CPPFLAGS) $(CUDA_CPPFLAGS) $(CPPFLAGS) -std=c11 \
+	$(call say,TIDY)$(CLANG_TIDY) --quiet $* -- $(SB_CPPFLAGS) $(CUDA_CPPFLAGS) $(CPPFLAGS) -std=c11 \
 		-fno-caret-diagnostics

@@ -6,7 +6,9 @@
  *
  * Each cell rests on that many, 10,000 by default; false alarms among 200 rows on a fifth of them.
  */
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "core/error.h"
 #include "tests/support/noise.h"
@@ -65,12 +67,13 @@ static void print_table(const char *title, const struct line *lines, size_t coun
 
 int main(int argc, char **argv)
 {
-    int trials = argc > 1 ? atoi(argv[1]) : 10000;
-    if (trials < 1) {
+    char *rest = NULL;
+    long trials = argc > 1 ? strtol(argv[1], &rest, 10) : 10000;
+    if (trials < 1 || trials > INT_MAX / 2 || (rest && *rest)) {
         fputs("usage: rates [COMPARISONS]\n", stderr);
         return 2;
     }
-    print_table("Identical runs", alarms, SB_COUNT(alarms), trials);
-    print_table("Slowdown under 1% noise", catches, SB_COUNT(catches), trials);
+    print_table("Identical runs", alarms, SB_COUNT(alarms), (int)trials);
+    print_table("Slowdown under 1% noise", catches, SB_COUNT(catches), (int)trials);
     return 0;
 }
