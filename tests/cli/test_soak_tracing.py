@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import NO_GPU, Archive
+from harness import NO_GPU, Archive, check_schema, read_json
 
 C = r"""
 #include <pthread.h>
@@ -43,15 +43,52 @@ int main(int count, char **words) {
 }
 """
 
+# The leak has 4,096 stacks in `descend`, for each of four calls in `main`.
+CALLERS = r"""
+#include <stdlib.h>
+#include <unistd.h>
+void *volatile kept;
+void leak_here(void) { kept = malloc(10000); }
+void descend(int path, int depth) {
+    if (!depth) leak_here();
+    else if (path & 1) descend(path / 2, depth - 1);
+    else descend(path / 2, depth - 1);
+}
+#define TWICE(call) call; call
+int main(void) {
+    for (int i = 0; i < 200; i++, usleep(10000)) {
+        TWICE(TWICE(descend(rand(), 12)));
+        kept = malloc(20000);
+    }
+}
+"""
+
+# With an argument, most of what it leaks does not come from malloc.
+GROWS = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+enum { MUCH = 400000, LITTLE = 10000 };
+void leak_here(size_t size) { memset(malloc(size), 1, size); }
+int main(int count, char **words) {
+    for (;; usleep(10000)) {
+        leak_here(count > 1 ? LITTLE : MUCH);
+        if (count > 1) memset(mmap(0, MUCH, PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0), 1, MUCH);
+    }
+}
+"""
+
 CXX = r"""
 #include <map>
 #include <string>
 #include <unistd.h>
-namespace app {
+namespace core {
 std::map<int, std::string> kept;
 template <class T> void leak_here(T id) { kept[id] = std::string(20000, 'x'); }
 }
-int main() { for (int i = 0; i < 200; i++) app::leak_here(i), usleep(10000); }
+int main() { for (int i = 0; i < 200; i++) core::leak_here(i), usleep(10000); }
 """
 
 RUST = """
@@ -108,7 +145,8 @@ class Traced:
     def __init__(self, simbench, *command, env=None, options=("--trace-allocations",)):
         output = simbench("soak", "--output", "results", "--run-id", "run", *options, "--",
                           *command, env={**NO_GPU, **(env or {})}, status=None)
-        monitor = Archive(simbench.folder / "results" / "run").record("soak")["monitor"]
+        self.archive = Archive(simbench.folder / "results" / "run")
+        monitor = self.archive.record("soak")["monitor"]
         self.sites, self.warnings = monitor.get("allocation_sites"), monitor["warnings"]
         self.stdout, self.stderr = output.stdout, output.stderr
         self.frames = [site["stack"][0] for site in self.sites or []]
@@ -120,6 +158,23 @@ def test_a_leak_in_c_is_the_only_site(simbench, mode):
     [site] = run.sites
     assert site["stack"] == ["leak_here (app.c:9)", "work (app.c:14)"]
     assert (site["command"], site["share"]) == (" ".join(["./app", *mode]), 1)
+
+
+def test_a_line_with_many_callers_is_one_site(simbench):
+    run = Traced(simbench, build(simbench, "app.c", CALLERS, "cc", "-g"))
+    assert run.frames == ["leak_here (app.c:5)", "main (app.c:15)"]
+
+
+@pytest.mark.parametrize("mode", [[], ["mmap"]])
+def test_a_site_is_the_culprit_only_if_it_holds_the_growth(simbench, mode):
+    run = Traced(simbench, build(simbench, "app.c", GROWS, "cc", "-g"), *mode,
+                 options=["--trace-allocations", "--duration", "4s", "--interval", "50ms"])
+    [path] = run.archive.path.rglob("soak.json")
+    memory = check_schema("soak", read_json(path))["resources"]["memory_bytes"]
+    assert run.frames == ["leak_here (app.c:8)"]
+    assert memory["culprits"][0].get("stack") == (None if mode else run.sites[0]["stack"])
+    assert ("no traced call stack" if mode else "what leak_here (app.c:8)") in memory["reason"]
+    simbench("verify", run.archive.path)
 
 
 def test_a_full_cache_is_no_site(simbench):
@@ -142,7 +197,7 @@ def test_the_users_allocator_is_traced_too(simbench):
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_containers_do_not_hide_the_frame_in_cxx(simbench, level):
     run = Traced(simbench, build(simbench, "app.cc", CXX, "g++", "-g", level))
-    assert run.frames[0] == "app::leak_here (app.cc:7)"
+    assert run.frames[0] == "core::leak_here (app.cc:7)"
 
 
 @pytest.mark.skipif(not shutil.which("rustc"), reason="needs rustc")
@@ -157,6 +212,24 @@ def test_small_objects_have_python_frames(simbench):
     run = Traced(simbench, sys.executable, "app.py", env={"PYTHONPATH": str(simbench.folder)})
     assert run.sites[0]["stack"] == ["leak_hére (app.py:5)", "<module> (app.py:9)"]
     assert run.stdout.startswith("yes\n")
+
+
+def test_libraries_do_not_crowd_out_the_program(simbench):
+    """It calls the standard library, a package and a stripped library, each many frames deep."""
+    build(simbench, "deep.c", "#include <stdlib.h>\nvoid *f0(void) { return malloc(20000); }\n" +
+          "".join(f"void *f{n + 1}(void) {{ return f{n}(); }}\n" for n in range(12)),
+          "cc", "-s", "-shared", "-fPIC")
+    (simbench.folder / "site-packages").mkdir()
+    (simbench.folder / "site-packages" / "deep.py").write_text(
+        "import ctypes\nf0 = ctypes.CDLL('./app').f12\n" +
+        "".join(f"def f{n + 1}(): f{n}()\n" for n in range(12)))
+    (simbench.folder / "app.py").write_text(
+        "import contextlib, deep, time\nfor i in range(200):\n"
+        "    with contextlib.ExitStack() as stack: stack.callback(deep.f12)\n    time.sleep(0.01)")
+    run = Traced(simbench, sys.executable, "app.py", env={"PYTHONPATH": "site-packages"})
+    stack = [re.sub(r"\+0x\w+", "", frame) for frame in run.sites[0]["stack"]]
+    assert stack == ["f0 (app)", "f1 (app)", *(f"f{n} (deep.py:{n + 2})" for n in range(1, 5)),
+                     "<module> (app.py:3)"]
 
 
 def test_node_has_javascript_frames(simbench):

@@ -106,7 +106,7 @@ static void add_sites(const struct reading *reading, struct sb_site site, double
         for (; end < count && lines[end].id == lines[first].id; end++)
             stack = stack ? stack : lines[end].stack;
         struct history history = follow(lines + first, end - first);
-        site.growth_per_s = growth_of(&history) / life_s;
+        site.growth_per_s = growth_of(&history) / (0.75 * life_s);
         if (!stack || !(site.growth_per_s > 0))
             continue;
         site.stack = (struct sb_strings){0};

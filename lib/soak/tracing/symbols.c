@@ -12,17 +12,19 @@
 #define TOOL_TIMEOUT_S 60.0
 
 enum {
-    MOST_FRAMES = 8,
+    MOST_FRAMES = 10,
+    MOST_BEFORE_SOURCE = 2, /* frames without a line, before the first that has one */
 };
 
-/* By a frame's module, source file or function. These are left out anywhere in a stack... */
-static const char *const standard[] = {"*/libc.so*",   "*/libc-2*",      "*/libstdc++*",
-                                       "*/libc++*",    "*/ld-linux*",    "*/include/c++/*",
-                                       "/rustc/*",     "/rust/deps/*",   "std::*",
-                                       "__gnu_cxx::*", "alloc::*",       "core::*",
-                                       "hashbrown::*", "<std::*",        "<alloc::*",
-                                       "<core::*",     "<* as alloc::*", "__rust*",
-                                       "__rdl_*",      "_start",         NULL};
+/* These are left out anywhere in a stack: by a frame's module, source file or function... */
+static const char *const standard[] = {
+    "*/libc.so*",      "*/libc-2*",       "*/libstdc++*", "*/libc++*",    "*/ld-linux*",
+    "*/lib-dynload/*", "*/include/c++/*", "/rustc/*",     "/rust/deps/*", "std::*",
+    "__gnu_cxx::*",    "__rust*",         "__rdl_*",      "_start",       NULL};
+
+/* ...by its function, unless the source is not Rust... */
+static const char *const standard_in_rust[] = {"alloc::*",  "core::*",  "hashbrown::*",   "<std::*",
+                                               "<alloc::*", "<core::*", "<* as alloc::*", NULL};
 
 /* ...and these functions at its start. */
 static const char *const wrappers[] = {"*malloc*",   "*calloc",       "*calloc_*", "*realloc",
@@ -187,23 +189,47 @@ static const char *describe(const struct call *call, struct function function,
     return function.name ? sb_arena_printf(arena, "%s (%s)", function.name, place) : place;
 }
 
+static bool is_standard(const struct call *call, struct function function)
+{
+    return matches(standard, call->module) || matches(standard, function.place) ||
+           matches(standard, function.name) ||
+           ((!function.place || strstr(function.place, ".rs:")) &&
+            matches(standard_in_rust, function.name));
+}
+
 static struct sb_strings name_stack(struct calls *calls, const struct sb_strings *raw,
                                     bool keeps_all)
 {
     struct sb_strings stack = {0};
-    for (size_t i = 0; i < raw->count && stack.count < MOST_FRAMES; i++) {
+    for (size_t i = 0; i < raw->count; i++) {
         const struct call *call = call_of(calls, raw->items[i]);
         if (!call)
             sb_strings_add(&stack, raw->items[i], calls->arena);
         for (size_t n = 0; call && (!n || n < call->function_count); n++) {
             struct function each = call->function_count ? call->functions[n] : (struct function){0};
-            bool is_left_out = matches(standard, call->module) || matches(standard, each.place) ||
-                               matches(standard, each.name) ||
-                               (!stack.count && matches(wrappers, each.name));
-            if (stack.count < MOST_FRAMES && (keeps_all || !is_left_out))
+            if (keeps_all ||
+                !(is_standard(call, each) || (!stack.count && matches(wrappers, each.name))))
                 sb_strings_add(&stack, describe(call, each, calls->arena), calls->arena);
         }
     }
+    return stack;
+}
+
+bool sb_frame_has_line(const char *frame)
+{
+    return !strstr(frame, "+0x");
+}
+
+/* The depths of a library must not crowd out the program that called it. */
+static struct sb_strings trim(struct sb_strings whole, struct sb_arena *arena)
+{
+    struct sb_strings stack = {0};
+    size_t source = 0;
+    while (source < whole.count && !sb_frame_has_line(whole.items[source]))
+        source++;
+    for (size_t i = 0; i < whole.count && stack.count < MOST_FRAMES; i++)
+        if (i < MOST_BEFORE_SOURCE || i >= source || source == whole.count)
+            sb_strings_add(&stack, whole.items[i], arena);
     return stack;
 }
 
@@ -219,7 +245,7 @@ bool sb_sites_name(struct sb_site *sites, size_t count, struct sb_arena *arena)
             has_run &= look_up(&calls, calls.of[i].module);
     for (size_t i = 0; i < count; i++) {
         struct sb_strings own = name_stack(&calls, &sites[i].stack, false);
-        sites[i].stack = own.count ? own : name_stack(&calls, &sites[i].stack, true);
+        sites[i].stack = trim(own.count ? own : name_stack(&calls, &sites[i].stack, true), arena);
     }
     return has_run;
 }

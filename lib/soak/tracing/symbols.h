@@ -8,4 +8,7 @@
  * libraries. Returns false if native frames needed addr2line, and it did not run. */
 bool sb_sites_name(struct sb_site *sites, size_t count, struct sb_arena *arena);
 
+/* Else it has an offset in a file: "work (app+0x11a4)". */
+bool sb_frame_has_line(const char *frame);
+
 #endif

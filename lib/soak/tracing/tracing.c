@@ -170,15 +170,20 @@ static int compare_sites(const void *left, const void *right)
     return (a->growth_per_s < b->growth_per_s) - (a->growth_per_s > b->growth_per_s);
 }
 
+/* Up to the first line of source, or to the end if there is none. */
 static bool is_same_site(const struct sb_site *a, const struct sb_site *b)
 {
-    bool is_same = a->stack.count == b->stack.count;
-    for (size_t i = 0; is_same && i < a->stack.count; i++)
-        is_same = strcmp(a->stack.items[i], b->stack.items[i]) == 0;
-    return is_same;
+    for (size_t i = 0; i < a->stack.count && i < b->stack.count; i++) {
+        if (strcmp(a->stack.items[i], b->stack.items[i]) != 0)
+            return false;
+        if (sb_frame_has_line(a->stack.items[i]))
+            return true;
+    }
+    return a->stack.count == b->stack.count;
 }
 
-/* Stacks that read the same are one site, under the process in which it grows most. */
+/* A line that has many callers is one site, with the stack and the process in which it grows most.
+ */
 static void rank_sites(struct sb_sites *sites, cJSON *warnings, struct sb_arena *arena)
 {
     qsort(sites->of, sites->count, sizeof *sites->of, compare_sites);
@@ -224,6 +229,7 @@ void sb_tracing_finish(struct sb_tracing *tracing, double end_s, cJSON *observed
         sb_json_add_integer(entry, "pid", site->pid);
         sb_json_add_string(entry, "command", site->command);
         sb_json_add_number(entry, "share", round(100 * site->growth_per_s / total) / 100);
+        sb_json_add_number(entry, "bytes_per_hour", round(3600 * site->growth_per_s));
         sb_json_add_strings(entry, "stack", &site->stack);
     }
 }

@@ -4,7 +4,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "soak/tracing/symbols.h"
+
 #define HOUR_S 3600.0
+/* Of a growth. An allocator takes more than it hands out, and samples miss some. */
+#define LEAST_TRACED_SHARE 0.1
 
 struct judged {
     enum sb_soak_column resource;
@@ -12,6 +16,7 @@ struct judged {
     struct sb_growth growth;
     double limit, limit_in_s;
     const cJSON *culprit; /* the largest, or NULL */
+    bool eludes_tracing;
 };
 
 static struct sb_formatted hourly(const struct judged *judged, double per_s)
@@ -47,17 +52,26 @@ static void add_descriptor_class(const struct judged *judged, struct sb_text *te
         sb_text_printf(text, ", mostly in %s", kind);
 }
 
+/* The first with a line of source, or else the first. */
+static const char *telling_frame(const cJSON *stack)
+{
+    SB_JSON_EACH (frame, stack)
+        if (cJSON_IsString(frame) && sb_frame_has_line(frame->valuestring))
+            return frame->valuestring;
+    return cJSON_GetStringValue(sb_json_first(stack));
+}
+
 void sb_soak_describe_culprit(const cJSON *culprit, struct sb_text *text)
 {
     const char *command = sb_json_get_string(culprit, "command");
     const char *what = sb_json_get_string(culprit, "what");
-    const cJSON *call = sb_json_first(sb_json_get(culprit, "stack"));
+    const char *call = telling_frame(sb_json_get(culprit, "stack"));
     double pid = sb_json_get_number(culprit, "pid");
     sb_text_printf(text, "%.0f%% of it is in ", 100 * sb_json_get_number(culprit, "share"));
     if (what)
         sb_text_printf(text, "%s%s", what, pid > 0 ? ", of " : "");
-    if (cJSON_IsString(call))
-        sb_text_printf(text, "what %s allocates, in ", call->valuestring);
+    if (call)
+        sb_text_printf(text, "what %s allocates, in ", call);
     if (pid > 0)
         sb_text_printf(text, "process %.0f", pid);
     if (pid > 0 && command)
@@ -78,6 +92,8 @@ static void describe_growth(const struct judged *judged, struct sb_text *text)
         sb_text_puts(text, "; ");
         sb_soak_describe_culprit(judged->culprit, text);
     }
+    if (judged->eludes_tracing)
+        sb_text_puts(text, "; no traced call stack explains it");
 }
 
 static void describe(const struct judged *judged, struct sb_text *text)
@@ -142,16 +158,23 @@ static double find_limit(const struct sb_soak_trial *trial, enum sb_soak_column 
                                               sb_soak_columns[sb_soak_principal(resource)].name);
 }
 
-/* Call stacks say more than processes do, where memory grows. */
-static cJSON *find_culprits(const cJSON *observed, enum sb_soak_column resource)
+/* Call stacks say more than processes do, if they hold enough of the memory that grows. */
+static cJSON *find_culprits(const cJSON *observed, struct judged *judged)
 {
+    enum sb_soak_column resource = judged->resource;
     const struct sb_soak_descriptor *descriptor = &sb_soak_columns[resource];
     const cJSON *sites = sb_json_get(observed, "allocation_sites");
     const cJSON *holders = sb_json_get(sb_json_get(observed, "holders"), descriptor->name);
     bool is_allocated =
         sb_soak_principal(resource) == SB_SOAK_MEMORY_BYTES ||
         (descriptor->probe == SB_PROBE_HEAPS && descriptor->whole == SB_SOAK_MEMORY_BYTES);
-    holders = is_allocated && sb_json_first(sites) ? sites : holders;
+    const cJSON *first = sb_json_first(sites);
+    double traced =
+        sb_json_get_number(first, "bytes_per_hour") / sb_json_get_number(first, "share");
+    double grown = judged->growth.slope.estimate * HOUR_S * fmax(descriptor->bytes_each, 1);
+    bool is_explained = traced >= LEAST_TRACED_SHARE * grown;
+    judged->eludes_tracing = is_allocated && sites && !is_explained;
+    holders = is_allocated && is_explained ? sites : holders;
     return cJSON_IsArray(holders) ? sb_json_copy(holders) : sb_json_array();
 }
 
@@ -192,9 +215,10 @@ void sb_soak_describe_resource(const struct sb_soak_trial *trial,
                                const struct sb_soak_samples *samples, enum sb_soak_column resource,
                                const struct sb_growth *growth, cJSON *entry)
 {
-    struct judged judged = {resource, samples, *growth, find_limit(trial, resource), NAN, NULL};
+    struct judged judged = {resource, samples, *growth, find_limit(trial, resource),
+                            .limit_in_s = NAN};
     cJSON *culprits = trial->observed && growth->finding == SB_GROWTH_GROWING
-                          ? find_culprits(trial->observed, resource)
+                          ? find_culprits(trial->observed, &judged)
                           : NULL;
     judged.culprit = sb_json_first(culprits);
     if (growth->slope.estimate > 0 && !isnan(judged.limit))

@@ -7,7 +7,9 @@
 
 enum {
     LARGEST_SMALL_BYTES = 512, /* larger ones go on to malloc */
+    MOST_WALKED = 48,
     MOST_FRAMES = 8,
+    MOST_OF_PACKAGES = 4, /* which leaves room for the program's own */
     FIRST_MINOR = 8,
     TYPE_AT = 8,
 };
@@ -113,17 +115,16 @@ uintptr_t sb_python_loop(void)
 }
 
 struct name {
-    char text[128];
+    char text[256];
 };
 
-/* What follows the last slash, in UTF-8. */
+/* In UTF-8. Of a long one, only the end. */
 static struct name read_name(const char *string)
 {
     struct name name;
     char *at = name.text;
-    long end = PyUnicode_GetLength(string), i = end;
-    while (i > 0 && PyUnicode_ReadChar(string, i - 1) != '/')
-        i--;
+    long end = PyUnicode_GetLength(string), most = sizeof name.text / 2;
+    long i = end > most ? end - most : 0;
     for (; i < end && at < name.text + sizeof name.text - 4; i++) {
         uint32_t point = PyUnicode_ReadChar(string, i);
         int more = (point > 0x7f) + (point > 0x7ff) + (point > 0xffff);
@@ -135,10 +136,19 @@ static struct name read_name(const char *string)
     return name;
 }
 
-void sb_python_add_frames(struct sb_stack *stack)
+static bool is_standard(const char *path)
+{
+    return strstr(path, "/lib/python3.") || strstr(path, "/lib64/python3.") ||
+           strstr(path, "<frozen ");
+}
+
+/* Returns how many it added. */
+static int add_frames(struct sb_stack *stack, bool keeps_standard)
 {
     const char *frame = innermost_frame();
-    for (int i = 0; frame && i < MOST_FRAMES; i++, frame = pointer_at(frame, layout->previous)) {
+    int added = 0, of_packages = 0;
+    for (int i = 0; frame && i < MOST_WALKED && added < MOST_FRAMES;
+         i++, frame = pointer_at(frame, layout->previous)) {
         const char *code = pointer_at(frame, layout->code);
         code -= (uintptr_t)code & 3; /* 3.14 tags it */
         if (pointer_at(code, TYPE_AT) != &PyCode_Type)
@@ -147,8 +157,20 @@ void sb_python_add_frames(struct sb_stack *stack)
                          ? *(const int *)(frame + layout->instruction) * layout->index_bytes
                          : (int)(pointer_at(frame, layout->instruction) - code) - layout->bytecode;
         struct name file = read_name(pointer_at(code, layout->file));
-        if (strcmp(file.text, "<shim>") != 0)
-            sb_stack_add(stack, "\t%s (%s:%d)", read_name(pointer_at(code, layout->name)).text,
-                         file.text, PyCode_Addr2Line(code, offset));
+        bool is_left_out = strstr(file.text, "-packages/")
+                               ? of_packages++ >= MOST_OF_PACKAGES
+                               : !keeps_standard && is_standard(file.text);
+        if (is_left_out || strcmp(file.text, "<shim>") == 0)
+            continue;
+        sb_stack_add(stack, "\t%s (%s:%d)", read_name(pointer_at(code, layout->name)).text,
+                     basename(file.text), PyCode_Addr2Line(code, offset));
+        added++;
     }
+    return added;
+}
+
+void sb_python_add_frames(struct sb_stack *stack)
+{
+    if (!add_frames(stack, false))
+        add_frames(stack, true);
 }

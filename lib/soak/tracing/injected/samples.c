@@ -24,9 +24,10 @@ enum {
     BLOCKS_A_DOUBLING = 2048,
     DEBT_A_DOUBLING_NS = 25 * MS,
     MOST_DOUBLINGS = 16,
-    TIME_SHARE = 32, /* one part in so many of the processor time... */
-    WALL_SHARE =
-        4, /* ...to which this part of the wall time is added, for a job that mostly waits */
+    /* Its share is one part in so many of the processor time, to which a part of the wall time is
+     * added, for a job that mostly waits. */
+    TIME_SHARE = 32,
+    WALL_SHARE = 4,
     LEAST_PERIOD_NS = 100 * MS,
     REPORTS_A_LIFE = 64,
 };

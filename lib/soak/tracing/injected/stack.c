@@ -4,6 +4,7 @@
 #include <link.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 #include <unwind.h>
 
@@ -33,9 +34,11 @@ void sb_stack_add(struct sb_stack *stack, const char *format, ...)
     va_list arguments;
     size_t room = sizeof stack->text - stack->length;
     va_start(arguments, format);
-    size_t length = (size_t)vsnprintf(stack->text + stack->length, room, format, arguments);
+    char *frame = stack->text + stack->length;
+    size_t length = (size_t)vsnprintf(frame, room, format, arguments);
     va_end(arguments);
-    stack->length += length < room ? length : 0;
+    if (length < room && strstr(stack->text, frame) == frame)
+        stack->length += length;
     stack->text[stack->length] = '\0';
 }
 
