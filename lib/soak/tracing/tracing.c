@@ -182,6 +182,15 @@ static bool is_same_site(const struct sb_site *a, const struct sb_site *b)
     return a->stack.count == b->stack.count;
 }
 
+/* The bytes of a Node.js buffer come from malloc, where no JavaScript frame can be read. They are
+ * taken to belong to the JavaScript site of that process that grows most. */
+static bool holds_buffers_of(const struct sb_site *script, const struct sb_site *site)
+{
+    return script->pid == site->pid && script->stack.count && site->stack.count &&
+           sb_frame_has_line(script->stack.items[0]) &&
+           strstr(site->stack.items[0], "NodeArrayBufferAllocator");
+}
+
 /* A line that has many callers is one site, with the stack and the process in which it grows most.
  */
 static void rank_sites(struct sb_sites *sites, cJSON *warnings, struct sb_arena *arena)
@@ -194,8 +203,11 @@ static void rank_sites(struct sb_sites *sites, cJSON *warnings, struct sb_arena 
                            "run");
     for (struct sb_site *site = sites->of; site < sites->of + sites->count; site++) {
         struct sb_site *first = sites->of;
-        while (!is_same_site(first, site))
+        while (first < sites->of + sites->count && !holds_buffers_of(first, site))
             first++;
+        if (first == sites->of + sites->count)
+            for (first = sites->of; !is_same_site(first, site);)
+                first++;
         if (first != site) {
             first->growth_per_s += site->growth_per_s;
             site->growth_per_s = 0;

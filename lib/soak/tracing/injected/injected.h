@@ -21,8 +21,8 @@ struct sb_stack {
 };
 
 void sb_stack_take(struct sb_stack *stack);
-/* A frame that does not fit is left out. So is one that is there already, or a recursion would split
- * a leak into more stacks than there are samples. */
+/* A frame that does not fit is left out. So is one that is there already, or a recursion would
+ * split a leak into more stacks than there are samples. */
 void sb_stack_add(struct sb_stack *stack, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

@@ -23,9 +23,10 @@ const nowMs = () => Number(clock() / BigInt(1e6));
 // Adds to `sums` the bytes of each stack at or below a node of the profile.
 function addUp(node, callers, sums) {
     const {functionName, url, lineNumber} = node.callFrame;
-    const frame = `${functionName || "(anonymous)"} (${path.basename(url)}:${lineNumber + 1})`;
+    const frame = `${functionName || "(anonymous)"} (${path.basename(url)}:${lineNumber + 1})`
+        .replace(/\s/g, " ");
     const isOwn = url && !url.startsWith("node:");
-    const frames = isOwn ? [frame.replace(/\s/g, " "), ...callers].slice(0, MOST_FRAMES) : callers;
+    const frames = isOwn ? [...new Set([frame, ...callers])].slice(0, MOST_FRAMES) : callers;
     const stack = frames.join("\t") || (url && frame);
     if (url === __filename)
         return;
@@ -79,6 +80,8 @@ function trace() {
                     // The job goes on without this report.
                 }
             });
+            // While a session is connected, V8 keeps what the job gives to console.log.
+            session.post("Runtime.discardConsoleEntries");
         } finally {
             const {user, system} = process.cpuUsage(before);
             Atomics.store(costMs, 0, 1 + (user + system) / 1000);
@@ -95,22 +98,27 @@ function trace() {
 }
 
 // Changes whenever the main thread runs, or always if the kernel does not say.
-function activity() {
+function activity(buffer) {
     try {
-        return fs.readFileSync(`/proc/self/task/${process.pid}/schedstat`, "latin1");
+        const file = fs.openSync(`/proc/self/task/${process.pid}/schedstat`);
+        const length = fs.readSync(file, buffer);
+        fs.closeSync(file);
+        return buffer.toString("latin1", 0, length);
     } catch (failure) {
         return nowMs();
     }
 }
 
+// This thread seldom collects its garbage, which would look like a leak. So it reuses its buffers.
 function askForReports(costMs) {
-    const sleep = ms => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+    const buffer = Buffer.alloc(64), never = new Int32Array(new SharedArrayBuffer(4));
+    const sleep = ms => Atomics.wait(never, 0, 0, ms);
     const session = new (require("inspector").Session)();
     const bornMs = nowMs();
     const ask = () => {
-        const before = activity();
+        const before = activity(buffer);
         sleep(Math.max(LEAST_PERIOD_MS, (nowMs() - bornMs) / REPORTS_A_LIFE, TIME_SHARE * costMs[0]));
-        if (activity() !== before) {
+        if (activity(buffer) !== before) {
             costMs[0] = 0;
             // At its exit, Node.js prints a line if a worker is still connected.
             session.connectToMainThread();

@@ -153,7 +153,7 @@ static void report(int64_t at_ns)
 /* No stack is kept: a site that grows is sampled again after a report, and is named then. */
 static void name_site(struct site *site, const struct sb_stack *stack)
 {
-    char line[sizeof stack->text + 32];
+    static char line[sizeof stack->text + 32];
     long log = open_log();
     if (log < 0)
         return;
