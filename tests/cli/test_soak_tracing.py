@@ -25,7 +25,7 @@ void *xmalloc(size_t size) { return malloc(size); }
 void leak_here(void) { kept = xmalloc(20000); }
 void replace(int i) { free(cache[i % 200]); cache[i % 200] = malloc(100000); }
 void *work(void *leaks) {
-    for (int i = 0; i < 200; i++) {
+    for (volatile int room[750], i = 0; i < 200; room[0] = i++) {
         for (int n = 0; n < 20; n++) replace(20 * i + n);
         if (leaks) leak_here();
         usleep(10000);
@@ -37,7 +37,10 @@ int main(int count, char **words) {
     char mode = count > 1 ? *words[1] : 0;
     if (mode == 'f' && fork()) return wait(NULL) < 0;
     if (mode == 'f' && !getuid() && setuid(65534)) return 1;
-    pthread_create(&thread, NULL, work, mode == 'c' ? NULL : &mode);
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    if (mode == 'f') pthread_attr_setstacksize(&small, 16384);
+    pthread_create(&thread, &small, work, mode == 'c' ? NULL : &mode);
     pthread_join(thread, NULL);
     return mode ? 0 : raise(SIGKILL);
 }
@@ -65,7 +68,6 @@ int main(void) {
 
 # With an argument, most of what it leaks does not come from malloc.
 GROWS = r"""
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -119,7 +121,7 @@ os.kill(os.getpid(), 9)
 # It never returns to its event loop.
 NODE = """
 const kept = [], cache = Array.from({length: 20000}, (_, i) => ({i}));
-function leak_here(i) { kept.push(new Array(10000).fill(i)); }
+function leak_here(i) { LEAK; }
 const cell = new Int32Array(new SharedArrayBuffer(4));
 for (let i = 0, until = Date.now() + 60000; Date.now() < until && reports() < 8; i++) {
     leak_here(cache[i]);
@@ -128,7 +130,7 @@ for (let i = 0, until = Date.now() + 60000; Date.now() < until && reports() < 8;
 function reports() {
     const fs = require("fs"), folder = require("path").dirname(process.env.LD_PRELOAD);
     const log = fs.readdirSync(folder).find(name => name.endsWith(".v8.log"));
-    return log ? fs.readFileSync(`${folder}/${log}`, "utf8").split("\\ntime ").length : 0;
+    return log ? fs.readFileSync(`${folder}/${log}`).toString().split("\\ntime ").length : 0;
 }
 console.log(global.required);
 process.exit(0);
@@ -171,9 +173,9 @@ def test_a_site_is_the_culprit_only_if_it_holds_the_growth(simbench, mode):
                  options=["--trace-allocations", "--duration", "4s", "--interval", "50ms"])
     [path] = run.archive.path.rglob("soak.json")
     memory = check_schema("soak", read_json(path))["resources"]["memory_bytes"]
-    assert run.frames == ["leak_here (app.c:8)"]
+    assert run.frames == ["leak_here (app.c:7)"]
     assert memory["culprits"][0].get("stack") == (None if mode else run.sites[0]["stack"])
-    assert ("no traced call stack" if mode else "what leak_here (app.c:8)") in memory["reason"]
+    assert ("no traced call stack" if mode else "what leak_here (app.c:7)") in memory["reason"]
     simbench("verify", run.archive.path)
 
 
@@ -232,12 +234,34 @@ def test_libraries_do_not_crowd_out_the_program(simbench):
                      "<module> (app.py:3)"]
 
 
-def test_node_has_javascript_frames(simbench):
-    (simbench.folder / "app.js").write_text(NODE)
+@pytest.mark.parametrize("leak", ["kept.push(new Array(10000).fill(i))",
+                                  "for (let n = 0; n < 400; n++) kept.push(Buffer.alloc(1000))"])
+def test_node_has_javascript_frames(simbench, leak):
+    (simbench.folder / "app.js").write_text(NODE.replace("LEAK", leak))
     (simbench.folder / "own.js").write_text("global.required = 'yes'")
     run = Traced(simbench, "node", "app.js", env={"NODE_OPTIONS": "--require ./own.js"})
     assert run.frames[0] == "leak_here (app.js:3)"
     assert run.stdout.startswith("yes\n") and run.stderr == ""
+
+
+def test_what_node_prints_is_not_kept(simbench):
+    (simbench.folder / "app.js").write_text(NODE.replace("LEAK", """
+        if (kept.length) return;
+        const printed = {};
+        kept.push(new WeakRef(printed));
+        console.log(printed)""").replace("process.exit(0)", """
+        setTimeout(() => { gc(); console.log("kept:", kept[0].deref()); })"""))
+    assert "kept: undefined" in Traced(simbench, "node", "--expose-gc", "app.js").stdout
+
+
+def test_node_runs_under_its_permission_model(simbench):
+    flag = re.search(r"--(experimental-)?permission\b",
+                     subprocess.check_output(["node", "--help"], text=True))
+    if not flag:
+        pytest.skip("needs Node.js 20")
+    run = Traced(simbench, "sh", "-c", f"node {flag[0]} -p '6 * 7'")
+    assert run.stdout.startswith("42\n")
+    assert [each for each in run.warnings if "permission model" in each]
 
 
 @pytest.mark.parametrize("flag, why", [("-static", "linked statically"),

@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "soak/tracing/injected/injected.h"
 
 extern char __asan_init SB_WEAK, __tsan_init SB_WEAK, JLI_Launch SB_WEAK, _cgo_topofstack SB_WEAK;
+extern char node_module_register SB_WEAK;
 
 static void free_first(void *ptr);
 
@@ -92,15 +94,40 @@ static bool is_bypassed(void)
     return sb_bytes_to_sample == 2;
 }
 
-__attribute__((constructor)) static void start(void)
+static bool restricts_node(const char *words)
 {
+    return strstr(words, "--permission") || strstr(words, "--experimental-permission");
+}
+
+/* Node.js would die of a script that it may not read, so ours is blanked out of its options. */
+static bool spare_restricted_node(char **argv)
+{
+    char *options = &node_module_register ? getenv("NODE_OPTIONS") : NULL;
+    bool is_restricted = options && restricts_node(options);
+    for (; options && *argv; argv++)
+        is_restricted |= restricts_node(*argv);
+    char *ours = is_restricted ? strstr(options, "/simbench-trace-") : NULL;
+    if (!ours)
+        return false;
+    char *end = strchrnul(ours, ' ');
+    while (ours > options && strncmp(ours, "--require ", strlen("--require ")) != 0)
+        ours--;
+    memset(ours, ' ', (size_t)(end - ours));
+    return true;
+}
+
+/* glibc gives a constructor the arguments of main. */
+__attribute__((constructor)) static void start(int argc, char **argv)
+{
+    (void)argc;
     int saved = errno;
     is_ready();
-    const char *why_not = &__asan_init || &__tsan_init ? "it is built with a sanitizer"
-                          : &JLI_Launch                ? "a JVM has a heap of its own"
-                          : &_cgo_topofstack           ? "Go has a heap of its own"
-                          : is_bypassed()              ? "it has a malloc of its own"
-                                                       : NULL;
+    const char *why_not = &__asan_init || &__tsan_init  ? "it is built with a sanitizer"
+                          : &JLI_Launch                 ? "a JVM has a heap of its own"
+                          : &_cgo_topofstack            ? "Go has a heap of its own"
+                          : spare_restricted_node(argv) ? "it runs under Node.js's permission model"
+                          : is_bypassed()               ? "it has a malloc of its own"
+                                                        : NULL;
     sb_samples_start(why_not);
     if (!why_not)
         sb_python_hook();
