@@ -37,11 +37,13 @@ void sb_samples_take(void *block, size_t size);
 void sb_samples_drop(const void *block);
 
 extern SB_THREAD_LOCAL size_t sb_bytes_to_sample; /* until this thread's next one */
-extern _Atomic uint16_t sb_sample_chains[1 << 16];
+/* A bit for each hash that a sampled block has. Every `free` looks here, so it fits the L1 cache.
+ */
+extern _Atomic uint64_t sb_sampled_hashes[(1 << 16) / 64];
 
-static inline _Atomic uint16_t *sb_chain_of(const void *block)
+static inline uint16_t sb_hash_of(const void *block)
 {
-    return &sb_sample_chains[(uint16_t)((uintptr_t)block >> 4 ^ (uintptr_t)block >> 20)];
+    return (uint16_t)((uintptr_t)block >> 4 ^ (uintptr_t)block >> 20);
 }
 
 /* Counts an allocation that needs no sample. */
@@ -63,7 +65,8 @@ static inline void *sb_note_allocation(void *block, size_t size)
 /* Call while the block is still the caller's. */
 static inline void sb_note_release(const void *block)
 {
-    if (__builtin_expect(*sb_chain_of(block), 0))
+    uint16_t hash = sb_hash_of(block);
+    if (__builtin_expect(sb_sampled_hashes[hash / 64] >> hash % 64 & 1, 0))
         sb_samples_drop(block);
 }
 

@@ -22,18 +22,15 @@ enum {
      * sampling has taken beyond its share. */
     LEAST_GAP_BYTES = 4096,
     BLOCKS_A_DOUBLING = 2048,
-    DEBT_A_DOUBLING_NS = 25 * MS,
+    DEBT_A_DOUBLING_NS = 100 * MS,
     MOST_DOUBLINGS = 16,
-    /* Its share is one part in so many of the processor time, to which a part of the wall time is
-     * added, for a job that mostly waits. */
-    TIME_SHARE = 32,
-    WALL_SHARE = 4,
+    TIME_SHARE = 128, /* one part in so many of the processor time and the wall time together */
     LEAST_PERIOD_NS = 100 * MS,
     REPORTS_A_LIFE = 64,
 };
 
 SB_THREAD_LOCAL size_t sb_bytes_to_sample;
-_Atomic uint16_t sb_sample_chains[1 << 16];
+_Atomic uint64_t sb_sampled_hashes[(1 << 16) / 64];
 
 static SB_THREAD_LOCAL uint64_t random_state;
 static SB_THREAD_LOCAL bool is_inside;
@@ -48,6 +45,7 @@ static struct block {
     uint16_t site;
     _Atomic uint16_t next;
 } blocks[MOST_BLOCKS];
+static _Atomic uint16_t chains[1 << 16]; /* by hash */
 static uint16_t block_count, blocks_used, first_spare;
 
 static struct site {
@@ -120,8 +118,8 @@ static long open_log(void)
         syscall(SYS_fchmod, log, 0666); /* it may change its user */
         put_command(log);
         /* Pages that were first written one by one would look like a leak. */
-        for (size_t i = 0; i < sizeof sb_sample_chains / sizeof *sb_sample_chains; i += 1024)
-            sb_sample_chains[i] = sb_sample_chains[i];
+        for (size_t i = 0; i < sizeof chains / sizeof *chains; i += 1024)
+            chains[i] = chains[i];
         for (size_t i = 0; i < MOST_SITES; i++)
             *(volatile bool *)&sites[i].is_named = false, sites[i].logged_units = 0;
     }
@@ -180,15 +178,28 @@ static struct site *site_of(const struct sb_stack *stack)
     return spare;
 }
 
+static _Atomic uint16_t *chain_of(const void *address)
+{
+    return &chains[sb_hash_of(address)];
+}
+
+static void publish_chain(const void *address)
+{
+    uint16_t hash = sb_hash_of(address);
+    uint64_t bit = UINT64_C(1) << hash % 64, word = sb_sampled_hashes[hash / 64];
+    sb_sampled_hashes[hash / 64] = chains[hash] ? word | bit : word & ~bit;
+}
+
 static void remove_block(const void *address)
 {
-    _Atomic uint16_t *link = sb_chain_of(address);
+    _Atomic uint16_t *link = chain_of(address);
     while (*link && blocks[*link].address != address)
         link = &blocks[*link].next;
     uint16_t number = *link;
     if (!number)
         return;
     *link = blocks[number].next;
+    publish_chain(address);
     sites[blocks[number].site].units -= blocks[number].units;
     blocks[number].next = first_spare;
     first_spare = number;
@@ -207,8 +218,9 @@ static void add_block(const void *address, size_t bytes, const struct sb_stack *
     block->address = address;
     block->site = (uint16_t)(site - sites);
     site->units += block->units = (uint32_t)(bytes / UNIT_BYTES);
-    block->next = *sb_chain_of(address);
-    *sb_chain_of(address) = number;
+    block->next = *chain_of(address);
+    *chain_of(address) = number;
+    publish_chain(address);
     block_count++;
     if (self.has_log && site->logged_units && !site->is_named)
         name_site(site, stack);
@@ -217,9 +229,9 @@ static void add_block(const void *address, size_t bytes, const struct sb_stack *
 void sb_samples_drop(const void *block)
 {
     /* Most that come here only share a chain with one sample. */
-    uint16_t first = *sb_chain_of(block);
+    uint16_t first = *chain_of(block);
     if (is_inside ||
-        (blocks[first].address != block && !blocks[first].next && *sb_chain_of(block) == first))
+        (blocks[first].address != block && !blocks[first].next && *chain_of(block) == first))
         return;
     int saved = errno;
     is_inside = true;
@@ -254,14 +266,13 @@ static size_t weigh(size_t size)
     return bytes;
 }
 
-/* `from_cpu_ns` is this thread's processor time when the sample began. */
-static void set_gap(int64_t at_ns, int64_t from_cpu_ns)
+/* The sample began and ended at those processor times of this thread. */
+static void set_gap(int64_t at_ns, int64_t from_cpu_ns, int64_t to_cpu_ns)
 {
     static SB_THREAD_LOCAL int64_t last_cpu_ns;
     int64_t worked_ns = from_cpu_ns > last_cpu_ns ? from_cpu_ns - last_cpu_ns : 0;
-    last_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    self.debt_ns += TIME_SHARE * (last_cpu_ns - from_cpu_ns) - worked_ns -
-                    (at_ns - self.sampled_ns) / WALL_SHARE;
+    last_cpu_ns = to_cpu_ns;
+    self.debt_ns += TIME_SHARE * (to_cpu_ns - from_cpu_ns) - worked_ns - (at_ns - self.sampled_ns);
     self.debt_ns = self.debt_ns > 0 ? self.debt_ns : 0;
     self.sampled_ns = at_ns;
     int64_t for_time = self.debt_ns / DEBT_A_DOUBLING_NS,
@@ -289,11 +300,13 @@ void sb_samples_take(void *block, size_t size)
     is_inside = true;
     int64_t from_ns = clock_ns(CLOCK_MONOTONIC), from_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     sb_stack_take(&stack);
+    /* Not under the lock, since the kernel often preempts a thread that asks for this. */
+    int64_t to_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     pid_t pid = lock();
     if (pid != self.pid)
         be_born(pid, from_ns);
     add_block(block, bytes, &stack);
-    set_gap(from_ns, from_cpu_ns);
+    set_gap(from_ns, from_cpu_ns, to_cpu_ns);
     if (from_ns >= self.due_ns)
         report(from_ns);
     unlock();
