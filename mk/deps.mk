@@ -1,17 +1,17 @@
 BUILD_PACKAGES := gcc libc6-dev make pkg-config git libcjson-dev libcsv-dev libssl-dev \
                   libhwloc-dev uthash-dev libcurl4-openssl-dev liburing-dev
 TEST_PACKAGES  := check python3-pytest python3-jsonschema locales openssl zsh man-db cmark-gfm \
-                  nodejs golang-go default-jdk-headless libjemalloc2 libtcmalloc-minimal4
+                  g++ nodejs golang-go default-jdk-headless libjemalloc2 libtcmalloc-minimal4
 # Debian 12 has promtool in the package prometheus.
 SERVER_PACKAGES := nginx-light prometheus-pushgateway prometheus openssh-server openssh-client \
                    slurmctld slurmd slurm-client munge chromium
 SEAWEEDFS ?= $(BUILD)/seaweedfs
 
-# nvcc is never installed here, but if it is there, it needs a C++ compiler.
 .PHONY: deps
 deps: ## install the Debian or Ubuntu packages that are missing
-	@sh mk/apt-install.sh $(BUILD_PACKAGES) $(TEST_PACKAGES) $(if $(CUDA_OBJECTS),g++)
+	@sh mk/apt-install.sh $(BUILD_PACKAGES) $(TEST_PACKAGES)
 
+# nvcc is never installed here, but if it is there, it needs a C++ compiler.
 .PHONY: deps-build
 deps-build: ## only those that the build needs
 	@sh mk/apt-install.sh $(BUILD_PACKAGES) $(if $(CUDA_OBJECTS),g++)

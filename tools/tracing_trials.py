@@ -261,9 +261,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for program in PROGRAMS:
+            if options.programs and program.name not in options.programs:
+                continue
             if program.name == "python-ujson" and not options.ujson:
                 print(f"{program.name:15} needs --ujson")
-            elif program.name in options.programs or not options.programs:
+            else:
                 measure(options.simbench, program, options.pairs)
 
 

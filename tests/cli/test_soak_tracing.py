@@ -179,6 +179,21 @@ def test_a_site_is_the_culprit_only_if_it_holds_the_growth(simbench, mode):
     simbench("verify", run.archive.path)
 
 
+def test_the_tracer_takes_its_memory_at_the_start(simbench):
+    """A later step would look like a leak. The fork allocates too little for a sample."""
+    app = build(simbench, "app.c", """
+        #include <stdlib.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        int main(void) {
+            if (fork()) return wait(NULL) < 0;
+            usleep(300000);
+            free(malloc(1));
+            return execlp("sh", "sh", "-c", "ls ${LD_PRELOAD%%/preload.so*}/$$-*.log", NULL);
+        }""", "cc")
+    assert ".log" in Traced(simbench, app).stdout.split()[0]
+
+
 def test_a_full_cache_is_no_site(simbench):
     assert Traced(simbench, build(simbench, "app.c", C, "cc", "-pthread"), "clean").sites == []
 

@@ -152,7 +152,7 @@ static bool read_log(const struct sb_folder_entry *entry, void *context, struct 
                    (at < PARTS && (rest = after(line, "holds ")))) {
             struct line item = {.id = strtoul(rest, &rest, 10), .at = at, .number = count};
             item.stack = *line == 's' ? rest : NULL;
-            item.bytes = item.stack ? 0 : (double)strtoull(rest, NULL, 10);
+            item.bytes = *line == 's' ? 0 : (double)strtoull(rest, NULL, 10);
             *SB_ARENA_PUSH(&scratch, lines, count) = item;
         }
     }

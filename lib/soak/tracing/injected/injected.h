@@ -66,7 +66,7 @@ static inline void *sb_note_allocation(void *block, size_t size)
 static inline void sb_note_release(const void *block)
 {
     uint16_t hash = sb_hash_of(block);
-    if (__builtin_expect(sb_sampled_hashes[hash / 64] >> hash % 64 & 1, 0))
+    if (__builtin_expect((sb_sampled_hashes[hash / 64] >> hash % 64 & 1) != 0, 0))
         sb_samples_drop(block);
 }
 

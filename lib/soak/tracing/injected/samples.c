@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -34,6 +35,8 @@ _Atomic uint64_t sb_sampled_hashes[(1 << 16) / 64];
 
 static SB_THREAD_LOCAL uint64_t random_state;
 static SB_THREAD_LOCAL bool is_inside;
+static SB_THREAD_LOCAL size_t held_back; /* of sb_bytes_to_sample, to see every allocation */
+static _Atomic int64_t first_report_ns;  /* zero once it is past */
 static _Atomic size_t mean_gap = LEAST_GAP_BYTES;
 static _Atomic pid_t lock_holder;
 static char folder[256]; /* empty while nothing is to be sampled */
@@ -66,7 +69,7 @@ static int64_t clock_ns(clockid_t clock)
     return now.tv_sec * 1000 * MS + now.tv_nsec;
 }
 
-/* A fork takes the lock from a thread that did not come along: handlers for fork could deadlock
+/* A fork takes the lock from a thread that did not come along: a handler before it could deadlock
  * with the program's own. Calls go through `syscall`, at which no thread can be cancelled. */
 static pid_t lock(void)
 {
@@ -290,10 +293,33 @@ static void be_born(pid_t pid, int64_t at_ns)
     self.has_log = false;
 }
 
+static void hold_back(void)
+{
+    held_back += sb_bytes_to_sample;
+    sb_bytes_to_sample = 0;
+}
+
+/* The first report takes the tables' memory. If it waited for a sample, that could come so late in
+ * the run as to look like a leak. A brief process makes none. */
+static void await_first_report(void)
+{
+    first_report_ns = clock_ns(CLOCK_MONOTONIC) + LEAST_PERIOD_NS;
+    hold_back();
+}
+
 void sb_samples_take(void *block, size_t size)
 {
-    size_t bytes = *folder && block && !is_inside ? weigh(size) : 0;
-    if (!bytes)
+    if (!*folder || !block || is_inside)
+        return;
+    sb_bytes_to_sample += held_back;
+    held_back = 0;
+    size_t bytes = weigh(size);
+    bool is_due = first_report_ns && clock_ns(CLOCK_MONOTONIC_COARSE) >= first_report_ns;
+    if (is_due)
+        first_report_ns = 0;
+    else if (first_report_ns)
+        hold_back();
+    if (!bytes && !is_due)
         return;
     int saved = errno;
     struct sb_stack stack;
@@ -307,7 +333,7 @@ void sb_samples_take(void *block, size_t size)
         be_born(pid, from_ns);
     add_block(block, bytes, &stack);
     set_gap(from_ns, from_cpu_ns, to_cpu_ns);
-    if (from_ns >= self.due_ns)
+    if (is_due || from_ns >= self.due_ns)
         report(from_ns);
     unlock();
     is_inside = false;
@@ -331,6 +357,9 @@ void sb_samples_start(const char *why_not)
     }
     if (why_not)
         *folder = '\0';
+    else
+        pthread_atfork(NULL, NULL, await_first_report);
+    await_first_report();
     unlock();
     is_inside = false;
 }
