@@ -117,7 +117,8 @@ function askForReports(costMs) {
     const bornMs = nowMs();
     const ask = () => {
         const before = activity(buffer);
-        sleep(Math.max(LEAST_PERIOD_MS, (nowMs() - bornMs) / REPORTS_A_LIFE, TIME_SHARE * costMs[0]));
+        const ageMs = nowMs() - bornMs;
+        sleep(Math.max(LEAST_PERIOD_MS, ageMs / REPORTS_A_LIFE, TIME_SHARE * costMs[0]));
         if (activity(buffer) !== before) {
             costMs[0] = 0;
             // At its exit, Node.js prints a line if a worker is still connected.
