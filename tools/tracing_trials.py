@@ -207,7 +207,7 @@ PROGRAMS = [
     Program("c-sqlite3", {"a.c": C_PLANT, "in": SQL}, PLANT + "2000",
             "LD_PRELOAD=$LD_PRELOAD:./plant.so exec sqlite3 <in"),
     Program("c-jq", {"a.c": C_PLANT, "in": RECORDS}, PLANT + "1000",
-            "LD_PRELOAD=$LD_PRELOAD:./plant.so exec jq 'group_by(.tags) | map(tojson) | length' in"),
+            "LD_PRELOAD=$LD_PRELOAD:./plant.so exec jq 'group_by(.tags)|map(tojson)|length' in"),
     Program("c++-maps", {"a.cc": CXX_MAPS}, "g++ -O2 -g a.cc -o a", "./a"),
     Program("c++-vector", {"a.cc": CXX_VECTOR}, "g++ -O0 -g a.cc -o a", "./a"),
     Program("rust-maps", {"a.rs": RUST_MAPS}, "rustc -O -g a.rs", "./a"),

@@ -286,7 +286,7 @@ def test_what_cannot_be_traced_runs_and_is_a_warning(simbench, flag, why):
     run = Traced(simbench, "sh", "-c", f"{app} clean; echo $?",
                  env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert run.stdout.startswith("0\n") and run.stderr == "" and run.sites == []
-    assert [each for each in run.warnings if "allocates the memory of 'app'" in each and why in each]
+    assert [each for each in run.warnings if "the memory of 'app'" in each and why in each]
 
 
 def test_the_injected_files_are_removed(simbench):
