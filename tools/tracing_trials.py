@@ -252,12 +252,12 @@ def measure(simbench: str, program: Program, pairs: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("simbench", type=os.path.abspath)
+    parser.add_argument("simbench", type=lambda path: Path(path).absolute())
     parser.add_argument("--pairs", type=int, default=3)
-    parser.add_argument("--ujson", type=os.path.abspath)
+    parser.add_argument("--ujson", type=lambda path: Path(path).absolute())
     parser.add_argument("programs", nargs="*")
     options = parser.parse_intermixed_args()
-    os.environ.update(UJSON_PYTHON=options.ujson or "", LC_ALL="C")
+    os.environ.update(UJSON_PYTHON=str(options.ujson or ""), LC_ALL="C")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for program in PROGRAMS:
@@ -266,7 +266,7 @@ def main() -> None:
             if program.name == "python-ujson" and not options.ujson:
                 print(f"{program.name:15} needs --ujson")
             else:
-                measure(options.simbench, program, options.pairs)
+                measure(str(options.simbench), program, options.pairs)
 
 
 if __name__ == "__main__":
