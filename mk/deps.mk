@@ -1,6 +1,7 @@
 BUILD_PACKAGES := gcc libc6-dev make pkg-config git libcjson-dev libcsv-dev libssl-dev \
                   libhwloc-dev uthash-dev libcurl4-openssl-dev liburing-dev
-TEST_PACKAGES  := check python3-pytest python3-jsonschema locales openssl zsh man-db cmark-gfm \
+TEST_PACKAGES  := check python3-pytest python3-pytest-xdist \
+                  python3-jsonschema locales openssl zsh man-db cmark-gfm \
                   g++ nodejs golang-go default-jdk-headless libjemalloc2 libtcmalloc-minimal4
 # Debian 12 has promtool in the package prometheus.
 SERVER_PACKAGES := nginx-light prometheus-pushgateway prometheus openssh-server openssh-client \

@@ -166,6 +166,12 @@ static void supervise(struct keeper *keeper, const struct sb_process *process)
     /* If we were held up past the limit, nothing shows that the command ended within it. */
     bool in_time = keeper->command_ended && keeper->result.duration_s <= process->timeout_s;
     double deadline_s = sb_clock_now_s() + process->exit_grace_s;
+    /* A shell or npm dies of the signal without passing it on. */
+    if (in_time && keeper->result.stop_signal_sent && keeper->result.end == SB_PROCESS_SIGNALLED &&
+        keeper->result.code == process->stop_signal) {
+        sb_process_tree_signal(process->stop_signal);
+        deadline_s = fmax(deadline_s, keeper->started_s + process->timeout_s);
+    }
     while (in_time && reap(keeper) && !keeper->stop_requested && wait_for_event(keeper, deadline_s))
         continue;
     if (in_time && !reap(keeper))

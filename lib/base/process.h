@@ -24,7 +24,8 @@ struct sb_process {
     const char *cwd;       /* NULL for the caller's */
     double timeout_s;
     double exit_grace_s; /* how long children may outlive the command */
-    /* Unless zero, the command alone gets this signal once it has run for `stop_after_s`. */
+    /* Unless zero, the command gets this signal once it has run for `stop_after_s`. If it dies of
+     * that, the processes that it leaves get it too, and have until the timeout to end. */
     int stop_signal;
     double stop_after_s;
     /* Receives output as it comes; NULL discards it. Failing ends the tree and the call. */

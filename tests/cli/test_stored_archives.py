@@ -221,7 +221,7 @@ def test_no_verdict_changes_unless_the_rules_do(simbench, name):
     result = verify(simbench, archive.path, status=None)
     named = set(re.findall(r"[\w.-]+/cases/\d+-[\w.-]+", "\n".join(result["problems"])))
     assert named == changed, result["problems"]
-    assert (result["verified"], result["not_judged_again"]) == (not changed, 0)
+    assert (result["verified"], result.get("not_judged_again", 0)) == (not changed, 0)
 
 
 def check_harmless(result):

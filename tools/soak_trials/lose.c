@@ -1,6 +1,6 @@
 /* Preloaded into a C server, to give it a leak on the path of one request: each time the server
  * receives one of the words below, it loses a block of its heap or a socket. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>

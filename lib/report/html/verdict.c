@@ -89,7 +89,8 @@ static void put_stderr(struct sb_page *page, const struct sb_failure *failure)
                     (is_cut || first) && start == first ? "…" : "");
     for (size_t at = start, length; at < end; at += length + 1) {
         struct sb_text piece = {0};
-        for (length = 0; at + length < end && !memchr("\n\t", bytes[at + length], 2);)
+        for (length = 0;
+             at + length < end && bytes[at + length] != '\n' && bytes[at + length] != '\t';)
             length++;
         bool is_crlf = length && bytes[at + length] == '\n' && bytes[at + length - 1] == '\r';
         sb_text_add_printable(&piece, bytes + at, length - is_crlf);

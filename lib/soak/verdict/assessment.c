@@ -2,28 +2,23 @@
 
 #include <math.h>
 
+#include "soak/verdict/weighing.h"
+
 #define HOUR_S 3600.0
 /* Allocators and compilers take this much now and then, however small the program. */
 #define SLIGHT_BYTES 0x1p20
 /* Of the run after its warm-up: the quarter that is not judged, and the longest gap. */
 #define LATEST_START 0.4
-#define LEAST_MAPPED_SHARE 0.25
 
-/* Memory around steady heaps may wander by this many allowances, where a collector sizes one. */
-#define COLLECTED_SLACK 25.0
-#define OTHER_SLACK 3.0
-/* Their gaps may take this many too. That slows down, to less than this share in the tail. */
-#define GAP_ALLOWANCES 10.0
-#define GAP_TAIL_SHARE 0.8
 /* A runtime with a collector also compiles as it goes, and its own use of malloc creeps up. */
 #define RUNTIME_ALLOWANCES 3.0
 /* A column that misses this many is not just rare: its probe could no longer tell. */
 #define MISSED_SAMPLES 5.0
 /* Of a long run: a heap whose figure is missing for this long at the end is not known. */
 #define LONGEST_LACK 0.15
-/* Under a light load, a heap takes minutes to reach the size at which it is collected. */
-#define FILLING_S 600.0
 #define LEAST_COMPARED 4
+/* Resident sets count shared pages many times: a rise must be this many of their allowances. */
+#define RSS_ALLOWANCES 3.0
 
 struct assessing {
     const struct sb_soak_trial *trial;
@@ -80,7 +75,7 @@ static bool may_use_gpu(const struct sb_trace *traces)
 static bool awaits_collection(const struct assessing *assessing, enum sb_soak_column heap)
 {
     const struct sb_trace *traces = assessing->samples->traces;
-    double lack_s = assessing->end_s < FILLING_S ? 0 : LONGEST_LACK * assessing->end_s;
+    double lack_s = assessing->end_s < SB_HEAP_FILLING_S ? 0 : LONGEST_LACK * assessing->end_s;
     SB_SOAK_EACH_COLUMN (other)
         if (sb_soak_columns[heap].is_collected && sb_soak_columns[other].is_collected &&
             traces[heap].count && traces[heap].last_s + lack_s < traces[other].last_s)
@@ -141,7 +136,7 @@ static bool has_collected_heap(const struct sb_soak_samples *samples)
     return false;
 }
 
-static double least_allowance(const struct sb_soak_samples *samples, enum sb_soak_column resource)
+double sb_soak_least_allowance(const struct sb_soak_samples *samples, enum sb_soak_column resource)
 {
     const struct sb_soak_descriptor *part = &sb_soak_columns[resource];
     double whole =
@@ -164,18 +159,6 @@ static void doubt_late_start(const struct assessing *assessing, const struct sb_
     }
 }
 
-static void doubt(const struct assessing *assessing, struct sb_growth *growth,
-                  enum sb_growth_finding finding)
-{
-    growth->finding = finding;
-    growth->more_s = finding == SB_GROWTH_FOREIGN ? NAN : 3 * assessing->end_s;
-}
-
-static bool is_sparse(enum sb_growth_finding finding)
-{
-    return finding == SB_GROWTH_TOO_FEW || finding == SB_GROWTH_GAP;
-}
-
 /* Whether the resident sets, which every sample has, kept their distance from the memory in the
  * last three quarters of the run. */
 static bool rss_follows(const struct sb_trace *memory, const struct sb_trace *rss)
@@ -192,11 +175,10 @@ static bool rss_follows(const struct sb_trace *memory, const struct sb_trace *rs
         least = fmin(least, distance);
         most = fmax(most, distance);
     }
-    /* They count shared pages many times, so their allowance may hide a rise that matters. */
     double rise = memory->last - memory->points[first].value;
     return most - least <= SB_GROWTH_ALLOWED_SHARE * rss->last &&
            (rise <= SB_GROWTH_ALLOWED_SHARE * memory->last ||
-            rise > OTHER_SLACK * SB_GROWTH_ALLOWED_SHARE * rss->last);
+            rise > RSS_ALLOWANCES * SB_GROWTH_ALLOWED_SHARE * rss->last);
 }
 
 static struct sb_growth judge_alone(const struct assessing *assessing, enum sb_soak_column resource)
@@ -208,113 +190,26 @@ static struct sb_growth judge_alone(const struct assessing *assessing, enum sb_s
         .warmup_s = options->warmup_s,
         .end_s = assessing->end_s,
         .allowed_per_s = sb_soak_allowed_per_hour(options, resource) / HOUR_S,
-        .least_allowance = least_allowance(assessing->samples, resource),
+        .least_allowance = sb_soak_least_allowance(assessing->samples, resource),
         .slight = sb_soak_principal(resource) == SB_SOAK_MEMORY_BYTES ? SLIGHT_BYTES : 0,
     };
     struct sb_growth growth = sb_growth_judge(trace, &rules);
     const struct sb_trace *rss = &assessing->samples->traces[SB_SOAK_RSS_BYTES];
-    if (resource == SB_SOAK_MEMORY_BYTES && is_sparse(growth.finding) && rss_follows(trace, rss)) {
+    if (resource == SB_SOAK_MEMORY_BYTES && sb_growth_is_sparse(growth.finding) &&
+        rss_follows(trace, rss)) {
         trace = rss;
         growth = sb_growth_judge(trace, &rules);
     }
     if (sb_growth_is_bounded(growth.finding) && awaits_collection(assessing, resource))
-        doubt(assessing, &growth, SB_GROWTH_GAP);
+        sb_growth_doubt(&growth, SB_GROWTH_GAP, assessing->end_s);
     else if (sb_growth_is_bounded(growth.finding))
         doubt_late_start(assessing, trace, &growth);
     else if (growth.finding == SB_GROWTH_GROWING && descriptor->may_be_foreign)
-        doubt(assessing, &growth, SB_GROWTH_FOREIGN);
+        sb_growth_doubt(&growth, SB_GROWTH_FOREIGN, assessing->end_s);
     if (!trace->count && !assessing->samples->row_count && assessing->trial->observed)
         growth.more_s = options->warmup_s + options->interval_s * (SB_GROWTH_MIN_SAMPLES + 1);
     growth.more_s = ceil(growth.more_s);
     return growth;
-}
-
-/* Whether a column that contains the memory hardly rose with it. */
-static bool stays_level(const struct sb_trace *trace, const struct sb_growth *memory)
-{
-    size_t first = sb_trace_find(trace, memory->from_s);
-    return first < trace->count &&
-           sb_trace_recent_peak(trace) - sb_trace_greatest(trace, 0, first + 1) <
-               LEAST_MAPPED_SHARE * memory->slope.estimate * (trace->last_s - memory->from_s);
-}
-
-/* Garbage piles up until a collection, which is due when there is about as much as is alive. */
-static bool may_be_garbage(const struct assessing *assessing, enum sb_soak_column pages)
-{
-    const struct sb_growth *growths = assessing->assessment->growths;
-    double rise = growths[pages].slope.estimate * (assessing->end_s - growths[pages].from_s) *
-                  fmax(sb_soak_columns[pages].bytes_each, 1);
-    SB_SOAK_EACH_COLUMN (heap) {
-        const struct sb_trace *trace = &assessing->samples->traces[heap];
-        if (sb_soak_columns[heap].is_collected && pages != SB_SOAK_GPU_BYTES &&
-            (assessing->end_s < FILLING_S || trace->peak == 0) &&
-            (is_sparse(growths[heap].finding) || rise < trace->last))
-            return true;
-    }
-    return false;
-}
-
-/* A short run sees few collections, so the one step that is forgiven may be all of a leak. */
-static bool has_stepped_up(const struct assessing *assessing, enum sb_soak_column heap)
-{
-    const struct sb_trace *trace = &assessing->samples->traces[heap];
-    size_t middle = sb_trace_find(trace, assessing->end_s / 2);
-    return sb_soak_columns[heap].is_collected && assessing->end_s < FILLING_S && middle &&
-           trace->last >
-               sb_trace_greatest(trace, sb_trace_find(trace, assessing->end_s / 4), middle) +
-                   least_allowance(assessing->samples, heap);
-}
-
-/* A heap's pages say less of a leak than what lives in them does. */
-static void weigh_heaps(const struct assessing *assessing, enum sb_soak_column pages)
-{
-    enum sb_soak_column whole = sb_soak_columns[pages].whole ? sb_soak_columns[pages].whole : pages;
-    const struct sb_soak_samples *samples = assessing->samples;
-    struct sb_assessment *assessment = assessing->assessment;
-    struct sb_growth *memory = &assessment->growths[pages];
-    bool were_read = false, has_any = false, has_collector = false, all_bounded = true,
-         any_growing = false;
-    SB_SOAK_EACH_COLUMN (heap) {
-        const struct sb_soak_descriptor *descriptor = &sb_soak_columns[heap];
-        if (descriptor->probe != SB_PROBE_HEAPS || descriptor->whole != whole)
-            continue;
-        were_read = were_read || (heap == SB_SOAK_MALLOC_BYTES && samples->traces[heap].count);
-        if (!assessment->is_judged[heap])
-            continue;
-        has_any = true;
-        has_collector = has_collector || descriptor->is_collected;
-        all_bounded = all_bounded && sb_growth_is_bounded(assessment->growths[heap].finding) &&
-                      !has_stepped_up(assessing, heap);
-        any_growing = any_growing || assessment->growths[heap].finding == SB_GROWTH_GROWING;
-    }
-    enum sb_growth_finding finding = memory->finding;
-    if (!assessment->is_judged[pages] || sb_growth_is_bounded(finding) || any_growing ||
-        is_sparse(finding))
-        return;
-    /* Touching what is mapped comes to an end where a JVM first uses all of its heap, and where
-     * forked workers copy the pages that they shared. */
-    const struct sb_trace *traces = samples->traces;
-    bool fills =
-        pages == SB_SOAK_MEMORY_BYTES && stays_level(&traces[SB_SOAK_WRITABLE_BYTES], memory);
-    bool has_end = has_collector || (traces[SB_SOAK_PROCESSES].last > 1 &&
-                                     stays_level(&traces[SB_SOAK_RSS_BYTES], memory));
-    double slack =
-        (has_collector && pages == whole ? COLLECTED_SLACK : OTHER_SLACK) * memory->allowed;
-    bool wanders = finding != SB_GROWTH_GROWING && memory->slope.estimate <= slack &&
-                   memory->tail.estimate <= slack * memory->allowed_in_tail / memory->allowed;
-    if (has_any && all_bounded && ((fills && has_end) || wanders) &&
-        isnan(sb_soak_allowed_per_hour(assessing->trial->options, pages))) {
-        memory->finding = SB_GROWTH_SLACK;
-        memory->more_s = NAN;
-    } else if (finding == SB_GROWTH_GROWING && fills && (has_end || !were_read)) {
-        doubt(assessing, memory, SB_GROWTH_FILLING);
-    } else if (finding == SB_GROWTH_GROWING && has_any && all_bounded &&
-               memory->slope.estimate <= GAP_ALLOWANCES * memory->allowed &&
-               memory->tail.estimate < GAP_TAIL_SHARE * memory->slope.estimate) {
-        doubt(assessing, memory, SB_GROWTH_SETTLING);
-    } else if (finding == SB_GROWTH_GROWING && may_be_garbage(assessing, pages)) {
-        doubt(assessing, memory, SB_GROWTH_SETTLING);
-    }
 }
 
 /* A costly probe of a large tree runs seldom, which must not keep every short soak from passing. */
@@ -325,12 +220,12 @@ static void leave_out_sparse(const struct assessing *assessing)
         enum sb_growth_finding finding = assessment->growths[part].finding;
         enum sb_soak_column whole = sb_soak_columns[part].whole;
         if (!assessment->is_judged[part] || !whole || !assessing->samples->traces[whole].count ||
-            !is_sparse(finding))
+            !sb_growth_is_sparse(finding))
             continue;
         const struct sb_trace *trace = &assessing->samples->traces[part];
         size_t middle = sb_trace_find(trace, trace->last_s / 2);
-        double allowance =
-            fmax(least_allowance(assessing->samples, part), SB_GROWTH_ALLOWED_SHARE * trace->peak);
+        double allowance = fmax(sb_soak_least_allowance(assessing->samples, part),
+                                SB_GROWTH_ALLOWED_SHARE * trace->peak);
         bool has_ceased = assessing->end_s - trace->last_s >
                           MISSED_SAMPLES * trace->last_s / (double)trace->sample_count;
         double rise = middle ? trace->last - trace->points[middle - 1].value : 0;
@@ -358,7 +253,5 @@ void sb_soak_assess(const struct sb_soak_trial *trial, const struct sb_soak_samp
         if (assessment->is_judged[resource])
             assessment->growths[resource] = judge_alone(&assessing, resource);
     leave_out_sparse(&assessing);
-    weigh_heaps(&assessing, SB_SOAK_MEMORY_BYTES);
-    weigh_heaps(&assessing, SB_SOAK_MAPPINGS);
-    weigh_heaps(&assessing, SB_SOAK_GPU_BYTES);
+    sb_soak_weigh_heaps(trial->options, samples, assessing.end_s, assessment);
 }

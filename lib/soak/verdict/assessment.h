@@ -14,4 +14,7 @@ struct sb_assessment {
 void sb_soak_assess(const struct sb_soak_trial *trial, const struct sb_soak_samples *samples,
                     struct sb_assessment *assessment, cJSON *warnings);
 
+/* What a resource may grow by over a run, however small it is. */
+double sb_soak_least_allowance(const struct sb_soak_samples *samples, enum sb_soak_column resource);
+
 #endif

@@ -384,3 +384,9 @@ struct sb_growth sb_growth_judge(const struct sb_trace *trace, const struct sb_g
     struct sb_growth without = judge_trace(&before, rules);
     return without.finding == SB_GROWTH_GROWING ? without : growth;
 }
+
+void sb_growth_doubt(struct sb_growth *growth, enum sb_growth_finding finding, double end_s)
+{
+    growth->finding = finding;
+    growth->more_s = finding == SB_GROWTH_FOREIGN ? NAN : 3 * end_s;
+}

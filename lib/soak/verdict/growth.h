@@ -1,4 +1,4 @@
-/* Whether one resource grows without bound. docs/soak.md explains the method. */
+/* Whether one resource grows without bound. docs/soak-method.md explains the method. */
 #ifndef SB_SOAK_VERDICT_GROWTH_H
 #define SB_SOAK_VERDICT_GROWTH_H
 
@@ -34,6 +34,11 @@ static inline bool sb_growth_is_bounded(enum sb_growth_finding finding)
     return finding < SB_GROWTH_GROWING;
 }
 
+static inline bool sb_growth_is_sparse(enum sb_growth_finding finding)
+{
+    return finding == SB_GROWTH_TOO_FEW || finding == SB_GROWTH_GAP;
+}
+
 struct sb_growth_rules {
     double warmup_s;
     double end_s;           /* until when there should be samples */
@@ -53,5 +58,8 @@ struct sb_growth {
 };
 
 struct sb_growth sb_growth_judge(const struct sb_trace *trace, const struct sb_growth_rules *rules);
+
+/* Replaces the finding of a run that lasted until `end_s` with an inconclusive one. */
+void sb_growth_doubt(struct sb_growth *growth, enum sb_growth_finding finding, double end_s);
 
 #endif

@@ -100,6 +100,9 @@ static void describe(const struct judged *judged, struct sb_text *text)
 {
     const struct sb_growth *growth = &judged->growth;
     sb_text_printf(text, "%s ", sb_soak_columns[judged->resource].name);
+    if (sb_growth_is_sparse(growth->finding) && sb_soak_columns[judged->resource].is_collected &&
+        judged->samples->row_count >= SB_GROWTH_MIN_SAMPLES)
+        sb_text_puts(text, "awaits a full collection, and ");
     switch (growth->finding) {
     case SB_GROWTH_BOUNDED:
         sb_text_puts(text, "is bounded at ");
