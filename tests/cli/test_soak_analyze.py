@@ -126,8 +126,9 @@ def test_workers_that_copy_the_pages_they_shared_do_not_leak(simbench, rss, expe
 
 @pytest.mark.parametrize("power, expected", [(0.2, "inconclusive"), (1, "growing")])
 def test_a_slowing_rise_around_a_level_heap_is_no_leak(simbench, power, expected):
-    judged = analyze(simbench, table(memory_bytes=lambda i: int((99 + 6 / power * (i / 200)**power) * MIB),
-                                     malloc_bytes=lambda i: 60 * MIB))
+    judged = analyze(simbench, table(
+        memory_bytes=lambda i: int((99 + 6 / power * (i / 200)**power) * MIB),
+        malloc_bytes=lambda i: 60 * MIB))
     assert verdicts(judged)["memory_bytes"] == expected
 
 
@@ -224,7 +225,8 @@ def test_a_file_as_people_save_it_gives_the_same_verdict(simbench, save):
 
 
 @pytest.mark.parametrize("content, words", [
-    ("", "empty"), ("time,fds\n0,1\n", "lacks elapsed_s"), ("elapsed_s,load\n0,1\n", "lacks a resource"),
+    ("", "empty"), ("time,fds\n0,1\n", "lacks elapsed_s"),
+    ("elapsed_s,load\n0,1\n", "lacks a resource"),
     ("elapsed_s;fds\n0;1\n", "must be separated by commas, but the header has semicolons"),
     ('"elapsed_s";"fds"\n0,5;1\n', "must be separated by commas, but the header has semicolons"),
     ("elapsed_s\tfds\n0\t1\n", "must be separated by commas, but the header has tabs"),
