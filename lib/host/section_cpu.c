@@ -193,6 +193,7 @@ static int report_topology(void)
     setrlimit(RLIMIT_CPU, &(struct rlimit){TOPOLOGY_CPU_S, TOPOLOGY_CPU_S});
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     sb_topology_bar_plugins();
+    unsigned mark = sb_trouble_mark();
     cJSON *before = NULL, *section = sb_section_topology();
     for (int i = 0; i < TOPOLOGY_TRIES && !sb_json_equal(before, section); i++) {
         cJSON_Delete(before);
@@ -200,8 +201,9 @@ static int report_topology(void)
         section = sb_section_topology();
     }
     sb_json_print_compact(section, &text);
-    bool ok =
-        sb_json_equal(before, section) && sb_file_write_all(STDOUT_FILENO, text.data, text.length);
+    bool had_trouble = sb_json_get(section, "reason") && sb_trouble_mark() != mark;
+    bool ok = !had_trouble && sb_json_equal(before, section) &&
+              sb_file_write_all(STDOUT_FILENO, text.data, text.length);
     sb_text_release(&text);
     cJSON_Delete(before);
     cJSON_Delete(section);

@@ -15,12 +15,13 @@
 #include "soak/verdict/rhythm.h"
 
 /* Of one core, at a sample a second or fewer. Each of more frequent samples gets as much. */
-#define CPU_SHARE 0.0033
+#define CPU_SHARE 0.0038
 /* What the costly probes keep of it when a large tree's cheap counters take it all. */
 #define LEAST_SPARE 0.25
 /* What the probes leave is kept for later samples, up to this many shares. So much is there at the
  * start, when every reading costs more. */
 #define SAVED_SHARES 4.0
+#define OWED_SHARES 20.0 /* the most that later samples make up for */
 #define FLUSH_EVERY_S 5.0
 #define FINISH_TIMEOUT_S 10.0
 #define MOST_UNSOUND_SAMPLES 3
@@ -75,9 +76,10 @@ static void run_probes(struct sampling *sampling, struct sb_sample *sample)
 {
     double allowed_s = CPU_SHARE * fmax(sampling->sampler->options->interval_s, 1);
     double before_s = sb_clock_cpu_s();
-    double spare_s =
-        fmax(allowed_s - (before_s - sampling->accounted_cpu_s), LEAST_SPARE * allowed_s);
-    spare_s += fmin(sampling->saved_s, SAVED_SHARES * allowed_s);
+    double balance_s =
+        fmin(fmax(sampling->saved_s, -OWED_SHARES * allowed_s), SAVED_SHARES * allowed_s) +
+        allowed_s - (before_s - sampling->accounted_cpu_s);
+    double granted_s = fmax(balance_s, LEAST_SPARE * allowed_s), spare_s = granted_s;
     sampling->accounted_cpu_s = before_s;
     for (enum sb_soak_probe_name name = SB_PROBE_CENSUS + 1; name < SB_PROBE_COUNT; name++) {
         const struct sb_soak_probe *probe = probes[name].probe;
@@ -96,12 +98,13 @@ static void run_probes(struct sampling *sampling, struct sb_sample *sample)
         probe->read(&reading);
         double own_s = sb_clock_cpu_s() - before_s;
         sb_account_charge(account, work, own_s + reading.others_cpu_s);
-        sampling->accounted_cpu_s += own_s;
+        /* What a probe does not pay for comes out of the next sample's share. */
+        sampling->accounted_cpu_s += own_s + fmin(reading.others_cpu_s, 0);
         SB_SOAK_EACH_COLUMN (column)
             if (sb_soak_columns[column].probe == name)
                 sample->values[column] = cells.values[column];
     }
-    sampling->saved_s = spare_s;
+    sampling->saved_s = balance_s - granted_s + spare_s;
 }
 
 static void note_tasks(struct sampling *sampling)

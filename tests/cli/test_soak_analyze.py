@@ -132,6 +132,12 @@ def test_a_slowing_rise_around_a_level_heap_is_no_leak(simbench, power, expected
     assert verdicts(judged)["memory_bytes"] == expected
 
 
+@pytest.mark.parametrize("until, status", [(165, "passed"), (100, "inconclusive")])
+def test_a_level_heap_may_miss_its_last_readings(simbench, until, status):
+    content = table(memory_bytes=steady, malloc_bytes=lambda i: 60 * MIB if i < until else "")
+    assert analyze(simbench, content)["status"] == status
+
+
 @pytest.mark.parametrize("node_mib, percent, expected", [
     (20, 2, "bounded"), (20, 5, "growing"), (0, 2, "growing")])
 def test_the_malloc_of_a_compiling_runtime_may_creep(simbench, node_mib, percent, expected):

@@ -266,7 +266,7 @@ static int pass(int channel, int fd)
     return fd;
 }
 
-__attribute__((constructor)) static void start(void)
+static void start(void)
 {
     const char *path = getenv("FAULTS_PLAN");
     int pair[2], file = path ? open(path, O_RDWR) : -1;
@@ -293,4 +293,26 @@ __attribute__((constructor)) static void start(void)
     close(pass(pair[0], install_filter()));
     close(pair[0]);
     plan = shared;
+}
+
+typedef int main_function(int, char **, char **);
+static main_function *program_main;
+
+static int start_and_run(int count, char **words, char **environment)
+{
+    start();
+    return program_main(count, words, environment);
+}
+
+/* Faults begin with main, since the CUDA runtime's constructors do not survive any. */
+int start_main(main_function *first, int count, char **words, void *init, void *fini,
+               void *loader_fini, void *stack) __asm__("__libc_start_main");
+
+int start_main(main_function *first, int count, char **words, void *init, void *fini,
+               void *loader_fini, void *stack)
+{
+    __typeof__(start_main) *next;
+    *(void **)&next = dlsym(RTLD_NEXT, "__libc_start_main");
+    program_main = first;
+    return next(start_and_run, count, words, init, fini, loader_fini, stack);
 }

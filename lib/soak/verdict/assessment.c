@@ -227,7 +227,8 @@ static void leave_out_sparse(const struct assessing *assessing)
         double allowance = fmax(sb_soak_least_allowance(assessing->samples, part),
                                 SB_GROWTH_ALLOWED_SHARE * trace->peak);
         bool has_ceased = assessing->end_s - trace->last_s >
-                          MISSED_SAMPLES * trace->last_s / (double)trace->sample_count;
+                          fmax(MISSED_SAMPLES * trace->last_s / (double)trace->sample_count,
+                               sb_soak_columns[part].is_collected ? 0 : assessing->end_s / 4);
         double rise = middle ? trace->last - trace->points[middle - 1].value : 0;
         /* What a collection freed may have hidden a leak until then. */
         if (has_ceased || awaits_collection(assessing, part) ||
