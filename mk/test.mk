@@ -1,5 +1,7 @@
 # Each tests/unit/test_*.c and tests/gpu/test_*.c is a program of its own; see tests/support/suite.h.
 PYTHON ?= /usr/bin/python3
+# Many tests of the program only wait.
+TEST_JOBS ?= 3
 
 UNIT_TESTS   := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 GPU_TESTS    := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/gpu/test_*.c))
@@ -20,7 +22,7 @@ check-unit: $(UNIT_TESTS) $(TEST_FAKES) ## only the tests of the libraries
 	@sh mk/run-tests.sh $(UNIT_TESTS)
 
 check-cli: $(PROGRAM) $(TEST_FAKES) ## only the tests of the real program; PYTEST_FLAGS selects
-	$(PYTEST) tests/cli
+	$(PYTEST) -n $(TEST_JOBS) tests/cli
 
 check-integration: $(PROGRAM) $(TEST_FAKES) ## test against real servers on 127.0.0.1
 	PATH='$(abspath $(SEAWEEDFS))/bin':"$$PATH" $(PYTEST) tests/integration

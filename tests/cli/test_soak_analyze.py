@@ -138,6 +138,14 @@ def test_a_level_heap_may_miss_its_last_readings(simbench, until, status):
     assert analyze(simbench, content)["status"] == status
 
 
+@pytest.mark.parametrize("mib, percent, status", [
+    (4, 3, "inconclusive"), (4, 5, "failed"), (100, 3, "failed")])
+def test_a_few_kilobytes_of_steady_growth_prove_no_leak(simbench, mib, percent, status):
+    def rising(i):
+        return int(mib * MIB * (1 + percent * i / 20000))
+    assert analyze(simbench, table(memory_bytes=rising, malloc_bytes=rising))["status"] == status
+
+
 @pytest.mark.parametrize("node_mib, percent, expected", [
     (20, 2, "bounded"), (20, 5, "growing"), (0, 2, "growing")])
 def test_the_malloc_of_a_compiling_runtime_may_creep(simbench, node_mib, percent, expected):

@@ -7,6 +7,8 @@
 #define HOUR_S 3600.0
 /* Allocators and compilers take this much now and then, however small the program. */
 #define SLIGHT_BYTES 0x1p20
+/* Less than that, and than this share of the memory, may be a pool that fills, however steadily. */
+#define SLIGHT_SHARE 0.04
 /* Of the run after its warm-up: the quarter that is not judged, and the longest gap. */
 #define LATEST_START 0.4
 
@@ -181,6 +183,19 @@ static bool rss_follows(const struct sb_trace *memory, const struct sb_trace *rs
             rise > RSS_ALLOWANCES * SB_GROWTH_ALLOWED_SHARE * rss->last);
 }
 
+static bool is_slight(const struct assessing *assessing, enum sb_soak_column resource,
+                      const struct sb_growth *growth)
+{
+    const struct sb_soak_descriptor *descriptor = &sb_soak_columns[resource];
+    bool is_heap = descriptor->probe == SB_PROBE_HEAPS && descriptor->whole == SB_SOAK_MEMORY_BYTES;
+    const struct sb_trace *memory =
+        &assessing->samples->traces[is_heap ? descriptor->whole : resource];
+    return (is_heap || sb_soak_principal(resource) == SB_SOAK_MEMORY_BYTES) &&
+           isnan(sb_soak_allowed_per_hour(assessing->trial->options, resource)) &&
+           growth->slope.estimate * assessing->end_s * fmax(descriptor->bytes_each, 1) <
+               fmin(SLIGHT_BYTES, SLIGHT_SHARE * sb_trace_recent_peak(memory));
+}
+
 static struct sb_growth judge_alone(const struct assessing *assessing, enum sb_soak_column resource)
 {
     const struct sb_soak_options *options = assessing->trial->options;
@@ -206,6 +221,8 @@ static struct sb_growth judge_alone(const struct assessing *assessing, enum sb_s
         doubt_late_start(assessing, trace, &growth);
     else if (growth.finding == SB_GROWTH_GROWING && descriptor->may_be_foreign)
         sb_growth_doubt(&growth, SB_GROWTH_FOREIGN, assessing->end_s);
+    else if (growth.finding == SB_GROWTH_GROWING && is_slight(assessing, resource, &growth))
+        sb_growth_doubt(&growth, SB_GROWTH_SLIGHT, assessing->end_s);
     if (!trace->count && !assessing->samples->row_count && assessing->trial->observed)
         growth.more_s = options->warmup_s + options->interval_s * (SB_GROWTH_MIN_SAMPLES + 1);
     growth.more_s = ceil(growth.more_s);

@@ -27,6 +27,7 @@ enum sb_growth_finding {
     /* Growth that other evidence puts in doubt. */
     SB_GROWTH_FILLING,
     SB_GROWTH_FOREIGN,
+    SB_GROWTH_SLIGHT,
 };
 
 static inline bool sb_growth_is_bounded(enum sb_growth_finding finding)

@@ -144,6 +144,10 @@ static void describe(const struct judged *judged, struct sb_text *text)
         sb_text_puts(text, "rises, but only into memory that was already mapped, at ");
         add_slope(judged, growth->slope, text);
         break;
+    case SB_GROWTH_SLIGHT:
+        sb_text_puts(text, "has grown too little to tell a filling pool from a leak, at ");
+        add_slope(judged, growth->slope, text);
+        break;
     case SB_GROWTH_WANDERING:
         sb_text_puts(text, "varies too much to tell, at ");
         add_slope(judged, growth->slope, text);
