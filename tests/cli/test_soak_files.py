@@ -136,7 +136,7 @@ def test_a_file_that_is_closed_at_once_is_not_missed(simbench, way, leak, family
     archive = run(simbench, f"""
 sampled("temp_bytes", 15, lambda: {leak})
 rows(20)
-sampled("temp_bytes")
+sampled("temp_bytes", 5, lambda: {leak})
 """, way=way)
     assert last(archive, "temp_bytes") + last(archive, "unclaimed_bytes") >= 12 * 4 * KIB
     assert any(what.endswith("/scratch/" + family)

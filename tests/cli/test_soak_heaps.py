@@ -322,6 +322,7 @@ def test_a_stripped_go_program_is_read(simbench, go, percent):
 def test_a_jvm_is_read_under_any_name(simbench, java, flags):
     soak = Soak(simbench, ["bash", "-c", 'exec -a server "$@"', "-", *java, *flags.split(), "Leak"])
     soak.follows("jvm_heap_bytes", (15 if "ZGC" in flags else 4) * MIB)  # ZGC counts whole pages
+    soak.wait_for_rows(10)  # the last reading may have come between two of its collections
     assert soak.finish() == []
 
 
