@@ -90,17 +90,16 @@ static void weigh_heaps(const struct weighing *weighing, enum sb_soak_column pag
         (has_collector && pages == whole ? COLLECTED_SLACK : OTHER_SLACK) * memory->allowed;
     bool wanders = finding != SB_GROWTH_GROWING && memory->slope.estimate <= slack &&
                    memory->tail.estimate <= slack * memory->allowed_in_tail / memory->allowed;
+    bool closes_gap = has_any && all_bounded &&
+                      memory->slope.estimate <= GAP_ALLOWANCES * memory->allowed &&
+                      memory->tail.estimate < GAP_TAIL_SHARE * memory->slope.estimate;
     if (has_any && all_bounded && ((fills && has_end) || wanders) &&
         isnan(sb_soak_allowed_per_hour(weighing->options, pages))) {
         memory->finding = SB_GROWTH_SLACK;
         memory->more_s = NAN;
     } else if (finding == SB_GROWTH_GROWING && fills && (has_end || !were_read)) {
         sb_growth_doubt(memory, SB_GROWTH_FILLING, weighing->end_s);
-    } else if (finding == SB_GROWTH_GROWING && has_any && all_bounded &&
-               memory->slope.estimate <= GAP_ALLOWANCES * memory->allowed &&
-               memory->tail.estimate < GAP_TAIL_SHARE * memory->slope.estimate) {
-        sb_growth_doubt(memory, SB_GROWTH_SETTLING, weighing->end_s);
-    } else if (finding == SB_GROWTH_GROWING && may_be_garbage(weighing, pages)) {
+    } else if (finding == SB_GROWTH_GROWING && (closes_gap || may_be_garbage(weighing, pages))) {
         sb_growth_doubt(memory, SB_GROWTH_SETTLING, weighing->end_s);
     }
 }
