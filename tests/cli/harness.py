@@ -16,6 +16,7 @@ import jsonschema
 REPO = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("SIMBENCH", REPO / "build" / "simbench")).resolve()
 FAKES = PROGRAM.parent / "tests" / "fakes"
+SANITIZED = PROGRAM.exists() and b"__asan_init" in PROGRAM.read_bytes()
 
 # Only a hang takes this long. No test depends on how fast anything is.
 PATIENCE_S = 120

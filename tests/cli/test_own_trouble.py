@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import PROGRAM, Archive, case, manifest_of, metric, sh
+from harness import PROGRAM, SANITIZED, Archive, case, manifest_of, metric, sh
 
 
 def on_small_disk(folder, size):
@@ -91,6 +91,7 @@ def test_too_few_descriptors_are_no_verdict(simbench):
     assert 3 < refused < 19
 
 
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer needs all of the address space")
 @pytest.mark.parametrize("workload, params", [
     ("stream", {"kernel": "copy", "size": "64KiB", "threads": 1, "max_time": "1ms"}),
     ("memtest", {"device": "cpu", "size": "1MiB", "duration": "50ms", "interval": "10ms"})])
@@ -98,7 +99,7 @@ def test_a_workload_that_cannot_start_a_thread_has_no_verdict(simbench, workload
     no_room_for_a_stack = ["prlimit", f"--stack={8 << 30}", f"--as={4 << 30}"]
     if subprocess.run([*no_room_for_a_stack, PROGRAM, "--version"],
                       capture_output=True).returncode != 0:
-        pytest.skip("this build or host does not take those limits")
+        pytest.skip("this host does not take those limits")
     archive = simbench.campaign(manifest_of({"id": "a", "workload": workload, "params": params}),
                                 under=no_room_for_a_stack, status=None)
     assert archive.output.returncode == 3 and "cannot start" in archive.output.stderr

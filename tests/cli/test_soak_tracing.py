@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import NO_GPU, Archive, check_schema, read_json
+from harness import NO_GPU, SANITIZED, Archive, check_schema, read_json
 
 C = r"""
 #include <pthread.h>
@@ -203,10 +203,11 @@ def test_a_stripped_program_gives_offsets(simbench):
     assert re.fullmatch(r"app\+0x[0-9a-f]+", run.frames[0])
 
 
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer needs its own allocator")
 def test_the_users_allocator_is_traced_too(simbench):
     app = build(simbench, "app.c", C, "cc", "-g", "-pthread")
     run = Traced(simbench, "sh", "-c", f"grep -c jemalloc /proc/self/maps; exec {app}",
-                 env={"LD_PRELOAD": "libjemalloc.so.2", "ASAN_OPTIONS": "verify_asan_link_order=0"})
+                 env={"LD_PRELOAD": "libjemalloc.so.2"})
     assert int(run.stdout.split()[0]) > 0
     assert run.frames == ["leak_here (app.c:9)"]
 
