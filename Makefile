@@ -10,7 +10,7 @@ PKG_CONFIG ?= pkg-config
 .SECONDARY:
 
 # Expanded by the recipe's shell, so that `make deps smoke` finds what it has just installed.
-PACKAGES    := libcjson libcrypto hwloc liburing
+PACKAGES    := libcjson libcrypto hwloc liburing libpcre2-8
 WARNINGS    := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla \
                -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings $(if $(WERROR),-Werror)
 SB_CPPFLAGS  = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -I. \
@@ -26,7 +26,7 @@ CMD_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cmd/*.c))
 INJECTED    := lib/soak/tracing/injected
 EMBEDDED    := lib/report/html/style.css lib/evidence/workloads-4cfc16d.json $(INJECTED)/node.cjs \
                manifests/builtin.json manifests/default.json \
-               $(sort $(wildcard platforms/*.json))
+               $(sort $(wildcard manifests/readers/*.json platforms/*.json))
 LIBRARY     := $(BUILD)/libsimbench.a
 PROGRAM     := $(BUILD)/simbench
 LINK         = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRARY) $(SB_LIBS) $(CUDA_LIBS)

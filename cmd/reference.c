@@ -149,7 +149,9 @@ static void print_manifest_keys(void)
         {"`requires`", sb_requirement_keys},
         {"`performance_metadata`", sb_metadata_keys},
         {"`soak`", sb_soak_keys},
+        {"`reader`", sb_reader_keys},
         {"An artifact", sb_artifact_keys},
+        {"An artifact's `lines`", sb_lines_keys},
         {"The rule of a column or field", sb_rule_keys},
         {"A metric", sb_metric_keys},
     };

@@ -141,7 +141,9 @@ void sb_summary_add_verdict(const struct sb_archive *archive, const struct sb_ta
     struct sb_text causes = {0};
     size_t recorded = tally->counts[SB_RECORDED], skipped = sb_tally_count(tally, SB_CLASS_SKIPPED);
     sb_tally_explain(tally, &causes);
-    sb_text_puts(text, archive->request.selection.hosts_only ? "Inventory " : "Campaign ");
+    sb_text_puts(text, archive->request.is_imported            ? "Import "
+                       : archive->request.selection.hosts_only ? "Inventory "
+                                                               : "Campaign ");
     sb_text_puts(text, sb_campaign_status_name(tally->status));
     if (causes.length)
         sb_text_printf(text, ": %s", causes.data);

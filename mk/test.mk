@@ -31,6 +31,17 @@ check-gpu: $(if $(CUDA_OBJECTS),$(PROGRAM) $(GPU_TESTS)) ## run the tests that n
 	$(if $(CUDA_OBJECTS),,$(error The GPU tests need a build with CUDA: put nvcc on PATH or set NVCC))
 	@sh mk/run-tests.sh $(GPU_TESTS)
 
+FUZZ_SECONDS ?= 60
+FUZZ_FOLDER  ?= $(BUILD)/fuzz
+
+.PHONY: fuzz
+fuzz: ## feed libFuzzer's inputs to contracts for FUZZ_SECONDS, under the sanitizers; needs clang
+	@mkdir -p $(FUZZ_FOLDER)
+	clang -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $(SB_CPPFLAGS) \
+		-ffunction-sections -Wl,--gc-sections -o $(FUZZ_FOLDER)/fuzz tools/fuzz_contracts.c \
+		tests/support/mutated_input.c $(filter lib/contract/% lib/base/% lib/core/%,$(LIB_SOURCES)) $(SB_LIBS)
+	cd $(FUZZ_FOLDER) && ./fuzz -max_total_time=$(FUZZ_SECONDS) -max_len=2000 corpus
+
 $(UNIT_TESTS) $(GPU_TESTS): %: %.o $(TEST_SUPPORT) $(LIBRARY)
 	$(call say,LINK)$(LINK) $(TEST_LIBS)
 

@@ -81,11 +81,18 @@ def measure_contracts(program: str) -> None:
                      lambda n, x: f'{{"size": {n}, "policy": "cached", "gb_s": {x}}},\n',
                      {**rows, "records": "/rows"}, '{"rows": [',
                      '{"size": 1, "policy": "cached", "gb_s": 1}]}')
+    measure_contract(program, "JSON Lines",
+                     lambda n, x: f'{{"size": {n}, "policy": "cached", "gb_s": {x}}}\n',
+                     {**rows, "format": "json-lines"})
     measure_contract(program, "pattern", lambda n, x: f"step {n} of the run: p99={x:.3f} ms\n",
-                     {"metric": {"pattern": "p99=([^ ]+) ms"}})
+                     {"metric": {"pattern": "p99=([^ ]+) ms", "unit": "ms"}})
     measure_contract(program, "pattern, lines with ids",
                      lambda _, x: f"request {random.getrandbits(64):016x} took {x:.3f} ms\n",
-                     {"metric": {"pattern": "([0-9.]+) ms"}})
+                     {"metric": {"pattern": "([0-9.]+) ms", "unit": "s"}})
+    measure_contract(program, "pattern, a log with few rows",
+                     lambda n, x: (f"  at step {n}: the cache has {x:.0f} of its pages\n" if n % 100
+                                   else f"copy{n % 7} time: {x:.3f}\n"),
+                     {"metric": {"pattern": r"^(\S+) time: ([0-9.]+)", "by": ["name"]}})
 
 
 def main() -> None:

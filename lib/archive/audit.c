@@ -23,22 +23,28 @@ static bool check_keys(const cJSON *planned, const cJSON *recorded, const char *
 static bool check_plan(const struct sb_archive *archive, const struct sb_resolved *resolved,
                        const struct sb_record *record, bool is_ours, struct sb_error *error)
 {
-    static const char *const identity[] = {"platform", "ordinal",  "id",       "repetition",
-                                           "suite",    "required", "workload", NULL};
+    static const char *const identity[] = {"platform", "ordinal",  "id",     "repetition", "suite",
+                                           "required", "workload", "reader", NULL};
     static const char *const own[] = {"env", "pass_env",     "requires", "thresholds",
                                       "cwd", "exit_grace_s", "soak",     NULL};
-    /* Another build may lack the workload, or give it other defaults and another contract. */
+    /* Another build may lack the workload or the reader, or give it other defaults and another
+     * contract. */
     static const char *const brought[] = {
-        "state",   "params",    "workload_traits",      "command", "artifacts",
-        "metrics", "timeout_s", "performance_metadata", NULL};
+        "state", "params", "workload_traits", "command", "timeout_s", "performance_metadata", NULL};
+    static const char *const contract[] = {"artifacts", "metrics", NULL};
     cJSON *planned = sb_resolved_describe(resolved);
     const cJSON *params = sb_json_get(planned, "effective_params");
-    bool comparable = !resolved->entry->variant->definition->workload_name ||
-                      (sb_request_is_from_this_build(archive->campaign) && params &&
+    const struct sb_case *definition = resolved->entry->variant->definition;
+    bool is_same_build = sb_request_is_from_this_build(archive->campaign);
+    bool comparable = !definition->workload_name ||
+                      (is_same_build && params &&
                        sb_json_equal(params, sb_json_get(record->root, "effective_params")));
-    bool ok = check_keys(planned, record->root, identity, error) &&
-              (!is_ours || (check_keys(planned, record->root, own, error) &&
-                            (!comparable || check_keys(planned, record->root, brought, error))));
+    bool has_same_contract = comparable && (!definition->reader.name || is_same_build);
+    bool ok =
+        check_keys(planned, record->root, identity, error) &&
+        (!is_ours || (check_keys(planned, record->root, own, error) &&
+                      (!comparable || check_keys(planned, record->root, brought, error)) &&
+                      (!has_same_contract || check_keys(planned, record->root, contract, error))));
     cJSON_Delete(planned);
     return ok;
 }
@@ -111,7 +117,9 @@ static bool judge_soak(const struct sb_record *record, const struct sb_soak_opti
 static bool check_outcome(const struct sb_record *record, const struct sb_resolved *resolved,
                           cJSON *soak, struct sb_error *error)
 {
-    struct finding finding = {sb_verdict_of_process(record->root, record->root),
+    bool has_run = sb_json_get(record->root, "process");
+    struct finding finding = {has_run ? sb_verdict_of_process(record->root, record->root)
+                                      : SB_RECORDED,
                               "how its command ended", NULL, sb_json_object()};
     if (finding.status == SB_RECORDED)
         judge_contract(record, &finding);
@@ -148,10 +156,18 @@ static bool fits_idle(const struct sb_record *record, const struct sb_preflight 
            (record->status == SB_FAIL_TRANSPORT && preflight->setback == SB_FAIL_TRANSPORT);
 }
 
-static bool check_status(const struct sb_record *record, const struct sb_resolved *resolved,
-                         cJSON *soak, const struct sb_preflight *preflight, struct sb_error *error)
+static bool check_status(const struct sb_archive *archive, const struct sb_record *record,
+                         const struct sb_resolved *resolved, cJSON *soak,
+                         const struct sb_preflight *preflight, struct sb_error *error)
 {
     const char *recorded = sb_statuses[record->status].name;
+    bool is_imported = sb_json_get(record->root, "imported");
+    if (is_imported != archive->request.is_imported ||
+        (is_imported && sb_json_get(record->root, "process")))
+        return SB_FAIL(error, SB_ERROR_EVIDENCE,
+                       "it and campaign.json disagree on whether it was imported");
+    if (is_imported)
+        return check_outcome(record, resolved, soak, error);
     if (!sb_json_get(record->root, "process"))
         return fits_idle(record, preflight) ||
                SB_FAIL(error, SB_ERROR_EVIDENCE,
@@ -202,7 +218,7 @@ bool sb_audit_case(const struct sb_archive *archive, const struct sb_entry *entr
     bool ok = sb_audit_files(record, error) && read_rules(record, &soak, &is_ours, &arena, error) &&
               check_plan_either_way(archive, &resolved, record, is_ours, &arena, error) &&
               sb_attempts_read(&attempts, record->folder, &arena, error) &&
-              (is_ours ? check_status(record, &resolved, soak, preflight, error)
+              (is_ours ? check_status(archive, record, &resolved, soak, preflight, error)
                        : check_shape(record, error));
     if (ok && !is_ours && not_judged)
         ++*not_judged;

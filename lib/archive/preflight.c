@@ -82,7 +82,9 @@ bool sb_preflight_read(struct sb_preflight *preflight, const struct sb_archive *
     bool reached = sb_path_exists(path);
     *preflight = (struct sb_preflight){
         .inventory = reached ? sb_document_read(path, SB_INVENTORY_VERSION, error) : NULL};
-    if (preflight->inventory)
+    if (archive->request.is_imported)
+        preflight->state = SB_PREFLIGHT_PASSED;
+    else if (preflight->inventory)
         preflight->state =
             has_passed(archive, host, preflight) ? SB_PREFLIGHT_PASSED : SB_PREFLIGHT_FAILED;
     bool ok = (!reached || preflight->inventory) &&

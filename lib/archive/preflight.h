@@ -16,7 +16,7 @@ enum sb_preflight_state {
 /* Zero is empty. */
 struct sb_preflight {
     enum sb_preflight_state state;
-    cJSON *inventory;      /* NULL while pending */
+    cJSON *inventory;      /* NULL while pending, and in an import */
     struct sb_text reason; /* of a failure */
     /* FAIL_TRANSPORT or FAIL_PREFLIGHT if a remote host did not get through its part; else
      * RECORDED. */

@@ -15,7 +15,10 @@ cJSON *sb_request_write(const struct sb_request *request)
     cJSON *root = sb_json_object();
     sb_json_add_integer(root, "schema_version", SB_ARCHIVE_VERSION);
     sb_json_add_string(root, "run_id", request->run_id);
-    sb_json_add_string(root, "kind", selection->hosts_only ? "inventory" : "run");
+    sb_json_add_string(root, "kind",
+                       request->is_imported    ? "imported"
+                       : selection->hosts_only ? "inventory"
+                                               : "run");
     sb_json_add_string(root, "status", sb_campaign_status_name(SB_CAMPAIGN_RUNNING));
 
     cJSON *selected = sb_json_add_object(root, "selection");
@@ -60,6 +63,7 @@ bool sb_request_read(struct sb_request *request, const cJSON *campaign, struct s
         .selection.repetitions =
             repetitions >= 1 && repetitions <= SB_MAX_REPETITIONS ? (int64_t)repetitions : 0,
         .selection.hosts_only = kind && strcmp(kind, "inventory") == 0,
+        .is_imported = kind && strcmp(kind, "imported") == 0,
         .expected_commit = sb_json_get_string(campaign, "expected_commit"),
         .require_clean = sb_json_get_bool(campaign, "require_clean"),
     };

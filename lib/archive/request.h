@@ -9,6 +9,7 @@ struct sb_request {
     struct sb_selection selection;
     const char *expected_commit; /* or NULL */
     bool require_clean;
+    bool is_imported;        /* nothing ran, and nothing is known of the host */
     struct sb_strings notes; /* KEY=VALUE, each key once */
 };
 

@@ -3,8 +3,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "archive/record.h"
 #include "base/exit_status.h"
 #include "contract/contract.h"
+
+/* A figure of more steps than this has all the digits that a comparison could use. */
+#define FINE_STEPS 10000
 
 static const char *const end_names[] = {
     [SB_PROCESS_EXITED] = "exited",           [SB_PROCESS_SIGNALLED] = "signalled",
@@ -84,11 +88,14 @@ static void add_measurement(cJSON *list, const struct sb_measurement *measuremen
     sb_json_add_number(item, "value", measurement->value);
     sb_json_add_string(item, "unit", measurement->unit);
     sb_json_add_string(item, "better", measurement->better);
+    if (fabs(measurement->value) < FINE_STEPS * (measurement->step > 0 ? measurement->step : 1))
+        sb_json_add_number(item, "step", measurement->step);
 }
 
 static bool is_cut(const cJSON *outcome, const char *stream)
 {
-    return sb_json_get_number(sb_json_get(sb_json_get(outcome, "logs"), stream), "cut_bytes") != 0;
+    return !sb_json_get(outcome, "imported") &&
+           sb_json_get_number(sb_json_get(sb_json_get(outcome, "logs"), stream), "cut_bytes") != 0;
 }
 
 void sb_verdict_judge(const cJSON *described, const cJSON *outcome, const char *folder,
@@ -122,4 +129,19 @@ enum sb_status sb_verdict_of_violations(const cJSON *violations)
         if (!sb_json_get_bool(violation, "threshold"))
             return SB_FAIL_CONTRACT;
     return sb_json_first(violations) ? SB_FAIL_THRESHOLD : SB_RECORDED;
+}
+
+enum sb_status sb_verdict_explain(const cJSON *violations, const char *file, struct sb_text *reason)
+{
+    enum sb_status status = sb_verdict_of_violations(violations);
+    SB_JSON_EACH (violation, violations) {
+        if (sb_json_get_bool(violation, "threshold") != (status == SB_FAIL_THRESHOLD))
+            continue;
+        const char *artifact = file ? file : sb_json_get_string(violation, "artifact");
+        sb_text_printf(reason, "%s%s%s%s", artifact ? artifact : "", artifact ? ": " : "",
+                       sb_json_get_string(violation, "message"),
+                       violations->child->next ? " (" SB_RECORD_FILE " lists more)" : "");
+        break;
+    }
+    return status;
 }

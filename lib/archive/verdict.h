@@ -23,4 +23,8 @@ void sb_verdict_judge(const cJSON *described, const cJSON *outcome, const char *
 
 enum sb_status sb_verdict_of_violations(const cJSON *violations);
 
+/* The same, and adds the first violation that gives it. `file` is NULL, or the name to show. */
+enum sb_status sb_verdict_explain(const cJSON *violations, const char *file,
+                                  struct sb_text *reason);
+
 #endif

@@ -123,12 +123,21 @@ static size_t escape_length(struct sb_json_scanner *scanner, size_t ahead)
     return memcmp(scanner->buffer + scanner->at + ahead + 2, "0000", 4) != 0 ? 6 : 0;
 }
 
+/* A garbled key is passed on as it was written. */
+static bool garble(struct sb_json_token *token)
+{
+    token->kind = token->kind == SB_JSON_KEY ? SB_JSON_KEY : SB_JSON_GARBLED;
+    return true;
+}
+
 static bool decode_escapes(struct sb_json_scanner *scanner, struct sb_json_token *token,
                            struct sb_error *error)
 {
     cJSON *string = cJSON_ParseWithLength(token->text - 1, token->length + 2);
     if (!string)
-        return SB_FAIL(error, SB_ERROR_INPUT, "a string has half of a \\u surrogate pair");
+        return scanner->is_lenient
+                   ? garble(token)
+                   : SB_FAIL(error, SB_ERROR_INPUT, "a string has half of a \\u surrogate pair");
     sb_text_truncate(&scanner->decoded, 0);
     sb_text_puts(&scanner->decoded, string->valuestring);
     cJSON_Delete(string);
@@ -158,12 +167,15 @@ static bool scan_string(struct sb_json_scanner *scanner, struct sb_json_token *t
 {
     size_t length = 1 + plain_length(scanner->buffer + scanner->at + 1);
     int all_bits = 0;
-    bool escaped = false;
+    bool escaped = false, is_garbled = false;
     for (int byte; (byte = peek(scanner, length)) != '"';) {
         size_t step = byte == '\\' ? escape_length(scanner, length) : byte >= ' ';
         if (byte == EOF)
             return ended_early(scanner, "the string's closing quote", error);
-        if (!step) {
+        if (!step && scanner->is_lenient && byte != '\n') {
+            is_garbled |= byte != '\t';
+            step = 1;
+        } else if (!step) {
             token->offset += length;
             token->column += length;
             return SB_FAIL(error, SB_ERROR_INPUT, "%s",
@@ -180,7 +192,10 @@ static bool scan_string(struct sb_json_scanner *scanner, struct sb_json_token *t
     token->text = scanner->buffer + scanner->at + 1;
     token->length = length - 1;
     scanner->at += length + 1;
-    if (all_bits >= 0x80 && !sb_utf8_is_valid(token->text, token->length))
+    is_garbled |= all_bits >= 0x80 && !sb_utf8_is_valid(token->text, token->length);
+    if (is_garbled && scanner->is_lenient)
+        return garble(token);
+    if (is_garbled)
         return SB_FAIL(error, SB_ERROR_INPUT,
                        "the string '%s' is not UTF-8; save the file as UTF-8",
                        sb_excerpt_bytes(token->text, token->length).text);
@@ -226,6 +241,21 @@ static size_t word_length(struct sb_json_scanner *scanner, const char *word)
     return length;
 }
 
+/* As Python, C and Go print them. */
+static size_t infinite_length(struct sb_json_scanner *scanner)
+{
+    static const char *const words[] = {"infinity", "inf", "nan"};
+    size_t sign = peek(scanner, 0) == '-' || peek(scanner, 0) == '+';
+    for (size_t i = 0; i < SB_COUNT(words); i++) {
+        size_t length = 0;
+        while (words[i][length] && tolower(peek(scanner, sign + length)) == words[i][length])
+            length++;
+        if (!words[i][length])
+            return sign + length;
+    }
+    return 0;
+}
+
 static bool take(struct sb_json_scanner *scanner, struct sb_json_token *token,
                  enum sb_json_token_kind kind, size_t length)
 {
@@ -263,6 +293,8 @@ static bool scan_value(struct sb_json_scanner *scanner, int byte, struct sb_json
         return take(scanner, token, SB_JSON_FALSE, length);
     if ((length = word_length(scanner, "null")) != 0)
         return take(scanner, token, SB_JSON_NULL, length);
+    if (scanner->is_lenient && (length = infinite_length(scanner)) != 0)
+        return take(scanner, token, SB_JSON_NUMBER, length);
     return unexpected(scanner, "a JSON value", error);
 }
 
@@ -280,6 +312,8 @@ bool sb_json_scan(struct sb_json_scanner *scanner, struct sb_json_token *token,
     if (expected == COMMA_OR_CLOSE && scanner->depth == 0) {
         if (byte == EOF && feof(scanner->stream))
             return take(scanner, token, SB_JSON_END, 0);
+        if (scanner->takes_several && (byte == '{' || byte == '['))
+            return scan_value(scanner, byte, token, error);
         return unexpected(scanner, "no trailing text after the JSON document", error);
     }
     bool in_object = scanner->depth && scanner->in_object[scanner->depth - 1];

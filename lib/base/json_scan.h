@@ -25,13 +25,14 @@ enum sb_json_token_kind {
     SB_JSON_TRUE,
     SB_JSON_FALSE,
     SB_JSON_NULL,
-    SB_JSON_END, /* the document is complete, and nothing but white space followed */
+    SB_JSON_GARBLED, /* a string that is no text, as it was written; only if lenient */
+    SB_JSON_END,     /* the document is complete, and nothing but white space followed */
 };
 
 struct sb_json_token {
     enum sb_json_token_kind kind;
     /* A key or string with its escapes decoded, or a number or literal as it was written. It holds
-     * no NUL, need not end in one, and is valid until the next token. */
+     * no NUL unless it is garbled, need not end in one, and is valid until the next token. */
     const char *text;
     size_t length;
     /* Where it starts; after a failure, where the fault is. Lines and columns count from 1. */
@@ -40,9 +41,14 @@ struct sb_json_token {
     uint64_t column;
 };
 
-/* Set `stream`, leave the rest zero. */
+/* Set the members above the gap, leave the rest zero. */
 struct sb_json_scanner {
     FILE *stream;
+    /* For what tools really write: NaN and Infinity are numbers, and a string or key may hold a
+     * NUL, a control character other than a line break, or what is not Unicode. */
+    bool is_lenient;
+    bool takes_several; /* documents, one after another */
+
     char *buffer;
     size_t capacity, at, end;
     uint64_t buffer_offset, newlines, line_offset;

@@ -8,16 +8,11 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "base/span.h"
 #include "core/arena.h"
 
 enum {
     SB_LINE_MAX_BYTES = 16 << 20,
-};
-
-/* Bytes that need not end in NUL. */
-struct sb_span {
-    const char *text;
-    size_t length;
 };
 
 /* Set `stream`, leave the rest zero. */
@@ -41,15 +36,5 @@ bool sb_line_skip(struct sb_line_reader *reader, uint64_t count, struct sb_error
 
 /* Leaves the stream open. */
 void sb_line_reader_release(struct sb_line_reader *reader);
-
-/* Without the spaces and tabs at both ends. */
-static inline struct sb_span sb_span_trim(struct sb_span span)
-{
-    while (span.length && (*span.text == ' ' || *span.text == '\t'))
-        span = (struct sb_span){span.text + 1, span.length - 1};
-    while (span.length && (span.text[span.length - 1] == ' ' || span.text[span.length - 1] == '\t'))
-        span.length--;
-    return span;
-}
 
 #endif

@@ -269,6 +269,48 @@ static void judge_by_order(struct sb_ratio *result, const struct sb_ratio_questi
     result->corrected_high = scale->logarithmic ? exp(high) : NAN;
 }
 
+/* How far rounding may have moved a sample's centre. Repetitions that all read alike, or all but
+ * for one step, were all rounded alike, so their number does not help. */
+static double rounding_bias(const struct scale *scale, struct sb_values sample, double step)
+{
+    double least = sample.items[0], most = least;
+    for (size_t i = 1; i < sample.count; i++) {
+        least = fmin(least, sample.items[i]);
+        most = fmax(most, sample.items[i]);
+    }
+    step = isnan(step) ? (scale->step < 1 ? scale->step : 0) : step;
+    return most - least < 1.5 * step ? step / 2 : 0;
+}
+
+/* A change stands only if it is still one with each side moved towards the other by its rounding.
+ */
+static void allow_for_rounding(struct sb_ratio *result, const struct sb_ratio_question *question,
+                               const struct scale *scale)
+{
+    double bias_a = rounding_bias(scale, question->a, question->printed_steps[0]);
+    double bias_b = rounding_bias(scale, question->b, question->printed_steps[1]);
+    double a = fabs(result->centre_a), b = fabs(result->centre_b);
+    double change = fabs(result->centre_b - result->centre_a);
+    double least_change = change - (bias_a + bias_b) * (1 + 1e-9);
+    bool is_coarse = bias_a + bias_b > question->threshold * a;
+    if ((result->shift != SB_SHIFT_UP && result->shift != SB_SHIFT_DOWN) ||
+        (least_change > 0 && !is_coarse))
+        return;
+    if (scale->logarithmic) {
+        double down = (1 - bias_b / b) / (1 + bias_a / a), up = (1 + bias_b / b) / (1 - bias_a / a);
+        result->low = fmin(result->low, result->ratio * down);
+        result->high = fmax(result->high, result->ratio * up);
+        result->corrected_low = fmin(result->corrected_low, result->ratio * down);
+        result->corrected_high = fmax(result->corrected_high, result->ratio * up);
+    }
+    if (least_change > question->threshold * (a + (b > a ? bias_a : -bias_a)))
+        return;
+    result->shift = SB_SHIFT_UNCLEAR;
+    result->rounded = true;
+    result->apart = false;
+    result->step = 2 * fmax(bias_a, bias_b);
+}
+
 static void weigh(struct sb_ratio *result, const struct sb_ratio_question *question,
                   const struct scale *scale, struct side a, struct side b)
 {
@@ -287,12 +329,13 @@ static void weigh(struct sb_ratio *result, const struct sb_ratio_question *quest
     decide(result, &estimate, scale->logarithmic, a, b, question->family);
     if (result->shift == SB_SHIFT_UNCLEAR && result->step == 0)
         judge_by_order(result, question, scale, &estimate);
+    allow_for_rounding(result, question, scale);
 }
 
 struct sb_ratio sb_ratio_judge(const struct sb_ratio_question *question)
 {
     struct sb_ratio result = {
-        SB_SHIFT_TOO_FEW, NAN, NAN, NAN, NAN, NAN, NAN, NAN, false, false, 0, 0};
+        SB_SHIFT_TOO_FEW, NAN, NAN, NAN, NAN, NAN, NAN, NAN, false, false, false, 0, 0};
     struct scale scale = scale_of(question->a, question->b);
     if (!scale.finite)
         return result;

@@ -20,6 +20,8 @@ double sb_values_centre(struct sb_values sample);
 
 struct sb_ratio_question {
     struct sb_values a, b;
+    /* What the last printed digit of each is worth: 0 for exact values, NaN to judge by them. */
+    double printed_steps[2];
     bool in_pairs;    /* the counts are equal, and values of one index were taken side by side */
     double threshold; /* the change that matters, as a share of A: 0.02 */
     size_t family;    /* how many such questions are asked together; at least 1 */
@@ -40,6 +42,7 @@ struct sb_ratio {
     double ratio, low, high;   /* B over A, and its 95% interval */
     double corrected_low, corrected_high;
     bool paired;   /* the pairs moved together, so their differences were judged */
+    bool rounded;  /* it is unclear only since rounding could explain the change */
     bool apart;    /* it is up or down only since no value of B comes near one of A */
     double step;   /* the values' last digit, if that and not their spread set the width; else 0 */
     size_t needed; /* if too few or unclear: about how many repetitions a side would settle it,

@@ -16,4 +16,7 @@ struct sb_summary {
 double sb_stats_median(double *values, size_t count);
 struct sb_summary sb_stats_summarize(double *values, size_t count);
 
+/* The same median in linear time. It leaves the values in no order. */
+double sb_stats_select_median(double *values, size_t count);
+
 #endif

@@ -33,17 +33,7 @@ static void explain_end(struct sb_case_run *run, const struct sb_process *proces
 static void judge(struct sb_case_run *run)
 {
     sb_verdict_judge(run->described, run->outcome, run->folder, true, run->outcome);
-    const cJSON *violations = sb_json_get(run->outcome, "violations");
-    run->status = sb_verdict_of_violations(violations);
-    SB_JSON_EACH (violation, violations) {
-        if (sb_json_get_bool(violation, "threshold") != (run->status == SB_FAIL_THRESHOLD))
-            continue;
-        const char *artifact = sb_json_get_string(violation, "artifact");
-        sb_text_printf(&run->reason, "%s%s%s%s", artifact ? artifact : "", artifact ? ": " : "",
-                       sb_json_get_string(violation, "message"),
-                       violations->child->next ? " (" SB_RECORD_FILE " lists more)" : "");
-        break;
-    }
+    run->status = sb_verdict_explain(sb_json_get(run->outcome, "violations"), NULL, &run->reason);
     const cJSON *removed = sb_json_first(sb_json_get(run->outcome, "removed"));
     if (removed && run->status == SB_FAIL_CONTRACT)
         sb_text_printf(&run->reason, "; %s was removed, being %s",

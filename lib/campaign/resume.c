@@ -68,6 +68,9 @@ bool sb_resume_inspect(struct sb_archive *archive, struct sb_resumption *resumpt
     bool sealed = sb_archive_is_sealed(archive);
     bool ok =
         sealed ? load_sealed(archive, &resumption->tally, error) : sb_archive_load(archive, error);
+    if (ok && !sealed && archive->request.is_imported)
+        return SB_FAIL(error, SB_ERROR_INPUT,
+                       "an import cannot be resumed; import the files again");
     for (size_t i = 0; ok && i < archive->plan.slice_count; i++)
         ok = subtract_journal(archive, &archive->plan.slices[i], sealed, &resumption->work, error);
     resumption->complete = sealed && !resumption->work.slice_count;

@@ -37,6 +37,7 @@ struct sb_measurement {
     const char *metric;
     const char *coordinate; /* "key=value;..." or "" */
     double value;           /* finite: the median of the coordinate's values */
+    double step;            /* what the last printed digit is worth; 0 for an exact count */
     const char *unit;
     const char *better; /* "higher" or "lower" */
 };
@@ -61,6 +62,6 @@ void sb_contract_judge(const struct sb_contract *contract, const struct sb_scene
 void sb_judgement_release(struct sb_judgement *judgement);
 
 /* For the reference page. */
-extern const struct sb_key sb_artifact_keys[], sb_rule_keys[], sb_metric_keys[];
+extern const struct sb_key sb_artifact_keys[], sb_lines_keys[], sb_rule_keys[], sb_metric_keys[];
 
 #endif

@@ -19,6 +19,8 @@ struct sb_text *sb_findings_begin(struct sb_findings *findings)
 void sb_findings_end(struct sb_findings *findings)
 {
     struct sb_text line = {0};
+    if (findings->hint)
+        sb_text_printf(&findings->draft, "; %s", sb_excerpt(findings->hint).text);
     sb_text_add_printable(&line, sb_text_string(&findings->draft), findings->draft.length);
     findings->messages[findings->count - 1] = sb_text_finish(&line, &findings->judgement->arena);
     sb_text_release(&findings->draft);

@@ -14,6 +14,7 @@ struct sb_findings {
     const char *artifact;
     const char *metric; /* or NULL */
     bool threshold, run_time_only;
+    const char *hint; /* follows each message; or NULL */
 
     uint64_t count;
     const char *messages[SB_FINDINGS_KEPT];

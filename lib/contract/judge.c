@@ -1,6 +1,8 @@
 #include "contract/judge.h"
 
+#include "contract/lines.h"
 #include "contract/open.h"
+#include "contract/text/screen.h"
 
 /* The judges of a whole contract, or those that one pass over a source serves. */
 struct panel {
@@ -10,10 +12,21 @@ struct panel {
     size_t metric_count;
 };
 
+/* The answers to `when` and `unless`, so that a file is searched once for each pattern. */
+struct gates {
+    const struct sb_scene *scene;
+    struct sb_dictionary asked;
+    enum answer {
+        NOT_FOUND,
+        FOUND,
+        UNREADABLE
+    } * answers;
+};
+
 static bool (*const readers[])(struct sb_rows *, struct sb_error *) = {
     [SB_FORMAT_CSV] = sb_rows_read_csv,
     [SB_FORMAT_JSON] = sb_rows_read_json,
-    [SB_FORMAT_LINES] = sb_rows_read_lines,
+    [SB_FORMAT_TEXT] = sb_rows_read_text,
 };
 
 static struct panel empty_panel(size_t artifact_room, size_t metric_room, struct sb_arena *arena)
@@ -39,28 +52,22 @@ static struct sb_findings *first_findings(const struct panel *panel)
     return panel->artifact_count ? &panel->artifacts[0]->findings : &panel->metrics[0]->findings;
 }
 
-/* Reads the file once, and leaves on the panel only the metrics that need it again. */
-static void run_pass(const struct sb_source *source, FILE *stream, struct panel *panel)
+static void read_rows(const struct sb_source *source, FILE *stream, struct panel *panel)
 {
     struct sb_error error;
     struct sb_rows rows = {source, stream, take_row, panel, .faults = first_findings(panel)};
     rows.values = sb_arena_alloc(&rows.arena, source->slot_count, sizeof *rows.values);
-    rewind(stream);
+    for (size_t slot = 0; slot < source->slot_count; slot++)
+        rows.values[slot] = (struct sb_value){.text = "", .thousands = source->layout.thousands};
     bool whole = readers[source->layout.format](&rows, &error);
     if (!whole)
         sb_findings_add(rows.faults, "%s", error.message);
     whole &= !rows.has_malformed;
-
-    size_t repeating = 0;
     for (size_t i = 0; whole && i < panel->artifact_count; i++)
         sb_artifact_judge_end(panel->artifacts[i], &rows);
-    for (size_t i = 0; whole && i < panel->metric_count; i++) {
+    for (size_t i = 0; whole && i < panel->metric_count; i++)
         sb_metric_judge_end(panel->metrics[i], &rows);
-        if (panel->metrics[i]->repeating)
-            panel->metrics[repeating++] = panel->metrics[i];
-    }
-    panel->artifact_count = 0;
-    panel->metric_count = repeating;
+    sb_text_release(&rows.path);
     sb_arena_release(&rows.arena);
 }
 
@@ -69,33 +76,125 @@ static void judge_source(const struct sb_source *source, const struct sb_scene *
 {
     struct sb_error error;
     FILE *stream = sb_scene_open(scene, &source->location, &error);
+    bool is_read = source->layout.format;
+    for (size_t i = 0; stream && i < panel->artifact_count; i++) {
+        sb_artifact_judge_file(panel->artifacts[i], fileno(stream), scene->at_run_time);
+        is_read |= sb_artifact_has_lines(panel->artifacts[i]->artifact);
+    }
+    if (stream && is_read)
+        stream = sb_screen_open(stream, source->layout.format == SB_FORMAT_TEXT, &error);
     if (!stream) {
         sb_findings_add(first_findings(panel), "%s", error.message);
         return;
     }
     for (size_t i = 0; i < panel->artifact_count; i++)
-        sb_artifact_judge_file(panel->artifacts[i], fileno(stream), scene->at_run_time);
-    while (source->layout.format && panel->artifact_count + panel->metric_count)
-        run_pass(source, stream, panel);
+        if (sb_artifact_has_lines(panel->artifacts[i]->artifact))
+            sb_lines_judge(panel->artifacts[i]->artifact, stream, &panel->artifacts[i]->findings);
+    if (source->layout.format)
+        read_rows(source, stream, panel);
     fclose(stream);
 }
 
+static enum answer ask(struct gates *gates, const struct sb_location *location, const char *pattern,
+                       struct sb_findings *findings)
+{
+    struct sb_arena *arena = gates->asked.arena;
+    size_t count = gates->asked.count;
+    size_t number =
+        sb_dictionary_number(&gates->asked, sb_arena_printf(arena, "%d%s\n%s", location->origin,
+                                                            location->path, pattern));
+    if (number < count)
+        return gates->answers[number];
+    struct sb_error error;
+    bool is_found = false;
+    FILE *stream = sb_scene_open(gates->scene, location, &error);
+    stream = stream ? sb_screen_open(stream, false, &error) : NULL;
+    bool ok = stream && sb_lines_find(stream, pattern, &is_found, &error);
+    if (!ok)
+        sb_findings_add(findings, "%s", error.message);
+    if (stream)
+        fclose(stream);
+    return *SB_ARENA_PUSH(arena, gates->answers, count) = !ok        ? UNREADABLE
+                                                          : is_found ? FOUND
+                                                                     : NOT_FOUND;
+}
+
+static bool applies(struct gates *gates, const struct sb_gate *gate, const struct sb_source *source,
+                    struct sb_findings *findings)
+{
+    return (!gate->when || ask(gates, &source->location, gate->when, findings) == FOUND) &&
+           (!gate->unless || ask(gates, &source->location, gate->unless, findings) == NOT_FOUND);
+}
+
 static void select_judges(const struct panel *all, const struct sb_source *source,
-                          struct panel *panel)
+                          struct gates *gates, struct panel *panel)
 {
     panel->artifact_count = panel->metric_count = 0;
-    for (size_t i = 0; i < all->artifact_count; i++)
-        if (all->artifacts[i]->artifact->source == source)
-            panel->artifacts[panel->artifact_count++] = all->artifacts[i];
-    for (size_t i = 0; i < all->metric_count; i++)
-        if (all->metrics[i]->metric->source == source)
-            panel->metrics[panel->metric_count++] = all->metrics[i];
+    for (size_t i = 0; i < all->artifact_count; i++) {
+        struct sb_artifact_judge *judge = all->artifacts[i];
+        if (judge->artifact->source == source &&
+            applies(gates, &judge->artifact->gate, source, &judge->findings))
+            panel->artifacts[panel->artifact_count++] = judge;
+    }
+    for (size_t i = 0; i < all->metric_count; i++) {
+        struct sb_metric_judge *judge = all->metrics[i];
+        if (judge->metric->source == source &&
+            applies(gates, &judge->metric->gate, source, &judge->findings))
+            panel->metrics[panel->metric_count++] = judge;
+    }
+}
+
+/* Of a metric's entries, the first that has a figure for a coordinate gives it. */
+static void drop_repeats(struct sb_judgement *judgement)
+{
+    struct sb_dictionary figures = {0};
+    struct sb_text key = {0};
+    for (size_t i = 0; i < judgement->measurement_count; i++, key.length = 0) {
+        const struct sb_measurement *found = &judgement->measurements[i];
+        size_t count = figures.count;
+        sb_text_printf(&key, "%s\n%s", found->metric, found->coordinate);
+        if (sb_dictionary_number(&figures, key.data) == count)
+            judgement->measurements[count] = *found;
+    }
+    judgement->measurement_count = figures.count;
+    sb_dictionary_release(&figures);
+    sb_text_release(&key);
+}
+
+/* Though a metric may find nothing, a case with metrics must have measured something, and a
+ * threshold must have been tried. */
+static void check_figures(const struct sb_contract *contract, struct sb_judgement *judgement)
+{
+    struct sb_dictionary names = {0};
+    struct sb_findings findings = {judgement, .artifact = contract->metrics->artifact};
+    for (size_t i = 0; i < judgement->measurement_count; i++)
+        sb_dictionary_number(&names, judgement->measurements[i].metric);
+    if (!judgement->measurement_count)
+        sb_findings_add(&findings, "none of the metrics found a figure");
+    for (size_t i = 0; i < contract->metric_count && !findings.count; i++) {
+        const struct sb_metric *metric = &contract->metrics[i];
+        if (sb_bounds_exist(&metric->bounds) &&
+            sb_dictionary_find(&names, metric->name, strlen(metric->name)) == SB_NOT_FOUND)
+            sb_findings_add(&findings, "metric '%s' has a threshold, but found no figure",
+                            sb_excerpt(metric->name).text);
+    }
+    sb_findings_deliver(&findings);
+    sb_dictionary_release(&names);
+}
+
+static bool is_broken(const struct sb_judgement *judgement)
+{
+    for (size_t i = 0; i < judgement->violation_count; i++)
+        if (!judgement->violations[i].threshold && !judgement->violations[i].run_time_only)
+            return true;
+    return false;
 }
 
 void sb_contract_judge(const struct sb_contract *contract, const struct sb_scene *scene,
                        struct sb_judgement *judgement)
 {
     struct sb_arena arena = {0};
+    struct gates gates = {scene, .asked.arena = &arena};
     struct panel all = empty_panel(contract->artifact_count, contract->metric_count, &arena);
     struct panel panel = empty_panel(contract->artifact_count, contract->metric_count, &arena);
     for (size_t i = 0; i < contract->artifact_count; i++, all.artifact_count++) {
@@ -107,14 +206,20 @@ void sb_contract_judge(const struct sb_contract *contract, const struct sb_scene
         sb_metric_judge_init(all.metrics[i], &contract->metrics[i], judgement);
     }
     for (const struct sb_source *source = contract->sources; source; source = source->next) {
-        select_judges(&all, source, &panel);
-        if (scene->at_run_time || source->location.origin != SB_ORIGIN_EXTERNAL)
+        if (!scene->at_run_time && source->location.origin == SB_ORIGIN_EXTERNAL)
+            continue;
+        select_judges(&all, source, &gates, &panel);
+        if (panel.artifact_count + panel.metric_count)
             judge_source(source, scene, &panel);
     }
     for (size_t i = 0; i < all.artifact_count; i++)
         sb_artifact_judge_deliver(all.artifacts[i]);
     for (size_t i = 0; i < all.metric_count; i++)
         sb_metric_judge_deliver(all.metrics[i]);
+    if (contract->repeats_names)
+        drop_repeats(judgement);
+    if (contract->metric_count && !is_broken(judgement))
+        check_figures(contract, judgement);
     sb_arena_release(&arena);
 }
 

@@ -2,15 +2,13 @@
 #ifndef SB_CONTRACT_JUDGE_H
 #define SB_CONTRACT_JUDGE_H
 
-#include "contract/median.h"
-#include "contract/rows.h"
+#include "contract/figure.h"
 
 struct sb_artifact_judge {
     const struct sb_artifact *artifact;
     struct sb_findings findings, holes;
     int64_t row_count;
-    struct sb_dictionary seen; /* for `unique` */
-    uint64_t *seen_at;         /* the line or record of each */
+    struct sb_repeats repeats;
     struct sb_text key;
 };
 
@@ -27,20 +25,24 @@ void sb_artifact_judge_deliver(struct sb_artifact_judge *judge);
 struct sb_metric_judge {
     const struct sb_metric *metric;
     struct sb_findings findings, thresholds;
-    struct sb_dictionary coordinates; /* the values of `by`, each followed by a NUL */
+    struct sb_figure_reader figures;
+    struct sb_dictionary coordinates; /* keys, as contract/coordinate.h makes them */
     struct sb_series {
-        struct sb_median median;
-        double value;
-        bool settled;
-    } * series; /* one for each coordinate */
+        double *values;
+        size_t count;
+        double step; /* the finest */
+    } * series;      /* one for each coordinate */
+    int64_t row_count;
+    struct sb_repeats repeats;
     struct sb_text key;
-    bool repeating, complete;
+    bool complete;
 };
 
+/* The judge must not move after this. */
 void sb_metric_judge_init(struct sb_metric_judge *judge, const struct sb_metric *metric,
                           struct sb_judgement *judgement);
 void sb_metric_judge_row(struct sb_metric_judge *judge, const struct sb_rows *rows);
-/* After a pass that met no malformed row. Sets `repeating` if a median needs another pass. */
+/* After a pass that met no malformed row. */
 void sb_metric_judge_end(struct sb_metric_judge *judge, const struct sb_rows *rows);
 void sb_metric_judge_deliver(struct sb_metric_judge *judge);
 

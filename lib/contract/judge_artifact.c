@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "contract/judge.h"
@@ -16,7 +15,8 @@ void sb_artifact_judge_init(struct sb_artifact_judge *judge, const struct sb_art
     *judge = (struct sb_artifact_judge){
         .artifact = artifact,
         .findings = {judgement, location->name,
-                     .run_time_only = location->origin == SB_ORIGIN_EXTERNAL},
+                     .run_time_only = location->origin == SB_ORIGIN_EXTERNAL,
+                     .hint = artifact->hint},
         .holes = {judgement, location->name, .run_time_only = true},
     };
 }
@@ -69,7 +69,7 @@ static inline bool check_value(struct sb_artifact_judge *judge, const struct sb_
 static void add_to_key(struct sb_text *key, const struct sb_rule *rule, struct sb_value *value)
 {
     bool numeric = sb_rule_is_numeric(rule) || value->kind == SB_VALUE_NUMBER;
-    if (rule->nullable && sb_value_is_unavailable(value)) {
+    if (rule->nullable && sb_value_is_unavailable(value, sb_rule_is_numeric(rule))) {
         sb_dictionary_add_part(key, "\xfd", 1);
     } else if (numeric && sb_value_is_number(value)) {
         bool has_rest = value->number.rest != 0;
@@ -79,6 +79,13 @@ static void add_to_key(struct sb_text *key, const struct sb_rule *rule, struct s
     } else {
         sb_dictionary_add_part(key, value->text, value->length);
     }
+}
+
+/* A record of a single list is known by its index, and any other row by its line. */
+static bool has_index(const struct sb_rows *rows)
+{
+    const char *records = rows->source->layout.records;
+    return records && rows->index != SB_NO_INDEX && !strchr(records, '*');
 }
 
 static void report_repeat(struct sb_artifact_judge *judge, const struct sb_rows *rows,
@@ -96,7 +103,7 @@ static void report_repeat(struct sb_artifact_judge *judge, const struct sb_rows 
                        sb_excerpt_bytes(value->text, value->length).text);
     }
     sb_text_printf(text, " is a duplicate of %s %" PRIu64 ", but must be unique",
-                   artifact->layout.records ? "record" : "line", earlier);
+                   has_index(rows) ? "record" : "line", earlier);
     sb_findings_end(&judge->findings);
 }
 
@@ -109,20 +116,15 @@ static void take_key(struct sb_artifact_judge *judge, const struct sb_rows *rows
         const struct sb_rule *rule = &artifact->columns[artifact->unique[i]];
         add_to_key(&judge->key, rule, &rows->values[rule->slot]);
     }
-    sb_dictionary_prefetch(&judge->seen, judge->key.data, judge->key.length);
+    sb_dictionary_prefetch(&judge->repeats.seen, judge->key.data, judge->key.length);
 }
 
 static void check_unique(struct sb_artifact_judge *judge, const struct sb_rows *rows)
 {
-    size_t count = judge->seen.count;
-    size_t number = sb_dictionary_add(&judge->seen, judge->key.data, judge->key.length);
-    if (number < count) {
-        report_repeat(judge, rows, judge->seen_at[number]);
-        return;
-    }
-    if ((count & (count - 1)) == 0)
-        judge->seen_at = sb_memory_resize(judge->seen_at, 2 * count + 1, sizeof *judge->seen_at);
-    judge->seen_at[count] = judge->artifact->layout.records ? rows->index : rows->line;
+    uint64_t earlier =
+        sb_repeats_note(&judge->repeats, &judge->key, has_index(rows) ? rows->index : rows->line);
+    if (earlier != SB_NO_INDEX)
+        report_repeat(judge, rows, earlier);
 }
 
 void sb_artifact_judge_row(struct sb_artifact_judge *judge, const struct sb_rows *rows)
@@ -138,20 +140,6 @@ void sb_artifact_judge_row(struct sb_artifact_judge *judge, const struct sb_rows
         sound &= check_value(judge, &artifact->columns[i], rows);
     if (sound && artifact->unique_count)
         check_unique(judge, rows);
-}
-
-static void check_row_count(struct sb_artifact_judge *judge)
-{
-    const struct sb_artifact *artifact = judge->artifact;
-    bool too_few = judge->row_count < artifact->min_rows;
-    if (!too_few && judge->row_count <= artifact->max_rows)
-        return;
-    const char *bound = too_few ? "at least " : "at most ";
-    sb_findings_add(&judge->findings, "found %" PRId64 " row%s%s, but 'rows' asks for %s%" PRId64,
-                    judge->row_count, judge->row_count == 1 ? "" : "s",
-                    artifact->filter.count ? " matching 'where'" : "",
-                    artifact->min_rows == artifact->max_rows ? "" : bound,
-                    too_few ? artifact->min_rows : artifact->max_rows);
 }
 
 static void check_field(struct sb_artifact_judge *judge, const struct sb_rule *rule,
@@ -174,15 +162,15 @@ void sb_artifact_judge_end(struct sb_artifact_judge *judge, const struct sb_rows
     for (size_t i = 0; i < judge->artifact->field_count; i++)
         check_field(judge, &judge->artifact->fields[i], rows);
     if (judge->artifact->has_rows)
-        check_row_count(judge);
-    sb_dictionary_release(&judge->seen);
+        sb_row_count_check(&judge->artifact->rows, judge->row_count, judge->artifact->filter.count,
+                           &judge->findings);
+    sb_repeats_release(&judge->repeats);
 }
 
 void sb_artifact_judge_deliver(struct sb_artifact_judge *judge)
 {
     sb_findings_deliver(&judge->findings);
     sb_findings_deliver(&judge->holes);
-    sb_dictionary_release(&judge->seen);
+    sb_repeats_release(&judge->repeats);
     sb_text_release(&judge->key);
-    free(judge->seen_at);
 }

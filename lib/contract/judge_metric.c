@@ -1,6 +1,10 @@
+#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/stats.h"
+#include "base/units.h"
+#include "contract/coordinate.h"
 #include "contract/judge.h"
 
 void sb_metric_judge_init(struct sb_metric_judge *judge, const struct sb_metric *metric,
@@ -10,113 +14,93 @@ void sb_metric_judge_init(struct sb_metric_judge *judge, const struct sb_metric 
         .metric = metric,
         .findings = {judgement, metric->artifact, metric->name},
         .thresholds = {judgement, metric->artifact, metric->name, .threshold = true},
+        .figures = {metric, &judge->findings, {&metric->measure}},
     };
 }
 
-/* Control characters are encoded too, so that a coordinate is one printable line. */
-static void add_encoded(struct sb_text *text, const char *part)
+static void add_place(const struct sb_metric_judge *judge, const char *before, enum sb_axes which,
+                      struct sb_text *text)
 {
-    for (const unsigned char *at = (const unsigned char *)part; *at; at++) {
-        if (at[0] == 0xc2 && at[1] < 0xa0)
-            sb_text_printf(text, "%%C2%%%02X", *++at);
-        else if (*at < ' ' || *at == 0x7f || *at == '%' || *at == ';' || *at == '=')
-            sb_text_printf(text, "%%%02X", *at);
-        else
-            sb_text_add(text, (const char *)at, 1);
-    }
+    struct sb_text coordinate = {0};
+    sb_coordinate_add(judge->metric, judge->key.data, which, &coordinate);
+    if (coordinate.length)
+        sb_text_printf(text, "%s%s", before, sb_excerpt(coordinate.data).text);
+    sb_text_release(&coordinate);
 }
 
-static void add_coordinate(const struct sb_metric *metric, const char *key, struct sb_text *text)
-{
-    for (size_t i = 0; i < metric->by_count; i++, key += strlen(key) + 1) {
-        sb_text_puts(text, i ? ";" : "");
-        add_encoded(text, metric->by[i].name);
-        sb_text_puts(text, "=");
-        add_encoded(text, key);
-    }
-}
-
-/* Puts the row's values of `by` in `key`. */
-static bool take_key(struct sb_metric_judge *judge, const struct sb_rows *rows)
-{
-    judge->key.length = 0;
-    for (size_t i = 0; i < judge->metric->by_count; i++) {
-        size_t slot = judge->metric->by[i].slot;
-        if (!sb_rows_check_plain(rows, slot, &judge->findings))
-            return false;
-        sb_dictionary_add_part(&judge->key, rows->values[slot].text, rows->values[slot].length);
-    }
-    return true;
-}
-
-/* A column may admit values that are unavailable, but none of those can meet a threshold. */
-static bool check_number(struct sb_metric_judge *judge, const struct sb_rows *rows)
+static void report_threshold(struct sb_metric_judge *judge, const struct sb_rows *rows,
+                             struct sb_number number)
 {
     const struct sb_metric *metric = judge->metric;
-    struct sb_value *value = &rows->values[metric->slot];
-    if (sb_value_is_number(value))
-        return true;
-    bool admitted = metric->nullable && sb_value_is_unavailable(value);
-    if (admitted && !metric->bounds.min_text && !metric->bounds.max_text)
-        return false;
-    struct sb_text *text = sb_rows_begin_finding(rows, metric->slot, &judge->findings);
-    if (text) {
-        sb_value_explain_not_number(value, text);
-        sb_text_puts(text, admitted ? ", so it cannot be held to the threshold" : "");
-        sb_findings_end(&judge->findings);
-    }
-    return false;
-}
-
-static void report_threshold(struct sb_metric_judge *judge, const struct sb_rows *rows)
-{
-    const struct sb_metric *metric = judge->metric;
+    struct sb_value shown = rows->values[metric->slot];
+    struct sb_formatted converted = sb_format_number(number.nearest);
     struct sb_text *text = sb_rows_begin_finding(rows, metric->slot, &judge->thresholds);
     if (!text)
         return;
-    sb_bounds_explain(&metric->bounds, &rows->values[metric->slot], text);
+    if (!shown.form || shown.number.nearest != number.nearest)
+        sb_value_init(&shown, SB_VALUE_NUMBER, converted.text, strlen(converted.text));
+    shown.number = number;
+    sb_bounds_explain(&metric->bounds, &shown, text);
     if (*metric->unit)
         sb_text_printf(text, " %s", sb_excerpt(metric->unit).text);
-    if (metric->by_count) {
-        struct sb_text coordinate = {0};
-        add_coordinate(metric, judge->key.data, &coordinate);
-        sb_text_printf(text, ", at %s", sb_excerpt(coordinate.data).text);
-        sb_text_release(&coordinate);
-    }
+    add_place(judge, ", at ", SB_AXES_OWN, text);
     sb_findings_end(&judge->thresholds);
+}
+
+static void check_unique(struct sb_metric_judge *judge, const struct sb_rows *rows)
+{
+    struct sb_text place = {0};
+    sb_coordinate_add(judge->metric, judge->key.data, SB_AXES_UNIQUE, &place);
+    uint64_t earlier = sb_repeats_note(&judge->repeats, &place, rows->line);
+    sb_text_release(&place);
+    struct sb_text *text = earlier == SB_NO_INDEX ? NULL : sb_findings_begin(&judge->findings);
+    if (!text)
+        return;
+    sb_rows_add_place(rows, text);
+    add_place(judge, ": ", SB_AXES_UNIQUE, text);
+    sb_text_printf(text, " is a duplicate of line %" PRIu64 ", but must be unique", earlier);
+    sb_findings_end(&judge->findings);
 }
 
 static struct sb_series *series_for_key(struct sb_metric_judge *judge)
 {
     size_t count = judge->coordinates.count;
-    if (count && !judge->metric->by_count)
+    if (count && !judge->metric->axis_count)
         return judge->series;
     size_t number =
         sb_dictionary_add(&judge->coordinates, sb_text_string(&judge->key), judge->key.length);
     if (number == count) {
         if ((count & (count - 1)) == 0)
             judge->series = sb_memory_resize(judge->series, 2 * count + 1, sizeof *judge->series);
-        judge->series[count] = (struct sb_series){0};
+        judge->series[count] = (struct sb_series){.step = INFINITY};
     }
     return &judge->series[number];
 }
 
 static void take_value(struct sb_metric_judge *judge, const struct sb_rows *rows)
 {
-    if (!check_number(judge, rows) || !take_key(judge, rows))
+    const struct sb_metric *metric = judge->metric;
+    struct sb_quantity figure;
+    if (!sb_figure_read(&judge->figures, rows, &figure) ||
+        (metric->axis_count && !sb_coordinate_take(metric, rows, &judge->key, &judge->findings)))
         return;
-    struct sb_number number = rows->values[judge->metric->slot].number;
-    if (!judge->repeating && !sb_bounds_hold(&judge->metric->bounds, number))
-        report_threshold(judge, rows);
+    judge->row_count++;
+    if (metric->has_unique)
+        check_unique(judge, rows);
+    if (!sb_bounds_hold(&metric->bounds, figure.numeral.number))
+        report_threshold(judge, rows, figure.numeral.number);
     struct sb_series *series = series_for_key(judge);
-    if (!series->settled)
-        sb_median_add(&series->median, number.nearest);
+    if ((series->count & (series->count - 1)) == 0)
+        series->values = sb_memory_resize(series->values, 2 * series->count + !series->count,
+                                          sizeof *series->values);
+    series->values[series->count++] = figure.numeral.number.nearest;
+    series->step = figure.step < series->step ? figure.step : series->step;
 }
 
 void sb_metric_judge_row(struct sb_metric_judge *judge, const struct sb_rows *rows)
 {
     const struct sb_metric *metric = judge->metric;
-    if (!metric->source->slots[metric->slot].is_field &&
+    if (metric->source->slots[metric->slot].reach != SB_REACH_DOCUMENT &&
         sb_rows_match(rows, &metric->filter, &judge->findings))
         take_value(judge, rows);
 }
@@ -124,10 +108,10 @@ void sb_metric_judge_row(struct sb_metric_judge *judge, const struct sb_rows *ro
 static void report_not_found(struct sb_metric_judge *judge)
 {
     const struct sb_metric *metric = judge->metric;
-    const struct sb_pattern *pattern = metric->source->layout.pattern;
-    if (pattern)
+    const struct sb_text_layout *text = metric->source->layout.text;
+    if (text)
         sb_findings_add(&judge->findings, "not found: no line matches '%s'",
-                        sb_excerpt(pattern->text).text);
+                        sb_excerpt(text->row.pattern->text).text);
     else
         sb_findings_add(&judge->findings, "not found: no row%s has a value in '%s'",
                         metric->filter.count ? " matching 'where'" : "",
@@ -136,42 +120,60 @@ static void report_not_found(struct sb_metric_judge *judge)
 
 void sb_metric_judge_end(struct sb_metric_judge *judge, const struct sb_rows *rows)
 {
-    if (judge->metric->source->slots[judge->metric->slot].is_field)
+    const struct sb_metric *metric = judge->metric;
+    if (metric->source->slots[metric->slot].reach == SB_REACH_DOCUMENT)
         take_value(judge, rows);
-    if (!judge->coordinates.count && !judge->findings.count)
+    if (!judge->findings.count && !judge->row_count && !metric->is_optional && metric->rows.min)
         report_not_found(judge);
-    bool again = false;
-    for (size_t i = 0; i < judge->coordinates.count && !judge->findings.count; i++) {
-        struct sb_series *series = &judge->series[i];
-        if (series->settled)
-            continue;
-        enum sb_median_state state = sb_median_finish(&series->median, &series->value);
-        if (state == SB_MEDIAN_CHANGED)
-            sb_findings_add(&judge->findings, "the file changed while it was read");
-        series->settled = state == SB_MEDIAN_FOUND;
-        if (series->settled)
-            sb_median_release(&series->median);
-        again |= state == SB_MEDIAN_AGAIN;
+    else if (!judge->findings.count && (judge->row_count || !metric->is_optional))
+        sb_row_count_check(&metric->rows, judge->row_count, false, &judge->findings);
+    judge->complete = !judge->findings.count;
+}
+
+/* How many of the series have each coordinate, without the axes that only tell them apart. */
+static const char **name_series(const struct sb_metric_judge *judge, struct sb_arena *arena,
+                                struct sb_arena *scratch)
+{
+    size_t count = judge->coordinates.count;
+    const char **names = sb_arena_alloc(scratch, count, sizeof *names);
+    size_t *numbers = sb_arena_alloc(scratch, count, sizeof *numbers);
+    size_t *sharers = sb_arena_alloc(scratch, count, sizeof *sharers);
+    struct sb_dictionary plain = {0};
+    struct sb_text name = {0};
+    for (size_t i = 0; i < count; i++) {
+        sb_coordinate_add(judge->metric, sb_dictionary_key(&judge->coordinates, i).text,
+                          SB_AXES_OWN, &name);
+        names[i] = sb_text_finish(&name, arena);
+        sharers[numbers[i] = sb_dictionary_number(&plain, names[i])]++;
     }
-    judge->repeating = again && !judge->findings.count;
-    judge->complete = !again && !judge->findings.count;
+    for (size_t i = 0; i < count; i++) {
+        if (sharers[numbers[i]] == 1)
+            continue;
+        sb_coordinate_add(judge->metric, sb_dictionary_key(&judge->coordinates, i).text,
+                          SB_AXES_ALL, &name);
+        names[i] = sb_text_finish(&name, arena);
+    }
+    sb_dictionary_release(&plain);
+    return names;
 }
 
 static void deliver_measurements(const struct sb_metric_judge *judge)
 {
     const struct sb_metric *metric = judge->metric;
     struct sb_judgement *judgement = judge->findings.judgement;
-    struct sb_arena *arena = &judgement->arena;
+    struct sb_arena *arena = &judgement->arena, scratch = {0};
     struct sb_measurement measurement = {.metric = sb_arena_strdup(arena, metric->name),
                                          .unit = sb_arena_strdup(arena, metric->unit),
                                          .better = metric->better};
+    const char **names = name_series(judge, arena, &scratch);
     for (size_t i = 0; i < judge->coordinates.count; i++) {
-        struct sb_text coordinate = {0};
-        add_coordinate(metric, sb_dictionary_key(&judge->coordinates, i).text, &coordinate);
-        measurement.coordinate = sb_text_finish(&coordinate, arena);
-        measurement.value = judge->series[i].value;
+        const struct sb_series *series = &judge->series[i];
+        measurement.coordinate = names[i];
+        measurement.value = sb_stats_select_median(series->values, series->count);
+        measurement.step = series->step;
         *SB_ARENA_PUSH(arena, judgement->measurements, judgement->measurement_count) = measurement;
     }
+    sb_arena_release(&scratch);
 }
 
 void sb_metric_judge_deliver(struct sb_metric_judge *judge)
@@ -181,8 +183,10 @@ void sb_metric_judge_deliver(struct sb_metric_judge *judge)
     if (judge->complete)
         deliver_measurements(judge);
     for (size_t i = 0; i < judge->coordinates.count; i++)
-        sb_median_release(&judge->series[i].median);
+        free(judge->series[i].values);
     free(judge->series);
     sb_dictionary_release(&judge->coordinates);
+    sb_repeats_release(&judge->repeats);
+    sb_text_release(&judge->figures.unit);
     sb_text_release(&judge->key);
 }

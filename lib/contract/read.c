@@ -67,9 +67,30 @@ static void read_thresholds(struct sb_contract *contract, const cJSON *threshold
             continue;
         if (!sb_json_get(member, "min") && !sb_json_get(member, "max"))
             sb_faults_add(faults, member, "needs 'min' or 'max', or it can never fail");
-        else if (metric)
-            sb_bounds_narrow(&metric->bounds, member, faults);
+        for (; metric && metric < contract->metrics + contract->metric_count; metric++)
+            if (sb_same_text(metric->name, member->string))
+                sb_bounds_narrow(&metric->bounds, member, faults);
     }
+}
+
+static bool may_find_nothing(const struct sb_metric *metric)
+{
+    return metric->is_optional || metric->gate.when || metric->gate.unless;
+}
+
+/* A metric may have an entry for each form of a tool's output. */
+static void check_name(struct sb_contract *contract, const struct sb_metric *metric,
+                       const cJSON *node, struct sb_faults *faults)
+{
+    const struct sb_metric *first = metric->name ? find_metric(contract, metric->name) : metric;
+    if (first == metric)
+        return;
+    contract->repeats_names = true;
+    if (!may_find_nothing(first) || !may_find_nothing(metric) ||
+        !sb_same_text(first->unit, metric->unit) || first->better != metric->better)
+        sb_faults_add(faults, sb_json_get(node, "name"),
+                      "the case already has a metric '%s'; rename one of them",
+                      sb_excerpt(metric->name).text);
 }
 
 struct sb_contract *sb_contract_read(const cJSON *definition, struct sb_faults *faults)
@@ -82,13 +103,13 @@ struct sb_contract *sb_contract_read(const cJSON *definition, struct sb_faults *
         sb_artifact_read(contract,
                          SB_ARENA_PUSH(arena, contract->artifacts, contract->artifact_count), node,
                          faults);
-    SB_JSON_EACH (node, entries(definition, "metrics", faults)) {
-        struct sb_metric *metric = SB_ARENA_PUSH(arena, contract->metrics, contract->metric_count);
+    const cJSON *metrics = entries(definition, "metrics", faults);
+    contract->metrics =
+        sb_arena_alloc(arena, (size_t)cJSON_GetArraySize(metrics), sizeof *contract->metrics);
+    SB_JSON_EACH (node, metrics) {
+        struct sb_metric *metric = &contract->metrics[contract->metric_count++];
         sb_metric_read(contract, metric, node, faults);
-        if (metric->name && find_metric(contract, metric->name) != metric)
-            sb_faults_add(faults, sb_json_get(node, "name"),
-                          "the case already has a metric '%s'; rename one of them",
-                          sb_excerpt(metric->name).text);
+        check_name(contract, metric, node, faults);
     }
     read_thresholds(contract, sb_json_get(definition, "thresholds"), faults);
     if (faults->count == before)
@@ -101,9 +122,6 @@ void sb_contract_free(struct sb_contract *contract)
 {
     if (!contract)
         return;
-    for (struct sb_source *source = contract->sources; source; source = source->next)
-        if (source->layout.pattern)
-            sb_pattern_release(source->layout.pattern);
     sb_arena_release(&contract->arena);
     free(contract);
 }

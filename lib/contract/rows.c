@@ -4,19 +4,28 @@
 
 void sb_rows_add_place(const struct sb_rows *rows, struct sb_text *text)
 {
-    const char *records = rows->source->layout.records;
+    bool is_listed = rows->source->layout.records && rows->index != SB_NO_INDEX;
     sb_text_printf(text, "line %" PRIu64, rows->line);
-    if (records)
-        sb_text_printf(text, ", record %s/%" PRIu64, sb_excerpt(records).text, rows->index);
+    if (is_listed || rows->path.length)
+        sb_text_printf(text, ", record %s",
+                       sb_excerpt_bytes(sb_text_string(&rows->path), rows->path.length).text);
+    if (is_listed)
+        sb_text_printf(text, "/%" PRIu64, rows->index);
 }
 
-struct sb_text *sb_rows_begin_malformed(struct sb_rows *rows)
+void sb_rows_report_malformed(struct sb_rows *rows, const char *format, ...)
 {
     struct sb_text *text = sb_findings_begin(rows->faults);
-    if (text)
-        sb_rows_add_place(rows, text);
     rows->has_malformed = true;
-    return text;
+    if (!text)
+        return;
+    sb_rows_add_place(rows, text);
+    sb_text_puts(text, ": ");
+    va_list arguments;
+    va_start(arguments, format);
+    sb_text_vprintf(text, format, arguments);
+    va_end(arguments);
+    sb_findings_end(rows->faults);
 }
 
 struct sb_text *sb_rows_begin_finding(const struct sb_rows *rows, size_t slot,
@@ -26,13 +35,13 @@ struct sb_text *sb_rows_begin_finding(const struct sb_rows *rows, size_t slot,
     struct sb_text *text = sb_findings_begin(findings);
     if (!text)
         return NULL;
-    if (!named->is_field)
+    bool is_field = named->reach == SB_REACH_DOCUMENT;
+    if (!is_field)
         sb_rows_add_place(rows, text);
-    if (!*named->name && rows->source->layout.pattern)
+    if (!*named->name && rows->source->layout.text)
         sb_text_puts(text, ": the value ");
     else
-        sb_text_printf(text, "%s '%s' ", named->is_field ? "field" : ":",
-                       sb_excerpt(named->name).text);
+        sb_text_printf(text, "%s '%s' ", is_field ? "field" : ":", sb_excerpt(named->name).text);
     return text;
 }
 
@@ -54,9 +63,11 @@ bool sb_rows_match(const struct sb_rows *rows, const struct sb_filter *filter,
     for (size_t i = 0; i < filter->count; i++) {
         const struct sb_condition *condition = &filter->conditions[i];
         struct sb_value *value = &rows->values[condition->slot];
-        if (sb_value_set_has(&condition->values, value))
+        struct sb_value empty = {SB_VALUE_STRING, .text = ""};
+        bool is_listed = sb_value_set_has(&condition->values, value->kind ? value : &empty);
+        if (is_listed != condition->excludes)
             continue;
-        if (value->kind != SB_VALUE_ABSENT)
+        if (!is_listed && value->kind != SB_VALUE_ABSENT)
             sb_rows_check_plain(rows, condition->slot, findings);
         return false;
     }

@@ -7,7 +7,7 @@
 
 struct sb_rows {
     const struct sb_source *source;
-    FILE *stream; /* at its start */
+    FILE *stream;
     void (*take_row)(struct sb_rows *rows);
     void *context;
     struct sb_findings *faults; /* takes what is wrong with the file itself */
@@ -16,20 +16,22 @@ struct sb_rows {
     /* One for each slot. Those of a row are valid in `take_row`, and fields after the pass. */
     struct sb_value *values;
     uint64_t line;         /* on which the row starts */
-    uint64_t index;        /* of a JSON record */
+    struct sb_text path;   /* of a JSON record, or of its list */
+    uint64_t index;        /* in that list, or SB_NO_INDEX */
+    size_t number_count;   /* among a CSV row's cells, up to two */
     struct sb_arena arena; /* holds the fields' text */
 };
 
 /* Each fails on a fault after which nothing can be read. */
 bool sb_rows_read_csv(struct sb_rows *rows, struct sb_error *error);
 bool sb_rows_read_json(struct sb_rows *rows, struct sb_error *error);
-bool sb_rows_read_lines(struct sb_rows *rows, struct sb_error *error);
+bool sb_rows_read_text(struct sb_rows *rows, struct sb_error *error);
 
 /* Adds the row's place: "line 7", or "line 7, record /results/2". */
 void sb_rows_add_place(const struct sb_rows *rows, struct sb_text *text);
 
-/* Begins a violation with the place of a row that cannot be read. Reading goes on. */
-struct sb_text *sb_rows_begin_malformed(struct sb_rows *rows);
+/* A violation with the place of a row that cannot be read. Reading goes on. */
+void sb_rows_report_malformed(struct sb_rows *rows, const char *format, ...) SB_PRINTF(2, 3);
 
 /* Begins a violation with "line 7: 'size' " or "field '/size' ", for a predicate to follow. */
 struct sb_text *sb_rows_begin_finding(const struct sb_rows *rows, size_t slot,

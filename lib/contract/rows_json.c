@@ -1,126 +1,55 @@
-/* The pointers that a source asks for make a tree of steps, which is walked along with the tokens.
- * All else in the document is checked for syntax and dropped. */
+/* All in the document that no step leads to is checked for syntax and dropped. A column outside the
+ * records may come after them, so a first pass collects those. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/json_scan.h"
-#include "contract/pointer.h"
+#include "contract/advice.h"
+#include "contract/json_steps.h"
+#include "contract/lines.h"
 #include "contract/rows.h"
 
 enum {
     HINTED_KEYS = 100,
-    SEARCHED_LINES = 1000,
 };
 
-struct step {
-    struct sb_dictionary names; /* of the next steps */
-    struct step **next;
-    size_t slot; /* or SB_NOT_FOUND */
-    struct sb_text text;
-    /* What was last found here, and in which record, counting from 1. The document is record 1. */
-    uint64_t found_in;
-    enum sb_value_kind kind;
-    uint64_t item_count;
-    struct sb_strings keys; /* of the first object, for hints */
-    struct step *older;     /* all steps make a list, for release */
+/* Where a value lies in each of the three trees; NULL where nothing is asked of it. */
+struct place {
+    struct sb_json_step *field, *path, *column;
 };
 
 struct walk {
     struct sb_rows *rows;
+    const struct sb_layout *layout;
+    struct sb_json_steps steps;
     struct sb_json_scanner scanner;
     struct sb_json_token token;
-    struct step *document, *record, *records, *newest;
-    uint64_t record_number;
+    bool is_collecting;
+    bool is_wild; /* an object that `records` leads to is a row itself */
+    bool takes_scalars;
     struct sb_error *error;
 };
 
-static struct step *new_step(struct walk *walk)
-{
-    struct step *step = sb_arena_alloc(&walk->rows->arena, 1, sizeof *step);
-    step->names.arena = &walk->rows->arena;
-    step->slot = SB_NOT_FOUND;
-    step->older = walk->newest;
-    return walk->newest = step;
-}
-
-static struct step *add_steps(struct walk *walk, struct step *step, const char *pointer)
-{
-    struct sb_text name = {0};
-    while (*pointer) {
-        pointer = sb_pointer_step(pointer, &name);
-        size_t count = step->names.count;
-        size_t number = sb_dictionary_add(&step->names, sb_text_string(&name), name.length);
-        if (number == count) {
-            step->next =
-                sb_arena_grow(&walk->rows->arena, step->next, count, sizeof(struct step *));
-            step->next[number] = new_step(walk);
-        }
-        step = step->next[number];
-    }
-    sb_text_release(&name);
-    return step;
-}
-
-static const char *pointer_of(struct walk *walk, size_t slot)
-{
-    const struct sb_source *source = walk->rows->source;
-    if (source->slots[slot].is_field)
-        return source->slots[slot].name;
-    struct sb_span key = sb_dictionary_key(&source->columns, slot);
-    return sb_arena_copy(&walk->rows->arena, key.text, key.length);
-}
-
-static struct step *next_step(const struct step *step, const char *name, size_t length)
-{
-    size_t number = step ? sb_dictionary_find(&step->names, name, length) : SB_NOT_FOUND;
-    return number == SB_NOT_FOUND ? NULL : step->next[number];
-}
-
-/* Says how far the pointer led, in the document or the first record. */
-static const char *explain_absence(struct walk *walk, const struct step *step, const char *pointer)
-{
-    struct sb_text name = {0}, why = {0};
-    const char *rest = pointer;
-    for (const struct step *next; *rest; step = next) {
-        const char *after = sb_pointer_step(rest, &name);
-        next = next_step(step, sb_text_string(&name), name.length);
-        if (!next || !next->found_in)
-            break;
-        rest = after;
-    }
-    if (rest > pointer)
-        sb_text_printf(&why, "'%s' ", sb_excerpt_bytes(pointer, (size_t)(rest - pointer)).text);
-    else
-        sb_text_puts(&why, step == walk->record ? "the record " : "the document ");
-    if (step->kind == SB_VALUE_OBJECT) {
-        sb_text_printf(&why, "has no key '%s'; ", sb_excerpt(sb_text_string(&name)).text);
-        sb_text_add_hint(&why, sb_text_string(&name), &step->keys);
-    } else if (step->kind == SB_VALUE_LIST) {
-        sb_text_printf(&why, "is a list of %" PRIu64 ", numbered from 0", step->item_count);
-    } else {
-        sb_text_puts(&why, "is neither an object nor a list");
-    }
-    sb_text_release(&name);
-    return sb_text_finish(&why, &walk->rows->arena);
-}
-
-static void explain_absent_slots(struct walk *walk, const struct step *root)
+static void explain_absent_slots(struct walk *walk, enum sb_reach reach)
 {
     const struct sb_source *source = walk->rows->source;
     for (size_t slot = 0; slot < source->slot_count; slot++) {
         struct sb_value *value = &walk->rows->values[slot];
         if (value->kind != SB_VALUE_ABSENT || source->slots[slot].optional ||
-            source->slots[slot].is_field != (root == walk->document))
+            source->slots[slot].reach != reach)
             continue;
-        const char *why = explain_absence(walk, root, pointer_of(walk, slot));
+        const char *why = sb_json_steps_explain(
+            &walk->steps, reach == SB_REACH_ROW ? walk->steps.record : walk->steps.document,
+            sb_json_steps_pointer(source, slot, &walk->rows->arena));
         sb_value_init(value, SB_VALUE_ABSENT, why, strlen(why));
     }
 }
 
-static void clear_slots(const struct sb_rows *rows, bool fields)
+static void clear_row(const struct sb_rows *rows)
 {
     for (size_t slot = 0; slot < rows->source->slot_count; slot++)
-        if (rows->source->slots[slot].is_field == fields)
+        if ((rows->values[slot].kind || rows->values[slot].length) &&
+            rows->source->slots[slot].reach == SB_REACH_ROW)
             sb_value_init(&rows->values[slot], SB_VALUE_ABSENT, "", 0);
 }
 
@@ -129,194 +58,314 @@ static bool scan(struct walk *walk)
     return sb_json_scan(&walk->scanner, &walk->token, walk->error);
 }
 
-static void arrive(struct walk *walk, struct step *step, uint64_t record_number)
+static enum sb_value_kind kind_of(const struct sb_json_token *token)
 {
     static const enum sb_value_kind kinds[] = {
         [SB_JSON_OBJECT] = SB_VALUE_OBJECT, [SB_JSON_ARRAY] = SB_VALUE_LIST,
         [SB_JSON_STRING] = SB_VALUE_STRING, [SB_JSON_NUMBER] = SB_VALUE_NUMBER,
         [SB_JSON_TRUE] = SB_VALUE_BOOLEAN,  [SB_JSON_FALSE] = SB_VALUE_BOOLEAN,
-        [SB_JSON_NULL] = SB_VALUE_NULL,
+        [SB_JSON_NULL] = SB_VALUE_NULL,     [SB_JSON_GARBLED] = SB_VALUE_GARBLED,
     };
-    step->found_in = record_number;
-    step->kind = kinds[walk->token.kind];
+    return kinds[token->kind];
+}
+
+static void keep_outer_value(struct walk *walk, struct sb_json_step *step)
+{
+    struct sb_arena *arena = &walk->rows->arena;
+    while (step->kept_count < step->owner->visits)
+        SB_ARENA_PUSH(arena, step->kept, step->kept_count)->text = "";
+    sb_value_init(&step->kept[step->kept_count - 1], step->kind,
+                  sb_arena_copy(arena, walk->token.text, walk->token.length), walk->token.length);
+}
+
+static inline void arrive(struct walk *walk, struct sb_json_step *step, bool is_outside)
+{
+    step->visits++;
+    step->number_count = 0;
+    step->kind = kind_of(&walk->token);
+    if (step->members_slot != SB_NOT_FOUND)
+        step->key.length = 0;
     if (step->slot == SB_NOT_FOUND)
         return;
+    if (is_outside) {
+        if (walk->is_collecting)
+            keep_outer_value(walk, step);
+        return;
+    }
     step->text.length = 0;
-    sb_text_add(&step->text, walk->token.text, walk->token.length);
-    sb_value_init(&walk->rows->values[step->slot], step->kind, step->text.data, step->text.length);
+    sb_dictionary_add_part(&step->text, walk->token.text, walk->token.length);
+    sb_value_init(&walk->rows->values[step->slot], step->kind, step->text.data, walk->token.length);
 }
 
-/* Moves `*step` along the key that was just read. A key that comes twice has no one value. */
-static bool follow_key(struct walk *walk, struct step **step, uint64_t record_number)
+/* Moves `*step` to a member. A key that comes twice has no one value. */
+static inline bool follow(struct walk *walk, struct sb_json_step **step, struct sb_span name)
 {
-    const struct sb_json_token *key = &walk->token;
+    struct sb_json_step *parent = *step;
     struct sb_arena *arena = &walk->rows->arena;
+    if (!parent)
+        return true;
+    if (parent->visits == 1 && parent->kind == SB_VALUE_OBJECT && parent->keys.count < HINTED_KEYS)
+        sb_strings_add(&parent->keys,
+                       sb_arena_strdup(arena, sb_excerpt_bytes(name.text, name.length).text),
+                       arena);
+    *step = sb_json_step_next(parent, name);
     if (!*step)
         return true;
-    if (record_number == 1 && (*step)->keys.count < HINTED_KEYS)
-        sb_strings_add(&(*step)->keys,
-                       sb_arena_strdup(arena, sb_excerpt_bytes(key->text, key->length).text),
-                       arena);
-    *step = next_step(*step, key->text, key->length);
-    return !*step || (*step)->found_in != record_number ||
-           SB_FAIL(walk->error, SB_ERROR_EVIDENCE, "duplicate key '%s'; write it once",
-                   sb_excerpt_bytes(key->text, key->length).text);
+    bool is_new = (*step)->parent_visit != parent->visits || *step == parent->any;
+    (*step)->parent_visit = parent->visits;
+    return is_new || SB_FAIL(walk->error, SB_ERROR_EVIDENCE, "duplicate key '%s'; write it once",
+                             sb_excerpt_bytes(name.text, name.length).text);
 }
 
-static struct step *follow_index(struct step *step, uint64_t index)
+static void take_row(struct walk *walk)
 {
-    if (!step || !step->names.count)
-        return NULL;
-    char digits[20], *start = digits + sizeof digits;
-    step->item_count = index + 1;
-    do
-        *--start = (char)('0' + index % 10);
-    while (index /= 10);
-    return next_step(step, start, (size_t)(digits + sizeof digits - start));
+    struct sb_rows *rows = walk->rows;
+    if (walk->is_collecting)
+        return;
+    for (const struct sb_json_step *step = walk->steps.has_outer_values ? walk->steps.newest : NULL;
+         step; step = step->older) {
+        if (step->slot == SB_NOT_FOUND || rows->source->slots[step->slot].reach != SB_REACH_OUTSIDE)
+            continue;
+        uint64_t visit = step->owner->visits;
+        const struct sb_value *kept = visit && visit <= step->kept_count
+                                          ? &step->kept[visit - 1]
+                                          : &(const struct sb_value){.text = ""};
+        sb_value_init(&rows->values[step->slot], kept->kind, kept->text, kept->length);
+    }
+    rows->take_row(rows);
 }
 
-static bool walk_value(struct walk *walk, struct step *field, struct step *column);
+static bool walk_value(struct walk *walk, struct place place, bool is_row);
 
-static bool walk_record(struct walk *walk, struct step *field, uint64_t index)
+static bool walk_row(struct walk *walk, struct place place)
 {
     struct sb_rows *rows = walk->rows;
     rows->line = walk->token.line;
-    rows->index = index;
-    if (walk->token.kind != SB_JSON_OBJECT) {
-        struct sb_text *text = sb_rows_begin_malformed(rows);
-        if (text) {
-            sb_text_puts(text, ": not an object; 'records' needs a list of objects");
-            sb_findings_end(rows->faults);
-        }
-        return walk_value(walk, field, NULL);
+    if (walk->token.kind != SB_JSON_OBJECT && !walk->takes_scalars) {
+        if (!walk->is_collecting)
+            sb_rows_report_malformed(rows, "not an object; 'records' needs a list of objects");
+        return walk_value(walk, place, true);
     }
-    walk->record_number++;
-    clear_slots(rows, false);
-    if (!walk_value(walk, field, walk->record))
+    clear_row(rows);
+    place.column = walk->steps.record;
+    if (!walk_value(walk, place, true))
         return false;
-    if (walk->record_number == 1)
-        explain_absent_slots(walk, walk->record);
-    rows->take_row(rows);
+    if (walk->steps.record->visits == 1)
+        explain_absent_slots(walk, SB_REACH_ROW);
+    take_row(walk);
     return true;
 }
 
-/* Reads the value whose first token was just read. It may lie on the way to a field of the
- * document, to a column of the record, to both or to neither. */
-static bool walk_value(struct walk *walk, struct step *field, struct step *column)
+static void set_key(struct walk *walk, struct sb_json_step *step, struct sb_span name)
 {
-    enum sb_json_token_kind kind = walk->token.kind;
-    if (field)
-        arrive(walk, field, 1);
-    if (column)
-        arrive(walk, column, walk->record_number);
-    if (kind != SB_JSON_OBJECT && kind != SB_JSON_ARRAY)
-        return true;
-    for (uint64_t index = 0; scan(walk); index++) {
-        if (walk->token.kind == SB_JSON_CLOSE)
-            return true;
-        struct step *next_field = field, *next_column = column;
-        bool ok;
-        if (kind == SB_JSON_OBJECT)
-            ok = follow_key(walk, &next_field, 1) &&
-                 follow_key(walk, &next_column, walk->record_number) && scan(walk) &&
-                 walk_value(walk, next_field, next_column);
-        else if (field && field == walk->records)
-            ok = walk_record(walk, follow_index(field, index), index);
-        else
-            ok = walk_value(walk, follow_index(field, index), follow_index(column, index));
-        if (!ok)
+    if (step->key_slot == SB_NOT_FOUND)
+        return;
+    step->key.length = 0;
+    sb_dictionary_add_part(&step->key, name.text, name.length);
+    sb_value_init(&walk->rows->values[step->key_slot],
+                  name.length ? SB_VALUE_CELL : SB_VALUE_ABSENT, step->key.data, name.length);
+}
+
+/* For a column that ends in a star: each name and each value, followed by a NUL. */
+static void add_member(struct walk *walk, struct sb_json_step *object, size_t name_start)
+{
+    enum sb_value_kind kind = kind_of(&walk->token);
+    if (kind >= SB_VALUE_GARBLED) {
+        object->key.length = name_start;
+        return;
+    }
+    sb_dictionary_add_part(&object->key, walk->token.text, walk->token.length);
+    sb_value_init(&walk->rows->values[object->members_slot], SB_VALUE_MEMBERS, object->key.data,
+                  object->key.length);
+}
+
+static struct sb_span spell_index(uint64_t index, char digits[20])
+{
+    char *start = digits + 20;
+    do
+        *--start = (char)('0' + index % 10);
+    while (index /= 10);
+    return sb_span_between(start, digits + 20);
+}
+
+static bool asks_for_items(struct sb_json_step *step, uint64_t index)
+{
+    if (step)
+        step->item_count = index + 1;
+    return step && (step->names.count || step->any);
+}
+
+/* The token is the member's key, or the first of an item. */
+static bool walk_member(struct walk *walk, struct place parent, uint64_t index, bool is_row)
+{
+    struct sb_text *path = &walk->rows->path;
+    struct place place = parent;
+    struct sb_span name = {walk->token.text, walk->token.length};
+    bool is_key = walk->token.kind == SB_JSON_KEY;
+    bool collects = is_key && parent.column && parent.column->members_slot != SB_NOT_FOUND;
+    size_t path_length = path->length, name_start = collects ? parent.column->key.length : 0;
+    char digits[20];
+    if (is_key || (asks_for_items(parent.field, index) + asks_for_items(parent.path, index) +
+                   asks_for_items(parent.column, index))) {
+        name = is_key ? name : spell_index(index, digits);
+        if (!follow(walk, &place.field, name) || !follow(walk, &place.path, name) ||
+            !follow(walk, &place.column, name))
             return false;
+    } else {
+        place = (struct place){0};
     }
-    return false;
-}
-
-/* Not "[warning]" or "[12:00:01]". */
-static bool starts_document(struct sb_span line)
-{
-    if (!line.length || (*line.text != '{' && *line.text != '['))
+    bool is_on_spine = place.path && parent.path && place.path == parent.path->spine;
+    if (is_on_spine) {
+        sb_text_add(path, "/", 1);
+        sb_text_add(path, name.text, name.length);
+        set_key(walk, place.path, name);
+    }
+    if (collects)
+        sb_dictionary_add_part(&parent.column->key, name.text, name.length);
+    if (is_key && !scan(walk))
         return false;
-    line = sb_span_trim((struct sb_span){line.text + 1, line.length - 1});
-    return !line.length || (*line.text && strchr("\"{[]}", *line.text));
-}
-
-/* Words a fault in the syntax. Text in front of the document is shown whole, with its mend. */
-static void place_error(const struct walk *walk, struct sb_error *error)
-{
-    struct sb_line_reader lines = {.stream = walk->rows->stream};
-    struct sb_error unused;
-    struct sb_excerpt first = {""};
-    uint64_t skipped = (uint64_t)walk->rows->source->layout.skip_lines, first_number = 0;
-    bool found = false;
-    rewind(lines.stream);
-    sb_line_skip(&lines, skipped, &unused);
-    while (!found && lines.number < skipped + SEARCHED_LINES && sb_line_read(&lines, &unused) &&
-           lines.line.text) {
-        found = starts_document(lines.line);
-        if (!first_number && sb_span_trim(lines.line).length) {
-            first = sb_excerpt_bytes(lines.line.text, lines.line.length);
-            first_number = lines.number;
-        }
+    if (collects)
+        add_member(walk, parent.column, name_start);
+    struct sb_json_step *counter = parent.column ? parent.column : parent.field;
+    if (counter && walk->token.kind == SB_JSON_NUMBER)
+        counter->number_count++;
+    if (is_row)
+        walk->rows->index = index;
+    bool ok = is_row ? walk_row(walk, place) : walk_value(walk, place, false);
+    if (is_on_spine) {
+        path->length = path_length;
+        set_key(walk, place.path, sb_span_of(""));
     }
-    if (found && lines.number > first_number && walk->token.line == first_number)
-        sb_error_set(error, SB_ERROR_EVIDENCE,
-                     "line %" PRIu64 ": '%s' comes before the JSON; set \"skip_lines\": %" PRIu64,
-                     first_number, first.text, lines.number - 1);
-    else
-        sb_error_prefix(error, "line %" PRIu64 ", column %" PRIu64, walk->token.line,
-                        walk->token.column);
-    sb_line_reader_release(&lines);
-}
-
-static bool skip_lines(struct walk *walk)
-{
-    struct sb_line_reader lines = {.stream = walk->rows->stream};
-    bool ok = sb_line_skip(&lines, (uint64_t)walk->rows->source->layout.skip_lines, walk->error) &&
-              (fseeko(lines.stream, (off_t)lines.offset, SEEK_SET) == 0 ||
-               SB_FAIL_ERRNO(walk->error, SB_ERROR_SYSTEM, "cannot read on"));
-    walk->scanner.newlines = lines.number;
-    sb_line_reader_release(&lines);
     return ok;
 }
 
-static bool walk_document(struct walk *walk)
+/* An element that lacks the rest of `records` is a row without values, so that it is not lost. */
+static void check_branch(struct walk *walk, const struct sb_json_step *step, uint64_t line)
 {
-    const char *records = walk->rows->source->layout.records;
-    if (!skip_lines(walk))
-        return false;
-    if (!scan(walk) || !walk_value(walk, walk->document, NULL) || !scan(walk)) {
-        place_error(walk, walk->error);
-        return false;
+    bool goes_on = step->spine == step->any ? step->kind >= SB_VALUE_OBJECT
+                                            : step->spine->parent_visit == step->visits;
+    if (goes_on || (step->owner == walk->steps.path && !walk->layout->is_lines))
+        return;
+    clear_row(walk->rows);
+    walk->rows->line = line;
+    walk->rows->index = SB_NO_INDEX;
+    take_row(walk);
+}
+
+static bool skip_value(struct walk *walk)
+{
+    unsigned depth = walk->scanner.depth;
+    while (walk->scanner.depth >= depth)
+        if (!scan(walk))
+            return false;
+    return true;
+}
+
+/* Reads the value whose first token was just read. */
+static bool walk_value(struct walk *walk, struct place place, bool is_row)
+{
+    enum sb_json_token_kind kind = walk->token.kind;
+    uint64_t line = walk->token.line;
+    bool has_rows = !is_row && place.path && place.path == walk->steps.records;
+    if (has_rows && kind != SB_JSON_ARRAY && walk->is_wild) {
+        walk->rows->index = SB_NO_INDEX;
+        return walk_row(walk, place);
     }
-    explain_absent_slots(walk, walk->document);
-    if (records && !walk->records->found_in)
-        return SB_FAIL(walk->error, SB_ERROR_EVIDENCE, "'records' is '%s', but %s",
-                       sb_excerpt(records).text, explain_absence(walk, walk->document, records));
-    return !records || walk->records->kind == SB_VALUE_LIST ||
+    if (place.field)
+        arrive(walk, place.field, false);
+    if (place.path)
+        arrive(walk, place.path, true);
+    if (place.column)
+        arrive(walk, place.column, false);
+    if (kind == SB_JSON_OBJECT || kind == SB_JSON_ARRAY) {
+        if (!place.field && !place.path && !place.column)
+            return skip_value(walk);
+        uint64_t index = 0;
+        do {
+            if (!scan(walk))
+                return false;
+            if (walk->token.kind == SB_JSON_CLOSE)
+                break;
+            if (!walk_member(walk, place, index++, has_rows && kind == SB_JSON_ARRAY))
+                return false;
+        } while (true);
+    }
+    if (place.path && place.path->spine)
+        check_branch(walk, place.path, line);
+    return true;
+}
+
+static bool walk_documents(struct walk *walk)
+{
+    struct sb_json_steps *steps = &walk->steps;
+    struct place root = {steps->document, steps->records ? steps->path : NULL, NULL};
+    uint64_t skipped = 0;
+    sb_json_scanner_release(&walk->scanner);
+    if (!sb_lines_seek_start(walk->rows->stream, walk->layout, &skipped, walk->error))
+        return false;
+    walk->scanner =
+        (struct sb_json_scanner){walk->rows->stream, .is_lenient = true,
+                                 .takes_several = walk->layout->is_lines, .newlines = skipped};
+    bool ok;
+    while ((ok = scan(walk)) && walk->token.kind != SB_JSON_END &&
+           (ok = walk_value(walk, root, false)))
+        ;
+    if (!ok)
+        sb_advise_on_json(walk->rows, &walk->token, skipped, walk->error);
+    return ok;
+}
+
+static bool check_records(struct walk *walk)
+{
+    const struct sb_json_step *records = walk->steps.records;
+    struct sb_excerpt shown = sb_excerpt(walk->layout->records);
+    const struct sb_json_step *last = walk->steps.path;
+    while (last->spine && last->spine->visits)
+        last = last->spine;
+    if (!records->visits && !(last->spine == last->any && last->kind >= SB_VALUE_OBJECT))
+        return SB_FAIL(
+            walk->error, SB_ERROR_EVIDENCE, "'records' is '%s', but %s", shown.text,
+            sb_json_steps_explain(&walk->steps, walk->steps.path, walk->layout->records));
+    return walk->is_wild || !records->visits || records->kind == SB_VALUE_LIST ||
            SB_FAIL(walk->error, SB_ERROR_EVIDENCE,
-                   "'records' is '%s', which is not a list; point it at a list of objects",
-                   sb_excerpt(records).text);
+                   "'records' is '%s', which is not a list; point it at a list of objects, or add "
+                   "/* for each member of an object",
+                   shown.text);
+}
+
+static bool walk_file(struct walk *walk)
+{
+    walk->is_collecting = walk->steps.has_outer_values;
+    if (walk->is_collecting && !walk_documents(walk))
+        return false;
+    for (struct sb_json_step *step = walk->steps.newest; step; step = step->older) {
+        step->visits = step->parent_visit = 0;
+        step->keys = (struct sb_strings){0};
+    }
+    walk->is_collecting = false;
+    if (!walk_documents(walk))
+        return false;
+    explain_absent_slots(walk, SB_REACH_DOCUMENT);
+    return !walk->steps.records || check_records(walk);
 }
 
 bool sb_rows_read_json(struct sb_rows *rows, struct sb_error *error)
 {
-    const struct sb_source *source = rows->source;
-    struct walk walk = {.rows = rows, .scanner.stream = rows->stream, .error = error};
-    walk.document = new_step(&walk);
-    walk.record = new_step(&walk);
-    if (source->layout.records)
-        walk.records = add_steps(&walk, walk.document, source->layout.records);
-    for (size_t slot = 0; slot < source->slot_count; slot++)
-        add_steps(&walk, source->slots[slot].is_field ? walk.document : walk.record,
-                  pointer_of(&walk, slot))
-            ->slot = slot;
-    clear_slots(rows, true);
+    const struct sb_layout *layout = &rows->source->layout;
+    struct walk walk = {rows, layout, .error = error};
+    sb_json_steps_build(&walk.steps, rows->source, rows->values, &rows->arena);
+    const struct sb_json_step *records = walk.steps.records;
+    bool has_star = records && records->owner != walk.steps.path;
+    walk.is_wild = has_star || (layout->is_lines && records == walk.steps.path);
+    walk.takes_scalars = has_star || walk.steps.record->slot != SB_NOT_FOUND;
 
-    bool ok = walk_document(&walk);
-    for (struct step *step = walk.newest; step; step = step->older) {
-        if (step->text.data) /* the value outlives the walk */
-            rows->values[step->slot].text =
-                rows->values[step->slot].kind ? sb_text_finish(&step->text, &rows->arena) : "";
+    bool ok = walk_file(&walk);
+    for (struct sb_json_step *step = walk.steps.newest; step; step = step->older) {
+        struct sb_value *value = step->text.data ? &rows->values[step->slot] : NULL;
+        if (value && value->kind) /* a field outlives the walk */
+            value->text = sb_arena_copy(&rows->arena, value->text, value->length);
         sb_text_release(&step->text);
+        sb_text_release(&step->key);
     }
     sb_json_scanner_release(&walk.scanner);
     return ok;

@@ -10,7 +10,7 @@ struct rule_text {
     int type;
     double bound; /* only checked here: sb_bounds_narrow keeps every digit */
     const cJSON *allowed, *invalid;
-    bool nullable, absent;
+    bool nullable, optional, absent;
     const char *equals;
 };
 
@@ -25,7 +25,9 @@ const struct sb_key sb_rule_keys[] = {
     {"allowed", SB_KEY_ARRAY, AT(allowed), .help = "The only values that pass."},
     {"invalid", SB_KEY_ARRAY, AT(invalid),
      .help = "Values that void the evidence, in any letter case."},
-    {"nullable", SB_KEY_FLAG, AT(nullable), .help = "Admit an empty value, `N/A` and JSON null."},
+    {"nullable", SB_KEY_FLAG, AT(nullable),
+     .help = "Admit an empty value, JSON null, and `N/A` in its usual spellings."},
+    {"optional", SB_KEY_FLAG, AT(optional), .help = "The key or column need not be there."},
     {"absent", SB_KEY_FLAG, AT(absent),
      .help = "The key must not be there; a CSV column must be missing or empty."},
     {"equals", SB_KEY_TEXT, AT(equals), .value_name = "POINTER", .check = sb_pointer_check,
@@ -56,10 +58,12 @@ enum sb_breach sb_rule_check(const struct sb_rule *rule, struct sb_value *value)
         return value->kind == SB_VALUE_ABSENT || (value->kind == SB_VALUE_CELL && !value->length)
                    ? SB_BREACH_NONE
                    : SB_BREACH_PRESENT;
+    if (rule->optional && value->kind == SB_VALUE_ABSENT)
+        return SB_BREACH_NONE;
     if (rule->invalid.spellings.count && sb_value_set_has(&rule->invalid, value))
         return SB_BREACH_INVALID;
     bool typed = has_type(rule->type, value), numeric = sb_rule_is_numeric(rule);
-    if (!(typed && numeric) && sb_value_is_unavailable(value)) {
+    if (!(typed && numeric) && sb_value_is_unavailable(value, numeric)) {
         if (rule->nullable || sb_value_set_has(&rule->allowed, value))
             return SB_BREACH_NONE;
         /* Where text is expected, N/A is text like any other. */
@@ -178,6 +182,7 @@ void sb_rule_read(struct sb_rule *rule, const cJSON *member, enum sb_rule_subjec
         .name = member->string,
         .type = (enum sb_rule_type)text.type,
         .nullable = text.nullable,
+        .optional = text.optional,
         .absent = text.absent,
         .bounds = sb_bounds_none(),
         .allowed.likeness = SB_LIKE_IN_KIND,

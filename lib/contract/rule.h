@@ -22,7 +22,7 @@ struct sb_rule {
     const char *name;
     size_t slot;
     enum sb_rule_type type;
-    bool nullable, absent;
+    bool nullable, optional, absent;
     struct sb_bounds bounds;
     struct sb_value_set allowed, invalid;
     const char *equals; /* a pointer, or NULL */

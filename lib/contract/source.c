@@ -4,6 +4,8 @@
 #include "contract/model.h"
 #include "contract/pointer.h"
 
+const char *const sb_stated_formats[] = {"csv", "json", "json-lines", "text", NULL};
+
 bool sb_contract_check_path(const char *path, struct sb_error *error)
 {
     if (*path == '/')
@@ -38,7 +40,9 @@ bool sb_location_equal(const struct sb_location *a, const struct sb_location *b)
 
 static bool can_share(const struct sb_layout *a, const struct sb_layout *b)
 {
-    if (a->format != b->format || a->skip_lines != b->skip_lines || a->pattern != b->pattern)
+    if (a->format != b->format || a->skip_lines != b->skip_lines || a->text != b->text ||
+        a->is_lines != b->is_lines || !sb_same_text(a->skip_until, b->skip_until) ||
+        !sb_same_text(a->thousands, b->thousands))
         return false;
     if (a->format == SB_FORMAT_CSV)
         return *a->delimiter == *b->delimiter;
@@ -64,7 +68,10 @@ struct sb_source *sb_source_for(struct sb_contract *contract, const struct sb_lo
 void sb_column_key(enum sb_format format, struct sb_span name, struct sb_text *key)
 {
     sb_text_truncate(key, 0);
-    if (format == SB_FORMAT_JSON && (!name.length || *name.text != '/')) {
+    if (format == SB_FORMAT_JSON && sb_span_is_one_of(name, "."))
+        return;
+    if (format == SB_FORMAT_JSON && !sb_span_starts_with(name, "/") &&
+        !sb_span_starts_with(name, "$/")) {
         sb_text_puts(key, "/");
         for (const char *at = name.text; at < name.text + name.length; at++)
             if (*at == '~' || *at == '/')
@@ -80,26 +87,60 @@ void sb_column_key(enum sb_format format, struct sb_span name, struct sb_text *k
         key->data[i] = (char)tolower((unsigned char)key->data[i]);
 }
 
-/* Takes over `key`. */
-static size_t add_slot(struct sb_source *source, struct sb_text *key, struct sb_slot slot)
+size_t sb_source_find_column(const struct sb_source *source, struct sb_span heading)
 {
-    size_t number = sb_dictionary_add(&source->columns, key->data, key->length);
+    struct sb_text key = {0};
+    sb_column_key(SB_FORMAT_CSV, heading, &key);
+    size_t slot = sb_dictionary_find(&source->columns, sb_text_string(&key), key.length);
+    sb_text_release(&key);
+    return slot;
+}
+
+static size_t add_slot(struct sb_source *source, struct sb_slot slot)
+{
+    struct sb_text key = {0};
+    struct sb_span name = sb_span_of(slot.name);
+    if (slot.reach == SB_REACH_DOCUMENT) {
+        sb_text_printf(&key, "#%s", slot.name); /* no key of a record starts so */
+    } else {
+        sb_column_key(source->layout.format, name, &key);
+        bool is_json = source->layout.format == SB_FORMAT_JSON;
+        slot.reach = is_json && sb_span_starts_with(name, "$/") ? SB_REACH_OUTSIDE : SB_REACH_ROW;
+        slot.takes_members =
+            is_json && *name.text == '/' && strcmp(strrchr(name.text, '/'), "/*") == 0;
+    }
+    size_t number = sb_dictionary_add(&source->columns, sb_text_string(&key), key.length);
     if (number == source->slot_count)
         *SB_ARENA_PUSH(source->columns.arena, source->slots, source->slot_count) = slot;
+    if (source->slots[number].is_guess && !slot.is_guess)
+        source->slots[number] = slot;
     source->slots[number].optional &= slot.optional;
-    sb_text_release(key);
+    sb_text_release(&key);
     return number;
+}
+
+/* Each star of a column outside the records must be one that `records` has too. */
+static bool check_outer(const char *pointer, const char *records, struct sb_error *error)
+{
+    const char *last_star = NULL;
+    for (const char *at = pointer; (at = strstr(at, "/*")) != NULL; at += 2)
+        last_star = !at[2] || at[2] == '/' ? at + 2 : last_star;
+    return !last_star ||
+           (records && strncmp(pointer, records, (size_t)(last_star - pointer)) == 0) ||
+           SB_FAIL(error, SB_ERROR_INPUT,
+                   "up to its last '*', the pointer must be as in 'records'");
 }
 
 size_t sb_source_column(struct sb_source *source, const char *name, bool optional,
                         const cJSON *node, struct sb_faults *faults)
 {
     struct sb_error error;
-    if (source->layout.format == SB_FORMAT_JSON && *name == '/' && !sb_pointer_check(name, &error))
+    bool is_outer = sb_string_starts_with(name, "$/");
+    if (source->layout.format == SB_FORMAT_JSON && (*name == '/' || is_outer) &&
+        !(sb_pointer_check(name + is_outer, &error) &&
+          (!is_outer || check_outer(name + 1, source->layout.records, &error))))
         sb_faults_add(faults, node, "%s", error.message);
-    struct sb_text key = {0};
-    sb_column_key(source->layout.format, (struct sb_span){name, strlen(name)}, &key);
-    return add_slot(source, &key, (struct sb_slot){.name = name, .optional = optional});
+    return add_slot(source, (struct sb_slot){.name = name, .optional = optional});
 }
 
 size_t sb_source_field(struct sb_source *source, const char *pointer, const cJSON *node,
@@ -108,23 +149,44 @@ size_t sb_source_field(struct sb_source *source, const char *pointer, const cJSO
     struct sb_error error;
     if (!sb_pointer_check(pointer, &error))
         sb_faults_add(faults, node, "%s", error.message);
-    struct sb_text key = {0};
-    sb_text_printf(&key, "#%s", pointer); /* no key of a record starts so */
-    return add_slot(source, &key, (struct sb_slot){.name = pointer, .is_field = true});
+    return add_slot(source, (struct sb_slot){.name = pointer, .reach = SB_REACH_DOCUMENT});
 }
 
-void sb_filter_read(struct sb_filter *filter, const cJSON *where, struct sb_source *source,
-                    struct sb_faults *faults)
+size_t sb_source_guess(struct sb_source *source, const char *name, bool is_field)
+{
+    return add_slot(source, (struct sb_slot){name, is_field ? SB_REACH_DOCUMENT : SB_REACH_ROW,
+                                             .optional = true, .is_guess = true});
+}
+
+static void add_conditions(struct sb_filter *filter, const cJSON *object, bool excludes,
+                           struct sb_source *source, struct sb_faults *faults)
 {
     struct sb_arena *arena = source->columns.arena;
-    SB_JSON_EACH (member, where) {
+    SB_JSON_EACH (member, object) {
         struct sb_condition *condition = SB_ARENA_PUSH(arena, filter->conditions, filter->count);
         condition->slot = sb_source_column(source, member->string, false, member, faults);
+        condition->excludes = excludes;
         condition->values.likeness = SB_LIKE_IN_SPELLING;
         sb_value_set_read(&condition->values, member, false, arena, faults);
         if (!condition->values.spellings.count)
             sb_faults_add(faults, member, "the list is empty, so no row can match");
     }
+}
+
+void sb_filter_read(struct sb_filter *filter, const cJSON *where, const cJSON *except,
+                    struct sb_source *source, struct sb_faults *faults)
+{
+    add_conditions(filter, where, false, source, faults);
+    add_conditions(filter, except, true, source, faults);
+}
+
+bool sb_label_check(const char *text, struct sb_error *error)
+{
+    struct sb_text printable = {0};
+    sb_text_add_printable(&printable, text, strlen(text));
+    bool ok = *text && printable.length == strlen(text);
+    sb_text_release(&printable);
+    return ok || SB_FAIL(error, SB_ERROR_INPUT, "must be printable text, and not empty");
 }
 
 bool sb_delimiter_check(const char *delimiter, struct sb_error *error)

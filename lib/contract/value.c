@@ -22,6 +22,39 @@ struct sb_value sb_value_of_node(const cJSON *node)
         .kind = kind, .text = text ? text : "", .length = text ? strlen(text) : 0};
 }
 
+void sb_value_read_numeral(struct sb_value *value)
+{
+    if (value->form && *value->thousands != '.')
+        return;
+    struct sb_numeral numeral =
+        sb_numeral_read((struct sb_span){value->text, value->length}, value->thousands);
+    value->form = numeral.length == value->length ? numeral.form : SB_NUMBER_NONE;
+    value->number = numeral.number;
+    value->last_place = numeral.last_place;
+}
+
+bool sb_value_is_unavailable(const struct sb_value *value, bool for_number)
+{
+    char letters[24];
+    size_t length = 0;
+    if (value->kind != SB_VALUE_CELL && value->kind != SB_VALUE_STRING)
+        return value->kind == SB_VALUE_NULL;
+    if (!value->length || value->length > sizeof letters)
+        return !value->length;
+    /* Each cell of text comes here, and most start as none of the words does. */
+    char first = (char)(*value->text | 0x20);
+    if (first >= 'a' && first <= 'z' && first != 'n' && first != 'u' && first != 'm')
+        return false;
+    for (size_t i = 0; i < value->length; i++)
+        if (!value->text[i] || !strchr(" <>[]()#._", value->text[i]))
+            letters[length++] = (char)tolower((unsigned char)value->text[i]);
+    struct sb_span word = {letters, length};
+    return sb_span_is_one_of(word, "n/a notavailable unavailable notsupported notcounted") ||
+           (for_number &&
+            sb_span_is_one_of(word, "na null nil none unknown unsupported notapplicable missing - "
+                                    "-- --- \xe2\x80\x93 \xe2\x80\x94 ?"));
+}
+
 static bool is_ascii_text(const char *text, size_t length)
 {
     unsigned bits = 0;
@@ -33,7 +66,7 @@ static bool is_ascii_text(const char *text, size_t length)
 bool sb_value_is_plain(const struct sb_value *value)
 {
     if (value->kind != SB_VALUE_CELL)
-        return value->kind != SB_VALUE_ABSENT && value->kind < SB_VALUE_OBJECT;
+        return value->kind != SB_VALUE_ABSENT && value->kind < SB_VALUE_GARBLED;
     if ((value->parsed && value->form) || is_ascii_text(value->text, value->length))
         return true;
     return !memchr(value->text, '\0', value->length) &&
@@ -55,8 +88,8 @@ void sb_value_describe(const struct sb_value *value, struct sb_text *text)
     if (value->kind == SB_VALUE_ABSENT)
         sb_text_printf(text, "is missing%s%.*s", value->length ? ": " : "", (int)value->length,
                        value->text);
-    else if (value->kind >= SB_VALUE_OBJECT)
-        sb_text_puts(text, value->kind == SB_VALUE_OBJECT ? "is an object" : "is a list");
+    else if (value->kind >= SB_VALUE_MEMBERS)
+        sb_text_puts(text, value->kind == SB_VALUE_LIST ? "is a list" : "is an object");
     else if (!value->length)
         sb_text_puts(text, "is empty");
     else if (value->kind > SB_VALUE_STRING)
@@ -66,18 +99,18 @@ void sb_value_describe(const struct sb_value *value, struct sb_text *text)
                        sb_excerpt_bytes(value->text, value->length).text);
 }
 
-static bool has_separated_digits(const struct sb_value *value)
+/* With which `thousands` the text would start with a number, or NULL. */
+static const char *find_thousands(const struct sb_value *value)
 {
-    struct sb_text digits = {0};
-    struct sb_number unused;
-    for (size_t i = 0; i < value->length; i++)
-        if (!strchr(",.' ", value->text[i]) || !value->text[i])
-            sb_text_add(&digits, value->text + i, 1);
-    bool separated =
-        digits.length < value->length &&
-        sb_number_parse(sb_text_string(&digits), digits.length, &unused) == SB_NUMBER_INTEGER;
-    sb_text_release(&digits);
-    return separated;
+    static const char *const marks[] = {",", ".", " "};
+    struct sb_span text = {value->text, value->length};
+    for (size_t i = 0; i < SB_COUNT(marks) && value->kind <= SB_VALUE_STRING; i++) {
+        struct sb_numeral numeral = sb_numeral_read(text, marks[i]);
+        if (numeral.form && !sb_span_has_digit(sb_span_from(text, numeral.length)) &&
+            (numeral.is_grouped || memchr(text.text, ',', numeral.length)))
+            return marks[i];
+    }
+    return NULL;
 }
 
 void sb_value_explain_not_number(struct sb_value *value, struct sb_text *text)
@@ -86,16 +119,19 @@ void sb_value_explain_not_number(struct sb_value *value, struct sb_text *text)
     if (value->kind == SB_VALUE_ABSENT)
         return;
     sb_text_puts(text, ", not a finite number");
+    const char *mark = find_thousands(value);
     if (sb_value_form(value))
-        sb_text_puts(text, "; write it without quotes");
-    else if (has_separated_digits(value))
-        sb_text_puts(text, "; write it with a decimal point and no thousands separator (LC_ALL=C)");
+        sb_text_puts(text, value->kind == SB_VALUE_STRING ? "; write it without quotes" : "");
+    else if (mark && !value->thousands)
+        sb_text_printf(text, "; if %s, set \"thousands\": \"%s\"",
+                       *mark == '.' ? "its comma is a decimal one" : "that separates thousands",
+                       mark);
 }
 
 void sb_value_explain_not_plain(const struct sb_value *value, struct sb_text *text)
 {
     sb_value_describe(value, text);
-    if (value->kind >= SB_VALUE_OBJECT)
+    if (value->kind >= SB_VALUE_MEMBERS)
         sb_text_puts(text, ", not a single value; name one of its members");
     else if (value->kind != SB_VALUE_ABSENT)
         sb_text_puts(text, ", which has a NUL or is not UTF-8; write the file as UTF-8 text");
@@ -206,7 +242,7 @@ static bool spells(const struct sb_value *value, const char *word)
 
 bool sb_value_set_has(const struct sb_value_set *set, struct sb_value *value)
 {
-    if (value->kind == SB_VALUE_ABSENT || value->kind >= SB_VALUE_OBJECT)
+    if (value->kind == SB_VALUE_ABSENT || value->kind >= SB_VALUE_GARBLED)
         return false;
     bool any = set->likeness != SB_LIKE_IN_KIND || value->kind == SB_VALUE_CELL;
     if ((any || value->kind == SB_VALUE_STRING) && has_text(set, value))

@@ -6,7 +6,7 @@
 
 #include "base/keys.h"
 #include "contract/dictionary.h"
-#include "contract/number.h"
+#include "contract/quantity/numeral.h"
 
 enum sb_value_kind {
     SB_VALUE_ABSENT, /* its text may say what was found in its place */
@@ -15,6 +15,8 @@ enum sb_value_kind {
     SB_VALUE_NUMBER,
     SB_VALUE_BOOLEAN,
     SB_VALUE_NULL,
+    SB_VALUE_GARBLED, /* a string that is no text */
+    SB_VALUE_MEMBERS, /* of an object: each name and each value, followed by a NUL */
     SB_VALUE_OBJECT,
     SB_VALUE_LIST,
 };
@@ -27,6 +29,10 @@ struct sb_value {
     bool parsed;
     enum sb_number_form form;
     struct sb_number number;
+    int last_place;
+    /* The same for every row; each may be NULL. */
+    const char *thousands;
+    const size_t *numbers_beside; /* how many numbers its row or object has */
 };
 
 static inline void sb_value_init(struct sb_value *value, enum sb_value_kind kind, const char *text,
@@ -38,12 +44,18 @@ static inline void sb_value_init(struct sb_value *value, enum sb_value_kind kind
     value->parsed = false;
 }
 
+/* For text that is no plain number, but may have separators or a typographic minus. */
+void sb_value_read_numeral(struct sb_value *value);
+
 /* Which number the text spells, if any, whatever the kind. */
 static inline enum sb_number_form sb_value_form(struct sb_value *value)
 {
-    if (!value->parsed)
-        value->form = sb_number_parse(value->text, value->length, &value->number);
+    if (value->parsed)
+        return value->form;
     value->parsed = true;
+    value->form = sb_number_read(value->text, value->length, &value->number, &value->last_place);
+    if ((!value->form || value->thousands) && value->kind != SB_VALUE_NUMBER)
+        sb_value_read_numeral(value);
     return value->form;
 }
 
@@ -56,13 +68,9 @@ static inline bool sb_value_is_number(struct sb_value *value)
 /* A value of the contract itself. It points into the node. */
 struct sb_value sb_value_of_node(const cJSON *node);
 
-/* Empty, N/A or JSON null: what `nullable` admits. */
-static inline bool sb_value_is_unavailable(const struct sb_value *value)
-{
-    if (value->kind != SB_VALUE_CELL && value->kind != SB_VALUE_STRING)
-        return value->kind == SB_VALUE_NULL;
-    return value->length == 0 || (value->length == 3 && memcmp(value->text, "N/A", 3) == 0);
-}
+/* What `nullable` admits: nothing, JSON null, or a way to say "not available". In place of a
+ * number, a dash or a word such as "none" says that too. */
+bool sb_value_is_unavailable(const struct sb_value *value, bool for_number);
 
 /* Present, neither object nor list, and UTF-8 without NUL. */
 bool sb_value_is_plain(const struct sb_value *value);
@@ -88,6 +96,11 @@ void sb_bounds_narrow(struct sb_bounds *bounds, const cJSON *object, struct sb_f
 static inline bool sb_bounds_hold(const struct sb_bounds *bounds, struct sb_number number)
 {
     return sb_number_at_most(bounds->min, number) && sb_number_at_most(number, bounds->max);
+}
+
+static inline bool sb_bounds_exist(const struct sb_bounds *bounds)
+{
+    return bounds->min_text || bounds->max_text;
 }
 
 /* Adds "is 5, below the minimum of 10". */

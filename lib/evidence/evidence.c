@@ -1,6 +1,7 @@
 #include "evidence/evidence.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -94,9 +95,11 @@ static void add_measurement(struct reading *reading, struct sb_case_evidence *re
             .unit = copy(measurement, "unit", arena),
             .higher_is_better = strcmp(sb_json_get_text(measurement, "better"), "higher") == 0,
             .device = sb_coordinate_get(coordinate, "device", arena),
+            .step = NAN,
         };
     struct sb_figure *figure = &result->figures[number];
     size_t count = figure->count;
+    figure->step = fmin(figure->step, sb_json_get_number(measurement, "step"));
     *SB_ARENA_PUSH(arena, figure->repetitions, count) = repetition;
     *SB_ARENA_PUSH(arena, figure->values, figure->count) = sb_json_get_number(measurement, "value");
 }

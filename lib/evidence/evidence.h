@@ -28,6 +28,7 @@ struct sb_figure {
     int64_t *repetitions;
     size_t count;
     double median;
+    double step;        /* of its last printed digit: 0 for an exact count, NaN if not recorded */
     const char *device; /* the coordinate of that name, or NULL */
     /* What a built-in workload's rows say of that device; NULL where they do not. */
     const char *device_name;

@@ -85,6 +85,11 @@ const struct sb_key sb_case_keys[] = {
      .type = SB_KEY_OBJECT,
      AT(requirements),
      .help = "What the host must have, or the case is skipped."},
+    {.name = "reader",
+     .type = SB_KEY_ANY,
+     AT(reader_node),
+     .value_name = "NAME",
+     .help = "A built-in contract for a common tool's output: its name, or an object."},
     {.name = "artifacts",
      .type = SB_KEY_ARRAY,
      AT(artifacts),
@@ -172,6 +177,8 @@ static void check_what_runs(const struct sb_case *definition, struct sb_faults *
     bool has_command = sb_json_first(definition->command),
          has_workload = sb_json_get(node, "workload");
     bool mistyped = sb_json_get(node, "command") && !definition->command;
+    if (definition->reader_node && has_workload)
+        sb_faults_add(faults, definition->reader_node, "a 'workload' brings its own contract");
     if (definition->params && !has_workload)
         sb_faults_add(faults, definition->params, "'params' needs a 'workload'");
     if (definition->state != SB_STATE_READY) {
@@ -215,10 +222,11 @@ static void check_performance(const struct sb_case *definition, struct sb_arena 
                       "a command of the performance suite needs 'performance_metadata' with: %s",
                       missing.data);
     sb_text_release(&missing);
-    if (!sb_json_first(definition->artifacts) && !sb_json_first(definition->metrics))
+    if (!sb_json_first(definition->artifacts) && !sb_json_first(definition->metrics) &&
+        !definition->reader_node)
         sb_faults_add(faults, definition->node,
                       "a command of the performance suite needs at least one of 'artifacts' or "
-                      "'metrics', or it could pass without measuring");
+                      "'metrics', or a 'reader', or it could pass without measuring");
 }
 
 static void read_groups(struct sb_case *definition, struct sb_arena *arena,
@@ -243,6 +251,7 @@ bool sb_case_read(struct sb_case *definition, const cJSON *node, struct sb_arena
     sb_keys_read(sb_case_keys, node, definition, arena, faults);
     if (!cJSON_IsObject(node))
         return false;
+    definition->reader = sb_reader_choose(definition->reader_node, arena, faults);
     read_groups(definition, arena, faults);
     check_what_runs(definition, faults);
     check_performance(definition, arena, faults);
@@ -252,9 +261,13 @@ bool sb_case_read(struct sb_case *definition, const cJSON *node, struct sb_arena
            (definition->matrix_node || !sb_json_get(node, "matrix"));
 }
 
-bool sb_case_check_workload(const struct sb_case *definition, struct sb_faults *faults)
+bool sb_case_check_built_ins(const struct sb_case *definition, struct sb_faults *faults)
 {
     struct sb_error error;
+    if (definition->reader.name && !sb_reader_check_name(definition->reader.name, &error)) {
+        sb_faults_add(faults, definition->reader_node, "%s", error.message);
+        return false;
+    }
     if (!definition->workload_name || sb_workload_find(definition->workload_name, &error))
         return true;
     sb_faults_add(faults, place_of(definition, "workload"), "%s", error.message);

@@ -3,6 +3,7 @@
 #define SB_MANIFEST_CASE_H
 
 #include "manifest/matrix.h"
+#include "manifest/readers.h"
 #include "workloads/workload.h"
 
 enum {
@@ -36,6 +37,8 @@ struct sb_case {
     int64_t repetitions;
     double timeout_s; /* 0 for the default */
     double exit_grace_s;
+    const cJSON *reader_node;
+    struct sb_reader_choice reader;
     const cJSON *artifacts, *metrics, *thresholds, *performance_metadata;
     const char *result_scope, *paper_claim;
 };
@@ -47,8 +50,8 @@ extern const struct sb_key sb_case_keys[], sb_requirement_keys[], sb_metadata_ke
 bool sb_case_read(struct sb_case *definition, const cJSON *node, struct sb_arena *arena,
                   struct sb_faults *faults);
 
-/* Whether this build has the case's workload, if it names one. */
-bool sb_case_check_workload(const struct sb_case *definition, struct sb_faults *faults);
+/* Whether this build has the workload and the reader that the case names. */
+bool sb_case_check_built_ins(const struct sb_case *definition, struct sb_faults *faults);
 
 /* A `check` for an item of `pass_env`. */
 bool sb_check_variable_name(const char *name, struct sb_error *error);

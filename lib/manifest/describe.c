@@ -76,6 +76,23 @@ static void add_invocation(cJSON *root, const struct sb_resolved *resolved)
     sb_json_add_string(places, "simbench", resolved->places.simbench);
 }
 
+/* A case's own metric takes the place of a reader's with that name. */
+static cJSON *describe_reader(const struct sb_resolved *resolved)
+{
+    cJSON *reader = sb_reader_describe(resolved->entry->variant->definition->reader.name,
+                                       resolved->reader_path);
+    cJSON *metrics = cJSON_GetObjectItemCaseSensitive(reader, "metrics");
+    for (cJSON *metric = metrics ? metrics->child : NULL, *next; metric; metric = next) {
+        bool is_replaced = false;
+        next = metric->next;
+        SB_JSON_EACH (own, resolved->metrics)
+            is_replaced |= sb_json_equal(sb_json_get(own, "name"), sb_json_get(metric, "name"));
+        if (is_replaced)
+            cJSON_Delete(cJSON_DetachItemViaPointer(metrics, metric));
+    }
+    return reader;
+}
+
 static void add_both(cJSON *root, const char *key, const cJSON *brought, const cJSON *own)
 {
     cJSON *list = sb_json_add_array(root, key);
@@ -90,7 +107,9 @@ static void add_contract(cJSON *root, const struct sb_resolved *resolved, struct
     const struct sb_case *definition = resolved->entry->variant->definition;
     cJSON *brought = resolved->workload_params
                          ? sb_workload_describe(definition->workload, resolved->workload_params)
-                         : NULL;
+                     : definition->reader.name ? describe_reader(resolved)
+                                               : NULL;
+    add_text(root, "reader", definition->reader.name);
     add_both(root, "artifacts", brought, resolved->artifacts);
     add_both(root, "metrics", brought, resolved->metrics);
     add_copy(root, "thresholds", definition->thresholds);

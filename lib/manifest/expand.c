@@ -23,7 +23,7 @@ static void check_contract(struct sb_expansion *expansion, const struct sb_resol
 {
     const struct sb_case *definition = resolved->entry->variant->definition;
     const cJSON *parts[] = {resolved->params, resolved->artifacts, resolved->metrics,
-                            definition->thresholds};
+                            definition->thresholds, definition->reader_node};
     struct sb_text text = {0};
     sb_text_puts(&text, definition->workload ? definition->workload->name : "-");
     for (size_t i = 0; i < SB_COUNT(parts); i++) {
@@ -162,7 +162,7 @@ void sb_expand_platform(struct sb_expansion *expansion, struct sb_platform *plat
             sb_catalog_apply(expansion->catalog, item, expansion->is_stored, arena, faults);
         struct sb_case *definition = sb_arena_alloc(arena, 1, sizeof *definition);
         if (node && sb_case_read(definition, node, arena, faults) &&
-            (expansion->is_stored || sb_case_check_workload(definition, faults)) &&
+            (expansion->is_stored || sb_case_check_built_ins(definition, faults)) &&
             fits_limit(expansion, definition, host_count))
             add_variants(expansion, platform, definition, first);
     }
@@ -187,7 +187,7 @@ static void check_entry(struct sb_expansion *expansion, const struct sb_catalog_
     if (!whole)
         sb_keys_read(sb_case_keys, node, &definition, &arena, faults);
     else if (sb_case_read(&definition, node, &arena, faults) &&
-             sb_case_check_workload(&definition, faults))
+             sb_case_check_built_ins(&definition, faults))
         check_variant(expansion, &(struct sb_variant){&definition, 0, "case"}, &host);
     sb_arena_release(&arena);
 }

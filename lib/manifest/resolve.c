@@ -325,6 +325,9 @@ void sb_entry_reveal(const struct sb_entry *entry, const struct sb_places *place
     resolve_requirements(resolved, &scope);
     resolved->artifacts = resolve_paths(definition->artifacts, "path", places->work, &scope);
     resolved->metrics = resolve_paths(definition->metrics, "artifact", places->work, &scope);
+    if (definition->reader.artifact)
+        resolved->reader_path =
+            resolve_path(definition->reader.artifact, false, places->work, &scope);
     resolve_state(resolved, arena);
     resolved->revealed = scope.revealed;
     resolved->revealed_count = scope.revealed_count;

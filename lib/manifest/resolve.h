@@ -33,6 +33,7 @@ struct sb_resolved {
     bool uses_gpu;
     const void *workload_params; /* NULL without a workload, or after a fault in them */
     const cJSON *params, *soak, *artifacts, *metrics;
+    const char *reader_path;             /* NULL for its own choice */
     struct sb_soak_options soak_options; /* in force if there is a `soak` */
     struct sb_revealed *revealed;        /* by sb_entry_reveal */
     size_t revealed_count;

@@ -323,6 +323,9 @@ static void compare_campaigns(struct matching *matching)
         sb_json_equal(a->archive->campaign, b->archive->campaign))
         sb_strings_add(&comparison->warnings,
                        "A and B are the same campaign, so this compares it with itself.", arena);
+    if (a->archive->request.is_imported || b->archive->request.is_imported)
+        sb_strings_add(&comparison->warnings,
+                       "Results were imported, so nothing shows that the hosts were alike.", arena);
     const struct sb_evidence *sides[] = {a, b};
     for (size_t i = 0; i < (a == b ? 1 : 2); i++)
         if (sides[i]->tally->status != SB_CAMPAIGN_PASSED)

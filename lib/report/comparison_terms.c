@@ -208,8 +208,13 @@ static void add_stored(struct sb_case_terms *terms, const cJSON *record, struct 
     add_term(terms, "units", sb_json_get_string(metadata, "units"), true, arena);
     add_term(terms, "result_scope", sb_json_get_string(record, "result_scope"), true, arena);
     add_term(terms, "rules", sb_format_number(sb_rules_of(record)).text, false, arena);
+    add_term(terms, "origin", sb_json_get(record, "imported") ? "imported" : "run", false, arena);
     add_term(terms, "soak", show_json(sb_json_get(record, "soak"), arena), false, arena);
+    const char *reader = sb_json_get_string(record, "reader");
+    add_term(terms, "reader", reader, false, arena);
     SB_JSON_EACH (metric, sb_json_get(record, "metrics")) {
+        if (reader && !sb_json_get(metric, "tolerance"))
+            continue;
         const char *name =
             sb_arena_printf(arena, METRIC_TERM "%s", sb_json_get_text(metric, "name"));
         add_term(terms, name, show_json(metric, arena), false, arena)->tolerance =

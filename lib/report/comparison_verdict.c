@@ -22,6 +22,7 @@ static void estimate(const struct sb_comparison *comparison, const struct sb_mat
         *result = sb_ratio_judge(&(struct sb_ratio_question){
             .a = values_of(a),
             .b = values_of(b),
+            .printed_steps = {a->step, b->step},
             .in_pairs = match->interleaved && a->count == b->count &&
                         !memcmp(a->repetitions, b->repetitions, a->count * sizeof *a->repetitions),
             .threshold = row->threshold_percent / 100,
@@ -42,6 +43,12 @@ static void add_doubt(const struct sb_comparison_row *row, size_t family, struct
 {
     const struct sb_ratio *result = &row->estimate;
     double threshold = row->threshold_percent / 100;
+    if (result->rounded) {
+        sb_text_printf(text,
+                       "figures in steps of %g may differ by rounding alone; print more digits",
+                       result->step);
+        return;
+    }
     if (result->shift == SB_SHIFT_TOO_FEW)
         sb_text_printf(text, "too few repetitions (%zu and %zu)", row->a->count, row->b->count);
     else if (result->centre_a > 0 && (result->low > 1 + threshold || result->high < 1 - threshold))

@@ -281,6 +281,11 @@ static void list_caveats(struct sb_report *report)
     }
     add_caveat(report, "Campaigns that ran only a part of their profile", filtered,
                report->archive_count);
+    size_t imported = 0;
+    for (size_t i = 0; i < report->archive_count; i++)
+        imported += report->archives[i]->archive->request.is_imported;
+    add_caveat(report, "Archives that were imported, and say nothing about a host", imported,
+               report->archive_count);
     add_caveat(report, "Hosts whose checkout was not clean", dirty, report->host_count);
     add_caveat(report, "Cases that were changed before they ran again", report->redefined_count,
                results);

@@ -154,6 +154,9 @@ bool sb_support_summarise(const struct sb_evidence *evidence, cJSON *entry, stru
     const struct sb_archive *archive = evidence->archive;
     struct sb_arena arena = {0};
     struct sb_sha256 seal;
+    if (archive->request.is_imported)
+        return SB_FAIL(error, SB_ERROR_INPUT, "'%s' was imported, so it shows nothing about a host",
+                       sb_excerpt(evidence->name).text);
     bool ok = sb_sha256_file(sb_path_join(archive->path, SB_SEAL_FILE, &arena), &seal, error);
     sb_arena_release(&arena);
     if (!ok)

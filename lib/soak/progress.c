@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "contract/pattern.h"
+#include "contract/text/pattern.h"
 #include "core/clock.h"
 
 #define LOOKING_SHARE 0.0005 /* of a core, since a large folder is dear to walk */
@@ -16,32 +16,15 @@ enum {
     ESCAPE = 0x1b,
 };
 
-/* POSIX has no \d. */
-static struct sb_pattern *compile(const char *text, struct sb_arena *arena, struct sb_error *error)
-{
-    struct sb_text posix = {0};
-    for (bool in_brackets = false; *text; text++) {
-        if (text[0] == '\\' && text[1] == 'd')
-            sb_text_puts(&posix, in_brackets ? "0-9" : "[0-9]");
-        else
-            sb_text_add(&posix, text, text[0] == '\\' && text[1] ? 2 : 1);
-        in_brackets = *text == '[' || (in_brackets && *text != ']');
-        text += text[0] == '\\' && text[1];
-    }
-    return sb_pattern_compile(sb_text_finish(&posix, arena), arena, error);
-}
-
 bool sb_progress_check_pattern(const char *text, struct sb_error *error)
 {
     struct sb_arena arena = {0};
-    struct sb_pattern *pattern = compile(text, &arena, error);
+    struct sb_pattern *pattern = sb_pattern_read(text, &arena, error);
     bool ok = pattern && (pattern->group_count == 1 ||
                           SB_FAIL(error, SB_ERROR_INPUT,
                                   "the pattern needs one group, around the counter, as in "
                                   "'step (\\d+)'; it has %zu",
                                   pattern->group_count));
-    if (pattern)
-        sb_pattern_release(pattern);
     sb_arena_release(&arena);
     return ok;
 }
@@ -79,8 +62,12 @@ bool sb_progress_count_start(struct sb_progress_count *count, const struct sb_so
         stat(archive, &count->archive);
         count->extent = measure(count);
     }
-    return !options->progress_pattern ||
-           (count->pattern = compile(options->progress_pattern, arena, error));
+    if (!options->progress_pattern)
+        return true;
+    const struct sb_pattern *pattern = sb_pattern_read(options->progress_pattern, arena, error);
+    count->pattern.text = pattern ? pattern->text : NULL;
+    count->group = pattern ? pattern->groups->number : 0;
+    return pattern;
 }
 
 /* Growth counts by the byte and the entry, as long as the path only grows. After that each change
@@ -117,14 +104,14 @@ void sb_progress_count_look(struct sb_progress_count *count, bool is_urgent)
 }
 
 /* A group that is more than a number, such as a time or a name, gives a negative hash. */
-static double value_of(const char *line, regmatch_t group)
+static double value_of(struct sb_span group)
 {
     char digits[32] = "", *end;
     uint32_t hash = 0;
-    for (size_t length = 0; group.rm_so < group.rm_eo; group.rm_so++) {
-        hash = hash * 131 + (unsigned char)line[group.rm_so];
-        if (line[group.rm_so] != ',' && length < sizeof digits - 1)
-            digits[length++] = line[group.rm_so];
+    for (size_t length = 0; group.length; group = sb_span_from(group, 1)) {
+        hash = hash * 131 + (unsigned char)*group.text;
+        if (*group.text != ',' && length < sizeof digits - 1)
+            digits[length++] = *group.text;
     }
     double value = strtod(digits, &end);
     return !*digits ? NAN : *end ? -1.0 - hash : value;
@@ -134,12 +121,9 @@ static double value_of(const char *line, regmatch_t group)
  * unless the counter has started again. */
 static void read_counter(struct sb_progress_count *count, const char *line)
 {
-    const struct sb_pattern *pattern = count->pattern;
-    regmatch_t groups[SB_PATTERN_MAX_GROUPS + 1];
-    if (!strstr(line, pattern->required) ||
-        regexec(&pattern->regex, line, pattern->groups[0] + 1, groups, 0) != 0)
+    if (!sb_regex_find(&count->pattern, sb_span_of(line), 0))
         return;
-    double *recent = count->recent, value = value_of(line, groups[pattern->groups[0]]);
+    double *recent = count->recent, value = value_of(sb_regex_group(&count->pattern, count->group));
     bool restarts = value <= fmax(count->lowest, 1);
     for (size_t i = 0; i < count->recent_count && (i < 2 || !restarts); i++)
         if (value == recent[i])
@@ -216,7 +200,7 @@ void sb_progress_count_output(struct sb_progress_count *count, enum sb_stream st
         if (*bytes == '\n' || *bytes == '\r') {
             line->text[line->length] = '\0';
             if (line->length)
-                (count->pattern ? read_counter : read_kind)(count, line->text);
+                (count->pattern.text ? read_counter : read_kind)(count, line->text);
             line->length = 0;
             line->in_escape = false;
         } else if (line->in_escape || *bytes == ESCAPE) {
@@ -229,7 +213,6 @@ void sb_progress_count_output(struct sb_progress_count *count, enum sb_stream st
 
 void sb_progress_count_release(struct sb_progress_count *count)
 {
-    if (count->pattern)
-        sb_pattern_release(count->pattern);
+    sb_regex_release(&count->pattern);
     *count = (struct sb_progress_count){0};
 }

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/process.h"
+#include "contract/text/regex.h"
 #include "soak/options.h"
 
 enum {
@@ -32,7 +33,8 @@ struct sb_progress_count {
     bool is_rewritten; /* it has changed without growing */
     double changed_s, looked_s, look_at_s;
 
-    struct sb_pattern *pattern;
+    struct sb_regex pattern; /* without a text if there is none */
+    uint32_t group;
     double recent[SB_PROGRESS_RECENT], lowest; /* of its values, the latest first */
     size_t recent_count;
 

@@ -190,9 +190,10 @@ def test_the_program_and_the_schema_refuse_a_mistake(simbench, contract, fault):
 
 
 def test_the_manuals_examples_are_valid(simbench):
-    manual = (REPO / "docs" / "contracts.md").read_text()
-    whole, *parts = map(json.loads, re.findall(r"```json\n(.*?)```", manual, re.S))
-    manifest = manifest_of(whole, case("a", artifacts=[part for part in parts if "path" in part],
-                                       metrics=[part for part in parts if "path" not in part]))
-    assert "2 cases" in simbench("validate", simbench.write(manifest)).stdout
+    manual = "".join((REPO / "docs" / page).read_text() for page in ("contracts.md", "readers.md"))
+    parts = list(map(json.loads, re.findall(r"```json\n(.*?)```", manual, re.S)))
+    manifest = manifest_of(*[part for part in parts if "id" in part],
+                           case("a", artifacts=[part for part in parts if "path" in part],
+                                metrics=[part for part in parts if "better" in part]))
+    assert "7 cases" in simbench("validate", simbench.write(manifest)).stdout
     check_schema("manifest", manifest)

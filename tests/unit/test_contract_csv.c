@@ -10,8 +10,7 @@
 #define NOT_INTEGER                                                                                \
     ", not an integer in plain digits that fits in 64 bits; if that is right, set `type`: "        \
     "`number`"
-#define USE_POINT                                                                                  \
-    ", not a finite number; write it with a decimal point and no thousands separator (LC_ALL=C)"
+#define USE_POINT ", not a finite number; if its comma is a decimal one, set `thousands`: `.`"
 
 static const struct sb_test_verdict verdicts[] = {
     /* A number is finite and fills its cell. */
@@ -22,7 +21,7 @@ static const struct sb_test_verdict verdicts[] = {
     {NUMBER, "x\n12abc\n", ON_LINE_2 "is '12abc', not a finite number"},
     {NUMBER, "x\n0x10\n", ON_LINE_2 "is '0x10', not a finite number"},
     {NUMBER, "x\n`12,5`\n", ON_LINE_2 "is '12,5'" USE_POINT},
-    {NUMBER, "x\n`1,234.5`\n", ON_LINE_2 "is '1,234.5'" USE_POINT},
+    {NUMBER, "x\n`1,234.5`\n", ""},
     {INTEGER, "x\n1.5\n", ON_LINE_2 "is '1.5'" NOT_INTEGER},
     {INTEGER, "x\n18446744073709551615\n-9223372036854775808\n", ""},
     {INTEGER, "x\n18446744073709551616\n", ON_LINE_2 "is '18446744073709551616'" NOT_INTEGER},
@@ -108,8 +107,15 @@ static const struct sb_test_verdict verdicts[] = {
     {CSV("`columns`: {`gb_s`: {}}"), "size,gbs\n1,2\n",
      "stdout: line 1: the header 'size,gbs' lacks the column gb_s; did you mean 'gbs'?"},
     {AB(", `where`: {`kernel`: 1}"), "a,b\n1,x\n",
-     "stdout: line 1: the header 'a,b' lacks the column kernel; correct the name, or set "
-     "'delimiter' or 'skip_lines'"},
+     "stdout: line 1: the header 'a,b' lacks the column kernel; no line has them all, so correct "
+     "the names"},
+    {AB(""), "a    b\n1.5  x\n10.5 y\n",
+     "stdout: line 1: the header 'a    b' lacks the columns a, b; no delimiter splits its rows as "
+     "it splits the header, so read the file with a 'pattern'"},
+    {AB(""), "1,x\n2,y\n",
+     "stdout: line 1: the header '1,x' lacks the columns a, b; the file seems to have no header, "
+     "so read it with a 'pattern'"},
+    {AB(", `skip_until`: `^a,`"), "one\ntwo, three\na,b\n1,x\n", ""},
     {NUMBER, "x,y,X\n1,2,3\n",
      "stdout: line 1: the header has the column 'x' twice, as cells 1 and 3; rename one of them"},
     {NUMBER, "x,y,y,\n1,nan,\xeb,\n", ""},
@@ -117,7 +123,7 @@ static const struct sb_test_verdict verdicts[] = {
     /* Encodings. */
     {X("`invalid`: [`d\xc3\xa9j\xc3\xa0`]"), "x\nd\xe9j\xe0\n",
      ON_LINE_2 "is 'd\\xE9j\\xE0', which has a NUL or is not UTF-8; write the file as UTF-8 text"},
-    {NUMBER, "x\n\x1b[31m1\n", ON_LINE_2 "is '\\x1B[31m1', not a finite number"},
+    {NUMBER, "x\n\x7f!1\n", ON_LINE_2 "is '\\x7F!1', not a finite number"},
     {NUMBER, "\xff\xfex", "stdout: the file is UTF-16; save it as UTF-8"},
 };
 

@@ -5,6 +5,7 @@
 #define NUMBER X("`type`: `number`")
 #define RECORDS(keys) JSON("`records`: `/r`, `columns`: {`t`: {`type`: `number`, `min`: 1}}" keys)
 #define FIELD "stdout: field '/x' "
+#define VARIES ", or `skip_until`: `^[{]` if their number varies"
 #define BENCHMARKS                                                                                 \
     JSON("`records`: `/benchmarks`, `where`: {`run_type`: `iteration`}, `columns`: {"              \
          "`real_time`: {`type`: `number`, `min`: 1e-9}, `error_occurred`: {`absent`: true}}")
@@ -72,7 +73,7 @@ static const struct sb_test_verdict verdicts[] = {
     {NUMBER, "", "stdout: line 1, column 1: expected a JSON value, but the file ends"},
     {NUMBER, "{`x`: 1,\n `y`: [",
      "stdout: line 2, column 8: expected a JSON value, but the file ends"},
-    {NUMBER, "{`x`: NaN}", "stdout: line 1, column 7: expected a JSON value, found 'NaN}'"},
+    {NUMBER, "{`x`: NaN}", FIELD "is NaN, not a finite number"},
     {NUMBER, "{`x`: 1}\n{`x`: 2}",
      "stdout: line 2, column 1: expected no trailing text after the JSON document, found "
      "'{`x`: 2}'"},
@@ -87,9 +88,9 @@ static const struct sb_test_verdict verdicts[] = {
 
     /* Warnings in front of it. */
     {NUMBER, "fio: queue depth capped\nnote: twice\n{\n`x`: 1}",
-     "stdout: line 1: 'fio: queue depth capped' comes before the JSON; set `skip_lines`: 2"},
+     "stdout: line 1: 'fio: queue depth capped' comes before the JSON; set `skip_lines`: 2" VARIES},
     {NUMBER, "\n2024-01-01 slow\n[warn] hot\n{`x`: 1}",
-     "stdout: line 2: '2024-01-01 slow' comes before the JSON; set `skip_lines`: 3"},
+     "stdout: line 2: '2024-01-01 slow' comes before the JSON; set `skip_lines`: 3" VARIES},
     {JSON("`fields`: {`/x`: {`type`: `number`}}, `skip_lines`: 2"), "a\r\n\xeb\n{`x`: 1}", ""},
     {JSON("`fields`: {}, `skip_lines`: 1"), "a\n{\n`x` 1}",
      "stdout: line 3, column 5: expected ':' after the key, found '1}'"},
@@ -113,7 +114,8 @@ static const struct sb_test_verdict verdicts[] = {
     {RECORDS(", `rows`: 0"), "{`rr`: []}",
      "stdout: 'records' is '/r', but the document has no key 'r'; did you mean 'rr'?"},
     {RECORDS(""), "{`r`: {`t`: 1}}",
-     "stdout: 'records' is '/r', which is not a list; point it at a list of objects"},
+     "stdout: 'records' is '/r', which is not a list; point it at a list of objects, or add /* for "
+     "each member of an object"},
     {RECORDS(""), "{`r`: [{`t`: 1}, [1]]}",
      "stdout: line 1, record /r/1: not an object; 'records' needs a list of objects"},
     {RECORDS(", `unique`: [`t`]"), "{`r`: [{`t`: 2}, {`t`: 1}, {`t`: 1.0}]}",

@@ -1,4 +1,3 @@
-#include "contract/median.h"
 #include "tests/support/judging.h"
 
 #define METRIC(keys) "`metrics`: [{`name`: `m`, `unit`: `s`, `better`: `lower`, " keys "}]"
@@ -10,7 +9,7 @@
 #define BROKEN "stdout: metric 'm': "
 #define PART(taken, line)                                                                          \
     BROKEN "line 1: the pattern takes '" taken "' out of a longer number in '" line "'; make the " \
-           "group match all of it, written with a decimal point and no thousands separator"
+           "group match all of it"
 
 static const struct sb_test_verdict verdicts[] = {
     /* Columns and coordinates. */
@@ -95,14 +94,14 @@ static const struct sb_test_verdict verdicts[] = {
     {PATTERN("t. .*([0-9]+) ms"), "t. 12.5 ms\n", PART("5", "t. 12.5 ms")},
     {PATTERN("r ([0-9.]+).*B/s,"), "r 12,5 MB/s,\n", PART("12", "r 12,5 MB/s,")},
     {PATTERN("r ([0-9.]+).*total"), "r 1.5e-09 total\n", PART("1.5", "r 1.5e-09 total")},
-    {PATTERN("r.*[^0-9.]([0-9.]+) B"), "r 1,234.5 B\n", PART("234.5", "r 1,234.5 B")},
-    {RATE, "rate: 1'234.5\n", PART("1", "rate: 1'234.5")},
+    {PATTERN("r.*[^0-9.]([0-9.]+) s"), "r 1,234.5 s\n", "m[]=1234.5"},
+    {RATE, "rate: 1'234.5\n", "m[]=1234.5"},
     {RATE, "rate: 0x1f\n", PART("0", "rate: 0x1f")},
     {RATE, "rate: 1920x1080\n", "m[]=1920"},
     {PATTERN("^[^,]*[,;] *([0-9]+) *[,;].*"), "1,2,3\n", "m[]=2"},
     {PATTERN("^([0-9]+),"), "12,5\n", "m[]=12"},
-    {PATTERN("([0-9]+) ms"), "run-5 ms, then\ntime....5 ms\n", "m[]=5"},
-    {PATTERN("t=([0-9]+)"), "t=5, u=6\nt=5.\nt=5events\n", "m[]=5"},
+    {PATTERN("([0-9]+) ms"), "run-5 ms, then\ntime....5 ms\n", "m[]=0.005"},
+    {PATTERN("t=([0-9]+)"), "t=5, u=6\nt=5.\nt=5each\n", "m[]=5"},
 };
 
 START_TEST(gives_the_verdict)
@@ -120,42 +119,6 @@ START_TEST(a_pattern_sees_past_any_bytes)
 }
 END_TEST
 
-/* Trying each start in turn would take hours here. */
-START_TEST(a_long_line_fails_only_if_it_matches)
-{
-    struct sb_text log = {0};
-    sb_text_printf(&log, "7 ms\n ms%01000000d", 0);
-    sb_test_write("stdout.log", log.data);
-    ck_assert_str_eq(sb_test_judge(PATTERN("([0-9]+) ms")), "m[]=7");
-    sb_text_puts(&log, " ms");
-    sb_test_write("stdout.log", log.data);
-    assert_contains(sb_test_judge(PATTERN("([0-9]+) ms")),
-                    "line 2: the line matches, but is longer than the limit of 64 KiB");
-    sb_text_release(&log);
-}
-END_TEST
-
-/* The rising series needs a second pass, which must not report or count anything again. */
-START_TEST(a_series_too_long_to_keep_has_an_exact_median)
-{
-    struct sb_text file = {0};
-    int count = 3 * SB_MEDIAN_KEPT;
-    sb_text_puts(&file, "k,v\nshort,7\n");
-    for (int i = 0; i < count; i++)
-        sb_text_printf(&file, "long,%d\n", i);
-    sb_test_write("stdout.log", file.data);
-    sb_text_truncate(&file, 0);
-    sb_text_printf(&file,
-                   "threshold " BROKEN "line 3: 'v' is 0, below the minimum of 1 s, at k=long\n"
-                   "m[k=short]=7\nm[k=long]=%d.5",
-                   count / 2 - 1);
-    ck_assert_str_eq(sb_test_judge(WITH("`columns`: {}, `rows`: 786433",
-                                        "`column`: `v`, `by`: [`k`], `min`: 1")),
-                     file.data);
-    sb_text_release(&file);
-}
-END_TEST
-
 START_TEST(many_thresholds_do_not_hide_a_broken_contract)
 {
     sb_test_write("stdout.log", "v\n0\n0\n0\n0\n0\n0\n0\n0\n0\n0\n0\n0\nnan\n");
@@ -170,7 +133,5 @@ void sb_test_register(TCase *tests)
 {
     tcase_add_loop_test(tests, gives_the_verdict, 0, SB_COUNT(verdicts));
     tcase_add_test(tests, a_pattern_sees_past_any_bytes);
-    tcase_add_test(tests, a_long_line_fails_only_if_it_matches);
-    tcase_add_test(tests, a_series_too_long_to_keep_has_an_exact_median);
     tcase_add_test(tests, many_thresholds_do_not_hide_a_broken_contract);
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/csv_read.h"
-#include "contract/number.h"
+#include "contract/quantity/number.h"
 #include "soak/verdict/headings.h"
 
 /* No count or size is larger, and squares of differences stay finite. */

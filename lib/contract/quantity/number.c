@@ -1,4 +1,4 @@
-#include "contract/number.h"
+#include "contract/quantity/number.h"
 
 #include <math.h>
 #include <stdint.h>
@@ -82,7 +82,29 @@ static double nearest_double(const struct decimal *decimal, const char *text, co
     return value;
 }
 
-enum sb_number_form sb_number_parse(const char *text, size_t length, struct sb_number *number)
+static double times_ten_to(double value, int tens)
+{
+    size_t places = (size_t)abs(tens);
+    double power = places < SB_COUNT(powers_of_ten) ? powers_of_ten[places] : pow(10, abs(tens));
+    return tens < 0 ? value / power : value * power;
+}
+
+double sb_power_of_ten(int tens)
+{
+    static const double small[] = {1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9};
+    return tens <= 0 && -tens < (int)SB_COUNT(small) ? small[-tens] : times_ten_to(1, tens);
+}
+
+double sb_number_shift(double value, int last_place, int tens)
+{
+    double digits = times_ten_to(value, -last_place);
+    return fabs(digits) < 1e15 && abs(last_place) < 100
+               ? times_ten_to((double)(int64_t)(digits + copysign(0.5, digits)), last_place + tens)
+               : times_ten_to(value, tens);
+}
+
+enum sb_number_form sb_number_read(const char *text, size_t length, struct sb_number *number,
+                                   int *last_place)
 {
     struct decimal decimal = {0};
     const char *end = text + length, *start = skip_sign(text, end);
@@ -100,6 +122,7 @@ enum sb_number_form sb_number_parse(const char *text, size_t length, struct sb_n
 
     double nearest = integer ? (double)decimal.digits : nearest_double(&decimal, start, end);
     double rest = 0;
+    *last_place = (int)decimal.exponent;
     if (nearest >= 0x1p53 && !decimal.overflowed && decimal.exponent == 0)
         rest = (double)(int64_t)(decimal.digits - (nearest < 0x1p64 ? (uint64_t)nearest : 0));
     /* Subtracting from zero gives no negative zero. */
