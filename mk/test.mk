@@ -13,7 +13,7 @@ TEST_OBJECTS := $(UNIT_TESTS:=.o) $(GPU_TESTS:=.o) $(TEST_SUPPORT) $(GRAPH_TASKS
 TEST_FAKES := $(patsubst tests/fakes/%.c,$(BUILD)/tests/fakes/lib%.so,$(wildcard tests/fakes/*.c))
 
 TEST_LIBS  = $$($(PKG_CONFIG) --libs check) $(foreach name,$(WRAPPED),-Xlinker --wrap=$(name))
-PYTEST     = SIMBENCH='$(abspath $(PROGRAM))' $(PYTHON) -B -m pytest -q -p no:cacheprovider $(PYTEST_FLAGS)
+PYTEST     = SIMBENCH='$(abspath $(PROGRAM))' $(PYTHON) -B -m pytest -q -p no:cacheprovider -p no:benchmark $(PYTEST_FLAGS)
 
 .PHONY: check check-unit check-cli check-integration check-gpu
 check: check-unit check-cli ## run every test that needs no GPU

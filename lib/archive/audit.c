@@ -113,6 +113,17 @@ static bool judge_soak(const struct sb_record *record, const struct sb_soak_opti
     return ok;
 }
 
+/* A figure need not record its step. */
+static bool figures_agree(cJSON *judged, const cJSON *recorded)
+{
+    const cJSON *other = sb_json_first(recorded);
+    for (cJSON *figure = judged ? judged->child : NULL; figure && other;
+         figure = figure->next, other = other->next)
+        if (!sb_json_get(other, "step"))
+            cJSON_DeleteItemFromObjectCaseSensitive(figure, "step");
+    return sb_json_equal(judged, recorded);
+}
+
 /* Only statuses and figures are compared: a later release may word a violation better. */
 static bool check_outcome(const struct sb_record *record, const struct sb_resolved *resolved,
                           cJSON *soak, struct sb_error *error)
@@ -131,7 +142,7 @@ static bool check_outcome(const struct sb_record *record, const struct sb_resolv
                      sb_statuses[finding.status].name, finding.detail ? ": " : "",
                      finding.detail ? finding.detail : "");
     if (ok && sb_statuses[finding.status].has_metrics &&
-        !sb_json_equal(sb_json_get(finding.judged, "measurements"),
+        !figures_agree(cJSON_GetObjectItemCaseSensitive(finding.judged, "measurements"),
                        sb_json_get(record->root, "measurements")))
         ok = SB_FAIL(error, SB_ERROR_EVIDENCE, "its figures are not those that its files give");
     cJSON_Delete(finding.judged);

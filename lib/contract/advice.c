@@ -177,12 +177,9 @@ void sb_advise_on_json(const struct sb_rows *rows, const struct sb_json_token *t
                      strstr(error->message, "trailing text");
     if (found && lines.number > first_number && token->line == first_number)
         sb_error_set(error, SB_ERROR_EVIDENCE,
-                     "line %" PRIu64 ": '%s' comes before the JSON; set \"skip_lines\": %" PRIu64
-                     "%s",
-                     first_number, first.text, lines.number - 1,
-                     *lines.line.text == '{' && *first.text != '{'
-                         ? ", or \"skip_until\": \"^[{]\" if their number varies"
-                         : "");
+                     "line %" PRIu64 ": '%s' comes before the JSON ('skip_until' passes over any "
+                     "number of lines); set \"skip_lines\": %" PRIu64,
+                     first_number, first.text, lines.number - 1);
     else if (is_second)
         sb_error_set(error, SB_ERROR_EVIDENCE,
                      "line %" PRIu64 " starts a second JSON document; set \"format\": "

@@ -56,7 +56,7 @@ BROKEN = {
     "bare decimal comma": (ROWS, "size,gb_s\n1,2,5\n", "line 2 has 3 cells"),
     "cut short": (ROWS, "size,gb_s\r\n\r\n1,2\r\n4", "line 4 has 1 cell"),
     "past 2^53": (ROWS, f"size,gb_s\n{2**53 + 1},1\n", "above the maximum"),
-    "not text": (ROWS, b"size,gb_s\n1,2\xeb\0\x1b[0m\n", r"2\xEB\x00\x1B[0m"),
+    "not text": (ROWS, b"size,gb_s\n1,2\xeb\0\x7f\n", r"2\xEB\x00\x7F"),
     "UTF-16 CSV": (ROWS, "size,gb_s\n1,2\n".encode("utf-16"), "UTF-16"),
     "UTF-16 JSON": (FIELDS, '{"error": 0}'.encode("utf-16"), "UTF-16"),
     "duplicate key": (FIELDS, '{"error": 5, "error": 0}', "duplicate key 'error'"),

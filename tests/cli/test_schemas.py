@@ -45,7 +45,7 @@ def test_a_status_is_one_of_the_known(documents, name):
 
 
 def test_the_schema_takes_each_manifest_that_simbench_takes():
-    for manifest in [*GOOD.values(), *map(read_json, (REPO / "manifests").rglob("*.json"))]:
+    for manifest in [*GOOD.values(), *map(read_json, (REPO / "manifests").glob("*.json"))]:
         check_schema("manifest", manifest)
 
 

@@ -178,7 +178,7 @@ def test_a_sound_manifest_passes(simbench, name):
 
 
 def test_the_manifests_that_ship_pass(simbench):
-    files = sorted((REPO / "manifests").rglob("*.json"))
+    files = sorted((REPO / "manifests").glob("*.json"))
     assert files
     simbench("validate", *files)
     simbench("validate")

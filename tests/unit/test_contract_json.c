@@ -5,7 +5,7 @@
 #define NUMBER X("`type`: `number`")
 #define RECORDS(keys) JSON("`records`: `/r`, `columns`: {`t`: {`type`: `number`, `min`: 1}}" keys)
 #define FIELD "stdout: field '/x' "
-#define VARIES ", or `skip_until`: `^[{]` if their number varies"
+#define BEFORE " comes before the JSON ('skip_until' passes over any number of lines); "
 #define BENCHMARKS                                                                                 \
     JSON("`records`: `/benchmarks`, `where`: {`run_type`: `iteration`}, `columns`: {"              \
          "`real_time`: {`type`: `number`, `min`: 1e-9}, `error_occurred`: {`absent`: true}}")
@@ -88,9 +88,9 @@ static const struct sb_test_verdict verdicts[] = {
 
     /* Warnings in front of it. */
     {NUMBER, "fio: queue depth capped\nnote: twice\n{\n`x`: 1}",
-     "stdout: line 1: 'fio: queue depth capped' comes before the JSON; set `skip_lines`: 2" VARIES},
+     "stdout: line 1: 'fio: queue depth capped'" BEFORE "set `skip_lines`: 2"},
     {NUMBER, "\n2024-01-01 slow\n[warn] hot\n{`x`: 1}",
-     "stdout: line 2: '2024-01-01 slow' comes before the JSON; set `skip_lines`: 3" VARIES},
+     "stdout: line 2: '2024-01-01 slow'" BEFORE "set `skip_lines`: 3"},
     {JSON("`fields`: {`/x`: {`type`: `number`}}, `skip_lines`: 2"), "a\r\n\xeb\n{`x`: 1}", ""},
     {JSON("`fields`: {}, `skip_lines`: 1"), "a\n{\n`x` 1}",
      "stdout: line 3, column 5: expected ':' after the key, found '1}'"},

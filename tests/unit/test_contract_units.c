@@ -16,6 +16,7 @@
 #define BESIDE(found, unit)                                                                        \
     BROKEN "line 1: the value " FOREIGN(found, unit) "; if that word is not its unit, add an "     \
                                                      "empty (?<unit>) to the pattern"
+#define PLAINLY "; write it plainly, with a decimal point, or "
 #define NO_NUMBER(text) BROKEN "line 1: the value is '" text "', not a finite number"
 
 /* Each holds whether the group takes all of the text, or only its first digits. */
@@ -118,11 +119,11 @@ static const struct sb_test_verdict verdicts[] = {
     {WHOLE("s"), "v 1e308 h\n", NO_NUMBER("1e308 h")},
     {WHOLE("1"), "v 1,23,4\n", NO_NUMBER("1,23,4")},
     {DIGITS("1"), "v 1,234\n",
-     NO_NUMBER("1,234") "; if that separates thousands, set `thousands`: `,`"},
+     NO_NUMBER("1,234") PLAINLY "if that separates thousands, set `thousands`: `,`"},
     {WHOLE("1"), "v 12,5\n",
-     NO_NUMBER("12,5") "; if its comma is a decimal one, set `thousands`: `.`"},
+     NO_NUMBER("12,5") PLAINLY "if its comma is a decimal one, set `thousands`: `.`"},
     {WHOLE("1"), "v 1 234\n",
-     NO_NUMBER("1 234") "; if that separates thousands, set `thousands`: ` `"},
+     NO_NUMBER("1 234") PLAINLY "if that separates thousands, set `thousands`: ` `"},
     {METRIC("1", "`pattern`: `v ([0-9]+)`, `thousands`: `,`"), "v 1,234\n", "m[]=1234"},
     {METRIC("1", "`pattern`: `v ([0-9]+)`, `thousands`: ` `"), "v 1 234\n", "m[]=1234"},
     {METRIC("1", "`pattern`: `v (.*)`, `thousands`: `.`"), "v 1.234\nv 12,5\nv 0\n", "m[]=12.5"},
