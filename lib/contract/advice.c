@@ -46,6 +46,15 @@ static void add_keys(const struct sb_layout *layout, int64_t skip_lines, char de
                        delimiter == '\t' ? "\\t" : (char[]){delimiter, '\0'});
 }
 
+/* As under the header of a table in Markdown. */
+static bool is_rule(const struct sb_csv_reader *csv)
+{
+    for (size_t i = 0; i < csv->cell_count; i++)
+        if (strspn(csv->cells[i].text, "-:=") != csv->cells[i].length)
+            return false;
+    return true;
+}
+
 /* Whether the first rows are then as wide as the header. */
 static bool reads_as_csv(FILE *stream, uint64_t skipped, char delimiter)
 {
@@ -55,7 +64,7 @@ static bool reads_as_csv(FILE *stream, uint64_t skipped, char delimiter)
     sb_csv_reader_init(&csv, stream, delimiter);
     bool ok = sb_line_skip(&csv.lines, skipped, &unused) && sb_csv_read(&csv, &unused);
     for (size_t i = 0; ok && csv.cell_count && i < TRIED_ROWS; i++)
-        ok = sb_csv_check_width(&csv, &unused) && sb_csv_read(&csv, &unused);
+        ok = sb_csv_check_width(&csv, &unused) && !is_rule(&csv) && sb_csv_read(&csv, &unused);
     sb_csv_reader_release(&csv);
     return ok;
 }

@@ -35,10 +35,31 @@ static struct sb_span find_unit(struct sb_figure_reader *reader, const struct sb
         if (!is_text(column) || !(unit = sb_span_trim(unit)).length ||
             (from->claim != SB_UNIT_SURE && !applies(reader, from->claim, column, unit)))
             continue;
+        if (from->claim == SB_UNIT_IF_IT_FITS_OR_PHYSICAL && metric->rival_slot != SB_NOT_FOUND &&
+            rows->values[metric->rival_slot].kind)
+            continue;
         *source = &metric->source->slots[from->slot];
         return unit;
     }
     return metric->from_unit;
+}
+
+/* wrk prints "Transfer/sec: 606.33MB". */
+static const struct sb_conversion *convert_as_rate(struct sb_figure_reader *reader,
+                                                   const struct sb_rows *rows, struct sb_span unit)
+{
+    static const char *const signs[] = {"/s", "per s", "per_s"};
+    const struct sb_metric *metric = reader->metric;
+    struct sb_span label =
+        rows->label.text ? rows->label : sb_span_of(metric->source->slots[metric->slot].name);
+    char rate[32];
+    for (size_t i = 0; i < SB_COUNT(signs) && unit.length + 2 < sizeof rate; i++) {
+        if (!memmem(label.text, label.length, signs[i], strlen(signs[i])))
+            continue;
+        snprintf(rate, sizeof rate, "%.*s/s", (int)unit.length, unit.text);
+        return sb_converter_get(&reader->converter, sb_span_of(rate));
+    }
+    return sb_converter_get(&reader->converter, unit);
 }
 
 static void report_unit(struct sb_figure_reader *reader, const struct sb_rows *rows,
@@ -54,7 +75,9 @@ static void report_unit(struct sb_figure_reader *reader, const struct sb_rows *r
         sb_text_printf(text, "; if '%s' is not its unit, set \"unit_column\": \"\"",
                        sb_excerpt(source->name).text);
     else if (source && metric->source->layout.text && metric->source->layout.text->looks_for_unit)
-        sb_text_puts(text, "; if that word is not its unit, add an empty (?<unit>) to the pattern");
+        sb_text_puts(
+            text,
+            "; correct 'unit', or if that word is no unit, add an empty (?<unit>) to the pattern");
     sb_findings_end(reader->findings);
 }
 
@@ -82,8 +105,10 @@ static bool refuse_value(struct sb_figure_reader *reader, const struct sb_rows *
     sb_value_explain_not_number(value, text);
     if (is_admitted)
         sb_text_puts(text, ", so it cannot be held to the threshold");
-    else if (metric->source->layout.text ? is_unavailable && value->length
-                                         : !value->kind && !value->length && reader->has_figure)
+    else if (metric->source->layout.text
+                 ? is_unavailable && value->length
+                 : !value->kind && metric->source->layout.records &&
+                       metric->source->slots[metric->slot].reach == SB_REACH_ROW)
         sb_text_puts(text, "; \"optional\": true would leave such rows out");
     else if (metric->source->layout.text && value->length > 3 &&
              isalpha((unsigned char)*value->text) &&
@@ -134,11 +159,31 @@ bool sb_figure_read(struct sb_figure_reader *reader, const struct sb_rows *rows,
         unit.length ? sb_converter_get(&reader->converter, unit) : NULL;
     if (conversion && suffix.length && !conversion->is_unit)
         return refuse_value(reader, rows);
+    if (conversion && !conversion->is_possible && sb_unit_is_rate(&metric->measure))
+        conversion = convert_as_rate(reader, rows, unit);
+    reader->has_bare_figure |= !conversion;
     if (conversion && !conversion->is_possible) {
         report_unit(reader, rows, unit, source);
         return false;
     }
     sb_quantity_convert(figure, conversion, metric->counts);
-    reader->has_figure = true;
     return figure->numeral.form || refuse_value(reader, rows);
+}
+
+void sb_figure_check_late_unit(struct sb_figure_reader *reader, const struct sb_rows *rows)
+{
+    const struct sb_metric *metric = reader->metric;
+    for (size_t i = 0; reader->has_bare_figure && i < metric->unit_source_count; i++) {
+        const struct sb_slot *slot = &metric->source->slots[metric->unit_sources[i].slot];
+        const struct sb_value *field = &rows->values[metric->unit_sources[i].slot];
+        struct sb_span unit = {field->text, field->length};
+        if (slot->reach != SB_REACH_DOCUMENT || !is_text(field) || !unit.length ||
+            !applies(reader, SB_UNIT_IF_IT_FITS, field, unit) ||
+            sb_conversion_is_none(sb_converter_get(&reader->converter, unit)))
+            continue;
+        sb_findings_add(reader->findings,
+                        "the document's '%s' is '%s'; if that is the unit of its records, set "
+                        "\"unit_column\": \"$%s\", and else \"\"",
+                        slot->name, sb_excerpt_bytes(unit.text, unit.length).text, slot->name);
+    }
 }

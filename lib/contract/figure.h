@@ -11,12 +11,15 @@ struct sb_figure_reader {
     struct sb_findings *findings;
     struct sb_converter converter;
 
-    struct sb_text unit; /* a scale and a unit, put together */
-    bool has_figure;     /* from any row so far */
+    struct sb_text unit;  /* a scale and a unit, put together */
+    bool has_bare_figure; /* one without any unit */
 };
 
 /* False if the row has no figure. That is a violation, unless the metric lets rows lack one. */
 bool sb_figure_read(struct sb_figure_reader *reader, const struct sb_rows *rows,
                     struct sb_quantity *figure);
+
+/* After the last record: a unit that the document states only then is a violation. */
+void sb_figure_check_late_unit(struct sb_figure_reader *reader, const struct sb_rows *rows);
 
 #endif

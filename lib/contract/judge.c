@@ -71,6 +71,25 @@ static void read_rows(const struct sb_source *source, FILE *stream, struct panel
     sb_arena_release(&rows.arena);
 }
 
+/* What was written over is no figure, but it was once shown, so a threshold still holds for it. */
+static void bound_overwritten(const struct sb_scene *scene, struct sb_metric_judge *judge)
+{
+    struct sb_error error;
+    struct sb_metric_judge again, *only = &again;
+    const struct sb_source *source = judge->metric->source;
+    FILE *stream = sb_scene_open(scene, &source->location, &error);
+    stream = stream ? sb_screen_open(stream, false, &error) : NULL;
+    if (!stream) {
+        sb_findings_add(&judge->findings, "%s", error.message);
+        return;
+    }
+    sb_metric_judge_init(&again, judge->metric, judge->findings.judgement);
+    read_rows(source, stream, &(struct panel){.metrics = &only, .metric_count = 1});
+    judge->thresholds = again.thresholds;
+    sb_metric_judge_release(&again);
+    fclose(stream);
+}
+
 static void judge_source(const struct sb_source *source, const struct sb_scene *scene,
                          struct panel *panel)
 {
@@ -92,7 +111,12 @@ static void judge_source(const struct sb_source *source, const struct sb_scene *
             sb_lines_judge(panel->artifacts[i]->artifact, stream, &panel->artifacts[i]->findings);
     if (source->layout.format)
         read_rows(source, stream, panel);
+    bool was_drawn = fileno(stream) < 0;
     fclose(stream);
+    /* A pattern has its source to itself. */
+    if (source->layout.text && was_drawn && sb_bounds_exist(&panel->metrics[0]->metric->bounds) &&
+        !panel->metrics[0]->thresholds.count)
+        bound_overwritten(scene, panel->metrics[0]);
 }
 
 static enum answer ask(struct gates *gates, const struct sb_location *location, const char *pattern,

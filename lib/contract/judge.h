@@ -44,6 +44,8 @@ void sb_metric_judge_init(struct sb_metric_judge *judge, const struct sb_metric 
 void sb_metric_judge_row(struct sb_metric_judge *judge, const struct sb_rows *rows);
 /* After a pass that met no malformed row. */
 void sb_metric_judge_end(struct sb_metric_judge *judge, const struct sb_rows *rows);
+/* Adds to the judgement, and releases the judge. */
 void sb_metric_judge_deliver(struct sb_metric_judge *judge);
+void sb_metric_judge_release(struct sb_metric_judge *judge);
 
 #endif

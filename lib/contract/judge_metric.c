@@ -123,6 +123,8 @@ void sb_metric_judge_end(struct sb_metric_judge *judge, const struct sb_rows *ro
     const struct sb_metric *metric = judge->metric;
     if (metric->source->slots[metric->slot].reach == SB_REACH_DOCUMENT)
         take_value(judge, rows);
+    else
+        sb_figure_check_late_unit(&judge->figures, rows);
     if (!judge->findings.count && !judge->row_count && !metric->is_optional && metric->rows.min)
         report_not_found(judge);
     else if (!judge->findings.count && (judge->row_count || !metric->is_optional))
@@ -182,6 +184,11 @@ void sb_metric_judge_deliver(struct sb_metric_judge *judge)
     sb_findings_deliver(&judge->thresholds);
     if (judge->complete)
         deliver_measurements(judge);
+    sb_metric_judge_release(judge);
+}
+
+void sb_metric_judge_release(struct sb_metric_judge *judge)
+{
     for (size_t i = 0; i < judge->coordinates.count; i++)
         free(judge->series[i].values);
     free(judge->series);

@@ -194,6 +194,8 @@ struct sb_metric {
     } * unit_sources; /* the first that applies counts */
     size_t unit_source_count;
     bool has_unit_column;
+    size_t
+        rival_slot; /* where a row has this, its `time_unit` is not the metric's; or SB_NOT_FOUND */
 
     struct sb_axis *axes;
     size_t axis_count;

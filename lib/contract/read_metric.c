@@ -250,11 +250,11 @@ static void read_unit_column(struct sb_metric *metric, const struct metric_text 
 static void read_units(struct sb_metric *metric, const struct metric_text *text, const cJSON *node,
                        struct sb_faults *faults)
 {
+    metric->from_unit = sb_span_of(text->from_unit ? text->from_unit : "");
     if (text->unit_column && *text->unit_column)
         read_unit_column(metric, text, sb_json_get(node, "unit_column"), faults);
     else if (!text->unit_column && !text->pattern)
         sb_metric_guess_units(metric);
-    metric->from_unit = sb_span_of(text->from_unit ? text->from_unit : "");
     struct sb_unit from = sb_unit_read(metric->from_unit);
     if (metric->from_unit.length && !sb_unit_convert(&from, &metric->measure).is_possible)
         sb_faults_add(faults, sb_json_get(node, "from_unit"), "cannot be converted to '%s'",
@@ -273,7 +273,8 @@ void sb_metric_read(struct sb_contract *contract, struct sb_metric *metric, cons
                                  text.artifact,
                                  .gate = text.gate,
                                  .is_optional = text.optional,
-                                 .bounds = sb_bounds_none()};
+                                 .bounds = sb_bounds_none(),
+                                 .rival_slot = SB_NOT_FOUND};
     sb_bounds_narrow(&metric->bounds, node, faults);
     if (!well_formed || !check_one_way(&text, node, faults))
         return;

@@ -55,6 +55,23 @@ static void guess_unit(struct sb_metric *metric, const struct key_name *name, st
         sb_metric_add_unit_source(metric, slot, claim);
 }
 
+/* "memory.used [MiB]", or "p99_ms". */
+static bool take_unit_from_name(struct sb_metric *metric, const struct key_name *name)
+{
+    struct sb_span key = sb_span_trim(sb_span_of(name->key));
+    const char *open =
+        key.length && strchr(")]", sb_span_end(key)[-1]) ? strpbrk(key.text, "([") : NULL;
+    struct sb_span text = open ? sb_span_between(open + 1, sb_span_end(key) - 1) : name->last_word;
+    struct sb_unit unit = sb_unit_read(text);
+    bool states = (open ? !sb_span_starts_with(text, "min")
+                        : sb_span_is_one_of(text, "ns us ms nsec usec msec")) &&
+                  sb_unit_is_physical(&unit) &&
+                  sb_unit_convert(&unit, &metric->measure).is_possible;
+    if (states && !metric->from_unit.length)
+        metric->from_unit = text;
+    return states;
+}
+
 void sb_metric_guess_units(struct sb_metric *metric)
 {
     static const char *const endings[] = {"_unit", "_units", "Unit", "-unit", " unit"};
@@ -68,18 +85,30 @@ void sb_metric_guess_units(struct sb_metric *metric)
     /* "wall_s" and "bytes_per_second" have said what they are in. */
     struct sb_unit own = sb_unit_read(name.last_word);
     bool is_plain = sb_span_is_one_of(name.last_word, PLAIN_NAMES);
-    if (!is_plain && (sb_unit_is_physical(&own) || sb_span_is_one_of(name.last_word, "mb kb gb")))
+    if (take_unit_from_name(metric, &name) ||
+        (!is_plain && (sb_unit_is_physical(&own) || sb_span_is_one_of(name.last_word, "mb kb gb"))))
         return;
     is_plain &= name.first_word.text == name.last_word.text || strchr(name.key, '-');
+    /* Where there is a real_time, any other time is a counter of the user's, in a unit of its own.
+     */
+    if (!sb_span_is_one_of(sb_span_of(name.key), "real_time cpu_time"))
+        metric->rival_slot = sb_source_guess(
+            metric->source,
+            sb_arena_printf(metric->source->columns.arena, "%sreal_time", name.parent),
+            name.is_field);
     const struct sb_span stems[] = {name.last_word, name.first_word, sb_span_of("time")};
-    for (size_t i = 0; i < SB_COUNT(stems) - !(is_plain && sb_unit_is_time(&metric->measure));
-         i++) {
-        guess_unit(metric, &name, stems[i], "_unit", SB_UNIT_IF_IT_FITS_OR_PHYSICAL);
-        guess_unit(metric, &name, stems[i], "Unit", SB_UNIT_IF_IT_FITS_OR_PHYSICAL);
-    }
+    for (size_t i = 0; i < SB_COUNT(stems) - !sb_unit_is_time(&metric->measure); i++)
+        for (size_t j = 0; j < SB_COUNT(endings); j += 2)
+            guess_unit(metric, &name, stems[i], endings[j], SB_UNIT_IF_IT_FITS_OR_PHYSICAL);
     for (size_t i = 0; i < SB_COUNT(alone); i++)
         guess_unit(metric, &name, sb_span_of(""), alone[i],
                    is_plain ? SB_UNIT_SURE : SB_UNIT_IF_ALONE);
+    const char *records = metric->source->layout.records;
+    if (!records || !*records || name.is_field || !sb_unit_is_physical(&metric->measure))
+        return;
+    const struct key_name top = {"/", .is_field = true};
+    guess_unit(metric, &top, sb_span_of("time"), "_unit", SB_UNIT_IF_IT_FITS);
+    guess_unit(metric, &top, sb_span_of(""), "unit", SB_UNIT_IF_IT_FITS);
 }
 
 static bool is_name(const char *column)
@@ -87,14 +116,31 @@ static bool is_name(const char *column)
     return strcasestr(column, "name") || strcasestr(column, "bench") || strcasestr(column, "test");
 }
 
+/* Rows within elements of different names are not repetitions. */
+static void guess_outer_names(struct sb_metric *metric)
+{
+    const char *records = metric->source->layout.records;
+    size_t own = metric->axis_count;
+    for (const char *at = own ? records : NULL; at && (at = strstr(at, "/*/")) != NULL; at += 2) {
+        const char *column = sb_arena_printf(metric->source->columns.arena, "$%.*s/*/name",
+                                             (int)(at - records), records);
+        size_t count = metric->source->slot_count;
+        size_t slot = sb_source_guess(metric->source, column, false);
+        if (slot == count || metric->source->slots[slot].is_guess)
+            sb_metric_add_axis(metric, column, slot, true)->may_lack = true;
+    }
+}
+
 void sb_metric_guess_scopes(struct sb_metric *metric)
 {
     static const char *const scopes[] = {"package",  "pkg",          "module",    "crate",
                                          "suite",    "file",         "class",     "group",
                                          "fullname", "family_index", "/params/*", "/parameters/*"};
+    guess_outer_names(metric);
     bool has_name = false, is_json = metric->source->layout.format == SB_FORMAT_JSON;
     for (size_t i = 0; i < metric->axis_count; i++)
-        has_name |= is_name(metric->source->slots[metric->axes[i].slots[0]].name);
+        has_name |= !metric->axes[i].tells_apart &&
+                    is_name(metric->source->slots[metric->axes[i].slots[0]].name);
     for (size_t i = 0; has_name && i < SB_COUNT(scopes) && (is_json || *scopes[i] != '/'); i++) {
         size_t slot = sb_source_guess(metric->source, scopes[i], false);
         bool is_used = slot == metric->slot;

@@ -13,6 +13,11 @@ static const char section_heading[] =
     "(?i)^[\\s=#*\\[-]*(?:(?:pkg|package|module|suite|crate|file|class|group|binary|target)"
     "(?::\\s*|\\s+)(?=[a-z_./])|running\\s+(?=\\S+[./]\\w))(?<section>[^\\s\\]]+)";
 
+/* Such as "=== cart ===", "[cart]", "cart:" or "Device 1: A100", but not "=== run 2 ===". */
+static const char title_heading[] = "(?i)^(?:(?:[=#*-]{2,}\\s*|\\[)(?<title>[a-z][^\\d:=#*\\]]*)["
+                                    "\\s=#*\\]]*$|(?<title>[a-z_./-]+):\\s*$|"
+                                    "[\\s=#*-]*(?<title>(?:device|gpu|node|socket) ?\\d+)\\b)";
+
 struct binder {
     struct sb_metric *metric;
     struct sb_text_layout *text;
@@ -172,8 +177,11 @@ void sb_metric_read_pattern(struct sb_metric *metric, const char *pattern,
         return;
     check_filter(&binder);
     if (metric->axis_count && !text->is_exact && !headings->count &&
-        !sb_json_get(node, "tell_apart") && !axis_of(&binder, "section"))
+        !sb_json_get(node, "tell_apart") && !axis_of(&binder, "section") &&
+        !axis_of(&binder, "title")) {
         read_heading(&binder, section_heading, true);
+        read_heading(&binder, title_heading, true);
+    }
     size_t first = 0;
     while (text->row.bindings[first].slot != text->value_slot)
         first++;

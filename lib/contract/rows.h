@@ -18,6 +18,7 @@ struct sb_rows {
     uint64_t line;         /* on which the row starts */
     struct sb_text path;   /* of a JSON record, or of its list */
     uint64_t index;        /* in that list, or SB_NO_INDEX */
+    struct sb_span label;  /* the line before a pattern's value */
     size_t number_count;   /* among a CSV row's cells, up to two */
     struct sb_arena arena; /* holds the fields' text */
 };

@@ -10,25 +10,16 @@
 
 #define UNLESS_EXACT "; if it is no row, set \"exact\": true"
 
-enum {
-    COMPARED_LABELS = 1000,
-};
-
 struct reading {
     struct sb_rows *rows;
     const struct sb_text_layout *text;
     const struct sb_pattern *pattern;
-    struct sb_regex strict, loosened, *loose; /* `loose` is one of the two */
+    struct sb_row_finder finder;
+    struct sb_broken_rows broken;
     struct sb_regex *headings;
     struct sb_text *carried; /* for each slot, what the latest heading gave it */
     struct sb_converter converter;
     struct sb_unit_memory memory;
-    struct sb_broken_rows broken;
-    /* Only for a pattern without a word: the label of its first row, and the first line that was
-     * passed over since it had another. */
-    uint64_t label, doubtful_line;
-    size_t row_words, label_count;
-    bool labels_vary;
     char ordinal[24];
 };
 
@@ -114,66 +105,9 @@ static const char *take_match(struct reading *reading, const struct sb_regex *re
     if (text->ordinal_slot != SB_NOT_FOUND)
         sb_value_init(&rows->values[text->ordinal_slot], SB_VALUE_CELL, reading->ordinal,
                       (size_t)snprintf(reading->ordinal, sizeof reading->ordinal, "%zu", ordinal));
+    rows->label = sb_span_between(line.text, around.value.text);
     rows->take_row(rows);
     return end > sb_span_end(around.value) ? end : sb_span_end(around.value);
-}
-
-/* A hash of what comes before the match, whatever its numbers. */
-static uint64_t label_of(const struct sb_regex *regex)
-{
-    uint64_t hash = 1;
-    const char *end = sb_regex_group(regex, 0).text;
-    for (const char *at = regex->subject; at < end; at++)
-        if (isalpha((unsigned char)*at) || *at == ':')
-            hash = hash * 131 + (unsigned char)*at;
-    return hash;
-}
-
-/* Without a word in the pattern, `([0-9.]+) ms` may have been meant to leave out "total: 5 s". */
-static bool trusts_loose_match(struct reading *reading, struct sb_span line, size_t ordinal)
-{
-    const struct sb_pattern *pattern = reading->pattern;
-    if (pattern->word || (pattern->unit && sb_regex_mark(reading->loose) == SB_MARK_NUMBER))
-        return true;
-    if (ordinal)
-        return pattern->has_punctuation;
-    if (!reading->label || label_of(reading->loose) == reading->label)
-        return reading->label || pattern->unit || reading->strict.text[0] == '^';
-    if (!reading->doubtful_line && pattern->unit && sb_count_words(line) == reading->row_words)
-        reading->doubtful_line = reading->rows->line;
-    return false;
-}
-
-/* The loose pattern is slow where it starts with a number. It can find nothing to trust before a
- * plain match that has the usual label and the line's first mention of the unit. */
-static bool finds_plain_row(struct reading *reading, struct sb_span line)
-{
-    const struct sb_pattern *pattern = reading->pattern;
-    if (pattern->word || !pattern->unit || reading->loose->is_anchored ||
-        !sb_regex_find(&reading->strict, line, 0))
-        return false;
-    size_t before = (size_t)(sb_regex_group(&reading->strict, 0).text - line.text);
-    return !memmem(line.text, before, pattern->unit, strlen(pattern->unit)) &&
-           (reading->labels_vary || label_of(&reading->strict) == reading->label);
-}
-
-/* Returns the one of the two that has matched, or NULL. The pattern as written comes first. */
-static struct sb_regex *find_next(struct reading *reading, struct sb_span line, size_t from,
-                                  size_t ordinal)
-{
-    if (!from && reading->loose != &reading->strict && finds_plain_row(reading, line))
-        return &reading->strict;
-    if (!sb_regex_find(reading->loose, line, from))
-        return NULL;
-    if (reading->loose == &reading->strict || !sb_regex_mark(reading->loose))
-        return reading->loose;
-    bool matches = sb_regex_find(&reading->strict, line, from);
-    if (matches &&
-        sb_regex_group(&reading->strict, 0).text < sb_span_end(sb_regex_group(reading->loose, 0)))
-        return &reading->strict;
-    return trusts_loose_match(reading, line, ordinal) ? reading->loose
-           : matches                                  ? &reading->strict
-                                                      : NULL;
 }
 
 static bool lacks_name(const struct reading *reading, const struct sb_regex *regex)
@@ -189,7 +123,7 @@ static bool take_joined(struct reading *reading, struct sb_span line)
     if (reading->text->is_exact || reading->text->row.count == 1 ||
         !sb_broken_rows_join_name(broken, line))
         return false;
-    take_match(reading, reading->loose,
+    take_match(reading, reading->finder.loose,
                (struct sb_span){broken->joined.data, broken->joined.length}, 0);
     return true;
 }
@@ -208,32 +142,35 @@ static bool is_vague(const struct reading *reading, struct sb_span line, size_t 
     return false;
 }
 
+static void report_line(struct sb_rows *rows, struct sb_span line, const char *what)
+{
+    sb_rows_report_malformed(rows, "'%s' %s", sb_excerpt_bytes(line.text, line.length).text, what);
+}
+
 static bool read_rows(struct reading *reading, struct sb_span line)
 {
+    struct sb_regex *regex = sb_row_finder_next(&reading->finder, line, 0);
+    if (regex && reading->broken.passed.length && lacks_name(reading, regex)) {
+        if (take_joined(reading, line))
+            return true;
+        regex = sb_row_finder_next(&reading->finder, line, 0);
+    }
+    if (reading->finder.is_in_doubt)
+        report_line(reading->rows, line,
+                    "looks like a row in another unit than the pattern spells; write "
+                    "(?<unit>\\S+) for the unit" UNLESS_EXACT);
     size_t ordinal = 0;
-    for (size_t from = 0; from < line.length || !ordinal; ordinal++) {
-        struct sb_regex *regex = find_next(reading, line, from, ordinal);
-        if (!regex)
+    for (size_t from = 0; regex;) {
+        size_t end = (size_t)(take_match(reading, regex, line, ordinal++) - line.text);
+        if (end <= from || end == line.length || (regex->is_anchored && !reading->text->continues))
             break;
-        if (!ordinal && reading->broken.passed.length && lacks_name(reading, regex)) {
-            if (take_joined(reading, line))
-                return true;
-            regex = find_next(reading, line, from, ordinal);
-        }
-        if (ordinal && is_vague(reading, line, from, regex)) {
-            sb_rows_report_malformed(reading->rows,
-                                     "the pattern matches more than once in '%s'; add the words "
-                                     "next to the figure, or set \"exact\": true to take them all",
-                                     sb_excerpt_bytes(line.text, line.length).text);
+        regex = sb_row_finder_next(&reading->finder, line, from = end);
+        if (regex && is_vague(reading, line, from, regex)) {
+            report_line(reading->rows, line,
+                        "matches more than once; add the words next to the figure, or set "
+                        "\"exact\": true to take them all");
             break;
         }
-        if (!regex)
-            break;
-        if (!ordinal && reading->label && !reading->labels_vary &&
-            reading->label_count++ < COMPARED_LABELS)
-            reading->labels_vary = label_of(regex) != reading->label;
-        size_t end = (size_t)(take_match(reading, regex, line, ordinal) - line.text);
-        from = end > from && (!regex->is_anchored || reading->text->continues) ? end : line.length;
     }
     return ordinal;
 }
@@ -261,6 +198,7 @@ static bool read_line(struct reading *reading, struct sb_span line, struct sb_er
 {
     uint64_t number = reading->rows->line;
     read_headings(reading, line, false);
+    sb_unit_memory_see(&reading->memory, line, &reading->converter);
     if (read_rows(reading, line) || read_broken_row(reading, line)) {
         sb_broken_rows_forget(&reading->broken);
     } else {
@@ -268,26 +206,10 @@ static bool read_line(struct reading *reading, struct sb_span line, struct sb_er
         if (!reading->text->is_exact)
             sb_broken_rows_pass(&reading->broken, line);
     }
-    bool ok = sb_regex_check_cost(&reading->strict, number, error) &&
-              sb_regex_check_cost(reading->loose, number, error);
+    bool ok = sb_regex_check_cost(&reading->finder.strict, number, error) &&
+              sb_regex_check_cost(reading->finder.loose, number, error);
     for (size_t i = 0; ok && i < reading->text->heading_count; i++)
         ok = sb_regex_check_cost(&reading->headings[i], number, error);
-    return ok;
-}
-
-/* The first whole row shows what the others look like. What fails here fails again later. */
-static bool look_at_first_row(struct reading *reading, struct sb_error *error)
-{
-    struct sb_line_reader lines;
-    bool ok = sb_lines_start(&lines, reading->rows->stream, &reading->rows->source->layout, error);
-    while (ok && lines.line.text && !sb_regex_find(&reading->strict, lines.line, 0))
-        ok = sb_regex_check_cost(&reading->strict, lines.number, error) &&
-             sb_line_read(&lines, error);
-    if (ok && lines.line.text) {
-        reading->row_words = reading->broken.row_words = sb_count_words(lines.line);
-        reading->label = reading->pattern->word ? 0 : label_of(&reading->strict);
-    }
-    sb_line_reader_release(&lines);
     return ok;
 }
 
@@ -295,37 +217,32 @@ static bool read_file(struct reading *reading, struct sb_error *error)
 {
     struct sb_rows *rows = reading->rows;
     struct sb_line_reader lines = {0};
-    bool ok = (reading->text->is_exact || look_at_first_row(reading, error)) &&
-              sb_lines_start(&lines, rows->stream, &rows->source->layout, error);
+    bool ok = reading->text->is_exact ||
+              (sb_lines_start(&lines, rows->stream, &rows->source->layout, error) &&
+               sb_row_finder_survey(&reading->finder, &lines, error));
+    sb_line_reader_release(&lines);
+    ok = ok && sb_lines_start(&lines, rows->stream, &rows->source->layout, error);
     while (ok && lines.line.text) {
         rows->line = lines.number;
         ok = read_line(reading, lines.line, error) && sb_line_read(&lines, error);
     }
     sb_line_reader_release(&lines);
-    return ok && (!reading->doubtful_line || !reading->labels_vary ||
-                  SB_FAIL(error, SB_ERROR_EVIDENCE,
-                          "line %" PRIu64 " looks like a row in another unit than the pattern "
-                          "spells; write (?<unit>\\S+) for the unit" UNLESS_EXACT,
-                          reading->doubtful_line));
+    return ok;
 }
 
 bool sb_rows_read_text(struct sb_rows *rows, struct sb_error *error)
 {
     const struct sb_text_layout *text = rows->source->layout.text;
-    const struct sb_pattern *pattern = text->row.pattern;
     struct reading reading = {
         rows,
         text,
-        pattern,
-        .strict = {pattern->text, pattern->careful},
-        .loosened = {pattern->loose, pattern->careful_loose},
+        text->row.pattern,
+        .broken = {&text->row, text->value_slot, .finder = &reading.finder},
         .headings = sb_arena_alloc(&rows->arena, text->heading_count, sizeof *reading.headings),
         .carried = sb_arena_alloc(&rows->arena, rows->source->slot_count, sizeof *reading.carried),
         .converter.wanted = text->unit,
     };
-    reading.loose = pattern->loose && !text->is_exact ? &reading.loosened : &reading.strict;
-    reading.broken = (struct sb_broken_rows){&text->row, text->value_slot, &reading.strict,
-                                             .loose = reading.loose};
+    sb_row_finder_init(&reading.finder, reading.pattern, text->is_exact);
     for (size_t i = 0; i < text->heading_count; i++)
         reading.headings[i].text = text->headings[i].pattern->text;
     bool ok = read_file(&reading, error);
@@ -333,8 +250,7 @@ bool sb_rows_read_text(struct sb_rows *rows, struct sb_error *error)
         sb_regex_release(&reading.headings[i]);
     for (size_t slot = 0; slot < rows->source->slot_count; slot++)
         sb_text_release(&reading.carried[slot]);
-    sb_regex_release(&reading.strict);
-    sb_regex_release(&reading.loosened);
+    sb_row_finder_release(&reading.finder);
     sb_broken_rows_release(&reading.broken);
     return ok;
 }

@@ -123,9 +123,9 @@ void sb_value_explain_not_number(struct sb_value *value, struct sb_text *text)
     if (sb_value_form(value))
         sb_text_puts(text, value->kind == SB_VALUE_STRING ? "; write it without quotes" : "");
     else if (mark && !value->thousands)
-        sb_text_printf(text, "; write it plainly, with a decimal point, or if %s, set \"thousands\": \"%s\"",
-                       *mark == '.' ? "its comma is a decimal one" : "that separates thousands",
-                       mark);
+        sb_text_printf(
+            text, "; write it plainly, with a decimal point, or if %s, set \"thousands\": \"%s\"",
+            *mark == '.' ? "its comma is a decimal one" : "that separates thousands", mark);
 }
 
 void sb_value_explain_not_plain(const struct sb_value *value, struct sb_text *text)

@@ -10,7 +10,9 @@
 #define NOT_INTEGER                                                                                \
     ", not an integer in plain digits that fits in 64 bits; if that is right, set `type`: "        \
     "`number`"
-#define USE_POINT ", not a finite number; write it plainly, with a decimal point, or if its comma is a decimal one, set `thousands`: `.`"
+#define USE_POINT                                                                                  \
+    ", not a finite number; write it plainly, with a decimal point, or if its comma is a decimal " \
+    "one, set `thousands`: `.`"
 
 static const struct sb_test_verdict verdicts[] = {
     /* A number is finite and fills its cell. */

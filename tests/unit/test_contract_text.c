@@ -33,8 +33,9 @@ static const struct sb_test_verdict verdicts[] = {
     {PATTERN("([0-9.]+)"), "1 2 9\n", "m[]=2"},
     {PATTERN("(.*)"), "4\n", "m[]=4"},
     {PATTERN("([0-9.]+)"), "12.5 (3 runs)\n",
-     BROKEN "line 1: the pattern matches more than once in '12.5 (3 runs)'; add the words next to "
-            "the figure, or set `exact`: true to take them all"},
+     BROKEN "line 1: '12.5 (3 runs)' matches more than once; add the words next to the figure, or "
+            "set `exact`: true to take them all"},
+    {PATTERN("loss: ([0-9.]+)"), "loss: 0.5 - val_loss: 0.9\n", "m[]=0.5"},
 
     /* A row that is printed in another way than the pattern foresees. */
     {TOOK, "took 1 ms\ntook 1,200.5 ms\ntook 2 s\n", "m[]=1200.5"},
@@ -51,8 +52,18 @@ static const struct sb_test_verdict verdicts[] = {
      BROKEN "not found: no line matches '^([0-9]+) KB ([0-9]+) KB'"},
     {PATTERN("([0-9.]+) ms"), "step 1: 2 s\nstep 2: 4 ms of 9 s\ntotal: 9 s\n", "m[]=1002"},
     {PATTERN("([0-9.]+) ms"), "a 1 ms\nb 2 s\nc 3 ms\n",
-     BROKEN "line 2 looks like a row in another unit than the pattern spells; write (?<unit>\\S+) "
-            "for the unit; if it is no row, set `exact`: true"},
+     BROKEN "line 2: 'b 2 s' looks like a row in another unit than the pattern spells; write "
+            "(?<unit>\\S+) for the unit; if it is no row, set `exact`: true"},
+    {TOOK, "took 5 ms\nwarm-up took 3 s\n", "m[]=5"},
+    {TOOK, "a took 5 ms\nb took 3 s\nc d took 9 ms\n", "m[]=9"},
+    {TOOK,
+     "took 1 ms\ntook  3 ms\ntook 2 Sec\ntook 2 s/step\ntook 2\xc2\xa0"
+     "days\n",
+     "m[]=2000"},
+    {TOOK, "took 1 ms\ntook >900 ms\n", BROKEN "line 2: the value is '>900', not a finite number"},
+    {TOOK, "took 1 ms\ntook NaN\n", BROKEN "line 2: the value is 'NaN', not a finite number"},
+    {PATTERN("lat: ([0-9.]+)"), "lat: 950.0\nlat:1950.0\n", "m[]=1450"},
+    {PATTERN("real\\t0m([0-9.]+)s"), "real\t0m59s\nreal\t1m3s\n", "m[]=61000"},
     {PATTERN("([0-9]+\\\\.[0-9]+)"), "run 3: 12.5\nstarting run 4\n", "m[]=12.5"},
 
     /* A row on two lines. */
@@ -63,6 +74,9 @@ static const struct sb_test_verdict verdicts[] = {
     {TABLE, "2 float 6node:1 INFO x\n 8\n1 float 5 7\n", CUT("2", "8", "2 float 6")},
     {NAMED("^(Bench\\\\S+)\\\\s+\\\\d+\\\\s+(\\\\S+) ms"),
      "BenchA 9 1 ms\nBenchB \thello\n  9 2 ms\n", CUT("3", "9 2 ms", "BenchB")},
+    {NAMED("^(Bench\\\\S+)\\\\s+\\\\d+\\\\s+(\\\\S+) ms"),
+     "BenchA 9 1 ms\nBenchB \t2024/01/01 hello\n  9 2 ms\n", CUT("3", "9 2 ms", "BenchB")},
+    {TABLE, "1 float 5 7\n2 flnode:1 INFO x\noat 6 8\n", CUT("3", "oat 6 8", "2 fl")},
     {TABLE, "# size type\n1 float 5 7\n2 double 6 8\n 3 rows\n", "m[n=1]=7"},
     {NAMED("^epoch ([0-9]+).* loss ([0-9.]+)"),
      "epoch 1 loss 5\nepoch 2 starts\n  batch 7 loss 1\nepoch 2 loss 4\n", "m[n=1]=5\nm[n=2]=4"},
@@ -72,7 +86,10 @@ static const struct sb_test_verdict verdicts[] = {
     {TIMED, "pkg: x\na time: 1\nb time: 2\npkg: y\na time: 3\n",
      "m[n=a;section=x]=1\nm[n=b]=2\nm[n=a;section=y]=3"},
     {TIMED, "== suite x ==\na time: 1\n== suite y ==\na time: 3\n",
-     "m[n=a;section=x]=1\nm[n=a;section=y]=3"},
+     "m[n=a;section=x;title=suite x]=1\nm[n=a;section=y;title=suite y]=3"},
+    {TIMED, "[x]\na time: 1\nDevice 1: H\na time: 3\n",
+     "m[n=a;title=x]=1\nm[n=a;title=Device 1]=3"},
+    {TIMED, "=== run 1 ===\na time: 1\n=== run 2 ===\na time: 3\n", "m[n=a]=2"},
     {TIMED, "run: 1\npkg: x\na time: 1\nRunning again\npkg: x\na time: 3\n", "m[n=a]=2"},
     {ONLY("`pattern`: `(\\\\w+)=(\\\\d+)`, `by`: [`n`], `tell_apart`: []"),
      "pkg: x\na=1\npkg: y\na=3\n", "m[n=a]=2"},
@@ -86,6 +103,8 @@ static const struct sb_test_verdict verdicts[] = {
     {PATTERN("^rate: (.*)$"), "\x1b]0;title\a\x1b(B\x1b[mrate: \x1b]8;;x\x1b\\7\x1b[K\r\r\n",
      "m[]=7"},
     {PATTERN("t=([0-9]+)"), "t=1\rt=2\rt=9\n", "m[]=9"},
+    {ONLY("`pattern`: `t=(.*)`, `min`: 5"), "t=?\rt=1\rt=9\n",
+     "threshold " BROKEN "line 2: the value is 1, below the minimum of 5 ms\nm[]=9"},
     {PATTERN("t=([0-9]+)"), "t=1\rt=2\rt=9\r", "m[]=2"},
     {PATTERN("t=([0-9]+)"), "t=1\r\x1b[Kdone\nt=2\b\b\bt=9\n", "m[]=9"},
     {PATTERN("(?<n>.)=([0-9]+)"), "a=1\nb=1\n\x1b[2A\x1b[2Ka=5\n\x1b[1B", "m[n=a]=5\nm[n=b]=1"},

@@ -14,8 +14,9 @@
 #define FOREIGN(found, unit)                                                                       \
     "is in '" found "', which cannot be converted to the metric's unit '" unit "'"
 #define BESIDE(found, unit)                                                                        \
-    BROKEN "line 1: the value " FOREIGN(found, unit) "; if that word is not its unit, add an "     \
-                                                     "empty (?<unit>) to the pattern"
+    BROKEN "line 1: the value " FOREIGN(                                                           \
+        found, unit) "; correct 'unit', or if that word is no unit, add an "                       \
+                     "empty (?<unit>) to the pattern"
 #define PLAINLY "; write it plainly, with a decimal point, or "
 #define NO_NUMBER(text) BROKEN "line 1: the value is '" text "', not a finite number"
 
@@ -37,6 +38,11 @@ static const struct {
     {"1h 2m 3s", "s", 3723},
     {"2 minutes, 3 seconds", "ms", 123000},
     {"1s500ms", "s", 1.5},
+    {"2 s 500 ms", "s", 2.5},
+    {"1 minute and 5 seconds", "s", 65},
+    {"01:02 h", "s", 3720},
+    {"01:02 min", "s", 62},
+    {"950 MB / s", "GB/s", 0.95},
     {"1:02.50", "s", 62.5},
     {"1:02:03", "s", 3723},
     {"2-03:00:00", "h", 51},
@@ -148,6 +154,15 @@ static const struct sb_test_verdict verdicts[] = {
     {METRIC("1/s", "`pattern`: `IOPS=([0-9.]+),`"), "IOPS=1,234,567, BW=4\n", "m[]=1234567"},
     {METRIC("s", "`pattern`: `(?<unit>\\\\w+): (?<value>.*)`"), "ms: 5\nus: 5000\n", "m[]=0.005"},
 
+    {METRIC("ms", "`pattern`: `: ([0-9.]+)`"),
+     "t (min/avg/max): 5/6/7\nt (min): 5\nt: 5 min, 9 max\n", "m[]=5"},
+    {METRIC("s", "`pattern`: `: ([0-9.]+)`"), "lat (ms,95%): 12.5\n", "m[]=0.0125"},
+    {METRIC("MB/s", "`pattern`: `Transfer/sec: +([0-9.]+)MB`"), "Transfer/sec:  1.20GB\n",
+     "m[]=1200"},
+    {METRIC("us", "`pattern`: `(?<p>\\\\w+)=\\\\[ *([0-9]+)`"),
+     "  clat percentiles (msec):\n   | p99=[  12]\n  other:\n   | p50=[3]\n",
+     "m[p=p99]=12000\nm[p=p50]=3"},
+
     /* Cells, strings, and the fields beside them. */
     {METRIC("ms", "`column`: `t`"), "t\n1.5 s\n1500\n0:01.5\n", "m[]=1500"},
     {METRIC("ms", "`column`: `t`"), "t,Unit\n1.5,s\n", "m[]=1500"},
@@ -160,6 +175,20 @@ static const struct sb_test_verdict verdicts[] = {
     {RECORD("us", "real_time"), "{`real_time`: 1.9, `time_unit`: `ms`}", "m[]=1900"},
     {RECORD("us", "mean"), "{`mean`: 1.9, `time_unit`: `ms`}", "m[]=1900"},
     {RECORD("us", "/p/score"), "{`p`: {`score`: 2, `scoreUnit`: `ms/op`}}", "m[]=2000"},
+    {RECORD("us", "latency"), "{`latency`: 5, `timeUnit`: `ms`}", "m[]=5000"},
+    {RECORD("s", "setup_time"), "{`real_time`: 1, `time_unit`: `ns`, `setup_time`: 0.25}",
+     "m[]=0.25"},
+    {RECORD("s", "p99_ms"), "{`p99_ms`: 5}", "m[]=0.005"},
+    {METRIC("GiB", "`column`: `memory.used [MiB]`"), "memory.used [MiB]\n1024\n2048 MiB\n",
+     "m[]=1.5"},
+    {METRIC("us", "`column`: `Metric Value`"), "Metric Unit,Metric Value\nmsecond,5\n", "m[]=5000"},
+    {METRIC("us", "`records`: `/r`, `column`: `t`"), "{`time_unit`: `ms`, `r`: [{`t`: 5}]}",
+     "m[]=5000"},
+    {METRIC("us", "`records`: `/r`, `column`: `t`"), "{`r`: [{`t`: 5}], `unit`: `ms`}",
+     BROKEN "the document's '/unit' is 'ms'; if that is the unit of its records, set "
+            "`unit_column`: `$/unit`, and else ``"},
+    {METRIC("us", "`records`: `/r`, `column`: `t`, `unit_column`: `$/unit`"),
+     "{`r`: [{`t`: 5}], `unit`: `ms`}", "m[]=5000"},
     {RECORD("1", "iterations"), "{`iterations`: 9, `t`: 1, `time_unit`: `ms`, `unit`: `ms`}",
      "m[]=9"},
     {RECORD("us", "p99_us"), "{`p99_us`: 9, `time_unit`: `ms`, `unit`: `ms`}", "m[]=9"},

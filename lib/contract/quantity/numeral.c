@@ -167,34 +167,6 @@ static struct sb_numeral total(double seconds, int last_place, size_t length)
                                false,          false};
 }
 
-static struct sb_numeral read_clock(struct sb_span text)
-{
-    struct sb_span rest = text;
-    struct sb_numeral part = take_part(&rest);
-    double days = 0;
-    if (part.form == SB_NUMBER_INTEGER && sb_span_take(&rest, "-")) {
-        days = part.number.nearest;
-        part = take_part(&rest);
-    }
-    double seconds = part.number.nearest;
-    size_t colons = 0;
-    for (; part.form == SB_NUMBER_INTEGER && sb_span_starts_with(rest, ":") &&
-           count_digits(sb_span_from(rest, 1));
-         colons++) {
-        sb_span_take(&rest, ":");
-        bool has_two_digits = count_digits(rest) == 2;
-        part = take_part(&rest);
-        if (!has_two_digits || part.number.nearest >= 60)
-            return (struct sb_numeral){0};
-        seconds = 60 * seconds + part.number.nearest;
-    }
-    if (colons != 2 && (colons != 1 || days > 0))
-        return (struct sb_numeral){0};
-    if (colons == 1 && sb_span_starts_with(sb_span_trim(rest), "h"))
-        seconds *= 60;
-    return total(86400 * days + seconds, part.last_place, text.length - rest.length);
-}
-
 static const struct step {
     const char *names;
     double seconds, limit; /* a part that follows a larger one is below the limit */
@@ -219,18 +191,47 @@ static const struct step *take_step(struct sb_span *text)
     return NULL;
 }
 
-/* "2 s 300 ms" is more likely two columns, so milliseconds must follow without a space. */
+static struct sb_numeral read_clock(struct sb_span text)
+{
+    struct sb_span rest = text;
+    struct sb_numeral part = take_part(&rest);
+    double days = 0;
+    if (part.form == SB_NUMBER_INTEGER && sb_span_take(&rest, "-")) {
+        days = part.number.nearest;
+        part = take_part(&rest);
+    }
+    double seconds = part.number.nearest;
+    size_t colons = 0;
+    for (; part.form == SB_NUMBER_INTEGER && sb_span_starts_with(rest, ":") &&
+           count_digits(sb_span_from(rest, 1));
+         colons++) {
+        sb_span_take(&rest, ":");
+        bool has_two_digits = count_digits(rest) == 2;
+        part = take_part(&rest);
+        if (!has_two_digits || part.number.nearest >= 60)
+            return (struct sb_numeral){0};
+        seconds = 60 * seconds + part.number.nearest;
+    }
+    if (colons != 2 && (colons != 1 || days > 0))
+        return (struct sb_numeral){0};
+    struct sb_span after = rest;
+    const struct step *step = take_step(&after);
+    if (step && step->seconds >= 60)
+        rest = after;
+    if (step && colons == 1 && step->seconds == 3600)
+        seconds *= 60;
+    return total(86400 * days + seconds, part.last_place, text.length - rest.length);
+}
+
 static struct sb_numeral read_parts(struct sb_span text)
 {
     struct sb_numeral duration = {0};
     struct sb_span rest = text;
     double seconds = 0;
-    bool is_spaced = false;
     for (const struct step *last = NULL, *step;; last = step) {
         struct sb_numeral part = take_part(&rest);
         step = part.form ? take_step(&rest) : NULL;
-        if (!step || (last && (step <= last || part.number.nearest > step->limit ||
-                               (is_spaced && step->seconds < 1))))
+        if (!step || (last && (step <= last || part.number.nearest > step->limit)))
             return duration;
         seconds += part.number.nearest * step->seconds;
         if (last)
@@ -238,7 +239,9 @@ static struct sb_numeral read_parts(struct sb_span text)
                              text.length - rest.length);
         if (part.form != SB_NUMBER_INTEGER)
             return duration;
-        is_spaced = sb_span_take(&rest, ", ") || sb_span_take(&rest, " ");
+        sb_span_take(&rest, ",");
+        sb_span_take(&rest, " and");
+        sb_span_take(&rest, " ");
     }
 }
 

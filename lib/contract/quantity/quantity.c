@@ -25,8 +25,7 @@ void sb_quantity_convert(struct sb_quantity *quantity, const struct sb_conversio
     struct sb_numeral *numeral = &quantity->numeral;
     double value = numeral->number.nearest;
     quantity->step = sb_power_of_ten(numeral->last_place);
-    if (!conversion ||
-        (!conversion->tens && conversion->times == conversion->over && !conversion->inverts)) {
+    if (!conversion || sb_conversion_is_none(conversion)) {
         quantity->step = counts && numeral->form == SB_NUMBER_INTEGER ? 0 : quantity->step;
         return;
     }

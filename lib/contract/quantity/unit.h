@@ -66,6 +66,11 @@ struct sb_conversion {
     double times, over;
 };
 
+static inline bool sb_conversion_is_none(const struct sb_conversion *conversion)
+{
+    return !conversion->tens && conversion->times == conversion->over && !conversion->inverts;
+}
+
 struct sb_conversion sb_unit_convert(const struct sb_unit *found, const struct sb_unit *wanted);
 
 /* The same, remembering the few units that a file has. Set `wanted`, leave the rest zero. */

@@ -4,17 +4,9 @@
 
 enum {
     LONGEST_LINE = 512,
+    MOST_STRAY_WORDS = 2, /* of a log line, that the pattern may have taken for the row's */
     MOST_PASSED_BYTES = 1 << 20,
 };
-
-size_t sb_count_words(struct sb_span line)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < line.length; i++)
-        count +=
-            (unsigned char)line.text[i] > ' ' && (!i || (unsigned char)line.text[i - 1] <= ' ');
-    return count;
-}
 
 void sb_broken_rows_pass(struct sb_broken_rows *broken, struct sb_span line)
 {
@@ -37,10 +29,15 @@ bool sb_broken_rows_may_end(const struct sb_broken_rows *broken, struct sb_span 
         return false;
     while (at < line.length && (isdigit((unsigned char)line.text[at]) || line.text[at] == '.'))
         at++;
-    bool fits = at == line.length || isblank((unsigned char)line.text[at]) ||
-                (word && sb_span_starts_with(line, word));
-    return fits && sb_span_has_digit(line) &&
-           (!broken->row_words || sb_count_words(line) < broken->row_words);
+    size_t row_words = broken->finder->row_words;
+    if (at == line.length || isblank((unsigned char)line.text[at]) ||
+        (word && sb_span_starts_with(line, word)))
+        return sb_span_has_digit(line) && (!row_words || sb_count_words(line) < row_words);
+    /* A full buffer cuts a row anywhere, also within a word. */
+    const char *gap = memchr(line.text, ' ', line.length);
+    struct sb_span rest = sb_span_trim(sb_span_between(gap ? gap : line.text, sb_span_end(line)));
+    return gap && rest.length && isdigit((unsigned char)*rest.text) &&
+           isdigit((unsigned char)sb_span_end(rest)[-1]) && sb_count_words(line) < row_words;
 }
 
 /* Whether they make a row that starts in the head and has its value in the tail. */
@@ -52,11 +49,11 @@ static bool join(struct sb_broken_rows *broken, struct sb_span head, const char 
     sb_text_add(joined, head.text, head.length);
     sb_text_puts(joined, gap);
     sb_text_add(joined, tail.text, tail.length);
-    if (!sb_regex_find(broken->loose, (struct sb_span){joined->data, joined->length}, 0))
+    if (!sb_regex_find(broken->finder->loose, (struct sb_span){joined->data, joined->length}, 0))
         return false;
     const char *seam = joined->data + head.length;
-    struct sb_span value = sb_bound_group(broken->row, broken->loose, broken->value_slot);
-    return sb_span_trim(sb_regex_group(broken->loose, 0)).text < seam && value.text &&
+    struct sb_span value = sb_bound_group(broken->row, broken->finder->loose, broken->value_slot);
+    return sb_span_trim(sb_regex_group(broken->finder->loose, 0)).text < seam && value.text &&
            sb_span_end(value) > seam;
 }
 
@@ -69,11 +66,11 @@ bool sb_broken_rows_join_name(struct sb_broken_rows *broken, struct sb_span line
     size_t indent = (size_t)(sb_span_trim(before).text - before.text);
     before.length = indent + sb_span_trim(before).length;
     if (!join(broken, before, " ", line) ||
-        sb_regex_group(broken->loose, 0).text > broken->joined.data + indent)
+        sb_regex_group(broken->finder->loose, 0).text > broken->joined.data + indent)
         return false;
     const char *seam = broken->joined.data + before.length;
     for (size_t i = 0; i < broken->row->count; i++) {
-        struct sb_span name = sb_regex_group(broken->loose, broken->row->bindings[i].group);
+        struct sb_span name = sb_regex_group(broken->finder->loose, broken->row->bindings[i].group);
         name = sb_span_trim(name);
         if (name.length && sb_span_end(name) <= seam && sb_span_end(name) + 1 >= seam)
             return true;
@@ -88,7 +85,7 @@ static void find_head(struct sb_broken_rows *broken)
     for (struct sb_span rest = {broken->passed.data, broken->passed.length}; rest.length;) {
         struct sb_span line = sb_span_between(rest.text, memchr(rest.text, '\n', rest.length));
         rest = sb_span_from(rest, line.length + 1);
-        size_t progress = sb_regex_progress(broken->strict, line, &line.length);
+        size_t progress = sb_regex_progress(&broken->finder->strict, line, &line.length);
         if (progress < broken->head_progress || !sb_span_trim(line).length ||
             !(broken->row->pattern->word || sb_span_has_digit(line)))
             continue;
@@ -101,15 +98,28 @@ static void find_head(struct sb_broken_rows *broken)
 
 bool sb_broken_rows_is_cut(struct sb_broken_rows *broken, struct sb_span line)
 {
-    if (!broken->row_words)
+    if (!broken->finder->row_words)
         return false;
     find_head(broken);
-    if (!broken->head.length ||
-        !join(broken, (struct sb_span){broken->head.data, broken->head.length}, "", line))
-        return false;
-    size_t words = sb_count_words((struct sb_span){broken->joined.data, broken->joined.length});
-    return words == broken->row_words ||
-           (words > broken->row_words && !broken->row->pattern->has_wildcard_run);
+    struct sb_span head = {broken->head.data, broken->head.length};
+    size_t row_words = broken->finder->row_words;
+    for (size_t dropped = 0; dropped <= MOST_STRAY_WORDS && sb_span_trim(head).length; dropped++) {
+        size_t words =
+            join(broken, head, "", line)
+                ? sb_count_words((struct sb_span){broken->joined.data, broken->joined.length})
+                : 0;
+        if (words == row_words ||
+            (words > row_words && !dropped && !broken->row->pattern->has_wildcard_run)) {
+            broken->head.length = head.length;
+            return true;
+        }
+        head.length = (size_t)(sb_span_end(sb_span_trim(head)) - head.text);
+        while (head.length && !isblank((unsigned char)head.text[head.length - 1]))
+            head.length--;
+        if (!broken->row->pattern->word && !sb_span_has_digit(head))
+            break;
+    }
+    return false;
 }
 
 void sb_broken_rows_release(struct sb_broken_rows *broken)

@@ -4,13 +4,13 @@
 #define SB_CONTRACT_TEXT_BROKEN_ROWS_H
 
 #include "contract/model.h"
+#include "contract/text/row_finder.h"
 
 /* Set the members above the gap, leave the rest zero. */
 struct sb_broken_rows {
     const struct sb_bound_pattern *row;
     size_t value_slot;
-    struct sb_regex *strict, *loose;
-    size_t row_words; /* of a whole row, or 0 if the file has none */
+    struct sb_row_finder *finder;
 
     struct sb_text passed; /* lines that were no rows and are not yet tried as heads, with LFs */
     size_t last_start;     /* of the last of them */
@@ -31,13 +31,11 @@ static inline void sb_broken_rows_forget(struct sb_broken_rows *broken)
 /* Whether a line that is no row could be the end of one. */
 bool sb_broken_rows_may_end(const struct sb_broken_rows *broken, struct sb_span line);
 
-/* Whether the line before is this one's name. If so, `loose` has matched `joined`. */
+/* Whether the line before is this one's name. If so, the loose pattern has matched `joined`. */
 bool sb_broken_rows_join_name(struct sb_broken_rows *broken, struct sb_span line);
 
-/* Whether the line completes `head`. */
+/* Whether the line completes `head`, which may lose its last words for that. */
 bool sb_broken_rows_is_cut(struct sb_broken_rows *broken, struct sb_span line);
-
-size_t sb_count_words(struct sb_span line);
 
 void sb_broken_rows_release(struct sb_broken_rows *broken);
 

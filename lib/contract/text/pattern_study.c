@@ -140,15 +140,17 @@ static void loosen_number(struct study *study, size_t start, size_t end, bool is
     if (is_whole)
         sb_text_puts(text, "(?:" GROUPED "|(?<![\\d.])\\d++[kKMGT]i?(?![a-zA-Z]))");
     else
-        sb_text_printf(text,
-                       "(?<![\\w.])(?:(?<!-)(?:%s))?(?:\\.?\\d(?:[\\d.]|[eE][-+]?\\d|"
-                       "(?:['_%s]%s|[dhm] ?)\\d)*+" SCALE
-                       "|(?i:nan|inf(?:inity)?|n/a|null|none)\\b|<not [a-z]+>)",
-                       study->is_utf ? MINUS_UTF : MINUS,
-                       strchr(pattern->named_before, ',') ? ""
-                       : pattern->word                    ? ",:"
-                                                          : ",",
-                       study->is_utf ? SPACES_UTF : SPACES);
+        sb_text_printf(
+            text,
+            "(?<![\\w.])(?:(?<!-)(?:%s|[<>~]))?(?:\\.?\\d(?:[\\d.]|[eE][-+]?\\d|"
+            "(?:['_%s]%s|[dhm] ?)\\d%s)*+" SCALE
+            "|(?i:nan|inf(?:inity)?|n/?a|null|none)\\b|<not [a-z]+>)",
+            study->is_utf ? MINUS_UTF : MINUS,
+            strchr(pattern->named_before, ',') ? ""
+            : pattern->word                    ? ",:"
+                                               : ",",
+            study->is_utf ? SPACES_UTF : SPACES,
+            pattern->word && pattern->unit && start == study->open + 1 ? "| \\d{3}(?!\\d)" : "");
     sb_text_printf(text, "(*:%c))", SB_MARK_NUMBER);
 }
 
@@ -164,11 +166,14 @@ static size_t loosen_unit(struct study *study, size_t start, size_t end, struct 
     study->copied = from;
     struct sb_text *text = begin_alternative(study, start, end);
     int length = (int)unit.noun.length;
-    sb_text_puts(text, "(?<=[\\d(]) *(?:");
+    /* What is no number may lack its unit. */
+    if (start == study->close + 1 && is_any_number(study))
+        sb_text_printf(text, "(?<=[aAnNfFle>])(*:%c)|", SB_MARK_NUMBER);
+    sb_text_printf(text, "(?<=[\\d(])(?: %s)*(?:", study->is_utf ? SPACES_UTF : SPACES);
     if (unit.dimension == SB_DIMENSION_TIME)
         sb_text_printf(text,
-                       "(?:[pnum]|%s|nano|micro|milli)?s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|"
-                       "h(?:ours?)?",
+                       "(?:[pnum]|%s|nano|micro|milli)?(?:s|[sS]ec(?:ond)?s?)|m|h|"
+                       "(?i:min(?:ute)?|hour|day)s?",
                        study->is_utf ? MICRO_UTF : MICRO);
     else if (unit.dimension == SB_DIMENSION_DATA)
         sb_text_puts(text, "(?:[kKMGTP]i?)?(?:[bB]ytes?|bits?|B|b)");
@@ -177,7 +182,8 @@ static size_t loosen_unit(struct study *study, size_t start, size_t end, struct 
                        unit.noun.text);
     else
         sb_text_printf(text, "[mkKMGT]?%.*s", length, unit.noun.text);
-    sb_text_printf(text, ")(?![a-zA-Z0-9%s])(*:%c))", is_item(study, end, "/ \\/") ? "" : "/",
+    sb_text_printf(text, ")(?![a-zA-Z0-9%s])(*:%c))",
+                   is_item(study, end, "/ \\/") || unit.dimension == SB_DIMENSION_TIME ? "" : "/",
                    SB_MARK_UNIT);
     return end;
 }
@@ -192,6 +198,23 @@ static bool may_hold_unit(const struct study *study, size_t at)
              !is_blank(before->text)));
 }
 
+/* A number that is aligned on the right has more or fewer blanks in front of it. */
+static void loosen_blanks(struct study *study, size_t start)
+{
+    const struct sb_pattern_item *before = &study->items[start - 1];
+    bool may_touch = !before->group && is_item(study, start - 1, ": = \\| \\( \\[");
+    sb_text_printf(begin_alternative(study, start, study->open), "[ \\t]%c+(*:%c))",
+                   may_touch ? '*' : '+', SB_MARK_NUMBER);
+}
+
+static bool pads_value(const struct study *study, size_t at)
+{
+    struct sb_span item = study->items[at].text;
+    return at && at < study->open && skip_blanks(study, at) == study->open &&
+           study->pattern->word && !study->items[at].depth && !is_repeated(item) &&
+           is_any_number(study);
+}
+
 static void loosen(struct study *study)
 {
     for (size_t i = 0, end; i < study->count; i++) {
@@ -201,6 +224,14 @@ static void loosen(struct study *study)
             unit = unit_at(study, skip_blanks(study, i), &end);
         if (unit.dimension && unit.dimension == study->dimension) {
             i = loosen_unit(study, i, end, unit) - 1;
+        } else if (pads_value(study, i)) {
+            loosen_blanks(study, i);
+            i = study->open - 1;
+        } else if (i + 2 == study->open && is_item(study, i, "0") && is_item(study, i + 1, "m")) {
+            /* A shell's "0m1.5s" */
+            sb_text_printf(begin_alternative(study, i, study->open), "\\d+m(*:%c))",
+                           SB_MARK_NUMBER);
+            i++;
         } else if (i == study->open) {
             if (is_any_number(study))
                 loosen_number(study, i + 1, study->close, false);
@@ -216,7 +247,7 @@ static void note_words(struct study *study, struct sb_arena *arena)
 {
     struct sb_pattern *pattern = study->pattern;
     size_t after = skip_blanks(study, study->close + 1), end;
-    for (size_t i = 0; i<study->count; i = end> i ? end : i + 1) {
+    for (size_t i = 0; i < study->count; i = end + (end == i)) {
         struct sb_span item = study->items[i].text, word = word_at(study, i, &end);
         struct sb_unit_part unit = word.length ? unit_at(study, i, &end) : (struct sb_unit_part){0};
         if (unit.dimension && (i == after || (i && i < after && is_item(study, i - 1, "\\("))))

@@ -14,7 +14,7 @@ enum {
     FAST_MATCH_LIMIT = 1000,
     SAMPLED_ONE_IN = 251,
     STEP_COST = 12,          /* a byte that is passed over costs 1, about a nanosecond */
-    MOST_CREDIT = 250000000, /* and LONG_LINE_CREDIT for each byte of the line at hand */
+    MOST_CREDIT = 150000000, /* and LONG_LINE_CREDIT for each byte of the line at hand */
     LONG_LINE_CREDIT = 40,
     CREDIT_PER_BYTE = 1000,
     MOST_STACK_BYTES = 64 << 20,

@@ -210,7 +210,8 @@ static struct sb_span take_unit(struct sb_span *text)
         take_word(&rest))
         *text = rest;
     rest = *text;
-    if (text->text > start && sb_span_take(&rest, " per ") && take_word(&rest))
+    if (text->text > start && (sb_span_take(&rest, " per ") || sb_span_take(&rest, " / ")) &&
+        take_word(&rest))
         *text = rest;
     char next = byte_at(*text, text->text, 0);
     bool is_name = is_numeric(next) || next == '_' ||
@@ -272,10 +273,10 @@ static struct sb_span unit_after(const struct sb_surroundings *around)
     return is_unit && !(blanks && is_label(word, rest, conversion->is_possible)) ? word : none;
 }
 
-static struct sb_span unit_before(const struct sb_surroundings *around)
+/* The unit in the last brackets of a text, if they end a label. "(min)" is more likely a minimum.
+ */
+static struct sb_span unit_of_label(struct sb_span before, struct sb_converter *converter)
 {
-    struct sb_span before =
-        sb_span_between(reach_back(around, LONGEST_LABEL_REACH), around->value.text);
     const char *close = sb_span_end(before);
     while (close > before.text && close[-1] != ')' && close[-1] != ']')
         close--;
@@ -283,15 +284,35 @@ static struct sb_span unit_before(const struct sb_surroundings *around)
                                                      (size_t)(close - before.text))
                                            : NULL;
     struct sb_span after = sb_span_trim(sb_span_between(close, sb_span_end(before)));
-    struct sb_span word = open ? sb_span_trim(sb_span_between(open + 1, close - 1)) : after;
-    if (!open || !word.length || (after.length && !is_in(*after.text, ":=")))
+    if (!open || (after.length && !is_in(*after.text, ":=")))
         return (struct sb_span){"", 0};
-    struct sb_span rest = word;
+    struct sb_span rest = sb_span_trim(sb_span_between(open + 1, close - 1)), word = rest;
     take_word(&rest);
-    return !rest.length && sb_converter_get(around->converter, word)->is_possible &&
-                   !sb_unit_is_scale(word)
-               ? word
-               : (struct sb_span){"", 0};
+    word.length -= rest.length;
+    bool is_unit = word.length && (!rest.length || *rest.text == ',') &&
+                   !sb_span_starts_with(word, "min/") &&
+                   !sb_span_is_one_of(word, "min Min m h d") && !sb_unit_is_scale(word) &&
+                   sb_converter_get(converter, word)->is_possible;
+    return is_unit ? word : (struct sb_span){"", 0};
+}
+
+void sb_unit_memory_see(struct sb_unit_memory *memory, struct sb_span line,
+                        struct sb_converter *converter)
+{
+    if (!*memory->block_unit && (line.length < 2 || sb_span_end(line)[-1] != ':'))
+        return;
+    struct sb_span text = sb_span_trim(line);
+    size_t indent = (size_t)(text.text - line.text);
+    if (indent <= memory->block_indent)
+        *memory->block_unit = '\0';
+    if (text.length < 2 || sb_span_end(text)[-1] != ':' || !is_in(sb_span_end(text)[-2], ")]") ||
+        !sb_unit_is_physical(converter->wanted))
+        return;
+    struct sb_span unit = unit_of_label(text, converter);
+    unit.length = unit.length < sizeof memory->block_unit ? unit.length : 0;
+    memcpy(memory->block_unit, unit.text, unit.length);
+    memory->block_unit[unit.length] = '\0';
+    memory->block_indent = indent;
 }
 
 /* Most rows of a file go on in the same way after their value. */
@@ -319,6 +340,11 @@ struct sb_span sb_surroundings_unit(const struct sb_surroundings *around)
         (suffix.length && !sb_unit_is_scale(sb_span_trim(suffix))))
         return (struct sb_span){"", 0};
     struct sb_span unit = recall_unit_after(around);
-    return unit.length || !sb_unit_is_physical(around->converter->wanted) ? unit
-                                                                          : unit_before(around);
+    if (sb_span_is_one_of(unit, "min") && memmem(around->line.text, around->line.length, "max", 3))
+        unit.length = 0;
+    if (unit.length || !sb_unit_is_physical(around->converter->wanted))
+        return unit;
+    unit = unit_of_label(sb_span_between(reach_back(around, LONGEST_LABEL_REACH), value.text),
+                         around->converter);
+    return unit.length ? unit : sb_span_of(around->memory->block_unit);
 }
