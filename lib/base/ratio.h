@@ -20,11 +20,11 @@ double sb_values_centre(struct sb_values sample);
 
 struct sb_ratio_question {
     struct sb_values a, b;
-    /* What the last printed digit of each is worth: 0 for exact values, NaN to judge by them. */
-    double printed_steps[2];
     bool in_pairs;    /* the counts are equal, and values of one index were taken side by side */
     double threshold; /* the change that matters, as a share of A: 0.02 */
     size_t family;    /* how many such questions are asked together; at least 1 */
+    /* What the last printed digit of each is worth: 0 for exact values, NaN to judge by them. */
+    double printed_steps[2];
 };
 
 enum sb_shift {

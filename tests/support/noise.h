@@ -54,8 +54,11 @@ static struct sb_ratio draw_row(const struct scene *scene, size_t family, double
         a[i] = draw_time(scene, level, state);
         b[i] = draw_time(scene, level * slowdown, state);
     }
-    return sb_ratio_judge(&(struct sb_ratio_question){
-        {a, scene->count_a}, {b, scene->count_b}, scene->in_pairs, scene->threshold, family});
+    return sb_ratio_judge(&(struct sb_ratio_question){{a, scene->count_a},
+                                                      {b, scene->count_b},
+                                                      scene->in_pairs,
+                                                      scene->threshold,
+                                                      .family = family});
 }
 
 /* The share of comparisons of identical runs in which any row is called better or worse. */

@@ -13,7 +13,7 @@
 
 static struct sb_ratio judge(struct sb_values a, struct sb_values b, size_t family)
 {
-    return sb_ratio_judge(&(struct sb_ratio_question){a, b, false, 0.02, family});
+    return sb_ratio_judge(&(struct sb_ratio_question){a, b, false, 0.02, family, {NAN, NAN}});
 }
 
 /* stats.t.isf(tail, freedom) */
@@ -69,7 +69,8 @@ START_TEST(pairs_that_drift_together_are_judged_by_their_differences)
 {
     struct sb_values a = VALUES(80.3, 120.2, 95.4, 140.7, 70.9, 110.6);
     struct sb_values b = VALUES(84.1, 126.9, 99.2, 148.4, 74.5, 115.3);
-    struct sb_ratio result = sb_ratio_judge(&(struct sb_ratio_question){a, b, true, 0.02, 1});
+    struct sb_ratio result =
+        sb_ratio_judge(&(struct sb_ratio_question){a, b, true, 0.02, .family = 1});
     ck_assert(result.paired && result.shift == SB_SHIFT_UP);
     assert_close(result.low, 1.0417000283700588);
     assert_close(result.high, 1.055274957084174);
@@ -111,6 +112,18 @@ START_TEST(equal_readings_of_a_coarse_timer_prove_nothing)
     ck_assert(judge(fine, fine, 5).shift == SB_SHIFT_NONE);
     ck_assert(judge(count, count, 5).shift == SB_SHIFT_NONE);
     ck_assert(judge(VALUES(100, 100), VALUES(90, 90), 5).shift == SB_SHIFT_DOWN);
+}
+END_TEST
+
+/* 0.01505 and 0.01492, printed with two decimals, in an archive that records no step. */
+START_TEST(rounding_alone_is_no_change)
+{
+    struct sb_values twos = VALUES(0.02, 0.02, 0.02, 0.02, 0.02, 0.02, 0.02, 0.02, 0.02, 0.02);
+    struct sb_ratio result =
+        judge(twos, VALUES(0.01, 0.01, 0.01, 0.01, 0.01, 0.01, 0.01, 0.01, 0.01, 0.02), 1);
+    ck_assert(result.shift == SB_SHIFT_UNCLEAR && result.rounded && result.high > 0.99);
+    result = judge(twos, VALUES(0.06, 0.06, 0.06, 0.06, 0.06, 0.06, 0.06, 0.06, 0.06, 0.06), 1);
+    ck_assert(result.shift == SB_SHIFT_UP && result.low <= 2.21 && result.high >= 4.33);
 }
 END_TEST
 
@@ -195,6 +208,7 @@ void sb_test_register(TCase *tests)
     tcase_add_test(tests, values_below_zero_are_judged_by_their_difference);
     tcase_add_test(tests, zero_has_no_ratio_but_a_verdict);
     tcase_add_test(tests, equal_readings_of_a_coarse_timer_prove_nothing);
+    tcase_add_test(tests, rounding_alone_is_no_change);
     tcase_add_test(tests, too_little_is_never_a_verdict);
     tcase_add_test(tests, the_ends_of_the_range_are_judged_like_the_middle);
     tcase_add_test(tests, the_count_that_is_asked_for_settles_most_rows);
