@@ -31,8 +31,10 @@ static struct sb_span find_unit(struct sb_figure_reader *reader, const struct sb
     for (size_t i = 0; i < metric->unit_source_count; i++) {
         const struct sb_unit_source *from = &metric->unit_sources[i];
         const struct sb_value *column = &rows->values[from->slot];
-        struct sb_span unit = {column->text, column->length};
-        if (!is_text(column) || !(unit = sb_span_trim(unit)).length ||
+        if (!column->length)
+            continue;
+        struct sb_span unit = sb_span_trim((struct sb_span){column->text, column->length});
+        if (!is_text(column) || !unit.length ||
             (from->claim != SB_UNIT_SURE && !applies(reader, from->claim, column, unit)))
             continue;
         if (from->claim == SB_UNIT_IF_IT_FITS_OR_PHYSICAL && metric->rival_slot != SB_NOT_FOUND &&

@@ -87,9 +87,13 @@ static bool finds_plain_row(struct sb_row_finder *finder, struct sb_span line)
         !sb_regex_find(&finder->strict, line, 0))
         return false;
     struct sb_span before = text_before(&finder->strict);
-    return (!memchr(before.text, *pattern->unit, before.length) ||
-            !memmem(before.text, before.length, pattern->unit, strlen(pattern->unit))) &&
-           (finder->labels_vary || label_of(&finder->strict) == finder->label);
+    if (memchr(before.text, *pattern->unit, before.length) &&
+        memmem(before.text, before.length, pattern->unit, strlen(pattern->unit)))
+        return false;
+    bool is_usual = finder->labels_vary || before.length == finder->usual_offset ||
+                    label_of(&finder->strict) == finder->label;
+    finder->usual_offset = is_usual ? before.length : finder->usual_offset;
+    return is_usual;
 }
 
 static struct sb_regex *find(struct sb_row_finder *finder, struct sb_span line, size_t from)

@@ -12,6 +12,7 @@ struct sb_row_finder {
     /* What the first rows look like; 0 if there are none. A label is what precedes the match. */
     size_t row_words;
     uint64_t label;
+    size_t usual_offset; /* of the last match that had that label */
     bool labels_vary;
     bool is_in_doubt; /* the last search passed over what may be a row in another unit */
 };
