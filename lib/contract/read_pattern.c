@@ -186,4 +186,11 @@ void sb_metric_read_pattern(struct sb_metric *metric, const char *pattern,
     while (text->row.bindings[first].slot != text->value_slot)
         first++;
     sb_pattern_study(text->row.pattern, text->row.bindings[first].group, arena);
+    /* A metric in "score" or "1" that a pattern takes from "12 ms" is in milliseconds. */
+    struct sb_unit spelt = sb_unit_read(text->row.pattern->whole_unit);
+    if (sb_unit_is_physical(&spelt) && !sb_unit_is_physical(&metric->measure) &&
+        !sb_unit_is_rate(&metric->measure)) {
+        metric->measure = spelt;
+        metric->counts = sb_unit_counts(&spelt);
+    }
 }

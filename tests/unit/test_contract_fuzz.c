@@ -29,7 +29,7 @@ START_TEST(changed_samples_give_sound_judgements)
         ck_assert_ptr_null(sb_test_judge_bytes(count, sample, strlen(sample), &figures));
         ck_assert_msg(figures, "sample %zu is not sound", count);
     }
-    for (size_t round = 0; round < 2000; round++) {
+    for (size_t round = 0; count && round < 2000; round++) {
         struct sb_text text = {0};
         sb_text_puts(&text, sb_test_samples[round % count]);
         for (uint64_t changes = 1 + sb_test_random(&state) % 4; changes--;)

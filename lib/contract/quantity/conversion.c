@@ -74,6 +74,10 @@ static void complete(struct sb_unit *found, const struct sb_unit *wanted)
     struct sb_unit_part *top = &found->top;
     if (sb_unit_is_time(wanted) && sb_span_is_one_of(top->word, "m"))
         *top = (struct sb_unit_part){SB_DIMENSION_TIME, 60, .is_known = true};
+    if (sb_unit_is_time(wanted) && sb_span_is_one_of(top->word, "S MS US NS"))
+        *top =
+            (struct sb_unit_part){SB_DIMENSION_TIME, 1, .is_known = true,
+                                  .tens = -3 * (int)strcspn("SMUN", (char[]){*top->word.text, 0})};
     bool is_bare = !top->dimension && (top->is_known || wanted->top.dimension != SB_DIMENSION_TIME);
     if (!found->bottom.dimension && (is_bare || top->dimension == SB_DIMENSION_COUNT))
         found->bottom = wanted->bottom;

@@ -104,7 +104,8 @@ static struct sb_span take_exponent(struct sb_span *text)
 
 static size_t append(char *plain, size_t length, struct sb_span part)
 {
-    memcpy(plain + length, part.text, part.length);
+    for (size_t i = 0; i < part.length; i++)
+        plain[length + i] = part.text[i];
     return length + part.length;
 }
 

@@ -36,6 +36,7 @@ struct sb_pattern {
     const char *loose;
     const char *careful, *careful_loose; /* see struct sb_regex */
     const char *word;                    /* the first that it spells out, but for units; or NULL */
+    struct sb_span whole_unit;           /* `unit`, with any slash and what follows it */
     const char *unit;                    /* the word that it spells after the value, or NULL */
     bool has_punctuation, has_wildcard_run;
     /* What it spells out on each side of the value, up to the nearest wildcard. */

@@ -252,8 +252,13 @@ static void note_words(struct study *study, struct sb_arena *arena)
         struct sb_unit_part unit = word.length ? unit_at(study, i, &end) : (struct sb_unit_part){0};
         if (unit.dimension && (i == after || (i && i < after && is_item(study, i - 1, "\\("))))
             study->dimension = unit.dimension;
-        if (i == after && word.length)
+        if (i == after && word.length) {
+            size_t last = end;
+            struct sb_span below = is_item(study, end, "/") ? word_at(study, end + 1, &last) : word;
             pattern->unit = sb_arena_copy(arena, word.text, word.length);
+            pattern->whole_unit =
+                sb_span_between(word.text, sb_span_end(below.length ? below : word));
+        }
         bool is_label =
             word.length && end < study->count &&
             (is_item(study, end, "= :") || isdigit((unsigned char)*study->items[end].text.text));
