@@ -67,7 +67,9 @@ def measure_contract(program: str, name: str, line: Callable[[int, float], str],
     judged: Json = {**plain, "artifacts": [{"path": "f", **keys}], "metrics": [metric]}
     pairs = [[measure(case, program, "run", "--execute") for case in (plain, judged)]
              for _ in range(RUNS)]
+    least = min(b[0] for _, b in pairs) - min(a[0] for a, _ in pairs)
     print(f"{name}:", spread([written / 1e6 / (b[0] - a[0]) for a, b in pairs], "MB/s"),
+          f"({written / 1e6 / least:.3g} MB/s between the fastest runs)",
           spread([b[1] for _, b in pairs], "MiB"))
 
 
