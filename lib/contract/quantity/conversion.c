@@ -74,7 +74,7 @@ static void complete(struct sb_unit *found, const struct sb_unit *wanted)
     struct sb_unit_part *top = &found->top;
     if (sb_unit_is_time(wanted) && sb_span_is_one_of(top->word, "m"))
         *top = (struct sb_unit_part){SB_DIMENSION_TIME, 60, .is_known = true};
-    if (sb_unit_is_time(wanted) && sb_span_is_one_of(top->word, "S MS US NS"))
+    else if (sb_unit_is_time(wanted) && sb_span_is_one_of(top->word, "S MS US NS"))
         *top =
             (struct sb_unit_part){SB_DIMENSION_TIME, 1, .is_known = true,
                                   .tens = -3 * (int)strcspn("SMUN", (char[]){*top->word.text, 0})};
