@@ -84,6 +84,18 @@ def until(row, value):
     return lambda i: value if i < row else ""
 
 
+@pytest.mark.parametrize("heap", [steady, until(80, 6 * MIB)], ids=["read", "uncollected"])
+@pytest.mark.parametrize("writable, expected", [
+    (lambda i: (400 + 150 * (i > 160)) * MIB, "inconclusive"),
+    (lambda i: (400 + 50 * min(max(i - 120, 0), 3)) * MIB, "inconclusive"),
+    (lambda i: (400 + i // 32 * 32) * MIB, "growing"),
+    (lambda i: (400 + i + 150 * (i > 160)) * MIB, "growing")])
+def test_a_jvm_that_maps_more_once_may_still_be_filling(simbench, heap, writable, expected):
+    judged = analyze(simbench, table(memory_bytes=leaking, writable_bytes=writable,
+                                     malloc_bytes=steady, jvm_heap_bytes=heap))
+    assert verdicts(judged)["memory_bytes"] == expected
+
+
 @pytest.mark.parametrize("count, go_heap, expected", [
     (50, until(3, 0), "inconclusive"), (200, until(3, 0), "inconclusive"),
     (50, until(3, 8 * MIB), "inconclusive"), (50, steady, "inconclusive"),

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #define LEAST_MAPPED_SHARE 0.25
+/* Of a run: the time that one step may take. */
+#define STEP_SHARE 0.02
 
 /* Memory around steady heaps may wander by this many allowances, where a collector sizes one. */
 #define COLLECTED_SLACK 25.0
@@ -18,13 +20,28 @@ struct weighing {
     double end_s;
 };
 
-/* Whether a column that contains the memory hardly rose with it. */
-static bool stays_level(const struct sb_trace *trace, const struct sb_growth *memory)
+/* Whether a column that contains the memory hardly rose with it, beyond the `forgiven` amount. */
+static bool stays_level(const struct sb_trace *trace, const struct sb_growth *memory,
+                        double forgiven)
 {
     size_t first = sb_trace_find(trace, memory->from_s);
     return first < trace->count &&
-           sb_trace_recent_peak(trace) - sb_trace_greatest(trace, 0, first + 1) <
+           sb_trace_recent_peak(trace) - sb_trace_greatest(trace, 0, first + 1) - forgiven <
                LEAST_MAPPED_SHARE * memory->slope.estimate * (trace->last_s - memory->from_s);
+}
+
+/* The most that a column's peak rose in one step since that time. */
+static double largest_step(const struct sb_trace *trace, double from_s)
+{
+    size_t first = sb_trace_find(trace, from_s),
+           width = 1 + (size_t)(STEP_SHARE * (double)trace->count);
+    double peak = -INFINITY, largest = 0;
+    for (size_t i = 0; i + width < trace->count; i++) {
+        peak = fmax(peak, trace->points[i].high);
+        if (i >= first)
+            largest = fmax(largest, trace->points[i + width].high - peak);
+    }
+    return largest;
 }
 
 /* Garbage piles up until a collection, which is due when there is about as much as is alive. */
@@ -81,11 +98,14 @@ static void weigh_heaps(const struct weighing *weighing, enum sb_soak_column pag
         return;
     /* Touching what is mapped comes to an end where a JVM first uses all of its heap, and where
      * forked workers copy the pages that they shared. */
-    const struct sb_trace *traces = samples->traces;
-    bool fills =
-        pages == SB_SOAK_MEMORY_BYTES && stays_level(&traces[SB_SOAK_WRITABLE_BYTES], memory);
+    const struct sb_trace *traces = samples->traces, *mapped = &traces[SB_SOAK_WRITABLE_BYTES];
+    bool fills = pages == SB_SOAK_MEMORY_BYTES && stays_level(mapped, memory, 0);
     bool has_end = has_collector || (traces[SB_SOAK_PROCESSES].last > 1 &&
-                                     stays_level(&traces[SB_SOAK_RSS_BYTES], memory));
+                                     stays_level(&traces[SB_SOAK_RSS_BYTES], memory, 0));
+    /* A runtime also maps more at a stroke, as for its compiler, which shows no lasting growth. */
+    bool may_fill = (fills && (has_end || !were_read)) ||
+                    (pages == SB_SOAK_MEMORY_BYTES && has_collector &&
+                     stays_level(mapped, memory, largest_step(mapped, memory->from_s)));
     double slack =
         (has_collector && pages == whole ? COLLECTED_SLACK : OTHER_SLACK) * memory->allowed;
     bool wanders = finding != SB_GROWTH_GROWING && memory->slope.estimate <= slack &&
@@ -97,7 +117,7 @@ static void weigh_heaps(const struct weighing *weighing, enum sb_soak_column pag
         isnan(sb_soak_allowed_per_hour(weighing->options, pages))) {
         memory->finding = SB_GROWTH_SLACK;
         memory->more_s = NAN;
-    } else if (finding == SB_GROWTH_GROWING && fills && (has_end || !were_read)) {
+    } else if (finding == SB_GROWTH_GROWING && may_fill) {
         sb_growth_doubt(memory, SB_GROWTH_FILLING, weighing->end_s);
     } else if (finding == SB_GROWTH_GROWING && (closes_gap || may_be_garbage(weighing, pages))) {
         sb_growth_doubt(memory, SB_GROWTH_SETTLING, weighing->end_s);
