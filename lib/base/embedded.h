@@ -5,6 +5,7 @@
 #define SB_BASE_EMBEDDED_H
 
 #include <stddef.h>
+#include <string.h>
 
 struct sb_embedded_file {
     const char *path; /* from the root of the source tree */
@@ -14,6 +15,15 @@ struct sb_embedded_file {
 
 /* Ends with a NULL path. */
 extern const struct sb_embedded_file sb_embedded_files[];
+
+/* NULL if this build lacks it. */
+static inline const struct sb_embedded_file *sb_embedded_find(const char *path)
+{
+    for (const struct sb_embedded_file *file = sb_embedded_files; file->path; file++)
+        if (strcmp(file->path, path) == 0)
+            return file;
+    return NULL;
+}
 
 /* The release, and the commit that it was built from: "" if unknown, and with "-dirty" after it if
  * tracked files differed. */

@@ -71,14 +71,21 @@ static void read_rows(const struct sb_source *source, FILE *stream, struct panel
     sb_arena_release(&rows.arena);
 }
 
+/* Without escape sequences, but with what was later written over. */
+static FILE *open_as_printed(const struct sb_scene *scene, const struct sb_location *location,
+                             struct sb_error *error)
+{
+    FILE *stream = sb_scene_open(scene, location, error);
+    return stream ? sb_screen_open(stream, false, error) : NULL;
+}
+
 /* What was written over is no figure, but it was once shown, so a threshold still holds for it. */
 static void bound_overwritten(const struct sb_scene *scene, struct sb_metric_judge *judge)
 {
     struct sb_error error;
     struct sb_metric_judge again, *only = &again;
     const struct sb_source *source = judge->metric->source;
-    FILE *stream = sb_scene_open(scene, &source->location, &error);
-    stream = stream ? sb_screen_open(stream, false, &error) : NULL;
+    FILE *stream = open_as_printed(scene, &source->location, &error);
     if (!stream) {
         sb_findings_add(&judge->findings, "%s", error.message);
         return;
@@ -131,8 +138,7 @@ static enum answer ask(struct gates *gates, const struct sb_location *location, 
         return gates->answers[number];
     struct sb_error error;
     bool is_found = false;
-    FILE *stream = sb_scene_open(gates->scene, location, &error);
-    stream = stream ? sb_screen_open(stream, false, &error) : NULL;
+    FILE *stream = open_as_printed(gates->scene, location, &error);
     bool ok = stream && sb_lines_find(stream, pattern, &is_found, &error);
     if (!ok)
         sb_findings_add(findings, "%s", error.message);

@@ -132,7 +132,8 @@ void sb_metric_judge_end(struct sb_metric_judge *judge, const struct sb_rows *ro
     judge->complete = !judge->findings.count;
 }
 
-/* How many of the series have each coordinate, without the axes that only tell them apart. */
+/* Each series' coordinate. It has the axes that only tell rows apart where two would else be equal.
+ */
 static const char **name_series(const struct sb_metric_judge *judge, struct sb_arena *arena,
                                 struct sb_arena *scratch)
 {

@@ -33,24 +33,19 @@ static bool check_name(const cJSON *node, const char *name, struct sb_faults *fa
     return false;
 }
 
-static const char *text_of(const cJSON *node)
-{
-    return cJSON_IsString(node) ? node->valuestring : NULL;
-}
-
 /* A column, or a list of which a row's first one counts. */
 static void read_axis(struct sb_metric *metric, const cJSON *item, bool tells_apart,
                       struct sb_faults *faults)
 {
     bool is_list = item->string && sb_json_first(cJSON_IsArray(item) ? item : NULL);
-    const char *name = item->string ? item->string : text_of(item);
+    const char *name = item->string ? item->string : cJSON_GetStringValue(item);
     struct sb_axis *axis = NULL;
     if (!check_name(item, name, faults))
         return;
     if (find_axis(metric, name))
         sb_faults_add(faults, item, "'%s' is listed twice", sb_excerpt(name).text);
     for (const cJSON *column = is_list ? item->child : item;
-         column && check_name(column, text_of(column), faults);
+         column && check_name(column, cJSON_GetStringValue(column), faults);
          column = is_list ? column->next : NULL) {
         size_t slot =
             sb_source_column(metric->source, column->valuestring, is_list, column, faults);

@@ -285,14 +285,16 @@ void sb_metric_read(struct sb_contract *contract, struct sb_metric *metric, cons
     struct sb_location location = sb_location_of(text.artifact, false, arena);
     struct description found = describe(contract, &location, &text);
     const char *conflict = inherit(&text, node, &found);
-    if (conflict)
+    if (conflict) {
         sb_faults_add(faults, node, "%s", conflict);
-    else if (text.pointer && cJSON_GetArraySize(text.by))
+        return;
+    }
+    if (text.pointer && cJSON_GetArraySize(text.by)) {
         sb_refuse_keys(node, (const char *[]){"by", NULL},
                        "needs rows, and a 'pointer' gives one value; use 'records' and 'column'",
                        faults);
-    if (conflict || (text.pointer && cJSON_GetArraySize(text.by)))
         return;
+    }
     if (text.pattern) {
         text.layout.text = sb_arena_alloc(arena, 1, sizeof *text.layout.text);
         *text.layout.text =

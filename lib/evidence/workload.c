@@ -17,9 +17,10 @@ static bool lists(const cJSON *object, const char *key, const char *name)
  * the rest of what that release knew of its workloads. */
 static const cJSON *known_to_first_release(const char *workload, cJSON **table)
 {
-    for (const struct sb_embedded_file *file = sb_embedded_files; !*table && file->path; file++)
-        if (strcmp(file->path, "lib/evidence/workloads-4cfc16d.json") == 0)
-            *table = sb_json_parse(file->path, file->text, file->length, &(struct sb_error){0});
+    const struct sb_embedded_file *file =
+        *table ? NULL : sb_embedded_find("lib/evidence/workloads-4cfc16d.json");
+    if (file)
+        *table = sb_json_parse(file->path, file->text, file->length, &(struct sb_error){0});
     return sb_json_get(*table, workload);
 }
 

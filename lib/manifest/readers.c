@@ -81,12 +81,10 @@ cJSON *sb_reader_describe(const char *name, const char *path)
 {
     struct sb_text wanted = {0};
     struct sb_error unused;
-    const struct sb_embedded_file *file = sb_embedded_files;
     sb_text_printf(&wanted, FOLDER "%s.json", name);
-    while (file->path && strcmp(file->path, wanted.data) != 0)
-        file++;
+    const struct sb_embedded_file *file = sb_embedded_find(wanted.data);
     sb_text_release(&wanted);
-    if (!file->path)
+    if (!file)
         return NULL;
     cJSON *reader = sb_json_parse(file->path, file->text, file->length, &unused);
     cJSON *root = sb_json_object();

@@ -74,9 +74,9 @@ static const cJSON *read_text(struct reader *reader, const char *name, const cha
 
 static const cJSON *read_embedded(struct reader *reader, const char *path, const char *name)
 {
-    for (const struct sb_embedded_file *file = sb_embedded_files; file->path; file++)
-        if (strcmp(file->path, path) == 0)
-            return read_text(reader, name, file->text, file->length, true);
+    const struct sb_embedded_file *file = sb_embedded_find(path);
+    if (file)
+        return read_text(reader, name, file->text, file->length, true);
     sb_faults_add(&reader->manifest->faults, NULL, "this build lacks %s", path);
     reader->incomplete = true;
     return NULL;

@@ -315,10 +315,9 @@ static const char *with_care(const struct study *study, const char *text, struct
 
 void sb_pattern_study(struct sb_pattern *pattern, uint32_t value_group, struct sb_arena *arena)
 {
-    struct study study = {pattern, pattern->items, pattern->item_count, .copied = pattern->text};
+    struct study study = {pattern, pattern->items, pattern->item_count,
+                          .is_utf = sb_regex_is_utf(pattern->text), .copied = pattern->text};
     struct sb_error unused;
-    for (const char *at = pattern->text; *at; at++)
-        study.is_utf |= (unsigned char)*at >= 0x80;
     while (study.open < study.count && study.items[study.open].opens != value_group)
         study.open++;
     pattern->named_before = pattern->named_after = "";

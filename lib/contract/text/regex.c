@@ -32,11 +32,11 @@ static void release(void *memory, void *unused)
     free(memory);
 }
 
-static bool is_ascii(const char *text)
+bool sb_regex_is_utf(const char *text)
 {
     while (*text && (unsigned char)*text < 0x80)
         text++;
-    return !*text;
+    return *text;
 }
 
 pcre2_code *sb_regex_compile(const char *text, uint32_t options, struct sb_error *error)
@@ -51,7 +51,7 @@ pcre2_code *sb_regex_compile(const char *text, uint32_t options, struct sb_error
     PCRE2_UCHAR reason[128];
     PCRE2_SIZE offset;
     int cause;
-    options |= PCRE2_DUPNAMES | (is_ascii(text) ? 0 : PCRE2_UTF | PCRE2_MATCH_INVALID_UTF);
+    options |= PCRE2_DUPNAMES | (sb_regex_is_utf(text) ? PCRE2_UTF | PCRE2_MATCH_INVALID_UTF : 0);
     pcre2_code *code =
         pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, options, &cause, &offset, context);
     pcre2_compile_context_free(context);

@@ -10,6 +10,8 @@
 #include "base/span.h"
 #include "core/error.h"
 
+bool sb_regex_is_utf(const char *text);
+
 /* The caller frees it with pcre2_code_free. NULL if it is no pattern for one line. */
 pcre2_code *sb_regex_compile(const char *text, uint32_t options, struct sb_error *error);
 

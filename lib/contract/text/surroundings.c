@@ -11,11 +11,6 @@ enum {
     LONGEST_LABEL_REACH = 160,
 };
 
-static bool is_digit(struct sb_span line, const char *at)
-{
-    return at >= line.text && at < sb_span_end(line) && (unsigned)(*at - '0') <= 9;
-}
-
 /* The byte at that distance from `at`, or NUL outside the line. */
 static char byte_at(struct sb_span line, const char *at, long distance)
 {
@@ -97,7 +92,8 @@ static bool widen_to_duration(struct sb_surroundings *around)
     for (const char *at = is_later_part ? reach_back(around, LONGEST_DURATION) : start; at <= start;
          at++) {
         char before = byte_at(around->line, at, -1);
-        if (!is_digit(around->line, at) || isalnum((unsigned char)before) || before == '.')
+        if (!is_numeric(byte_at(around->line, at, 0)) || isalnum((unsigned char)before) ||
+            before == '.')
             continue;
         struct sb_numeral duration = sb_duration_read(rest_of(around, at));
         if (duration.form && at + duration.length >= end) {

@@ -33,9 +33,9 @@ static void put_head(struct sb_page *page)
                 "<title>%s: %s · simbench</title>\n<style>\n",
                 report->archives[report->archive_count - 1]->archive->request.run_id,
                 sb_report_verdict_names[report->verdict]);
-    for (const struct sb_embedded_file *file = sb_embedded_files; file->path; file++)
-        if (strcmp(file->path, "lib/report/html/style.css") == 0)
-            sb_text_add(&page->html, file->text, file->length);
+    const struct sb_embedded_file *style = sb_embedded_find("lib/report/html/style.css");
+    if (style)
+        sb_text_add(&page->html, style->text, style->length);
     sb_page_put(page, "</style></head>\n<body>\n");
 }
 
