@@ -227,14 +227,15 @@ bool sb_folder_create(const char *path, struct sb_error *error)
         return true;
     if (errno == ENOENT && *path) {
         struct sb_text partial = {0};
-        for (const char *slash = path; (slash = strchr(slash + 1, '/')) != NULL;) {
+        bool ok = true;
+        for (const char *slash = path; ok && (slash = strchr(slash + 1, '/')) != NULL;) {
             sb_text_add(&partial, path + partial.length, (size_t)(slash - path) - partial.length);
-            if (!make_one_folder(partial.data))
-                break;
+            ok = make_one_folder(partial.data);
         }
+        ok = ok && make_one_folder(path);
         int cause = errno;
         sb_text_release(&partial);
-        if (make_one_folder(path))
+        if (ok)
             return true;
         errno = cause;
     }

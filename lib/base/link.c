@@ -162,6 +162,12 @@ static size_t send_next(struct sb_link *link)
     size_t left = (size_t)(link->file_end - link->file_at);
     ssize_t got =
         pread(link->file, chunk, left < sizeof chunk ? left : sizeof chunk, link->file_at);
+    if (got <= 0 && left) { /* the child would wait for the rest */
+        struct sb_error error;
+        sb_error_set(&error, SB_ERROR_SYSTEM, "cannot read a file that a host is to get: %s",
+                     got ? strerror(errno) : "it has become shorter");
+        sb_trouble_raise(&error);
+    }
     size_t sent = got > 0 ? offer(link, chunk, (size_t)got) : 0;
     link->file_at += (off_t)sent;
     if (got <= 0 || link->file_at == link->file_end) {

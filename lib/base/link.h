@@ -55,7 +55,8 @@ void sb_link_hang_up(struct sb_link *link);
 
 void sb_link_events(const struct sb_link *link, struct pollfd events[SB_LINK_EVENTS]);
 
-/* Sends what it can and returns how much. Keeps the end of what the child wrote to stderr. */
+/* Sends what it can and returns how much. Keeps the end of what the child wrote to stderr. A file
+ * that cannot be read to its end counts as trouble. */
 size_t sb_link_flush(struct sb_link *link);
 
 /* Returns how many bytes of its output there were. */

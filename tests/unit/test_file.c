@@ -128,6 +128,9 @@ START_TEST(folders_are_made_with_their_parents)
     ck_assert(!sb_folder_create("f", &error) && !sb_folder_create("", &error));
     ck_assert(!sb_folder_create("f/g/h", &error));
     ck_assert_str_eq(error.message, "cannot create the folder 'f/g/h': Not a directory");
+    const char *overlong = sb_arena_printf(&arena, "new/%0300d", 0);
+    ck_assert(!sb_folder_create(overlong, &error));
+    ck_assert_ptr_nonnull(strstr(error.message, "File name too long"));
 }
 END_TEST
 
