@@ -51,6 +51,11 @@ def await_start(simbench, name, count=1):
     return starts(simbench, name)[count - 1]
 
 
+def await_output(path):
+    """What a case prints passes through simbench, so a kill may come before it is in the log."""
+    wait_until(lambda: path.exists() and path.read_text(), path)
+
+
 def finish(simbench, process, archive, status):
     archive.output = simbench.finish(process, status)
     simbench.audit(archive)

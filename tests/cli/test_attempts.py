@@ -10,8 +10,8 @@ import pytest
 
 from harness import (PROGRAM, Archive, case, check_schema, fake_gpus, is_running, manifest_of,
                      metric, read_csv, read_json, read_tree, sh, wait_until)
-from remote import (ancestor, await_start, behave, cut_off, finish, fleet, gated, host, resume,
-                    scratch, starts)
+from remote import (ancestor, await_output, await_start, behave, cut_off, finish, fleet, gated,
+                    host, resume, scratch, starts)
 
 pytestmark = pytest.mark.usefixtures("fake_ssh")
 
@@ -20,10 +20,6 @@ FORMATS = ["text", "markdown", "html"]
 
 def causes(archive, name):
     return [attempt["cause"] for attempt in archive.attempts(name)]
-
-
-def await_output(path):
-    wait_until(lambda: path.exists() and path.read_text(), path)
 
 
 def crash(*pids):

@@ -14,8 +14,8 @@ import pytest
 from harness import (PATIENCE_S, PROGRAM, case, check_schema, declared, fake_gpus, is_running,
                      metric, parse_json, sh, wait_until)
 from publishing import files_of, make_keys
-from remote import (EXACT_CASES, ancestor, await_start, behave, calls, check_exact, cut_off, finish,
-                    fleet, gated, host, resume, scratch, starts)
+from remote import (EXACT_CASES, ancestor, await_output, await_start, behave, calls, check_exact,
+                    cut_off, finish, fleet, gated, host, resume, scratch, starts)
 
 pytestmark = pytest.mark.usefixtures("fake_ssh")
 
@@ -422,6 +422,7 @@ def test_a_stop_signal_reaches_a_host_that_a_resume_has_not_yet_joined(simbench)
 def test_a_host_that_crashes_is_not_quietly_tried_again(simbench, number, words):
     process, archive, pid = start_three(simbench)
     worker = ancestor(pid, 2)
+    await_output(scratch(simbench)[0] / "far/cases/2-b/stdout.log")
     if number == signal.SIGKILL:
         cut_off(process)
     os.kill(worker, number)
