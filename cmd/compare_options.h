@@ -3,7 +3,7 @@
 #define SB_CMD_COMPARE_OPTIONS_H
 
 #include "cmd/command.h"
-#include "report/comparison.h"
+#include "compare/comparison.h"
 
 /* Fills a zeroed struct sb_comparison_options. */
 extern const struct sb_key sb_compare_options[];

@@ -3,7 +3,7 @@
 
 #include "base/table.h"
 #include "report/formats.h"
-#include "report/markdown.h"
+#include "base/markdown.h"
 #include "report/sections.h"
 
 enum {

@@ -4,7 +4,7 @@
 #define SB_REPORT_REPORT_H
 
 #include "base/keys.h"
-#include "report/comparison.h"
+#include "compare/comparison.h"
 
 /* What a host's result of a case is to be held against. */
 struct sb_past {

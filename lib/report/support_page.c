@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/markdown.h"
+#include "base/markdown.h"
 #include "report/support.h"
 
 enum {

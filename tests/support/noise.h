@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/ratio.h"
+#include "compare/ratio.h"
 
 enum {
     MOST_REPETITIONS = 30,

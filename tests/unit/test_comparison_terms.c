@@ -1,5 +1,5 @@
 /* The GPUs of built-in rows, which no campaign has without one. */
-#include "report/comparison_terms.h"
+#include "compare/comparison_terms.h"
 #include "tests/support/suite.h"
 
 static struct sb_machine two_gpus(int second_limit_w, struct sb_arena *arena)

@@ -1,7 +1,7 @@
 /* Each figure from one archive to the next. */
 #include <math.h>
 
-#include "report/comparison_terms.h"
+#include "compare/comparison_terms.h"
 #include "report/html/bins.h"
 #include "report/html/estimate.h"
 #include "report/html/plot.h"

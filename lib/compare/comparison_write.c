@@ -4,8 +4,8 @@
 
 #include "base/table.h"
 #include "base/units.h"
-#include "report/comparison.h"
-#include "report/markdown.h"
+#include "compare/comparison.h"
+#include "base/markdown.h"
 
 enum {
     DOCUMENT_VERSION = 1,

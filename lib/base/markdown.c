@@ -1,4 +1,4 @@
-#include "report/markdown.h"
+#include "base/markdown.h"
 
 #include <ctype.h>
 #include <string.h>

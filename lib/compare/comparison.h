@@ -1,8 +1,8 @@
 /* Evidence B judged against a baseline A, figure by figure. docs/compare.md gives the rules. */
-#ifndef SB_REPORT_COMPARISON_H
-#define SB_REPORT_COMPARISON_H
+#ifndef SB_COMPARE_COMPARISON_H
+#define SB_COMPARE_COMPARISON_H
 
-#include "base/ratio.h"
+#include "compare/ratio.h"
 #include "evidence/evidence.h"
 
 /* Worst first. */

@@ -1,8 +1,8 @@
 /* The second half of a comparison: from rows that have their partners to verdicts. */
-#ifndef SB_REPORT_COMPARISON_VERDICT_H
-#define SB_REPORT_COMPARISON_VERDICT_H
+#ifndef SB_COMPARE_COMPARISON_VERDICT_H
+#define SB_COMPARE_COMPARISON_VERDICT_H
 
-#include "report/comparison.h"
+#include "compare/comparison.h"
 
 /* A row before its verdict. Each text is "" if it does not apply. */
 struct sb_match {

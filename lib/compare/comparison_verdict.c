@@ -1,4 +1,4 @@
-#include "report/comparison_verdict.h"
+#include "compare/comparison_verdict.h"
 
 #include <fnmatch.h>
 #include <math.h>

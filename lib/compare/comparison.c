@@ -1,10 +1,10 @@
 /* Finds the partner in B of each host, case and figure of A. */
-#include "report/comparison.h"
+#include "compare/comparison.h"
 
 #include <math.h>
 
-#include "report/comparison_terms.h"
-#include "report/comparison_verdict.h"
+#include "compare/comparison_terms.h"
+#include "compare/comparison_verdict.h"
 
 struct matching {
     struct sb_comparison *comparison;

@@ -1,4 +1,4 @@
-#include "report/comparison_terms.h"
+#include "compare/comparison_terms.h"
 
 #include <math.h>
 #include <stdlib.h>

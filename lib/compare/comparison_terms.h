@@ -1,11 +1,11 @@
 /* The terms under which two figures were measured: the machine, the GPU and the case's definition.
  * Every difference becomes a change of the comparison. One that bars a verdict is also added to the
  * text `bar`, as "what: before -> after". */
-#ifndef SB_REPORT_COMPARISON_TERMS_H
-#define SB_REPORT_COMPARISON_TERMS_H
+#ifndef SB_COMPARE_COMPARISON_TERMS_H
+#define SB_COMPARE_COMPARISON_TERMS_H
 
 #include "contract/dictionary.h"
-#include "report/comparison.h"
+#include "compare/comparison.h"
 
 /* Set `comparison` and `platform`, and leave the rest zero. Release `seen`. */
 struct sb_change_log {

@@ -1,4 +1,4 @@
-#include "base/ratio.h"
+#include "compare/ratio.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Whether a figure has changed between two samples of independent repetitions, and by what ratio.
  * docs/compare.md gives the method and its measured rates. */
-#ifndef SB_BASE_RATIO_H
-#define SB_BASE_RATIO_H
+#ifndef SB_COMPARE_RATIO_H
+#define SB_COMPARE_RATIO_H
 
 #include <stdbool.h>
 #include <stddef.h>

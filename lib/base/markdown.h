@@ -1,6 +1,6 @@
 /* Markdown as GitHub and GitLab read it. */
-#ifndef SB_REPORT_MARKDOWN_H
-#define SB_REPORT_MARKDOWN_H
+#ifndef SB_BASE_MARKDOWN_H
+#define SB_BASE_MARKDOWN_H
 
 #include "base/text.h"
 
