@@ -25,8 +25,8 @@ static bool check_plan(const struct sb_archive *archive, const struct sb_resolve
 {
     static const char *const identity[] = {"platform", "ordinal",  "id",     "repetition", "suite",
                                            "required", "workload", "reader", NULL};
-    static const char *const own[] = {"env", "pass_env",     "requires", "thresholds",
-                                      "cwd", "exit_grace_s", "soak",     NULL};
+    static const char *const own[] = {"env",          "pass_env", "requires", "thresholds", "cwd",
+                                      "exit_grace_s", "soak",     "measure",  NULL};
     /* Another build may lack the workload or the reader, or give it other defaults and another
      * contract. */
     static const char *const brought[] = {

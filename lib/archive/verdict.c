@@ -38,6 +38,7 @@ void sb_verdict_add_process(cJSON *outcome, const struct sb_process_result *resu
     sb_json_add_number(resources, "user_s", to_microseconds(result->user_s));
     sb_json_add_number(resources, "system_s", to_microseconds(result->system_s));
     sb_json_add_integer(resources, "max_rss_bytes", (int64_t)result->max_rss_bytes);
+    sb_json_add_integer(resources, "rss_floor_bytes", (int64_t)result->rss_floor_bytes);
 }
 
 static bool ended(const cJSON *process, enum sb_process_end end)
@@ -102,8 +103,9 @@ void sb_verdict_judge(const cJSON *described, const cJSON *outcome, const char *
                       bool at_run_time, cJSON *findings)
 {
     struct sb_scene scene = {
-        folder, {is_cut(outcome, "stdout"), is_cut(outcome, "stderr")}, at_run_time};
+        folder, {is_cut(outcome, "stdout"), is_cut(outcome, "stderr")}, .at_run_time = at_run_time};
     struct sb_faults faults = {0};
+    sb_measures_read(outcome, scene.measured);
     struct sb_judgement judgement = {0};
     struct sb_contract *contract = sb_contract_read(described, &faults);
     cJSON *violations = sb_json_add_array(findings, "violations");

@@ -77,11 +77,32 @@ static _Noreturn void become_command(const struct sb_process *process, const int
     _exit(write(failures, &failure, sizeof failure) < 0 ? 126 : 127);
 }
 
+/* Only between a command's end and its collection does the kernel tell this. */
+static void note_wait(struct keeper *keeper)
+{
+    siginfo_t ended = {0};
+    char path[48], text[96] = "", *rest;
+    if (keeper->command <= 0 || keeper->command_ended ||
+        waitid(P_PID, (id_t)keeper->command, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+        !ended.si_pid)
+        return;
+    snprintf(path, sizeof path, "/proc/%d/schedstat", (int)keeper->command);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    if (read(fd, text, sizeof text - 1) > 0) {
+        keeper->result.delays.first_ran_s = (double)strtoull(text, &rest, 10) / 1e9;
+        keeper->result.delays.first_waited_s = (double)strtoull(rest, NULL, 10) / 1e9;
+    }
+    close(fd);
+}
+
 /* Collects the children that have ended, and returns whether any is left. */
 static bool reap(struct keeper *keeper)
 {
     int status;
     pid_t pid;
+    note_wait(keeper);
     while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
         if (pid != keeper->command)
             continue;
@@ -200,6 +221,10 @@ static void note_usage(struct sb_process_result *result)
     result->user_s = seconds(usage.ru_utime);
     result->system_s = seconds(usage.ru_stime);
     result->max_rss_bytes = (uint64_t)usage.ru_maxrss * 1024;
+    result->delays.preemptions = (uint64_t)usage.ru_nivcsw;
+    result->delays.disk_bytes = (uint64_t)(usage.ru_inblock + usage.ru_oublock) * 512;
+    getrusage(RUSAGE_SELF, &usage);
+    result->rss_floor_bytes = (uint64_t)usage.ru_maxrss * 1024;
 }
 
 /* For `pkill -f`. Call it once the command has started, which may need those arguments. */

@@ -54,16 +54,24 @@ enum sb_process_end {
     SB_PROCESS_LOST,      /* something killed the keeper, so the outcome is unknown */
 };
 
+/* What may have held a command up. */
+struct sb_process_delays {
+    double first_ran_s, first_waited_s; /* its first thread, on a CPU and for one; else zero */
+    uint64_t preemptions, disk_bytes;   /* of the whole tree */
+};
+
 struct sb_process_result {
     enum sb_process_end end;
     int code;
     bool stop_signal_sent;
-    double duration_s;       /* until the command itself ended */
-    double user_s, system_s; /* of the whole tree */
-    uint64_t max_rss_bytes;  /* of its largest process */
-    unsigned leftovers;      /* processes that outlived the grace and were ended */
-    char leftover_name[32];  /* one of them */
-    unsigned survivors;      /* processes that even SIGKILL did not end in time */
+    double duration_s;        /* until the command itself ended */
+    double user_s, system_s;  /* of the whole tree */
+    uint64_t max_rss_bytes;   /* of its largest process */
+    uint64_t rss_floor_bytes; /* about what that reads at least, since it began as simbench */
+    struct sb_process_delays delays;
+    unsigned leftovers;     /* processes that outlived the grace and were ended */
+    char leftover_name[32]; /* one of them */
+    unsigned survivors;     /* processes that even SIGKILL did not end in time */
 };
 
 /* Runs a command with /dev/null as its input, and returns when its tree is gone. Whatever became of

@@ -68,6 +68,7 @@ static bool on_tick(void *context)
     struct sb_case_run *run = context;
     const struct sb_observer *observer = run->executor->observer;
     if (!run->real.soak) {
+        sb_gauges_follow(&run->gauges);
         observer->on_tick(observer->context, NULL);
         return true;
     }
@@ -177,12 +178,21 @@ static bool close_folders(struct sb_case_run *run, struct sb_error *error)
     return ok;
 }
 
+static bool measure(struct sb_case_run *run, const struct sb_process *process,
+                    struct sb_process_result *result, struct sb_error *error)
+{
+    sb_gauges_start(&run->gauges, sb_measures_wanted(run->described));
+    bool ok = sb_process_run(process, result, error);
+    sb_gauges_stop(&run->gauges, ok ? result : NULL);
+    return ok;
+}
+
 static bool supervise(struct sb_case_run *run, struct sb_process *process,
                       struct sb_process_result *result, struct sb_error *error)
 {
     struct sb_monitor *monitor = &run->monitor;
     if (!run->real.soak)
-        return sb_process_run(process, result, error);
+        return measure(run, process, result, error);
     bool ok =
         sb_monitor_start(monitor, &run->real.soak_options, run->folder, process, error) &&
         sb_process_run(process, result, error) &&
@@ -248,6 +258,11 @@ static void record_end(struct sb_case_run *run, struct sb_process_result *result
     }
     sb_verdict_add_process(run->outcome, result);
     run->status = sb_verdict_of_process(run->described, run->outcome);
+    struct sb_strings warnings = {0};
+    if (!run->real.soak && run->status == SB_RECORDED)
+        sb_gauges_write(&run->gauges, run->outcome, &warnings, &run->arena);
+    for (size_t i = 0; i < warnings.count; i++)
+        warn(run, warnings.items[i]);
 }
 
 bool sb_case_run_execute(struct sb_case_run *run, struct sb_error *error)

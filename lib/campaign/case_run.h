@@ -3,6 +3,7 @@
 #define SB_CAMPAIGN_CASE_RUN_H
 
 #include "campaign/executor.h"
+#include "campaign/gauges.h"
 #include "campaign/log.h"
 #include "campaign/room.h"
 #include "soak/monitor.h"
@@ -23,6 +24,7 @@ struct sb_case_run {
     struct sb_room room;
     uint64_t tag;              /* see campaign/strays.h */
     struct sb_monitor monitor; /* of a soak */
+    struct sb_gauges gauges;   /* of any other case */
     struct sb_arena arena;
 };
 

@@ -4,8 +4,8 @@
 #ifndef SB_COMPARE_COMPARISON_TERMS_H
 #define SB_COMPARE_COMPARISON_TERMS_H
 
-#include "contract/dictionary.h"
 #include "compare/comparison.h"
+#include "contract/dictionary.h"
 
 /* Set `comparison` and `platform`, and leave the rest zero. Release `seen`. */
 struct sb_change_log {

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/markdown.h"
 #include "base/table.h"
 #include "base/units.h"
 #include "compare/comparison.h"
-#include "base/markdown.h"
 
 enum {
     DOCUMENT_VERSION = 1,

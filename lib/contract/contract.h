@@ -6,12 +6,14 @@
 #define SB_CONTRACT_CONTRACT_H
 
 #include "base/keys.h"
+#include "base/measure.h"
 
 struct sb_contract;
 
-/* Reads the keys `artifacts`, `metrics` and `thresholds` of a case, any of which may be missing,
- * and ignores its other keys. Reports every fault, and then returns NULL. The contract points into
- * `definition`. Paths may still hold placeholders if the contract is only read to check it. */
+/* Reads the keys `artifacts`, `metrics`, `measure` and `thresholds` of a case, any of which may be
+ * missing, and ignores its other keys. Reports every fault, and then returns NULL. The contract
+ * points into `definition`. Paths may still hold placeholders if the contract is only read to check
+ * it. */
 struct sb_contract *sb_contract_read(const cJSON *definition, struct sb_faults *faults);
 
 /* Accepts NULL. */
@@ -21,9 +23,10 @@ void sb_contract_free(struct sb_contract *contract);
 bool sb_contract_check_path(const char *path, struct sb_error *error);
 
 struct sb_scene {
-    const char *case_folder; /* holds stdout.log, stderr.log and work/ */
-    bool log_cut[2];         /* of stdout, and of stderr */
-    bool at_run_time;        /* also judge external files and sparseness */
+    const char *case_folder;           /* holds stdout.log, stderr.log and work/ */
+    bool log_cut[2];                   /* of stdout, and of stderr */
+    bool at_run_time;                  /* also judge external files and sparseness */
+    double measured[SB_MEASURE_COUNT]; /* of the command; NaN where it was not */
 };
 
 struct sb_violation {
@@ -49,7 +52,8 @@ struct sb_judgement {
      * Those that are not `run_time_only` are the same whatever `at_run_time` is. */
     struct sb_violation *violations;
     size_t violation_count;
-    /* By metric in the contract's order, then by coordinate in order of first appearance. */
+    /* By metric in the contract's order, then by coordinate in order of first appearance. Those of
+     * `measure` come last. */
     struct sb_measurement *measurements;
     size_t measurement_count;
     struct sb_arena arena;

@@ -1,5 +1,8 @@
 #include "contract/judge.h"
 
+#include <math.h>
+
+#include "base/units.h"
 #include "contract/lines.h"
 #include "contract/open.h"
 #include "contract/text/screen.h"
@@ -212,6 +215,48 @@ static void check_figures(const struct sb_contract *contract, struct sb_judgemen
     sb_dictionary_release(&names);
 }
 
+static void bound_measure(const struct sb_bounds *bounds, const struct sb_measure_info *info,
+                          double value, struct sb_judgement *judgement)
+{
+    struct sb_findings findings = {judgement, "measure", info->name, .threshold = true};
+    struct sb_formatted text = sb_format_number(value);
+    struct sb_value shown = {.number.nearest = value};
+    if (sb_bounds_hold(bounds, shown.number))
+        return;
+    sb_value_init(&shown, SB_VALUE_NUMBER, text.text, strlen(text.text));
+    struct sb_text *message = sb_findings_begin(&findings);
+    sb_text_puts(message, "it ");
+    sb_bounds_explain(bounds, &shown, message);
+    sb_text_printf(message, " %s", info->unit);
+    sb_findings_end(&findings);
+    sb_findings_deliver(&findings);
+}
+
+/* A host may lack a counter. That fails the case if it leaves a threshold untried, or no figure. */
+static void add_measures(const struct sb_contract *contract, const struct sb_scene *scene,
+                         struct sb_judgement *judgement)
+{
+    struct sb_findings findings = {judgement, .artifact = "measure"};
+    bool has_any = contract->metric_count;
+    for (unsigned i = 0; i < SB_MEASURE_COUNT; i++)
+        has_any |= (contract->measures & SB_MEASURE_BIT(i)) && isfinite(scene->measured[i]);
+    for (unsigned i = 0; i < SB_MEASURE_COUNT; i++) {
+        const struct sb_measure_info *info = &sb_measures[i];
+        double value = scene->measured[i];
+        if (!(contract->measures & SB_MEASURE_BIT(i)))
+            continue;
+        if (isfinite(value)) {
+            bound_measure(&contract->measure_bounds[i], info, value, judgement);
+            *SB_ARENA_PUSH(&judgement->arena, judgement->measurements,
+                           judgement->measurement_count) =
+                (struct sb_measurement){info->name, "", value, info->step, info->unit, "lower"};
+        } else if (!has_any || sb_bounds_exist(&contract->measure_bounds[i])) {
+            sb_findings_add(&findings, "'%s' was not measured", info->name);
+        }
+    }
+    sb_findings_deliver(&findings);
+}
+
 static bool is_broken(const struct sb_judgement *judgement)
 {
     for (size_t i = 0; i < judgement->violation_count; i++)
@@ -250,6 +295,7 @@ void sb_contract_judge(const struct sb_contract *contract, const struct sb_scene
         drop_repeats(judgement);
     if (contract->metric_count && !is_broken(judgement))
         check_figures(contract, judgement);
+    add_measures(contract, scene, judgement);
     sb_arena_release(&arena);
 }
 

@@ -208,6 +208,8 @@ struct sb_contract {
     struct sb_metric *metrics;
     size_t metric_count;
     bool repeats_names; /* some metric has several entries */
+    unsigned measures;  /* the set that `measure` names */
+    struct sb_bounds measure_bounds[SB_MEASURE_COUNT];
     struct sb_source *sources;
     struct sb_arena arena;
 };

@@ -39,13 +39,20 @@ static void report_unknown_metric(struct sb_contract *contract, const cJSON *mem
     for (size_t i = 0; i < contract->metric_count; i++)
         if (contract->metrics[i].name)
             sb_strings_add(&names, contract->metrics[i].name, &contract->arena);
-    if (names.count)
+    if (sb_measure_find(member->string) < SB_MEASURE_COUNT)
+        sb_text_puts(&hint, "add it to 'measure'");
+    else if (names.count)
         sb_text_add_hint(&hint, member->string, &names);
     else
         sb_text_puts(&hint, "add it to 'metrics'");
     sb_faults_add(faults, member, "the case has no metric '%s'; %s",
                   sb_excerpt(member->string).text, hint.data);
     sb_text_release(&hint);
+}
+
+static bool is_measured(const struct sb_contract *contract, const char *name)
+{
+    return name && (contract->measures & SB_MEASURE_BIT(sb_measure_find(name)));
 }
 
 static void read_thresholds(struct sb_contract *contract, const cJSON *thresholds,
@@ -59,7 +66,8 @@ static void read_thresholds(struct sb_contract *contract, const cJSON *threshold
     SB_JSON_EACH (member, thresholds) {
         double checked;
         struct sb_metric *metric = find_metric(contract, member->string);
-        if (!metric)
+        bool measured = is_measured(contract, member->string);
+        if (!metric && !measured)
             report_unknown_metric(contract, member, faults);
         if (!metric && sb_faults_are_full(faults))
             return;
@@ -67,6 +75,9 @@ static void read_thresholds(struct sb_contract *contract, const cJSON *threshold
             continue;
         if (!sb_json_get(member, "min") && !sb_json_get(member, "max"))
             sb_faults_add(faults, member, "needs 'min' or 'max', or it can never fail");
+        if (measured)
+            sb_bounds_narrow(&contract->measure_bounds[sb_measure_find(member->string)], member,
+                             faults);
         for (; metric && metric < contract->metrics + contract->metric_count; metric++)
             if (sb_same_text(metric->name, member->string))
                 sb_bounds_narrow(&metric->bounds, member, faults);
@@ -83,6 +94,10 @@ static void check_name(struct sb_contract *contract, const struct sb_metric *met
                        const cJSON *node, struct sb_faults *faults)
 {
     const struct sb_metric *first = metric->name ? find_metric(contract, metric->name) : metric;
+    if (is_measured(contract, metric->name))
+        sb_faults_add(faults, sb_json_get(node, "name"),
+                      "'measure' gives the case a metric '%s' too; leave one of them out",
+                      metric->name);
     if (first == metric)
         return;
     contract->repeats_names = true;
@@ -97,7 +112,9 @@ struct sb_contract *sb_contract_read(const cJSON *definition, struct sb_faults *
 {
     size_t before = faults->count;
     struct sb_contract *contract = sb_memory_resize(NULL, 1, sizeof *contract);
-    *contract = (struct sb_contract){0};
+    *contract = (struct sb_contract){.measures = sb_measures_wanted(definition)};
+    for (size_t i = 0; i < SB_MEASURE_COUNT; i++)
+        contract->measure_bounds[i] = sb_bounds_none();
     struct sb_arena *arena = &contract->arena;
     SB_JSON_EACH (node, entries(definition, "artifacts", faults))
         sb_artifact_read(contract,

@@ -11,6 +11,10 @@
 #include "contract/dictionary.h"
 #include "evidence/sheet.h"
 
+/* For a record that does not say, and beyond what one says. */
+#define USUAL_RSS_FLOOR_BYTES 0x1p22
+#define RSS_FLOOR_MARGIN_BYTES 0x1p19
+
 /* The pair "KEY=VALUE" inside the coordinate, or NULL. */
 static const char *find_pair(const char *coordinate, const char *key)
 {
@@ -48,6 +52,13 @@ const char *sb_coordinate_without(const char *coordinate, const char *key, struc
                  : sb_arena_copy(arena, coordinate, before ? before - 1 : 0);
 }
 
+const struct sb_figure *sb_case_compared_figures(const struct sb_case_evidence *result,
+                                                 size_t *count)
+{
+    *count = result->figure_count ? result->figure_count : result->timing_count;
+    return result->figure_count ? result->figures : result->timings;
+}
+
 size_t sb_case_count_status(const struct sb_case_evidence *result, enum sb_status status)
 {
     size_t count = 0;
@@ -76,6 +87,21 @@ static const char *copy(const cJSON *object, const char *key, struct sb_arena *a
     return sb_arena_strdup(arena, sb_json_get_text(object, key));
 }
 
+static void add_value(struct sb_figure *figure, double value, int64_t repetition,
+                      struct sb_arena *arena)
+{
+    size_t count = figure->count;
+    *SB_ARENA_PUSH(arena, figure->repetitions, count) = repetition;
+    *SB_ARENA_PUSH(arena, figure->values, figure->count) = value;
+}
+
+static const struct sb_measure_info *measure_of(const struct sb_case *definition,
+                                                const char *metric)
+{
+    return sb_strings_contain(&definition->measure, metric) ? &sb_measures[sb_measure_find(metric)]
+                                                            : NULL;
+}
+
 static void add_measurement(struct reading *reading, struct sb_case_evidence *result,
                             const cJSON *measurement, int64_t repetition)
 {
@@ -96,12 +122,34 @@ static void add_measurement(struct reading *reading, struct sb_case_evidence *re
             .higher_is_better = strcmp(sb_json_get_text(measurement, "better"), "higher") == 0,
             .device = sb_coordinate_get(coordinate, "device", arena),
             .step = NAN,
+            .measure = measure_of(result->definition, metric),
         };
     struct sb_figure *figure = &result->figures[number];
-    size_t count = figure->count;
+    const cJSON *runs = sb_json_get(measurement, "values");
     figure->step = fmin(figure->step, sb_json_get_number(measurement, "step"));
-    *SB_ARENA_PUSH(arena, figure->repetitions, count) = repetition;
-    *SB_ARENA_PUSH(arena, figure->values, figure->count) = sb_json_get_number(measurement, "value");
+    if (!runs)
+        add_value(figure, sb_json_get_number(measurement, "value"), repetition, arena);
+    SB_JSON_EACH (run, runs) {
+        if (sb_json_is_number(run))
+            add_value(figure, run->valuedouble, repetition, arena);
+        repetition++;
+    }
+}
+
+static void add_timings(struct sb_case_evidence *result, const double *values, int64_t repetition,
+                        struct sb_arena *arena)
+{
+    const struct sb_case *definition = result->definition;
+    if (definition->workload_name || definition->soak || sb_json_get(definition->node, "measure") ||
+        !isfinite(values[SB_WALL_TIME] + values[SB_CPU_TIME] + values[SB_MAX_RSS]))
+        return;
+    for (size_t i = 0; i <= SB_MAX_RSS; i++) {
+        const struct sb_measure_info *info = &sb_measures[i];
+        if (i == result->timing_count)
+            *SB_ARENA_PUSH(arena, result->timings, result->timing_count) =
+                (struct sb_figure){info->name, "", info->unit, .step = info->step, .measure = info};
+        add_value(&result->timings[i], values[i], repetition, arena);
+    }
 }
 
 static const struct sb_machine_gpu *find_gpu(const struct sb_machine *machine, const char *uuid)
@@ -157,10 +205,14 @@ static bool add_trial(struct reading *reading, struct sb_case_evidence *result,
 {
     struct sb_arena *arena = &reading->evidence->arena;
     struct sb_trial *trial = SB_ARENA_PUSH(arena, result->trials, result->trial_count);
+    double measured[SB_MEASURE_COUNT];
+    sb_measures_read(record->root, measured);
     *trial = (struct sb_trial){.entry = entry,
                                .status = record->status,
                                .reason = sb_arena_strdup(arena, record->reason),
-                               .duration_s = sb_json_get_number(record->root, "duration_s"),
+                               .duration_s = measured[SB_WALL_TIME],
+                               .cpu_s = measured[SB_CPU_TIME],
+                               .host_state = sb_host_state_read(record->root),
                                .rules = sb_rules_of(record->root)};
     SB_JSON_EACH (warning, sb_json_get(record->root, "warnings"))
         if (cJSON_IsString(warning))
@@ -173,6 +225,14 @@ static bool add_trial(struct reading *reading, struct sb_case_evidence *result,
     bool has_metrics = sb_statuses[record->status].has_metrics;
     SB_JSON_EACH (measurement, has_metrics ? sb_json_get(record->root, "measurements") : NULL)
         add_measurement(reading, result, measurement, entry->repetition);
+    if (has_metrics) {
+        double floor =
+            sb_json_get_number(sb_json_get(record->root, "resources"), "rss_floor_bytes");
+        result->rss_floor_bytes =
+            fmax(result->rss_floor_bytes,
+                 isnan(floor) ? USUAL_RSS_FLOOR_BYTES : floor + RSS_FLOOR_MARGIN_BYTES);
+        add_timings(result, measured, entry->repetition, arena);
+    }
     if (result->workload && result->figure_count > known && result->figures[known].device)
         identify_devices(reading, result, record->folder);
     return sb_attempts_read(&trial->attempts, record->folder, arena, error);
@@ -185,6 +245,15 @@ static int gravity(enum sb_status status)
     return of_class[sb_statuses[status].class];
 }
 
+static void find_medians(struct sb_figure *figures, size_t count, struct sb_arena *scratch)
+{
+    for (size_t i = 0; i < count; i++) {
+        double *sorted = sb_arena_alloc(scratch, figures[i].count, sizeof *sorted);
+        memcpy(sorted, figures[i].values, figures[i].count * sizeof *sorted);
+        figures[i].median = sb_stats_median(sorted, figures[i].count);
+    }
+}
+
 static void finish_case(struct sb_case_evidence *result, struct sb_arena *scratch)
 {
     result->worst = result->trials;
@@ -194,12 +263,8 @@ static void finish_case(struct sb_case_evidence *result, struct sb_arena *scratc
     for (size_t i = result->trial_count; i--;)
         if (sb_attempts_finding(&result->trials[i].attempts))
             result->lost = &result->trials[i];
-    for (size_t i = 0; i < result->figure_count; i++) {
-        struct sb_figure *figure = &result->figures[i];
-        double *sorted = sb_arena_alloc(scratch, figure->count, sizeof *sorted);
-        memcpy(sorted, figure->values, figure->count * sizeof *sorted);
-        figure->median = sb_stats_median(sorted, figure->count);
-    }
+    find_medians(result->figures, result->figure_count, scratch);
+    find_medians(result->timings, result->timing_count, scratch);
 }
 
 static bool read_cases(struct reading *reading, const struct sb_slice *slice,

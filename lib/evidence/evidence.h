@@ -6,8 +6,10 @@
 
 #include "archive/attempts.h"
 #include "archive/tally.h"
+#include "base/measure.h"
 #include "evidence/facts.h"
 #include "evidence/workload.h"
+#include "host/host_state.h"
 
 /* One repetition of a case. sb_evidence_record with its entry gives the rest, and its folder. */
 struct sb_trial {
@@ -15,7 +17,9 @@ struct sb_trial {
     enum sb_status status;
     const char *reason; /* "" for none */
     double duration_s;  /* NaN if it did not run */
-    double rules;       /* that judged it */
+    double cpu_s;       /* the same */
+    struct sb_host_state host_state;
+    double rules; /* that judged it */
     struct sb_strings warnings;
     struct sb_attempts attempts;
 };
@@ -28,8 +32,9 @@ struct sb_figure {
     int64_t *repetitions;
     size_t count;
     double median;
-    double step;        /* of its last printed digit: 0 for an exact count, NaN if not recorded */
-    const char *device; /* the coordinate of that name, or NULL */
+    double step; /* of its last printed digit: 0 for an exact count, NaN if not recorded */
+    const struct sb_measure_info *measure; /* NULL unless simbench itself took it */
+    const char *device;                    /* the coordinate of that name, or NULL */
     /* What a built-in workload's rows say of that device; NULL where they do not. */
     const char *device_name;
     const struct sb_machine_gpu *gpu;
@@ -53,6 +58,11 @@ struct sb_case_evidence {
     const char *ran_at;
     struct sb_figure *figures; /* in the order of their first appearance */
     size_t figure_count;
+    /* A command's time and memory, which stand in where it has no figure. Of each recorded trial,
+     * unless the case is a soak or has a `measure`. */
+    struct sb_figure *timings;
+    size_t timing_count;
+    double rss_floor_bytes; /* a max_rss up to this may be simbench's own */
 };
 
 struct sb_host_evidence {
@@ -91,6 +101,10 @@ void sb_evidence_describe_params(struct sb_evidence *archives, size_t count);
 /* A record without the secrets that an earlier build left in it. Release it either way. */
 bool sb_evidence_record(struct sb_record *record, const struct sb_archive *archive,
                         const struct sb_entry *entry, struct sb_error *error);
+
+/* What the case is compared by: its figures, or without any, its timings. Sets `count`. */
+const struct sb_figure *sb_case_compared_figures(const struct sb_case_evidence *result,
+                                                 size_t *count);
 
 /* How many of its repetitions have that status. */
 size_t sb_case_count_status(const struct sb_case_evidence *result, enum sb_status status);

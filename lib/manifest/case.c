@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/measure.h"
 #include "host/expect.h"
 
 const char *const sb_case_state_names[] = {"ready", "unsupported", "external_setup", NULL};
@@ -98,6 +99,13 @@ const struct sb_key sb_case_keys[] = {
      .type = SB_KEY_ARRAY,
      AT(metrics),
      .help = "The figures to take from them."},
+    {.name = "measure",
+     .type = SB_KEY_TEXTS,
+     AT(measure),
+     .check = sb_measure_check_name,
+     .help = "Figures that simbench takes itself: wall_time, cpu_time, max_rss, instructions, "
+             "cycles, energy. A command without any figure is compared by the first three, unless "
+             "this is []."},
     {.name = "thresholds",
      .type = SB_KEY_OBJECT,
      AT(thresholds),
@@ -179,6 +187,9 @@ static void check_what_runs(const struct sb_case *definition, struct sb_faults *
     bool mistyped = sb_json_get(node, "command") && !definition->command;
     if (definition->reader_node && has_workload)
         sb_faults_add(faults, definition->reader_node, "a 'workload' brings its own contract");
+    if (definition->measure.count && definition->soak)
+        sb_faults_add(faults, place_of(definition, "measure"),
+                      "a soak samples its command by itself; leave 'measure' out");
     if (definition->params && !has_workload)
         sb_faults_add(faults, definition->params, "'params' needs a 'workload'");
     if (definition->state != SB_STATE_READY) {
@@ -223,10 +234,10 @@ static void check_performance(const struct sb_case *definition, struct sb_arena 
                       missing.data);
     sb_text_release(&missing);
     if (!sb_json_first(definition->artifacts) && !sb_json_first(definition->metrics) &&
-        !definition->reader_node)
+        !definition->reader_node && !definition->measure.count)
         sb_faults_add(faults, definition->node,
                       "a command of the performance suite needs at least one of 'artifacts' or "
-                      "'metrics', or a 'reader', or it could pass without measuring");
+                      "'metrics', or a 'reader' or 'measure', or it could pass without measuring");
 }
 
 static void read_groups(struct sb_case *definition, struct sb_arena *arena,

@@ -40,6 +40,7 @@ struct sb_case {
     const cJSON *reader_node;
     struct sb_reader_choice reader;
     const cJSON *artifacts, *metrics, *thresholds, *performance_metadata;
+    struct sb_strings measure;
     const char *result_scope, *paper_claim;
 };
 

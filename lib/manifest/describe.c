@@ -112,6 +112,7 @@ static void add_contract(cJSON *root, const struct sb_resolved *resolved, struct
     add_text(root, "reader", definition->reader.name);
     add_both(root, "artifacts", brought, resolved->artifacts);
     add_both(root, "metrics", brought, resolved->metrics);
+    add_copy(root, "measure", sb_json_get(definition->node, "measure"));
     add_copy(root, "thresholds", definition->thresholds);
     const cJSON *metadata = sb_json_get(brought, "performance_metadata");
     if (definition->performance_metadata)

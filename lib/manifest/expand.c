@@ -22,8 +22,9 @@ static int compare_texts(const void *a, const void *b)
 static void check_contract(struct sb_expansion *expansion, const struct sb_resolved *resolved)
 {
     const struct sb_case *definition = resolved->entry->variant->definition;
-    const cJSON *parts[] = {resolved->params, resolved->artifacts, resolved->metrics,
-                            definition->thresholds, definition->reader_node};
+    const cJSON *parts[] = {resolved->params,        resolved->artifacts,
+                            resolved->metrics,       definition->thresholds,
+                            definition->reader_node, sb_json_get(definition->node, "measure")};
     struct sb_text text = {0};
     sb_text_puts(&text, definition->workload ? definition->workload->name : "-");
     for (size_t i = 0; i < SB_COUNT(parts); i++) {
@@ -56,7 +57,8 @@ static void check_variant(struct sb_expansion *expansion, const struct sb_varian
     sb_entry_reveal(&entry, &places, expansion->secrets, &resolved, &arena, expansion->faults);
 
     /* Combinations differ only in their paths, which resolving has checked. */
-    bool has_contract = definition->artifacts || definition->metrics || definition->thresholds;
+    bool has_contract = definition->artifacts || definition->metrics || definition->thresholds ||
+                        definition->measure.count;
     if (has_contract && variant->combination == 0 &&
         (resolved.workload_params || !definition->workload))
         check_contract(expansion, &resolved);

@@ -1,9 +1,9 @@
 /* A report's sections for people: on a terminal, and as Markdown. */
 #include <string.h>
 
+#include "base/markdown.h"
 #include "base/table.h"
 #include "report/formats.h"
-#include "base/markdown.h"
 #include "report/sections.h"
 
 enum {
