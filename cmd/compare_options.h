@@ -1,4 +1,4 @@
-/* The options that say how to compare, for every command that does. */
+/* The options that say how to compare and what to print, for every command that does. */
 #ifndef SB_CMD_COMPARE_OPTIONS_H
 #define SB_CMD_COMPARE_OPTIONS_H
 
@@ -15,5 +15,17 @@ void sb_compare_options_take_pairs(struct sb_comparison_options *options, int *a
 /* After parsing. Without a baseline archive, the options must name two different things. */
 bool sb_compare_options_check(const struct sb_comparison_options *options, bool has_baseline,
                               struct sb_error *error);
+
+/* Filled by sb_compare_output_options. */
+struct sb_comparison_output {
+    int format;
+    bool json, all;
+};
+extern const struct sb_key sb_compare_output_options[];
+
+bool sb_compare_output_check(const struct sb_comparison_output *output,
+                             const struct sb_arguments *arguments, struct sb_error *error);
+void sb_compare_print(const struct sb_comparison *comparison,
+                      const struct sb_comparison_output *output);
 
 #endif

@@ -1,5 +1,6 @@
 #include "cmd/launch.h"
 
+#include "archive/ab_notes.h"
 #include "archive/signature.h"
 #include "base/signals.h"
 #include "campaign/resume.h"
@@ -88,26 +89,34 @@ static int create(struct sb_archive *archive, const struct sb_campaign_options *
 }
 
 /* The cases come from the archive's own snapshot, exactly as they would for a resume. */
-static int launch(const struct sb_campaign_options *options, struct sb_manifest *manifest,
-                  enum sb_display display, struct sb_arena *arena)
+int sb_launch_create(struct sb_archive *archive, const struct sb_campaign_options *options,
+                     struct sb_manifest *manifest, struct sb_arena *arena)
 {
-    struct sb_archive archive = {0};
     struct sb_error error;
-    int status = create(&archive, options, manifest, arena);
+    *archive = (struct sb_archive){0};
+    int status = create(archive, options, manifest, arena);
     /* A large one need not be in memory twice. */
     if (!manifest->secrets.count)
         sb_manifest_release(manifest);
     bool starts = status == SB_EXIT_OK && options->execute;
-    bool loaded = starts && sb_archive_load(&archive, &error);
-    sb_secrets_take_from(&archive.manifest.secrets, &manifest->secrets);
+    bool loaded = starts && sb_archive_load(archive, &error);
+    sb_secrets_take_from(&archive->manifest.secrets, &manifest->secrets);
     sb_manifest_release(manifest);
-    if (starts) {
-        sb_secrets_take_from_environment(&archive.manifest.secrets);
-        loaded = loaded && supply(&archive.manifest, &archive.plan, &error);
-        error.kind = SB_ERROR_SYSTEM;
-        status =
-            loaded ? carry_out(&archive, &archive.plan, options, display) : sb_command_fail(&error);
-    }
+    if (!starts)
+        return status;
+    sb_secrets_take_from_environment(&archive->manifest.secrets);
+    loaded = loaded && supply(&archive->manifest, &archive->plan, &error);
+    error.kind = SB_ERROR_SYSTEM;
+    return loaded ? SB_EXIT_OK : sb_command_fail(&error);
+}
+
+static int launch(const struct sb_campaign_options *options, struct sb_manifest *manifest,
+                  enum sb_display display, struct sb_arena *arena)
+{
+    struct sb_archive archive;
+    int status = sb_launch_create(&archive, options, manifest, arena);
+    if (status == SB_EXIT_OK && options->execute)
+        status = carry_out(&archive, &archive.plan, options, display);
     sb_archive_release(&archive);
     return status;
 }
@@ -150,12 +159,23 @@ static int go_on(struct sb_archive *archive, const struct sb_resumption *resumpt
                : sb_command_fail(&error);
 }
 
+static bool check_not_ab(struct sb_archive *archive, struct sb_error *error)
+{
+    cJSON *campaign =
+        sb_document_parse(sb_path_join(archive->path, SB_CAMPAIGN_FILE, &archive->arena), error);
+    bool is_ab = sb_ab_notes_read(campaign, &archive->arena);
+    cJSON_Delete(campaign);
+    return !is_ab || SB_FAIL(error, SB_ERROR_INPUT,
+                             "the runs of 'simbench ab' must follow one another; start it again");
+}
+
 int sb_launch_resume(const struct sb_campaign_options *options)
 {
     struct sb_archive archive;
     struct sb_resumption resumption = {0};
     struct sb_error error;
     bool ok = sb_archive_locate(&archive, options->resume, &error) &&
+              check_not_ab(&archive, &error) &&
               (!options->execute || sb_archive_lock(&archive, &error)) &&
               sb_resume_inspect(&archive, &resumption, &error);
     int status = ok ? go_on(&archive, &resumption, options) : sb_command_fail(&error);

@@ -1,33 +1,13 @@
 #include "cmd/soak_manifest.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "contract/contract.h"
-#include "manifest/placeholder.h"
+#include "manifest/made.h"
 
 /* A manifest must say when a soak has overrun; a command line need not. */
 #define DEFAULT_MAX_DURATION_S (30 * 86400.0)
-
-static void add_literal(cJSON *parent, const char *key, const char *value, struct sb_faults *faults)
-{
-    struct sb_text text = {0};
-    if (!sb_utf8_is_valid(value, strlen(value)))
-        sb_faults_add(faults, NULL,
-                      "simbench: '%s' is not UTF-8, which an archive needs; put the command in a "
-                      "script",
-                      sb_excerpt(value).text);
-    sb_placeholder_escape(value, &text);
-    sb_json_add_string(parent, key, sb_text_string(&text));
-    sb_text_release(&text);
-}
-
-static void add_literals(cJSON *list, const struct sb_strings *values, struct sb_faults *faults)
-{
-    for (size_t i = 0; i < values->count; i++)
-        add_literal(list, NULL, values->items[i], faults);
-}
 
 static void add_settings(cJSON *soak, const struct sb_soak_options *options,
                          const struct sb_strings *given, struct sb_faults *faults)
@@ -43,13 +23,13 @@ static void add_settings(cJSON *soak, const struct sb_soak_options *options,
         else if (key->type == SB_KEY_DURATION)
             sb_json_add_number(soak, key->name, *(const double *)field);
         else if (key->type == SB_KEY_TEXT)
-            add_literal(soak, key->name, *(const char *const *)field, faults);
+            sb_manifest_add_literal(soak, key->name, *(const char *const *)field, faults);
         else if (key->type == SB_KEY_CHOICE)
             sb_json_add_string(soak, key->name, key->choices[*(const int *)field]);
         else if (key->type == SB_KEY_FLAG)
             sb_json_add_bool(soak, key->name, *(const bool *)field);
         else
-            add_literals(sb_json_add_array(soak, key->name), field, faults);
+            sb_manifest_add_literals(sb_json_add_array(soak, key->name), field, faults);
     }
     if (!(sb_soak_longest_s(options) > 0))
         sb_json_add_number(soak, "max_duration",
@@ -76,8 +56,9 @@ static void add_contract(cJSON *definition, const char *path, const char *summar
         const char *name = sb_soak_summary_name(summary);
         bool like_a_stream = strcmp(name, "stdout") == 0 || strcmp(name, "stderr") == 0;
         cJSON_DeleteItemFromObjectCaseSensitive(artifact, "path");
-        add_literal(artifact, "path",
-                    like_a_stream ? sb_arena_printf(&faults->arena, "./%s", name) : name, faults);
+        sb_manifest_add_literal(
+            artifact, "path", like_a_stream ? sb_arena_printf(&faults->arena, "./%s", name) : name,
+            faults);
     }
     sb_contract_free(sb_contract_read(definition, faults));
 }
@@ -85,25 +66,13 @@ static void add_contract(cJSON *definition, const char *path, const char *summar
 static void add_case(cJSON *definition, const struct sb_arguments *arguments,
                      const struct sb_soak_options *options, struct sb_faults *faults)
 {
-    const char *locale = getenv("LC_ALL");
     sb_json_add_string(definition, "id", "soak");
     sb_json_add_string(definition, "suite", "soak");
     sb_json_add_string(definition, "cwd", ".");
-    add_literals(sb_json_add_array(definition, "command"), &arguments->operands, faults);
-    /* The command keeps the user's locale, in place of a case's LC_ALL=C. */
-    add_literal(sb_json_add_object(definition, "env"), "LC_ALL", locale ? locale : "", faults);
+    sb_manifest_add_literals(sb_json_add_array(definition, "command"), &arguments->operands,
+                             faults);
+    sb_manifest_keep_locale(definition, faults);
     add_settings(sb_json_add_object(definition, "soak"), options, &arguments->given, faults);
-}
-
-/* The user never saw the manifest, so a place in it would only confuse. */
-static void drop_places(struct sb_faults *faults)
-{
-    for (size_t i = 0; i < faults->messages.count; i++) {
-        const char *path = strstr(faults->messages.items[i], ": platforms.");
-        const char *what = path ? strstr(path + 1, ": ") : NULL;
-        if (what)
-            faults->messages.items[i] = sb_arena_printf(&faults->arena, "simbench%s", what);
-    }
 }
 
 bool sb_soak_manifest_load(struct sb_manifest *manifest, const struct sb_arguments *arguments,
@@ -117,14 +86,5 @@ bool sb_soak_manifest_load(struct sb_manifest *manifest, const struct sb_argumen
     add_case(definition, arguments, options, &manifest->faults);
     if (contract)
         add_contract(definition, contract, options->summary, &manifest->faults);
-    if (!manifest->faults.count) {
-        struct sb_text text = {0};
-        sb_json_print(root, &text);
-        sb_manifest_release(manifest);
-        sb_manifest_load_text(manifest, "the command line", &text);
-        drop_places(&manifest->faults);
-        sb_text_release(&text);
-    }
-    cJSON_Delete(root);
-    return !manifest->faults.count;
+    return sb_manifest_load_made(manifest, root);
 }

@@ -158,17 +158,6 @@ static void end_tree(struct keeper *keeper)
     keeper->result.survivors = sb_keeper_kill_descendants();
 }
 
-static void note_leftovers(struct sb_process_result *result)
-{
-    struct sb_arena arena = {0};
-    struct sb_process_tree tree = sb_process_tree_list(getpid(), &arena);
-    /* The kernel has said that there is one, whatever /proc shows a moment later. */
-    result->leftovers = tree.count ? (unsigned)tree.count : 1;
-    snprintf(result->leftover_name, sizeof result->leftover_name, "%s",
-             tree.count ? tree.members[0].name : "?");
-    sb_arena_release(&arena);
-}
-
 /* Returns whether the command has run for that long and is to go on. */
 static bool await_command(struct keeper *keeper, double limit_s)
 {
@@ -200,7 +189,7 @@ static void supervise(struct keeper *keeper, const struct sb_process *process)
 
     bool stopped = keeper->stop_requested;
     if (in_time && !stopped)
-        note_leftovers(&keeper->result);
+        sb_process_note_leftovers(&keeper->result);
     end_tree(keeper);
     if (stopped || !in_time) {
         keeper->result.end = stopped ? SB_PROCESS_STOPPED : SB_PROCESS_TIMED_OUT;

@@ -1,7 +1,10 @@
 #include "base/measure.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "base/stats.h"
 
 #define COUNTERS "hardware counters, with kernel.perf_event_paranoid at 2 or less"
 
@@ -46,6 +49,18 @@ unsigned sb_measures_wanted(const cJSON *definition)
     return wanted & ~SB_MEASURE_BIT(SB_MEASURE_COUNT);
 }
 
+static double median_of(const cJSON *list)
+{
+    double *values = sb_memory_resize(NULL, (size_t)cJSON_GetArraySize(list) + 1, sizeof *values);
+    size_t count = 0;
+    SB_JSON_EACH (value, list)
+        if (sb_json_is_number(value))
+            values[count++] = value->valuedouble;
+    double median = count ? sb_stats_select_median(values, count) : NAN;
+    free(values);
+    return median;
+}
+
 void sb_measures_read(const cJSON *record, double values[SB_MEASURE_COUNT])
 {
     const cJSON *resources = sb_json_get(record, "resources");
@@ -56,4 +71,7 @@ void sb_measures_read(const cJSON *record, double values[SB_MEASURE_COUNT])
     values[SB_MAX_RSS] = sb_json_get_number(resources, "max_rss_bytes");
     for (size_t i = SB_INSTRUCTIONS; i < SB_MEASURE_COUNT; i++)
         values[i] = sb_json_get_number(resources, sb_measures[i].key);
+    const cJSON *runs = sb_json_get(record, "runs");
+    for (size_t i = 0; runs && i < SB_MEASURE_COUNT; i++)
+        values[i] = median_of(sb_json_get(runs, sb_measures[i].name));
 }

@@ -35,7 +35,8 @@ bool sb_measure_check_name(const char *name, struct sb_error *error);
 /* The set that `measure` names in a case or its record. */
 unsigned sb_measures_wanted(const cJSON *definition);
 
-/* What a record says of its command; NaN where it says nothing. */
+/* What a record says of its command, or of the median among its `runs`; NaN where it says nothing.
+ */
 void sb_measures_read(const cJSON *record, double values[SB_MEASURE_COUNT]);
 
 #endif

@@ -15,6 +15,7 @@
 
 #include "base/file.h"
 #include "base/keeper.h"
+#include "base/process_tree.h"
 #include "base/signals.h"
 #include "base/units.h"
 #include "core/clock.h"
@@ -170,6 +171,17 @@ bool sb_process_run(const struct sb_process *process, struct sb_process_result *
         result->survivors = sb_keeper_kill_descendants();
     }
     return ok && check_keeper(&run, status, result, error);
+}
+
+void sb_process_note_leftovers(struct sb_process_result *result)
+{
+    struct sb_arena arena = {0};
+    struct sb_process_tree tree = sb_process_tree_list(getpid(), &arena);
+    /* The kernel has said that there is one, whatever /proc shows a moment later. */
+    result->leftovers = tree.count ? (unsigned)tree.count : 1;
+    snprintf(result->leftover_name, sizeof result->leftover_name, "%s",
+             tree.count ? tree.members[0].name : "?");
+    sb_arena_release(&arena);
 }
 
 bool sb_process_succeeded(const struct sb_process_result *result)

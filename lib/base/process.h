@@ -80,6 +80,9 @@ struct sb_process_result {
 bool sb_process_run(const struct sb_process *process, struct sb_process_result *result,
                     struct sb_error *error);
 
+/* For a subreaper whose command has ended, but which still has children. */
+void sb_process_note_leftovers(struct sb_process_result *result);
+
 /* Whether it exited 0 and left nothing behind. */
 bool sb_process_succeeded(const struct sb_process_result *result);
 

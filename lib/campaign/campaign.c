@@ -71,8 +71,8 @@ static bool take_inventory(const struct sb_archive *archive, const struct sb_hos
     return ok;
 }
 
-static bool open_host(const struct sb_archive *archive, const struct sb_slice *slice,
-                      struct sb_error *error)
+bool sb_campaign_open_host(const struct sb_archive *archive, const struct sb_slice *slice,
+                           struct sb_error *error)
 {
     struct sb_arena arena = {0};
     const char *folder = sb_path_join(archive->path, slice->host->name, &arena);
@@ -90,7 +90,7 @@ bool sb_campaign_run_slice(const struct sb_archive *archive, const struct sb_sli
     struct sb_preflight preflight = {0};
     struct sb_executor executor = {
         .archive = archive, .preflight = &preflight, .observer = observer};
-    bool ok = open_host(archive, slice, error) &&
+    bool ok = sb_campaign_open_host(archive, slice, error) &&
               sb_preflight_read(&preflight, archive, slice->host, error);
     if (ok && preflight.inventory)
         observer->on_host(observer->context, slice->host, &preflight);

@@ -9,4 +9,8 @@
 bool sb_campaign_run_slice(const struct sb_archive *archive, const struct sb_slice *slice,
                            const struct sb_observer *observer, struct sb_error *error);
 
+/* The start of that: makes the host's folders, and takes its inventory. */
+bool sb_campaign_open_host(const struct sb_archive *archive, const struct sb_slice *slice,
+                           struct sb_error *error);
+
 #endif

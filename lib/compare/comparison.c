@@ -11,7 +11,7 @@ struct matching {
     struct sb_change_log log;
     struct sb_match *matches;
     size_t count;
-    bool measured_twice;
+    bool measured_twice, has_single_timings;
     struct sb_arena arena;
 };
 
@@ -56,6 +56,9 @@ static struct sb_match *add_match(struct matching *matching, const struct pair *
     *match = pair->common;
     match->row.a = a;
     match->row.b = b;
+    match->pairing.figures[0] = a;
+    match->pairing.figures[1] = b;
+    match->row.only_explains = sb_pairing_only_explains(&match->pairing);
     match->row.metric = named ? named->metric : "";
     match->row.coordinate = named ? named->coordinate : "";
     match->row.unit = named ? named->unit : "";
@@ -71,11 +74,12 @@ static void set_threshold(struct sb_match *match, const struct pair *pair, struc
         percent[i] = sb_case_terms_tolerance(&pair->terms[i], match->row.metric);
         percent[i] = isnan(percent[i]) ? match->row.threshold_percent : percent[i];
     }
-    match->row.threshold_percent = fmin(percent[0], percent[1]);
+    double stricter = fmin(percent[0], percent[1]);
+    match->row.threshold_percent = sb_pairing_threshold(&match->pairing, stricter);
     if (percent[0] != percent[1])
-        match->remark = sb_arena_printf(arena, "%s%sA allows %g%% and B %g%%, so %g%% holds",
-                                        match->remark, *match->remark ? "; " : "", percent[0],
-                                        percent[1], match->row.threshold_percent);
+        match->remark =
+            sb_arena_printf(arena, "%s%sA allows %g%% and B %g%%, so %g%% holds", match->remark,
+                            *match->remark ? "; " : "", percent[0], percent[1], stricter);
 }
 
 static void set_bar(struct sb_match *match, const struct pair *pair, struct sb_arena *arena)
@@ -97,14 +101,35 @@ static void set_bar(struct sb_match *match, const struct pair *pair, struct sb_a
     match->bar = sb_text_finish(&bar, arena);
 }
 
-static size_t number_figure(struct sb_dictionary *numbers, const struct sb_figure *figure)
+/* A case's `measure` and another's timings are the same figures. */
+static const struct sb_figure *find_measured(const struct sb_case_evidence *result,
+                                             const struct sb_measure_info *measure)
 {
-    struct sb_text key = {0};
-    sb_dictionary_add_part(&key, figure->metric, strlen(figure->metric));
-    sb_dictionary_add_part(&key, figure->coordinate, strlen(figure->coordinate));
-    size_t number = sb_dictionary_add(numbers, key.data, key.length);
-    sb_text_release(&key);
-    return number;
+    for (size_t i = 0; result && measure && i < result->timing_count + result->figure_count; i++) {
+        const struct sb_figure *figure = i < result->timing_count
+                                             ? &result->timings[i]
+                                             : &result->figures[i - result->timing_count];
+        if (figure->measure == measure)
+            return figure;
+    }
+    return NULL;
+}
+
+/* A check that ran once is no benchmark. What B lost of such a case is a row of its own. */
+static void match_timings(struct matching *matching, const struct pair *pair)
+{
+    for (size_t i = 0; i < pair->a->timing_count; i++) {
+        const struct sb_figure *figure = &pair->a->timings[i];
+        const struct sb_figure *partner = find_measured(pair->b, figure->measure);
+        bool is_single = partner && (figure->count < 2 || partner->count < 2);
+        matching->has_single_timings |= is_single;
+        if (!partner || is_single)
+            continue;
+        struct sb_match *match = add_match(matching, pair, figure, partner);
+        match->loss = "";
+        set_threshold(match, pair, &matching->arena);
+        set_bar(match, pair, &matching->arena);
+    }
 }
 
 static void match_figures(struct matching *matching, const struct pair *pair)
@@ -115,18 +140,19 @@ static void match_figures(struct matching *matching, const struct pair *pair)
     size_t in_b = b ? b->figure_count : 0, unmatched = in_b;
     size_t measured_a = count_measured(a), measured_b = b ? count_measured(b) : 0;
     for (size_t i = 0; i < in_b; i++)
-        number_figure(&numbers, &b->figures[i]);
+        sb_figure_number(&numbers, b->figures[i].metric, b->figures[i].coordinate);
     for (size_t i = 0; i < a->figure_count; i++) {
         const struct sb_figure *figure = &a->figures[i];
-        size_t number = number_figure(&numbers, figure);
-        const struct sb_figure *partner = number < in_b ? &b->figures[number] : NULL;
+        size_t number = sb_figure_number(&numbers, figure->metric, figure->coordinate);
+        const struct sb_figure *partner =
+            number < in_b ? &b->figures[number] : find_measured(b, figure->measure);
         struct sb_match *match = add_match(matching, pair, figure, partner);
         if (!partner) {
             match->bar = "";
             match->loss = *match->loss ? match->loss : "B's case does not have this figure";
             continue;
         }
-        unmatched--;
+        unmatched -= number < in_b;
         if (!*match->loss && figure->count == measured_a && partner->count < measured_b)
             match->loss = sb_arena_printf(arena, "only %zu of B's %zu repetitions have this figure",
                                           partner->count, measured_b);
@@ -158,6 +184,8 @@ static void match_without_baseline(struct matching *matching, struct pair *pair)
 static bool match_case(struct matching *matching, struct pair *pair, struct sb_error *error)
 {
     struct sb_match *common = &pair->common;
+    common->pairing.cases[0] = pair->a;
+    common->pairing.cases[1] = pair->b;
     common->remark = tell_setback(pair->a, "A", &matching->arena);
     if (!count_measured(pair->a)) {
         match_without_baseline(matching, pair);
@@ -175,20 +203,57 @@ static bool match_case(struct matching *matching, struct pair *pair, struct sb_e
         sb_text_puts(&bar, common->bar);
         sb_case_terms_compare(&matching->log, pair->b->id, pair->terms, &bar);
         common->bar = sb_text_finish(&bar, &matching->arena);
-        matching->measured_twice |= common->interleaved && strcmp(pair->terms[0].invocation,
-                                                                  pair->terms[1].invocation) == 0;
+        matching->measured_twice |=
+            common->pairing.design != SB_DESIGN_APART &&
+            strcmp(pair->terms[0].invocation, pair->terms[1].invocation) == 0;
     }
     if (ok)
         match_figures(matching, pair);
+    if (ok && !pair->a->figure_count)
+        match_timings(matching, pair);
     if (!pair->a->figure_count && *common->loss)
         add_match(matching, pair, NULL, NULL)->bar = "";
     sb_arena_release(&scratch);
     return ok;
 }
 
-static bool is_chosen(const char *choice, const char *name)
+/* What the `*` of a choice stands for in the name, or "" without one. NULL if it does not fit. */
+static const char *fit(const char *choice, const char *name, struct sb_arena *arena)
 {
-    return !choice || strcmp(choice, name) == 0;
+    const char *star = choice ? strchr(choice, '*') : NULL;
+    if (!star)
+        return !choice || strcmp(choice, name) == 0 ? "" : NULL;
+    size_t length = strlen(name), before = (size_t)(star - choice), after = strlen(star + 1);
+    if (length < before + after || strncmp(name, choice, before) != 0 ||
+        strcmp(name + length - after, star + 1) != 0)
+        return NULL;
+    return sb_arena_copy(arena, name + before, length - before - after);
+}
+
+/* The id that the case's partner has in B, or NULL if the case is not chosen. In one campaign, a
+ * case that fits both names belongs to the one that says more: '*' and '*-new'. */
+static const char *partner_of(const struct sb_comparison *comparison, const char *id,
+                              struct sb_arena *arena)
+{
+    const char *const *choices = comparison->options.cases;
+    const char *part = fit(choices[0], id, arena);
+    if (!part || !choices[0])
+        return part ? id : NULL;
+    if (comparison->a == comparison->b && strlen(choices[1]) > strlen(choices[0]) &&
+        fit(choices[1], id, arena))
+        return NULL;
+    int before = (int)strcspn(choices[1], "*");
+    return sb_arena_printf(arena, "%.*s%s%s", before, choices[1], part,
+                           choices[1] + before + (choices[1][before] == '*'));
+}
+
+static struct sb_pairing pairing_of(const struct sb_comparison *comparison, bool is_one_host)
+{
+    if (!is_one_host || !comparison->ab)
+        return (struct sb_pairing){.design = is_one_host ? SB_DESIGN_INTERLEAVED : SB_DESIGN_APART};
+    return (struct sb_pairing){.design = SB_DESIGN_SEQUENCE,
+                               .look = comparison->ab->end == SB_AB_SETTLED ? SB_LOOK_FULL
+                                                                            : SB_LOOK_LAST};
 }
 
 /* `b` may be NULL; `name` is the one that it has, or should. */
@@ -211,11 +276,12 @@ static bool match_host(struct matching *matching, const struct sb_host_evidence 
                               .loss =
                                   b ? "B does not have this case" : "B does not have this platform",
                               .bar = sb_text_finish(&bar, &matching->arena),
-                              .interleaved = a == b};
+                              .pairing = pairing_of(matching->comparison, a == b)};
     for (size_t i = 0; ok && i < a->case_count; i++) {
-        if (!is_chosen(options->cases[0], a->cases[i].id))
+        const char *id =
+            partner_of(matching->comparison, a->cases[i].id, &matching->comparison->arena);
+        if (!id)
             continue;
-        const char *id = options->cases[1] ? options->cases[1] : a->cases[i].id;
         size_t number = sb_dictionary_find(&numbers, id, strlen(id));
         struct pair pair = {.a = &a->cases[i], .common = common};
         pair.common.row.case_id = id;
@@ -227,7 +293,8 @@ static bool match_host(struct matching *matching, const struct sb_host_evidence 
         ok = match_case(matching, &pair, error);
     }
     for (size_t i = 0; i < in_b; i++)
-        if (!taken[i] && is_chosen(options->cases[1], b->cases[i].id))
+        if (!taken[i] && fit(options->cases[1], b->cases[i].id, &matching->arena) &&
+            !(a == b && fit(options->cases[0], b->cases[i].id, &matching->arena)))
             sb_change_log_add(&matching->log, b->cases[i].id, "status", "absent",
                               sb_statuses[b->cases[i].worst->status].name);
     sb_dictionary_release(&numbers);
@@ -297,7 +364,9 @@ static bool check_names(const struct sb_evidence *evidence, const char *platform
         sb_strings_add(&platforms, host->name, arena);
         sb_strings_add(&platforms, host->host->platform->name, arena);
         for (size_t j = 0; j < host->case_count && case_id && rest_of_name(host, platform); j++)
-            sb_strings_add(&cases, host->cases[j].id, arena);
+            sb_strings_add(&cases,
+                           fit(case_id, host->cases[j].id, arena) ? case_id : host->cases[j].id,
+                           arena);
     }
     return check_name("platform", platform, &platforms, evidence, error) &&
            check_name("case", case_id, &cases, evidence, error);
@@ -343,6 +412,7 @@ bool sb_comparison_make(struct sb_comparison *comparison, const struct sb_eviden
                         struct sb_error *error)
 {
     *comparison = (struct sb_comparison){.a = a, .b = b, .options = *options};
+    comparison->ab = a == b ? sb_ab_notes_read(a->archive->campaign, &comparison->arena) : NULL;
     struct matching matching = {.comparison = comparison, .log = {.comparison = comparison}};
     compare_campaigns(&matching);
     bool ok = check_names(a, options->platforms[0], options->cases[0], &matching.arena, error) &&
@@ -350,6 +420,11 @@ bool sb_comparison_make(struct sb_comparison *comparison, const struct sb_eviden
               match_hosts(&matching, error);
     if (ok)
         sb_comparison_judge(comparison, matching.matches, matching.count);
+    if (matching.has_single_timings && !comparison->matched)
+        sb_strings_add(&comparison->warnings,
+                       "A command without figures is compared by time and memory, but only if it "
+                       "was repeated: run it with --repetitions 10.",
+                       &comparison->arena);
     if (matching.measured_twice)
         sb_strings_add(&comparison->warnings,
                        "Both cases resolve to the same command and environment, so this measures "

@@ -2,6 +2,7 @@
 #ifndef SB_COMPARE_COMPARISON_H
 #define SB_COMPARE_COMPARISON_H
 
+#include "archive/ab_notes.h"
 #include "compare/ratio.h"
 #include "evidence/evidence.h"
 
@@ -19,10 +20,11 @@ extern const char *const sb_comparison_verdict_names[SB_COMPARISON_VERDICT_COUNT
 
 struct sb_comparison_options {
     double threshold_percent;
-    /* A name in A and its partner in B, to compare only those; NULL pairs all equal names. */
+    /* A name in A and its partner in B, to compare only those; NULL pairs all equal names. Both
+     * names of cases may hold one `*`. */
     const char *platforms[2], *cases[2];
     struct sb_strings allow_missing; /* globs */
-    bool allow_unjudged, across_hardware;
+    bool allow_unjudged, across_hardware, require_settled;
 };
 
 struct sb_comparison_row {
@@ -37,6 +39,7 @@ struct sb_comparison_row {
     enum sb_comparison_verdict verdict;
     const char *reason; /* "" for none */
     bool fails;         /* it fails the comparison, under these options */
+    bool only_explains; /* its verdict decides nothing */
 };
 
 /* A difference between the two sides, given once for all hosts that have it. */
@@ -58,7 +61,10 @@ struct sb_comparison {
     size_t family;  /* the rows that the intervals are corrected for */
     size_t matched; /* the rows with a figure on both sides */
     size_t failing;
-    bool passed; /* no row fails, and one at least is matched */
+    size_t undecided;             /* inconclusive rows that count, but do not fail */
+    size_t drifted;               /* rows that are inconclusive because the host changed */
+    bool passed;                  /* no row fails, and one at least is matched */
+    const struct sb_ab_notes *ab; /* NULL unless A and B are the two sides of one `ab` */
     struct sb_comparison_change *changes;
     size_t change_count;
     struct sb_strings warnings; /* sentences, to show beside the verdict */
@@ -71,6 +77,9 @@ bool sb_comparison_make(struct sb_comparison *comparison, const struct sb_eviden
                         const struct sb_evidence *b, const struct sb_comparison_options *options,
                         struct sb_error *error);
 void sb_comparison_release(struct sb_comparison *comparison);
+
+/* "failed", "undecided" or "passed". */
+const char *sb_comparison_outcome(const struct sb_comparison *comparison);
 
 /* Adds one sentence: "Failed: 2 regressed, 14 same." It holds no text of a user's. */
 void sb_comparison_add_summary(const struct sb_comparison *comparison, struct sb_text *text);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compare/drift.h"
+
 const char *const sb_comparison_verdict_names[SB_COMPARISON_VERDICT_COUNT] = {
     "regressed", "missing", "incomparable", "inconclusive", "improved", "same"};
 
@@ -19,14 +21,7 @@ static void estimate(const struct sb_comparison *comparison, const struct sb_mat
     const struct sb_figure *a = row->a, *b = row->b;
     struct sb_ratio *result = &row->estimate;
     if (a && b)
-        *result = sb_ratio_judge(&(struct sb_ratio_question){
-            .a = values_of(a),
-            .b = values_of(b),
-            .printed_steps = {a->step, b->step},
-            .in_pairs = match->interleaved && a->count == b->count &&
-                        !memcmp(a->repetitions, b->repetitions, a->count * sizeof *a->repetitions),
-            .threshold = row->threshold_percent / 100,
-            .family = comparison->family ? comparison->family : 1});
+        *result = sb_pairing_estimate(&match->pairing, row->threshold_percent, comparison->family);
     else
         *result = (struct sb_ratio){.shift = SB_SHIFT_TOO_FEW,
                                     .centre_a = a ? sb_values_centre(values_of(a)) : NAN,
@@ -39,8 +34,58 @@ static void estimate(const struct sb_comparison *comparison, const struct sb_mat
         result->ratio = result->low = result->high = NAN;
 }
 
-static void add_doubt(const struct sb_comparison_row *row, size_t family, struct sb_text *text)
+static bool is_worse(const struct sb_comparison_row *row)
 {
+    return (row->estimate.ratio > 1) != row->higher_is_better;
+}
+
+/* A change stands only if it is still one without all that the host could have done, and the same
+ * figure only unless B had a faster host. Returns whether it fell, and then adds why. */
+static bool allow_for_drift(const struct sb_comparison *comparison, const struct sb_match *match,
+                            struct sb_comparison_row *row, struct sb_text *reason)
+{
+    struct sb_ratio *result = &row->estimate;
+    const char *const *platforms = comparison->options.platforms;
+    bool is_change = result->shift == SB_SHIFT_UP || result->shift == SB_SHIFT_DOWN;
+    if (match->pairing.design != SB_DESIGN_APART || *match->bar || !row->a || !row->b ||
+        !(is_change || result->is_gross || result->shift == SB_SHIFT_NONE))
+        return false;
+    struct sb_drift drift = sb_drift_between(match->pairing.cases, match->pairing.figures,
+                                             !platforms[0] || !strcmp(platforms[0], platforms[1]));
+    double threshold = log1p(row->threshold_percent / 100), sign = row->higher_is_better ? -1 : 1;
+    double near = result->ratio > 1 ? result->corrected_low : result->corrected_high;
+    double change = fabs(log(result->is_gross ? sqrt(result->ratio) : near));
+    double explained = is_worse(row) ? drift.slower : drift.faster;
+    bool is_same = result->shift == SB_SHIFT_NONE;
+    if (is_same ? !(sign * log(result->ratio) + drift.least_faster > threshold)
+                : !(explained > 0 && change - explained <= threshold))
+        return false;
+    sb_drift_describe(&drift, !is_same && is_worse(row), reason);
+    sb_text_puts(reason, is_same ? ", which could hide a change" : ", which could explain this");
+    sb_text_puts(reason, "; 'simbench ab' can tell");
+    result->shift = SB_SHIFT_UNCLEAR;
+    result->is_gross = false;
+    result->basis = SB_BASIS_ALL;
+    return true;
+}
+
+static void add_sequence_doubt(const struct sb_comparison_row *row, struct sb_text *text)
+{
+    const struct sb_ratio *result = &row->estimate;
+    if (result->shift == SB_SHIFT_TOO_FEW)
+        sb_text_puts(text, "too few runs; raise --max-time");
+    else if (result->basis == SB_BASIS_SOME_RUNS)
+        sb_text_puts(text, "B stalled more often than A, but that may be chance");
+    else if (result->is_no_worse)
+        sb_text_puts(text, "no worse, and perhaps better");
+    else
+        sb_text_printf(text, "too noisy to tell a change of %g%%", row->threshold_percent);
+}
+
+static void add_doubt(const struct sb_comparison *comparison, const struct sb_comparison_row *row,
+                      struct sb_text *text)
+{
+    size_t family = comparison->family;
     const struct sb_ratio *result = &row->estimate;
     double threshold = row->threshold_percent / 100;
     if (result->rounded) {
@@ -49,12 +94,16 @@ static void add_doubt(const struct sb_comparison_row *row, size_t family, struct
                        result->step);
         return;
     }
+    if (comparison->ab && !(result->step > threshold * fabs(result->centre_a))) {
+        add_sequence_doubt(row, text);
+        return;
+    }
     if (result->shift == SB_SHIFT_TOO_FEW)
-        sb_text_printf(text, "too few repetitions (%zu and %zu)", row->a->count, row->b->count);
+        sb_text_printf(text, "%stoo few repetitions (%zu and %zu)",
+                       result->is_gross ? "far apart, but " : "", row->a->count, row->b->count);
     else if (result->centre_a > 0 && (result->low > 1 + threshold || result->high < 1 - threshold))
         sb_text_printf(text, "looks %s, but that may be chance among %zu row%s",
-                       (result->ratio > 1) == row->higher_is_better ? "better" : "worse", family,
-                       family == 1 ? "" : "s");
+                       is_worse(row) ? "worse" : "better", family, family == 1 ? "" : "s");
     else if (result->step > threshold * fabs(result->centre_a))
         sb_text_printf(text, "figures in steps of %g are too coarse for %g%%", result->step,
                        row->threshold_percent);
@@ -96,28 +145,45 @@ static enum sb_comparison_verdict verdict_of(const struct sb_match *match, enum 
     return shift == SB_SHIFT_NONE ? SB_COMPARISON_SAME : SB_COMPARISON_INCONCLUSIVE;
 }
 
+static const char *const basis_notes[] = {
+    [SB_BASIS_ALL] = "",
+    [SB_BASIS_LATER] = "judged without the first repetition, which stands out",
+    [SB_BASIS_TRIMMED] = "judged without the highest and lowest repetitions, which stand out",
+    [SB_BASIS_APART] = "noisy, but each repetition of B is beyond the threshold from each of A",
+    [SB_BASIS_SOME_RUNS] = "B's usual run is not, but some of its runs are far worse",
+};
+
+static bool fails(const struct sb_comparison_options *options, const struct sb_match *match,
+                  const struct sb_comparison_row *row)
+{
+    bool is_open = row->verdict == SB_COMPARISON_INCONCLUSIVE;
+    bool unjudged = *match->bar || (is_open && row->estimate.shift == SB_SHIFT_TOO_FEW);
+    return !row->only_explains &&
+           (row->verdict == SB_COMPARISON_REGRESSED || (is_open && options->require_settled) ||
+            (*match->loss && !may_be_missing(row, &options->allow_missing)) ||
+            (unjudged && !options->allow_unjudged));
+}
+
 static void judge(struct sb_comparison *comparison, const struct sb_match *match,
                   struct sb_comparison_row *row)
 {
-    const struct sb_comparison_options *options = &comparison->options;
+    struct sb_text reason = {0};
     *row = match->row;
     estimate(comparison, match, row);
+    bool has_drifted = allow_for_drift(comparison, match, row, &reason);
+    if (row->estimate.is_gross && is_worse(row))
+        row->estimate.shift = SB_SHIFT_TOO_FEW;
     row->verdict = verdict_of(match, row->estimate.shift);
-    bool unjudged = *match->bar || (row->verdict == SB_COMPARISON_INCONCLUSIVE &&
-                                    row->estimate.shift == SB_SHIFT_TOO_FEW);
-    row->fails = row->verdict == SB_COMPARISON_REGRESSED ||
-                 (*match->loss && !may_be_missing(row, &options->allow_missing)) ||
-                 (unjudged && !options->allow_unjudged);
+    row->fails = fails(&comparison->options, match, row);
+    comparison->drifted += has_drifted;
 
-    struct sb_text reason = {0};
-    if (row->verdict == SB_COMPARISON_INCONCLUSIVE && row->a && row->b)
-        add_doubt(row, comparison->family, &reason);
-    if (row->verdict == SB_COMPARISON_SAME && row->estimate.low == row->estimate.high &&
-        fabs(row->estimate.centre_a) * row->threshold_percent < 100)
+    if (row->verdict == SB_COMPARISON_INCONCLUSIVE && row->a && row->b && !has_drifted)
+        add_doubt(comparison, row, &reason);
+    else if (row->verdict == SB_COMPARISON_SAME && row->estimate.is_exact &&
+             fabs(row->estimate.centre_a) * row->threshold_percent < 100)
         sb_text_puts(&reason, "taken for an exact count, since it never varies");
-    if (row->estimate.apart && !*match->bar)
-        sb_text_puts(&reason,
-                     "noisy, but each repetition of B is beyond the threshold from each of A");
+    else if (!*match->bar)
+        sb_text_puts(&reason, basis_notes[row->estimate.basis]);
     const char *parts[] = {match->loss, match->bar, match->remark};
     for (size_t i = 0; i < SB_COUNT(parts); i++) {
         if (!*parts[i])
@@ -153,13 +219,17 @@ static int worst_first(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+static bool is_repeated(const struct sb_match *match)
+{
+    return match->row.a && match->row.b && match->row.a->count > 1 && match->row.b->count > 1;
+}
+
 void sb_comparison_judge(struct sb_comparison *comparison, const struct sb_match *matches,
                          size_t count)
 {
     for (const struct sb_match *match = matches; count && match < matches + count; match++) {
-        const struct sb_figure *a = match->row.a, *b = match->row.b;
-        comparison->matched += a && b;
-        comparison->family += a && b && a->count > 1 && b->count > 1 && !*match->bar;
+        comparison->matched += match->row.a && match->row.b;
+        comparison->family += is_repeated(match) && !*match->bar && !match->row.only_explains;
     }
     struct sb_arena scratch = {0};
     struct sb_comparison_row *rows = sb_arena_alloc(&scratch, count, sizeof *rows);
@@ -168,6 +238,8 @@ void sb_comparison_judge(struct sb_comparison *comparison, const struct sb_match
         judge(comparison, &matches[i], &rows[i]);
         comparison->counts[rows[i].verdict]++;
         comparison->failing += rows[i].fails;
+        comparison->undecided += rows[i].verdict == SB_COMPARISON_INCONCLUSIVE && !rows[i].fails &&
+                                 !rows[i].only_explains && !rows[i].estimate.is_no_worse;
         order[i] = &rows[i];
     }
     qsort((void *)order, count, sizeof *order, worst_first);
@@ -175,6 +247,7 @@ void sb_comparison_judge(struct sb_comparison *comparison, const struct sb_match
     for (size_t i = 0; i < count; i++)
         comparison->rows[i] = *(const struct sb_comparison_row *)order[i];
     comparison->row_count = count;
-    comparison->passed = comparison->matched && !comparison->failing;
+    comparison->passed = comparison->matched && !comparison->failing &&
+                         !(comparison->ab && comparison->ab->end == SB_AB_UNFINISHED);
     sb_arena_release(&scratch);
 }

@@ -3,6 +3,7 @@
 #define SB_COMPARE_COMPARISON_VERDICT_H
 
 #include "compare/comparison.h"
+#include "compare/estimate.h"
 
 /* A row before its verdict. Each text is "" if it does not apply. */
 struct sb_match {
@@ -11,7 +12,7 @@ struct sb_match {
     const char *bar;    /* why the two may not be judged */
     const char *remark; /* what else the reader should know */
     bool no_ratio;      /* even as a characterisation */
-    bool interleaved;
+    struct sb_pairing pairing;
 };
 
 /* Fills the comparison's rows, counts and verdict. */

@@ -41,16 +41,24 @@ struct digest {
     struct sb_arena arena;
 };
 
+const char *sb_comparison_outcome(const struct sb_comparison *comparison)
+{
+    return !comparison->passed                            ? "failed"
+           : comparison->undecided || !comparison->family ? "undecided"
+                                                          : "passed";
+}
+
 void sb_comparison_add_summary(const struct sb_comparison *comparison, struct sb_text *text)
 {
     const char *separator = "";
-    bool settled = !comparison->counts[SB_COMPARISON_MISSING] &&
-                   !comparison->counts[SB_COMPARISON_INCOMPARABLE] &&
-                   !comparison->counts[SB_COMPARISON_INCONCLUSIVE];
-    sb_text_puts(text, !comparison->passed  ? "Failed: "
-                       : settled            ? "Passed: "
-                       : comparison->family ? "No regression shown: "
-                                            : "Allowed, with nothing judged: ");
+    bool has_others = comparison->counts[SB_COMPARISON_MISSING] ||
+                      comparison->counts[SB_COMPARISON_INCOMPARABLE] ||
+                      comparison->counts[SB_COMPARISON_INCONCLUSIVE];
+    sb_text_puts(text, !comparison->passed     ? "Failed: "
+                       : !comparison->family   ? "Allowed, with nothing judged: "
+                       : comparison->undecided ? "Undecided: "
+                       : has_others            ? "No regression shown: "
+                                               : "Passed: ");
     if (!comparison->matched) {
         sb_text_puts(text, "nothing was compared, since A and B have no figure in common");
         separator = "; ";
@@ -78,13 +86,36 @@ static const char *show_ratio(double ratio, struct sb_arena *arena)
         arena, ratio == 0 || (fabs(ratio) >= 0.01 && fabs(ratio) < 1000) ? "%.3f" : "%.3g", ratio);
 }
 
-static void add_line(struct digest *digest, const struct sb_comparison_row *row, bool many_hosts)
+/* What simbench measured itself, it shows in a unit that suits the amount. */
+static const char *unit_to_show(const struct sb_comparison_row *row, double *size)
 {
+    static const struct {
+        const char *stored, *shown;
+        double size, below;
+    } units[] = {{"s", "ms", 1e-3, 1},
+                 {"B", "MiB", 0x1p20, INFINITY},
+                 {"instructions", "million", 1e6, INFINITY},
+                 {"cycles", "million", 1e6, INFINITY}};
+    *size = 1;
+    for (size_t i = 0; row->a && row->a->measure && i < SB_COUNT(units); i++) {
+        if (strcmp(row->unit, units[i].stored) == 0 && row->estimate.centre_a < units[i].below) {
+            *size = units[i].size;
+            return units[i].shown;
+        }
+    }
+    return row->unit;
+}
+
+static void add_line(struct digest *digest, const struct sb_comparison_row *row, bool many_hosts,
+                     bool is_ab)
+{
+    double size;
+    const char *unit = unit_to_show(row, &size);
     struct sb_arena *arena = &digest->arena;
     const struct sb_ratio *estimate = &row->estimate;
     struct sb_text name = {0};
-    const char *parts[] = {many_hosts ? row->platform : "", row->case_id, row->metric,
-                           row->coordinate};
+    const char *parts[] = {many_hosts ? row->platform : "",
+                           is_ab && *row->metric ? "" : row->case_id, row->metric, row->coordinate};
     for (size_t i = 0; i < SB_COUNT(parts); i++) {
         sb_text_separate(&name, *parts[i] ? " " : "");
         sb_text_puts(&name, parts[i]);
@@ -93,9 +124,11 @@ static void add_line(struct digest *digest, const struct sb_comparison_row *row,
     *SB_ARENA_PUSH(arena, digest->lines, digest->line_count) = (struct line){
         row,
         {sb_arena_printf(arena, "%s%s", sb_comparison_verdict_names[row->verdict],
-                         excused ? " (allowed)" : ""),
-         sb_text_finish(&name, arena), show_figure(estimate->centre_a, arena),
-         show_figure(estimate->centre_b, arena), row->unit, show_ratio(estimate->ratio, arena),
+                         row->only_explains ? " (not counted)"
+                         : excused          ? " (allowed)"
+                                            : ""),
+         sb_text_finish(&name, arena), show_figure(estimate->centre_a / size, arena),
+         show_figure(estimate->centre_b / size, arena), unit, show_ratio(estimate->ratio, arena),
          isfinite(estimate->low) && isfinite(estimate->high)
              ? sb_arena_printf(arena, "%s to %s", show_ratio(estimate->low, arena),
                                show_ratio(estimate->high, arena))
@@ -138,18 +171,40 @@ static void add_change(struct digest *digest, const struct sb_comparison_change 
     sb_strings_add(&digest->changes, sb_text_finish(&text, &digest->arena), &digest->arena);
 }
 
+static const char *tell_of_pairs(const struct sb_comparison *comparison, struct sb_arena *arena)
+{
+    static const char *const ends[] = {[SB_AB_UNFINISHED] = "a command failed",
+                                       [SB_AB_SETTLED] = "the answer was settled",
+                                       [SB_AB_OUT_OF_TIME] = "--max-time was up",
+                                       [SB_AB_OUT_OF_PAIRS] = "no more are allowed",
+                                       [SB_AB_INTERRUPTED] = "it was interrupted"};
+    const struct sb_ab_notes *ab = comparison->ab;
+    size_t count = strlen(ab->order);
+    return sb_arena_printf(arena, "Stopped after %zu pair%s of runs and %s, since %s.", count,
+                           count == 1 ? "" : "s", sb_format_duration(fmax(ab->elapsed_s, 0)).text,
+                           ends[ab->end]);
+}
+
 static void add_advice(struct digest *digest, const struct sb_comparison *comparison)
 {
     struct sb_arena *arena = &digest->arena;
     bool failing[SB_COMPARISON_VERDICT_COUNT] = {0};
     for (size_t i = 0; i < comparison->failing; i++)
         failing[comparison->rows[i].verdict] = true;
+    if (comparison->ab) {
+        sb_strings_add(&digest->advice, tell_of_pairs(comparison, arena), arena);
+        sb_strings_add(&digest->advice, sb_arena_printf(arena, "Archive: %s", comparison->a->name),
+                       arena);
+    }
     if (digest->line_count < comparison->row_count)
         sb_strings_add(&digest->advice,
                        sb_arena_printf(arena, "%zu of %zu rows are shown; --all shows the rest.",
                                        digest->line_count, comparison->row_count),
                        arena);
-    if (failing[SB_COMPARISON_INCOMPARABLE] || failing[SB_COMPARISON_INCONCLUSIVE])
+    if (failing[SB_COMPARISON_INCONCLUSIVE] && comparison->options.require_settled)
+        sb_strings_add(&digest->advice, "With --require-settled, an inconclusive row fails.",
+                       arena);
+    else if (failing[SB_COMPARISON_INCOMPARABLE] || failing[SB_COMPARISON_INCONCLUSIVE])
         sb_strings_add(&digest->advice,
                        "A row that is incomparable or has too few repetitions fails, unless "
                        "--allow-unjudged is given.",
@@ -158,11 +213,10 @@ static void add_advice(struct digest *digest, const struct sb_comparison *compar
         sb_strings_add(&digest->advice,
                        "The ratio of an incomparable row is a characterisation, with no verdict.",
                        arena);
-    if (comparison->a != comparison->b &&
-        (failing[SB_COMPARISON_REGRESSED] || comparison->counts[SB_COMPARISON_IMPROVED]))
+    if (comparison->a != comparison->b && (comparison->undecided || comparison->drifted))
         sb_strings_add(&digest->advice,
-                       "A shared host drifts between campaigns. To rule that out, interleave both "
-                       "versions in one campaign and compare them with --cases.",
+                       "A shared host drifts between campaigns. 'simbench ab' runs both versions "
+                       "in turns, which rules that out.",
                        arena);
 }
 
@@ -180,18 +234,22 @@ static struct digest digest_of(const struct sb_comparison *comparison, bool all)
         if (options->cases[i])
             sb_text_printf(&side, ", case %s", options->cases[i]);
         digest.sides[i] = sb_text_finish(&side, &digest.arena);
+        if (comparison->ab)
+            digest.sides[i] =
+                sb_arena_printf(&digest.arena, "%s: %s", i ? "B" : "A", comparison->ab->labels[i]);
     }
     size_t shown[SB_COMPARISON_VERDICT_COUNT] = {0};
     for (size_t i = 0; i < comparison->row_count; i++)
         if (all || comparison->row_count <= FEW_ROWS ||
             shown[comparison->rows[i].verdict]++ < ROWS_OF_A_KIND)
-            add_line(&digest, &comparison->rows[i], many_hosts);
-    for (size_t i = 0; i < comparison->change_count && (all || i < MOST_CHANGES); i++)
+            add_line(&digest, &comparison->rows[i], many_hosts, comparison->ab);
+    size_t change_count = comparison->ab ? 0 : comparison->change_count;
+    for (size_t i = 0; i < change_count && (all || i < MOST_CHANGES); i++)
         add_change(&digest, &comparison->changes[i], many_hosts);
-    if (digest.changes.count < comparison->change_count)
+    if (digest.changes.count < change_count)
         sb_strings_add(&digest.changes,
                        sb_arena_printf(&digest.arena, "and %zu more, which --all shows",
-                                       comparison->change_count - digest.changes.count),
+                                       change_count - digest.changes.count),
                        &digest.arena);
     add_advice(&digest, comparison);
     return digest;
@@ -332,6 +390,7 @@ cJSON *sb_comparison_describe(const struct sb_comparison *comparison)
     sb_comparison_add_summary(comparison, &summary);
     sb_json_add_integer(root, "schema_version", DOCUMENT_VERSION);
     sb_json_add_bool(root, "passed", comparison->passed);
+    sb_json_add_string(root, "outcome", sb_comparison_outcome(comparison));
     sb_json_add_string(root, "summary", summary.data);
     sb_text_release(&summary);
     describe_side(root, "a", comparison->a);

@@ -1,16 +1,20 @@
 #include "compare/ratio.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
+#include "base/stats.h"
 #include "base/student.h"
+#include "core/arena.h"
 
 #define ALARM_RATE 0.05
 #define PLAIN_TAIL 0.025
 /* For each direction, on identical runs. Below half the alarm rate, since Welch's test and the
  * choice to pair are not exact. */
 #define UNCHANGED_TAIL 0.02
-/* The same, for samples that lie wholly apart. */
-#define APART_TAIL 0.002
+/* Samples that lie wholly apart, by this logarithm and by ten thresholds, must not pass. */
+#define GROSS_GAP 0.22
 /* Pairing halves the degrees of freedom, and choosing it by the data costs false alarms unless the
  * drift is beyond doubt. */
 #define DRIFT_TAIL 0.005
@@ -18,6 +22,16 @@
 #define WIDEST_QUANTILE 12.0
 /* What is assumed of the noise where one repetition shows none. */
 #define TYPICAL_NOISE 0.01
+/* And at least, where several happen to be equal. */
+#define LEAST_NOISE 0.001
+
+enum {
+    /* A second look at an unclear row gets this small a part of the row's chance of an alarm. */
+    SECOND_LOOK = 12,
+    APART_LOOK = 3,
+    FEWEST_TO_SKIP_FIRST = 4,
+    FEWEST_TO_TRIM = 8,
+};
 
 /* Values are judged as logarithms or, if one is not above zero, as shares of the largest. */
 struct scale {
@@ -97,13 +111,15 @@ double sb_values_centre(struct sb_values sample)
     return centre(&scale, sample, describe(&scale, sample, 0, NULL));
 }
 
-/* Values that a coarse timer made equal are still uncertain by their rounding. Whole numbers that
- * never differ at all are taken for a count. */
-static double rounding_variance(const struct scale *scale, struct side side)
+/* Values that a coarse timer made equal are still uncertain by their rounding. Where the step is
+ * not known, whole numbers that never differ at all are taken for a count. */
+static double rounding_variance(const struct scale *scale, struct side side, double printed_step)
 {
-    if (scale->constant && scale->step == 1)
+    if (scale->constant && scale->step == 1 && !(printed_step > 0))
         return 0;
-    return pow(scale->step / (scale->logarithmic ? exp(side.mean) : scale->largest), 2) / 12;
+    double step = printed_step > 0 ? fmin(scale->step, printed_step) : scale->step;
+    double size = scale->logarithmic ? exp(side.mean) : scale->largest;
+    return size > 0 ? pow(step / size, 2) / 12 : 0;
 }
 
 static struct estimate welch(struct side a, struct side b)
@@ -247,26 +263,117 @@ static double extreme(const struct scale *scale, struct sb_values sample,
     return on_scale(scale, value);
 }
 
-/* One stall widens the t interval without bound, so B could hide a slowdown by getting worse still.
- * Whatever the noise, only one in C(n + m, n) orders has all of one sample beyond all of the other,
- * and so the least and the greatest difference make an interval too. */
-static void judge_by_order(struct sb_ratio *result, const struct sb_ratio_question *question,
-                           const struct scale *scale, const struct estimate *estimate)
+/* What the looks at one row share. */
+struct weighing {
+    const struct sb_ratio_question *question;
+    const struct scale *scale;
+    struct estimate first;
+    double least_variance; /* of each side */
+};
+
+static bool is_change(enum sb_shift shift)
 {
-    struct sb_values a = question->a, b = question->b;
-    double chance = 1;
-    for (size_t i = 1; i <= a.count; i++)
-        chance *= (double)i / (double)(b.count + i);
-    double low = extreme(scale, b, fmin) - extreme(scale, a, fmax);
-    double high = extreme(scale, b, fmax) - extreme(scale, a, fmin);
-    if (chance > APART_TAIL / (double)question->family ||
-        !(low > estimate->upper || high < estimate->lower))
+    return shift == SB_SHIFT_UP || shift == SB_SHIFT_DOWN;
+}
+
+static struct sb_ratio look_again(const struct weighing *weighing, struct side a, struct side b,
+                                  double freedom, size_t part)
+{
+    struct sb_ratio result = sb_ratio_unknown();
+    a.variance = fmax(a.variance, weighing->least_variance);
+    b.variance = fmax(b.variance, weighing->least_variance);
+    struct estimate estimate = welch(a, b);
+    estimate.freedom = fmin(estimate.freedom, freedom);
+    estimate.cautious_freedom = fmin(estimate.cautious_freedom, freedom);
+    estimate.lower = weighing->first.lower;
+    estimate.upper = weighing->first.upper;
+    decide(&result, &estimate, true, a, b, part * weighing->question->family);
+    result.centre_a = exp(a.mean);
+    result.centre_b = exp(b.mean);
+    result.ratio = exp(b.mean - a.mean);
+    return result;
+}
+
+static struct side without_first(const struct scale *scale, struct sb_values sample)
+{
+    return describe(scale, (struct sb_values){sample.items + 1, sample.count - 1}, 0, NULL);
+}
+
+/* Yuen's: the mean without an eighth at each end, and the variance with those values pulled in. */
+static struct side trimmed(const struct scale *scale, struct sb_values sample)
+{
+    size_t count = sample.count, cut = count / FEWEST_TO_TRIM;
+    double *values = sb_memory_resize(NULL, count, sizeof *values);
+    sb_stats_median(memcpy(values, sample.items, count * sizeof *values), count);
+    for (size_t i = 0; i < cut; i++) {
+        values[i] = values[cut];
+        values[count - 1 - i] = values[count - 1 - cut];
+    }
+    struct side all = describe(scale, (struct sb_values){values, count}, 0, NULL);
+    struct side kept = describe(scale, (struct sb_values){values + cut, count - 2 * cut}, 0, NULL);
+    kept.variance = all.variance * (all.count - 1) / (kept.count - 1);
+    free(values);
+    return kept;
+}
+
+/* If nothing changed, both sides have one spread. So the steadier side may give it, and the other
+ * is taken at its value that is nearest: it gains nothing by getting worse still. */
+static void look_apart(struct sb_ratio *result, const struct weighing *weighing, struct side a,
+                       struct side b)
+{
+    const struct scale *scale = weighing->scale;
+    struct sb_values in_a = weighing->question->a, in_b = weighing->question->b;
+    bool is_up = b.mean > a.mean, a_is_steadier = a.variance < b.variance;
+    double near_a = extreme(scale, in_a, is_up ? fmax : fmin);
+    double near_b = extreme(scale, in_b, is_up ? fmin : fmax);
+    double gap = is_up ? near_b - near_a : near_a - near_b;
+    if (!(gap > (is_up ? weighing->first.upper : -weighing->first.lower)))
         return;
-    result->shift = low > estimate->upper ? SB_SHIFT_UP : SB_SHIFT_DOWN;
-    result->apart = true;
+    double freedom = (a_is_steadier ? a.count : b.count) - 1;
+    a.variance = b.variance = fmin(a.variance, b.variance);
+    *(a_is_steadier ? &b.mean : &a.mean) = a_is_steadier ? near_b : near_a;
+    struct sb_ratio apart = look_again(weighing, a, b, freedom, APART_LOOK);
+    if (!is_change(apart.shift)) {
+        result->is_gross =
+            gap > fmax(GROSS_GAP, 10 * weighing->first.upper) && (apart.low > 1 || apart.high < 1);
+        return;
+    }
+    result->shift = apart.shift;
+    result->basis = SB_BASIS_APART;
     result->needed = 0;
-    result->corrected_low = scale->logarithmic ? exp(low) : NAN;
-    result->corrected_high = scale->logarithmic ? exp(high) : NAN;
+    *(is_up ? &result->low : &result->high) = is_up ? apart.low : apart.high;
+    *(is_up ? &result->corrected_low : &result->corrected_high) =
+        is_up ? apart.corrected_low : apart.corrected_high;
+}
+
+static bool adopt(struct sb_ratio *result, struct sb_ratio other, enum sb_basis basis)
+{
+    if (!is_change(other.shift))
+        return false;
+    *result = other;
+    result->basis = basis;
+    return true;
+}
+
+/* One stall, or a cold first run, widens the t interval without bound. */
+static void look_past_stalls(struct sb_ratio *result, const struct weighing *weighing,
+                             struct side a, struct side b)
+{
+    const struct scale *scale = weighing->scale;
+    struct sb_values in_a = weighing->question->a, in_b = weighing->question->b;
+    double count = fmin(a.count, b.count);
+    if (count >= FEWEST_TO_SKIP_FIRST &&
+        adopt(result,
+              look_again(weighing, without_first(scale, in_a), without_first(scale, in_b), INFINITY,
+                         SECOND_LOOK),
+              SB_BASIS_LATER))
+        return;
+    if (count >= FEWEST_TO_TRIM && adopt(result,
+                                         look_again(weighing, trimmed(scale, in_a),
+                                                    trimmed(scale, in_b), INFINITY, SECOND_LOOK),
+                                         SB_BASIS_TRIMMED))
+        return;
+    look_apart(result, weighing, a, b);
 }
 
 /* How far rounding may have moved a sample's centre. Repetitions that all read alike, or all but
@@ -293,8 +400,7 @@ static void allow_for_rounding(struct sb_ratio *result, const struct sb_ratio_qu
     double change = fabs(result->centre_b - result->centre_a);
     double least_change = change - (bias_a + bias_b) * (1 + 1e-9);
     bool is_coarse = bias_a + bias_b > question->threshold * a;
-    if ((result->shift != SB_SHIFT_UP && result->shift != SB_SHIFT_DOWN) ||
-        (least_change > 0 && !is_coarse))
+    if (!is_change(result->shift) || (least_change > 0 && !is_coarse))
         return;
     if (scale->logarithmic) {
         double down = (1 - bias_b / b) / (1 + bias_a / a), up = (1 + bias_b / b) / (1 - bias_a / a);
@@ -307,35 +413,44 @@ static void allow_for_rounding(struct sb_ratio *result, const struct sb_ratio_qu
         return;
     result->shift = SB_SHIFT_UNCLEAR;
     result->rounded = true;
-    result->apart = false;
+    result->basis = SB_BASIS_ALL;
     result->step = 2 * fmax(bias_a, bias_b);
 }
 
 static void weigh(struct sb_ratio *result, const struct sb_ratio_question *question,
                   const struct scale *scale, struct side a, struct side b)
 {
-    double rounding_a = rounding_variance(scale, a), rounding_b = rounding_variance(scale, b);
-    if (a.variance + b.variance < rounding_a + rounding_b) {
-        a.variance = rounding_a;
-        b.variance = rounding_b;
-        result->step = scale->step;
+    double threshold = question->threshold, least = pow(fmin(LEAST_NOISE, threshold / 20), 2);
+    double rounding_a = rounding_variance(scale, a, question->printed_steps[0]);
+    double rounding_b = rounding_variance(scale, b, question->printed_steps[1]);
+    if (a.variance + b.variance <= rounding_a + rounding_b) {
+        result->step = rounding_a + rounding_b > 2 * least ? scale->step : 0;
+        result->is_exact = rounding_a + rounding_b == 0;
+        a.variance = fmax(rounding_a, scale->largest > 0 ? least : 0);
+        b.variance = fmax(rounding_b, scale->largest > 0 ? least : 0);
     }
     struct estimate estimate = welch(a, b);
     result->paired = question->in_pairs && scale->logarithmic &&
-                     pair_up(&estimate, scale, question, rounding_a + rounding_b);
-    double threshold = question->threshold;
+                     pair_up(&estimate, scale, question, fmax(rounding_a + rounding_b, least));
     estimate.upper = scale->logarithmic ? log1p(threshold) : threshold * fabs(a.mean);
     estimate.lower = scale->logarithmic ? log1p(-fmin(threshold, 1)) : -estimate.upper;
     decide(result, &estimate, scale->logarithmic, a, b, question->family);
-    if (result->shift == SB_SHIFT_UNCLEAR && result->step == 0)
-        judge_by_order(result, question, scale, &estimate);
+    if (result->shift <= SB_SHIFT_UNCLEAR && result->step == 0 && scale->logarithmic)
+        look_past_stalls(result,
+                         &(struct weighing){question, scale, estimate,
+                                            fmax(fmax(rounding_a, rounding_b), least)},
+                         a, b);
     allow_for_rounding(result, question, scale);
+}
+
+struct sb_ratio sb_ratio_unknown(void)
+{
+    return (struct sb_ratio){SB_SHIFT_TOO_FEW, NAN, NAN, NAN, NAN, NAN, NAN, NAN, .paired = false};
 }
 
 struct sb_ratio sb_ratio_judge(const struct sb_ratio_question *question)
 {
-    struct sb_ratio result = {
-        SB_SHIFT_TOO_FEW, NAN, NAN, NAN, NAN, NAN, NAN, NAN, false, false, false, 0, 0};
+    struct sb_ratio result = sb_ratio_unknown();
     struct scale scale = scale_of(question->a, question->b);
     if (!scale.finite)
         return result;

@@ -35,19 +35,34 @@ enum sb_shift {
     SB_SHIFT_DOWN,
 };
 
+/* What the shift rests on. */
+enum sb_basis {
+    SB_BASIS_ALL,
+    SB_BASIS_LATER,     /* all but the first repetition */
+    SB_BASIS_TRIMMED,   /* all but the greatest and the least */
+    SB_BASIS_APART,     /* the value of one side that is nearest to the other's */
+    SB_BASIS_SOME_RUNS, /* of a sequence: B's stalls, and not its usual run */
+};
+
 /* A figure that the samples do not give is NaN. */
 struct sb_ratio {
     enum sb_shift shift;
     double centre_a, centre_b; /* both geometric means, or both arithmetic */
     double ratio, low, high;   /* B over A, and its 95% interval */
     double corrected_low, corrected_high;
-    bool paired;   /* the pairs moved together, so their differences were judged */
-    bool rounded;  /* it is unclear only since rounding could explain the change */
-    bool apart;    /* it is up or down only since no value of B comes near one of A */
+    bool paired;      /* the pairs moved together, so their differences were judged */
+    bool rounded;     /* it is unclear only since rounding could explain the change */
+    bool is_exact;    /* the values were taken for a count that never varies */
+    bool is_gross;    /* it is unclear, but no value of B comes near one of A */
+    bool is_no_worse; /* of a sequence: it may be unclear, but only on the better side */
+    enum sb_basis basis;
     double step;   /* the values' last digit, if that and not their spread set the width; else 0 */
     size_t needed; /* if too few or unclear: about how many repetitions a side would settle it,
                       or 0 if SB_RATIO_MOST_NEEDED would not */
 };
+
+/* Too few, and nothing known. */
+struct sb_ratio sb_ratio_unknown(void);
 
 struct sb_ratio sb_ratio_judge(const struct sb_ratio_question *question);
 

@@ -1,56 +1,13 @@
 #include "evidence/evidence.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "archive/preflight.h"
 #include "base/rules.h"
-#include "base/stats.h"
-#include "contract/dictionary.h"
 #include "evidence/sheet.h"
 
-/* For a record that does not say, and beyond what one says. */
-#define USUAL_RSS_FLOOR_BYTES 0x1p22
-#define RSS_FLOOR_MARGIN_BYTES 0x1p19
-
-/* The pair "KEY=VALUE" inside the coordinate, or NULL. */
-static const char *find_pair(const char *coordinate, const char *key)
-{
-    for (const char *at = coordinate; *at; at += strcspn(at, ";"), at += *at == ';')
-        if (sb_string_starts_with(at, key) && at[strlen(key)] == '=')
-            return at;
-    return NULL;
-}
-
-const char *sb_coordinate_get(const char *coordinate, const char *key, struct sb_arena *arena)
-{
-    const char *at = find_pair(coordinate, key);
-    struct sb_text value = {0};
-    if (!at)
-        return NULL;
-    for (at += strlen(key) + 1; *at && *at != ';'; at++) {
-        char byte = *at;
-        if (byte == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2])) {
-            byte = (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
-            at += 2;
-        }
-        sb_text_add(&value, &byte, 1);
-    }
-    return sb_text_finish(&value, arena);
-}
-
-const char *sb_coordinate_without(const char *coordinate, const char *key, struct sb_arena *arena)
-{
-    const char *pair = find_pair(coordinate, key);
-    if (!pair)
-        return coordinate;
-    const char *rest = pair + strcspn(pair, ";");
-    size_t before = (size_t)(pair - coordinate);
-    return *rest ? sb_arena_printf(arena, "%.*s%s", (int)before, coordinate, rest + 1)
-                 : sb_arena_copy(arena, coordinate, before ? before - 1 : 0);
-}
+#define USUAL_RSS_FLOOR_BYTES 0x1p22 /* for a record that does not say */
 
 const struct sb_figure *sb_case_compared_figures(const struct sb_case_evidence *result,
                                                  size_t *count)
@@ -82,60 +39,6 @@ struct reading {
     struct sb_arena scratch;
 };
 
-static const char *copy(const cJSON *object, const char *key, struct sb_arena *arena)
-{
-    return sb_arena_strdup(arena, sb_json_get_text(object, key));
-}
-
-static void add_value(struct sb_figure *figure, double value, int64_t repetition,
-                      struct sb_arena *arena)
-{
-    size_t count = figure->count;
-    *SB_ARENA_PUSH(arena, figure->repetitions, count) = repetition;
-    *SB_ARENA_PUSH(arena, figure->values, figure->count) = value;
-}
-
-static const struct sb_measure_info *measure_of(const struct sb_case *definition,
-                                                const char *metric)
-{
-    return sb_strings_contain(&definition->measure, metric) ? &sb_measures[sb_measure_find(metric)]
-                                                            : NULL;
-}
-
-static void add_measurement(struct reading *reading, struct sb_case_evidence *result,
-                            const cJSON *measurement, int64_t repetition)
-{
-    struct sb_arena *arena = &reading->evidence->arena;
-    struct sb_text key = {0};
-    const char *metric = sb_json_get_text(measurement, "metric"),
-               *coordinate = sb_json_get_text(measurement, "coordinate");
-    sb_dictionary_add_part(&key, metric, strlen(metric));
-    sb_dictionary_add_part(&key, coordinate, strlen(coordinate));
-    size_t number =
-        sb_dictionary_add(&reading->figures[result - reading->host->cases], key.data, key.length);
-    sb_text_release(&key);
-    if (number == result->figure_count)
-        *SB_ARENA_PUSH(arena, result->figures, result->figure_count) = (struct sb_figure){
-            .metric = sb_arena_strdup(arena, metric),
-            .coordinate = sb_arena_strdup(arena, coordinate),
-            .unit = copy(measurement, "unit", arena),
-            .higher_is_better = strcmp(sb_json_get_text(measurement, "better"), "higher") == 0,
-            .device = sb_coordinate_get(coordinate, "device", arena),
-            .step = NAN,
-            .measure = measure_of(result->definition, metric),
-        };
-    struct sb_figure *figure = &result->figures[number];
-    const cJSON *runs = sb_json_get(measurement, "values");
-    figure->step = fmin(figure->step, sb_json_get_number(measurement, "step"));
-    if (!runs)
-        add_value(figure, sb_json_get_number(measurement, "value"), repetition, arena);
-    SB_JSON_EACH (run, runs) {
-        if (sb_json_is_number(run))
-            add_value(figure, run->valuedouble, repetition, arena);
-        repetition++;
-    }
-}
-
 static void add_timings(struct sb_case_evidence *result, const double *values, int64_t repetition,
                         struct sb_arena *arena)
 {
@@ -143,12 +46,10 @@ static void add_timings(struct sb_case_evidence *result, const double *values, i
     if (definition->workload_name || definition->soak || sb_json_get(definition->node, "measure") ||
         !isfinite(values[SB_WALL_TIME] + values[SB_CPU_TIME] + values[SB_MAX_RSS]))
         return;
-    for (size_t i = 0; i <= SB_MAX_RSS; i++) {
-        const struct sb_measure_info *info = &sb_measures[i];
+    for (enum sb_measure i = 0; i <= SB_MAX_RSS; i++) {
         if (i == result->timing_count)
-            *SB_ARENA_PUSH(arena, result->timings, result->timing_count) =
-                (struct sb_figure){info->name, "", info->unit, .step = info->step, .measure = info};
-        add_value(&result->timings[i], values[i], repetition, arena);
+            *SB_ARENA_PUSH(arena, result->timings, result->timing_count) = sb_figure_of_measure(i);
+        sb_figure_add_value(&result->timings[i], values[i], repetition, arena);
     }
 }
 
@@ -222,15 +123,14 @@ static bool add_trial(struct reading *reading, struct sb_case_evidence *result,
     if (result->trial_count == 1)
         result->workload = sb_stored_workload_read(entry, record, reading->first_release, arena);
     size_t known = result->figure_count;
-    bool has_metrics = sb_statuses[record->status].has_metrics;
-    SB_JSON_EACH (measurement, has_metrics ? sb_json_get(record->root, "measurements") : NULL)
-        add_measurement(reading, result, measurement, entry->repetition);
-    if (has_metrics) {
+    if (sb_statuses[record->status].has_metrics) {
+        sb_figures_add_record(&result->figures, &result->figure_count,
+                              &reading->figures[result - reading->host->cases], record->root,
+                              entry->repetition, arena);
         double floor =
             sb_json_get_number(sb_json_get(record->root, "resources"), "rss_floor_bytes");
         result->rss_floor_bytes =
-            fmax(result->rss_floor_bytes,
-                 isnan(floor) ? USUAL_RSS_FLOOR_BYTES : floor + RSS_FLOOR_MARGIN_BYTES);
+            fmax(result->rss_floor_bytes, isnan(floor) ? USUAL_RSS_FLOOR_BYTES : floor);
         add_timings(result, measured, entry->repetition, arena);
     }
     if (result->workload && result->figure_count > known && result->figures[known].device)
@@ -245,16 +145,7 @@ static int gravity(enum sb_status status)
     return of_class[sb_statuses[status].class];
 }
 
-static void find_medians(struct sb_figure *figures, size_t count, struct sb_arena *scratch)
-{
-    for (size_t i = 0; i < count; i++) {
-        double *sorted = sb_arena_alloc(scratch, figures[i].count, sizeof *sorted);
-        memcpy(sorted, figures[i].values, figures[i].count * sizeof *sorted);
-        figures[i].median = sb_stats_median(sorted, figures[i].count);
-    }
-}
-
-static void finish_case(struct sb_case_evidence *result, struct sb_arena *scratch)
+static void finish_case(struct sb_case_evidence *result)
 {
     result->worst = result->trials;
     for (size_t i = 1; i < result->trial_count; i++)
@@ -263,8 +154,8 @@ static void finish_case(struct sb_case_evidence *result, struct sb_arena *scratc
     for (size_t i = result->trial_count; i--;)
         if (sb_attempts_finding(&result->trials[i].attempts))
             result->lost = &result->trials[i];
-    find_medians(result->figures, result->figure_count, scratch);
-    find_medians(result->timings, result->timing_count, scratch);
+    sb_figures_find_medians(result->figures, result->figure_count);
+    sb_figures_find_medians(result->timings, result->timing_count);
 }
 
 static bool read_cases(struct reading *reading, const struct sb_slice *slice,
@@ -297,7 +188,7 @@ static bool read_cases(struct reading *reading, const struct sb_slice *slice,
             return false;
     }
     for (size_t i = 0; i < host->case_count; i++)
-        finish_case(&host->cases[i], &reading->scratch);
+        finish_case(&host->cases[i]);
     return true;
 }
 

@@ -6,8 +6,7 @@
 
 #include "archive/attempts.h"
 #include "archive/tally.h"
-#include "base/measure.h"
-#include "evidence/facts.h"
+#include "evidence/figure.h"
 #include "evidence/workload.h"
 #include "host/host_state.h"
 
@@ -22,22 +21,6 @@ struct sb_trial {
     double rules; /* that judged it */
     struct sb_strings warnings;
     struct sb_attempts attempts;
-};
-
-/* One metric at one coordinate, from each repetition that has it in metrics.csv. */
-struct sb_figure {
-    const char *metric, *coordinate, *unit;
-    bool higher_is_better;
-    double *values; /* finite, and at least one */
-    int64_t *repetitions;
-    size_t count;
-    double median;
-    double step; /* of its last printed digit: 0 for an exact count, NaN if not recorded */
-    const struct sb_measure_info *measure; /* NULL unless simbench itself took it */
-    const char *device;                    /* the coordinate of that name, or NULL */
-    /* What a built-in workload's rows say of that device; NULL where they do not. */
-    const char *device_name;
-    const struct sb_machine_gpu *gpu;
 };
 
 struct sb_case_evidence {
@@ -111,11 +94,5 @@ size_t sb_case_count_status(const struct sb_case_evidence *result, enum sb_statu
 
 /* How much it has to show: 0 if no repetition was measured, and else 1 and its figures. */
 size_t sb_case_yield(const struct sb_case_evidence *result);
-
-/* The decoded value of `key` in a coordinate, or NULL. */
-const char *sb_coordinate_get(const char *coordinate, const char *key, struct sb_arena *arena);
-
-/* The coordinate without that key. */
-const char *sb_coordinate_without(const char *coordinate, const char *key, struct sb_arena *arena);
 
 #endif

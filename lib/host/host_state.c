@@ -105,6 +105,11 @@ void sb_host_watch_follow(struct sb_host_watch *watch)
         probe(watch);
 }
 
+double sb_host_watch_probe_s(const struct sb_host_watch *watch)
+{
+    return exp(watch->probe_logs / watch->probe_count);
+}
+
 /* The kernel tells the wait of a command's first thread. If others did the work, it is inferred.
  * Only the time that other programs ran counts, so a command cannot excuse itself by its own
  * threads. */
@@ -133,7 +138,7 @@ struct sb_host_state sb_host_watch_finish(struct sb_host_watch *watch,
                                   now.disk_bytes - before.disk_bytes};
     double running_s = fmin(result->user_s + result->system_s, result->duration_s);
     double own_bytes = (double)result->delays.disk_bytes;
-    struct sb_host_state state = {.probe_s = exp(watch->probe_logs / watch->probe_count),
+    struct sb_host_state state = {.probe_s = sb_host_watch_probe_s(watch),
                                   .cpu_wait_s = estimate_cpu_wait(result, &used),
                                   .steal_s =
                                       used.steal_s * running_s / fmax(used.busy_s, running_s)};

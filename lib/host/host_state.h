@@ -26,6 +26,9 @@ void sb_host_watch_start(struct sb_host_watch *watch);
 /* Call now and then. It probes at most once a second, for about 0.2 ms. */
 void sb_host_watch_follow(struct sb_host_watch *watch);
 
+/* The mean of the probes so far. */
+double sb_host_watch_probe_s(const struct sb_host_watch *watch);
+
 struct sb_host_state sb_host_watch_finish(struct sb_host_watch *watch,
                                           const struct sb_process_result *result);
 

@@ -1,0 +1,31 @@
+/* From one figure of two cases to the statistics that suit how they were run. */
+#ifndef SB_COMPARE_ESTIMATE_H
+#define SB_COMPARE_ESTIMATE_H
+
+#include "compare/sequence.h"
+#include "evidence/evidence.h"
+
+enum sb_design {
+    SB_DESIGN_APART,       /* two campaigns, or two hosts */
+    SB_DESIGN_INTERLEAVED, /* two cases of one host's campaign */
+    SB_DESIGN_SEQUENCE,    /* the pairs of `ab` */
+};
+
+struct sb_pairing {
+    const struct sb_case_evidence *cases[2];
+    const struct sb_figure *figures[2];
+    enum sb_design design;
+    enum sb_look look; /* at a sequence */
+};
+
+/* The change that matters, as a percentage: `percent`, or more where that would be a smaller amount
+ * of time or memory than can be told. */
+double sb_pairing_threshold(const struct sb_pairing *pairing, double percent);
+
+/* Whether the figure only explains the others, and decides nothing: a counter of `ab`'s. */
+bool sb_pairing_only_explains(const struct sb_pairing *pairing);
+
+struct sb_ratio sb_pairing_estimate(const struct sb_pairing *pairing, double threshold_percent,
+                                    size_t family);
+
+#endif
