@@ -25,8 +25,9 @@ static bool check_plan(const struct sb_archive *archive, const struct sb_resolve
 {
     static const char *const identity[] = {"platform", "ordinal",  "id",     "repetition", "suite",
                                            "required", "workload", "reader", NULL};
-    static const char *const own[] = {"env",          "pass_env", "requires", "thresholds", "cwd",
-                                      "exit_grace_s", "soak",     "measure",  NULL};
+    static const char *const own[] = {
+        "env",     "pass_env", "requires",    "thresholds", "cwd",      "exit_grace_s", "soak",
+        "measure", "setup",    "before_each", "warmup",     "teardown", "needs",        NULL};
     /* Another build may lack the workload or the reader, or give it other defaults and another
      * contract. */
     static const char *const brought[] = {
@@ -128,6 +129,7 @@ static bool figures_agree(cJSON *judged, const cJSON *recorded)
 static bool check_outcome(const struct sb_record *record, const struct sb_resolved *resolved,
                           cJSON *soak, struct sb_error *error)
 {
+    const cJSON *step = sb_json_get(record->root, "failed_step");
     bool has_run = sb_json_get(record->root, "process");
     struct finding finding = {has_run ? sb_verdict_of_process(record->root, record->root)
                                       : SB_RECORDED,
@@ -136,6 +138,9 @@ static bool check_outcome(const struct sb_record *record, const struct sb_resolv
         judge_contract(record, &finding);
     bool ok = !resolved->soak || finding.status == SB_SKIP_PRECONDITION ||
               judge_soak(record, &resolved->soak_options, soak, &finding, error);
+    if (step && finding.status == SB_RECORDED)
+        finding = (struct finding){sb_verdict_of_process(NULL, step), "how its teardown ended",
+                                   NULL, finding.judged};
     if (ok && finding.status != record->status)
         ok = SB_FAIL(error, SB_ERROR_EVIDENCE, "is recorded as %s, but %s gives %s%s%s",
                      sb_statuses[record->status].name, finding.basis,
@@ -147,6 +152,22 @@ static bool check_outcome(const struct sb_record *record, const struct sb_resolv
         ok = SB_FAIL(error, SB_ERROR_EVIDENCE, "its figures are not those that its files give");
     cJSON_Delete(finding.judged);
     return ok;
+}
+
+/* A step that the case has, and before the command unless it is the teardown. */
+static bool check_failed_step(const struct sb_record *record, struct sb_error *error)
+{
+    const cJSON *step = sb_json_get(record->root, "failed_step");
+    bool has_run = sb_json_get(record->root, "process");
+    enum sb_status status = sb_verdict_of_process(NULL, step);
+    for (int i = 0; i < SB_STEP_COUNT; i++)
+        if (strcmp(sb_json_get_text(step, "step"), sb_step_names[i]) == 0 &&
+            sb_json_get(record->root, sb_step_names[i]) && has_run == (i == SB_STEP_TEARDOWN) &&
+            status != SB_RECORDED && status == record->status)
+            return true;
+    return SB_FAIL(error, SB_ERROR_EVIDENCE,
+                   "is recorded as %s, which its 'failed_step' does not support",
+                   sb_statuses[record->status].name);
 }
 
 /* What a case that started no process can be. */
@@ -179,7 +200,9 @@ static bool check_status(const struct sb_archive *archive, const struct sb_recor
                        "it and campaign.json disagree on whether it was imported");
     if (is_imported)
         return check_outcome(record, resolved, soak, error);
-    if (!sb_json_get(record->root, "process"))
+    bool has_run = sb_json_get(record->root, "process"),
+         has_failed_step = sb_json_get(record->root, "failed_step");
+    if (!has_run && !has_failed_step)
         return fits_idle(record, preflight) ||
                SB_FAIL(error, SB_ERROR_EVIDENCE,
                        "is recorded as %s, which nothing in the archive supports", recorded);
@@ -188,7 +211,8 @@ static bool check_status(const struct sb_archive *archive, const struct sb_recor
         return SB_FAIL(
             error, SB_ERROR_EVIDENCE,
             "ran, though it was not ready or its host's inventory does not pass preflight");
-    return check_outcome(record, resolved, soak, error);
+    return (!has_failed_step || check_failed_step(record, error)) &&
+           (!has_run || check_outcome(record, resolved, soak, error));
 }
 
 /* What readers rely on, whatever rules gave it. */

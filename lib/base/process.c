@@ -98,7 +98,8 @@ static bool watch(struct supervision *run, struct sb_error *error)
         events[i] = (struct pollfd){.fd = run->ours[i], .events = POLLIN};
     double next_tick_s = sb_clock_now_s() + TICK_MS / 1e3;
     for (bool stop_sent = false; !events[CONTROL].revents;) {
-        if ((sb_signals_stop_request() || run->cancelled) && !stop_sent)
+        bool is_stopped = sb_signals_stop_request() && !run->process->outlasts_stop;
+        if ((is_stopped || run->cancelled) && !stop_sent)
             stop_sent = send(run->ours[CONTROL], "", 1, MSG_NOSIGNAL) == 1;
         double wait_s = TICK_MS / 1e3;
         if (run->process->on_wake && !run->process->on_wake(run->process->context, &wait_s, error))

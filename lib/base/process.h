@@ -28,6 +28,7 @@ struct sb_process {
      * that, the processes that it leaves get it too, and have until the timeout to end. */
     int stop_signal;
     double stop_after_s;
+    bool outlasts_stop; /* a stop signal to the caller does not end it; on_tick may */
     /* Receives output as it comes; NULL discards it. Failing ends the tree and the call. */
     bool (*on_output)(void *context, enum sb_stream stream, const char *bytes, size_t length,
                       struct sb_error *error);

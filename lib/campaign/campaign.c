@@ -101,6 +101,11 @@ bool sb_campaign_run_slice(const struct sb_archive *archive, const struct sb_sli
         if (ok)
             observer->on_end(observer->context, &slice->entries[i], status);
     }
+    for (size_t i = 0; i < slice->count; i++)
+        if (sb_case_shares_folders(slice->entries[i].variant->definition))
+            ok = sb_executor_tidy(&executor, &slice->entries[i],
+                                  ok ? error : &(struct sb_error){0}) &&
+                 ok;
     sb_preflight_release(&preflight);
     sb_executor_release(&executor);
     return ok && sb_flight_remove(archive, slice->host, error) &&

@@ -9,6 +9,20 @@
 #include "base/exit_status.h"
 #include "campaign/case_run.h"
 
+void sb_case_run_explain(enum sb_status status, const struct sb_process *process,
+                         const struct sb_process_result *result, const struct sb_log *errors,
+                         struct sb_text *reason)
+{
+    struct sb_excerpt last = sb_log_last_line(errors);
+    sb_process_describe(process, result, reason);
+    if (status == SB_INTERRUPTED)
+        sb_text_puts(reason, "; run --resume runs it again");
+    else if (status == SB_FAIL_TIMEOUT)
+        sb_text_puts(reason, "; raise 'timeout' if it needs longer");
+    else if (*last.text)
+        sb_text_printf(reason, "; stderr ends with: %s", last.text);
+}
+
 static void explain_end(struct sb_case_run *run, const struct sb_process *process,
                         const struct sb_process_result *result)
 {
@@ -21,13 +35,7 @@ static void explain_end(struct sb_case_run *run, const struct sb_process *proces
         return;
     }
     sb_text_puts(reason, "the command ");
-    sb_process_describe(process, result, reason);
-    if (run->status == SB_INTERRUPTED)
-        sb_text_puts(reason, "; run --resume runs it again");
-    else if (run->status == SB_FAIL_TIMEOUT)
-        sb_text_puts(reason, "; raise 'timeout' if it needs longer");
-    else if (*last.text)
-        sb_text_printf(reason, "; stderr ends with: %s", last.text);
+    sb_case_run_explain(run->status, process, result, &run->logs[SB_STDERR], reason);
 }
 
 static void judge(struct sb_case_run *run)

@@ -8,14 +8,16 @@
 #include "archive/record.h"
 #include "archive/verdict.h"
 #include "base/signals.h"
+#include "campaign/steps.h"
 #include "campaign/strays.h"
+#include "campaign/workspace.h"
 
 #define GPU_IDLE_WAIT_S 10.0
 #define OWN_SIGNAL_WAIT_S 2.0
 
 static const char *const stream_names[] = {"stdout", "stderr"};
 
-static void warn(struct sb_case_run *run, const char *text)
+void sb_case_run_warn(struct sb_case_run *run, const char *text)
 {
     cJSON *warnings = cJSON_GetObjectItemCaseSensitive(run->outcome, "warnings");
     sb_json_add_string(warnings ? warnings : sb_json_add_array(run->outcome, "warnings"), NULL,
@@ -27,7 +29,7 @@ static void wait_for_gpus(struct sb_case_run *run)
 {
     struct sb_text busy = {0};
     if (!sb_gpus_wait_idle(&run->real.env, GPU_IDLE_WAIT_S, &busy))
-        warn(run, sb_text_string(&busy));
+        sb_case_run_warn(run, sb_text_string(&busy));
     sb_text_release(&busy);
 }
 
@@ -94,10 +96,9 @@ static void on_death(void *context)
 }
 
 /* After a rebuild, our path names another program than the one that the archive credits. */
-static const char *program_for(const struct sb_resolved *resolved)
+static const char *program_for(const struct sb_resolved *resolved, const char *path)
 {
     static const char self[] = "/proc/self/exe";
-    const char *path = resolved->command.items[0];
     struct stat ours, named;
     if (strcmp(path, resolved->places.simbench) != 0 || stat(self, &ours) != 0)
         return NULL;
@@ -106,21 +107,15 @@ static const char *program_for(const struct sb_resolved *resolved)
     return same ? NULL : self;
 }
 
-static struct sb_process describe_process(struct sb_case_run *run)
+struct sb_process sb_case_run_process(struct sb_case_run *run, const struct sb_strings *words)
 {
     const struct sb_resolved *resolved = &run->real;
     struct sb_process process = {
-        .argv = resolved->command.items,
-        .program = program_for(resolved),
+        .argv = words->items,
+        .program = program_for(resolved, words->items[0]),
         .cwd = resolved->cwd,
         .timeout_s = resolved->timeout_s,
         .exit_grace_s = resolved->exit_grace_s,
-        .on_output = on_output,
-        .on_tick = on_tick,
-        .on_wake = on_wake,
-        .on_birth = on_birth,
-        .on_death = on_death,
-        .context = run,
     };
     sb_strings_add(&process.env, sb_arena_printf(&run->arena, "PWD=%s", resolved->cwd),
                    &run->arena);
@@ -129,30 +124,38 @@ static struct sb_process describe_process(struct sb_case_run *run)
     return process;
 }
 
-static bool any_contains(const struct sb_strings *strings, const char *part)
+static struct sb_process describe_process(struct sb_case_run *run)
 {
-    for (size_t i = 0; i < strings->count; i++)
-        if (strstr(strings->items[i], part))
-            return true;
-    return false;
-}
-
-/* Making and removing a folder is dear beside a short case, so it is made only if named. */
-static bool knows_scratch(const struct sb_resolved *resolved)
-{
-    const char *scratch = resolved->places.scratch;
-    return any_contains(&resolved->command, scratch) || any_contains(&resolved->env, scratch) ||
-           strstr(resolved->cwd, scratch);
+    struct sb_process process = sb_case_run_process(run, &run->real.command);
+    process.on_output = on_output;
+    process.on_tick = on_tick;
+    process.on_wake = on_wake;
+    process.on_birth = on_birth;
+    process.on_death = on_death;
+    process.context = run;
+    return process;
 }
 
 static bool open_folders(struct sb_case_run *run, struct sb_error *error)
 {
-    bool ok = sb_folder_create(run->real.places.work, error) &&
-              (!knows_scratch(&run->real) || sb_folder_create(run->real.places.scratch, error));
+    bool ok = sb_workspace_open(&run->real, error);
     for (int i = SB_STDOUT; ok && i <= SB_STDERR; i++)
         ok = sb_log_open(&run->logs[i],
                          sb_arena_printf(&run->arena, "%s/%s.log", run->folder, stream_names[i]),
                          error);
+    return ok;
+}
+
+static bool close_logs(struct sb_case_run *run, struct sb_error *error)
+{
+    cJSON *logs = sb_json_add_object(run->outcome, "logs");
+    bool ok = true;
+    for (int i = SB_STDOUT; ok && i <= SB_STDERR; i++) {
+        ok = sb_log_finish(&run->logs[i], error);
+        cJSON *log = sb_json_add_object(logs, stream_names[i]);
+        sb_json_add_integer(log, "bytes", (int64_t)run->logs[i].bytes);
+        sb_json_add_integer(log, "cut_bytes", (int64_t)run->logs[i].cut_bytes);
+    }
     return ok;
 }
 
@@ -163,13 +166,8 @@ static bool close_folders(struct sb_case_run *run, struct sb_error *error)
     bool ok = sb_folder_create(run->folder, error);
     if (lstat(run->folder, &status) == 0 && (status.st_mode & S_IRWXU) != S_IRWXU)
         chmod(run->folder, (status.st_mode & ALLPERMS) | S_IRWXU);
-    cJSON *logs = sb_json_add_object(run->outcome, "logs");
-    for (int i = SB_STDOUT; ok && i <= SB_STDERR; i++) {
-        ok = sb_log_finish(&run->logs[i], error);
-        cJSON *log = sb_json_add_object(logs, stream_names[i]);
-        sb_json_add_integer(log, "bytes", (int64_t)run->logs[i].bytes);
-        sb_json_add_integer(log, "cut_bytes", (int64_t)run->logs[i].cut_bytes);
-    }
+    ok = ok && (!run->logs[SB_STDOUT].path || close_logs(run, error)) &&
+         sb_workspace_collect(&run->real, run->described, run->folder, error);
     cJSON *files = sb_json_add_array(run->outcome, "files");
     struct sb_tidying tidying = {.masks = &run->masks,
                                  .removed = sb_json_add_array(run->outcome, "removed")};
@@ -218,79 +216,93 @@ static bool was_stopped(const struct sb_process_result *result, bool continued)
     return sb_signals_stop_request();
 }
 
+bool sb_case_run_notice_stop(struct sb_case_run *run, struct sb_process_result *result,
+                             bool continued)
+{
+    cJSON *try = cJSON_GetObjectItemCaseSensitive(run->outcome, "try");
+    if (result->end == SB_PROCESS_TIMED_OUT || !was_stopped(result, continued))
+        return false;
+    result->end = SB_PROCESS_STOPPED;
+    sb_cause_set(try,
+                 sb_signals_stop_request() == SIGTERM ? SB_CAUSE_TERMINATED : SB_CAUSE_STOPPED);
+    sb_json_add_string(try, "ended_at", sb_clock_timestamp().text);
+    return true;
+}
+
 /* A command may have filled a small disk and made room again, all between two looks. */
-static bool check_room(struct sb_case_run *run, struct sb_error *error)
+bool sb_case_run_check_room(struct sb_case_run *run, const struct sb_log *logs,
+                            struct sb_error *error)
 {
     if (!sb_room_check(&run->room, error))
         return false;
     errno = ENOSPC;
     return !run->room.was_tight ||
-           !(sb_log_ends_with(&run->logs[SB_STDERR], strerror(ENOSPC)) ||
-             sb_log_ends_with(&run->logs[SB_STDOUT], strerror(ENOSPC))) ||
+           !(sb_log_ends_with(&logs[SB_STDERR], strerror(ENOSPC)) ||
+             sb_log_ends_with(&logs[SB_STDOUT], strerror(ENOSPC))) ||
            sb_room_fail(&run->room, error);
 }
 
-static bool has_repetitions(const struct sb_case_run *run)
+int64_t sb_case_run_repetitions(const struct sb_case_run *run)
 {
     int64_t selected = run->executor->archive->request.selection.repetitions;
-    return (selected ? selected : run->shown.entry->variant->definition->repetitions) > 1;
+    return selected ? selected : run->shown.entry->variant->definition->repetitions;
 }
 
 static void record_programs(struct sb_case_run *run, const struct sb_program_uses *programs)
 {
     const char *changed = sb_programs_record(programs, &run->executor->programs, run->outcome);
     if (changed && run->shown.entry->repetition > 1)
-        warn(run, sb_arena_printf(&run->arena, "the program '%s' has changed during the campaign",
-                                  sb_excerpt(changed).text));
+        sb_case_run_warn(run, sb_arena_printf(&run->arena,
+                                              "the program '%s' has changed during the campaign",
+                                              sb_excerpt(changed).text));
 }
 
 static void record_end(struct sb_case_run *run, struct sb_process_result *result, bool continued)
 {
-    cJSON *try = cJSON_GetObjectItemCaseSensitive(run->outcome, "try");
     sb_json_add_string(run->outcome, "finished_at", sb_clock_timestamp().text);
-    if (result->end != SB_PROCESS_TIMED_OUT && was_stopped(result, continued)) {
-        result->end = SB_PROCESS_STOPPED;
-        sb_cause_set(try,
-                     sb_signals_stop_request() == SIGTERM ? SB_CAUSE_TERMINATED : SB_CAUSE_STOPPED);
-        sb_json_add_string(try, "ended_at", sb_clock_timestamp().text);
-    } else if (continued) {
-        warn(run, "simbench was suspended meanwhile, which holds up a command that prints much");
-    }
+    if (!sb_case_run_notice_stop(run, result, continued) && continued)
+        sb_case_run_warn(
+            run, "simbench was suspended meanwhile, which holds up a command that prints much");
     sb_verdict_add_process(run->outcome, result);
     run->status = sb_verdict_of_process(run->described, run->outcome);
     struct sb_strings warnings = {0};
     if (!run->real.soak && run->status == SB_RECORDED)
         sb_gauges_write(&run->gauges, run->outcome, &warnings, &run->arena);
     for (size_t i = 0; i < warnings.count; i++)
-        warn(run, warnings.items[i]);
+        sb_case_run_warn(run, warnings.items[i]);
+}
+
+static bool run_command(struct sb_case_run *run, struct sb_error *error)
+{
+    struct sb_process process = describe_process(run);
+    struct sb_process_result result;
+    struct sb_program_uses programs = {0};
+    if (sb_case_run_repetitions(run) > 1 && !process.program)
+        programs = sb_programs_find(&run->shown, &run->real, &run->arena);
+    sb_json_add_string(run->outcome, "started_at", sb_clock_timestamp().text);
+    int continuations = sb_signals_continuations();
+    if (!open_folders(run, error) || !supervise(run, &process, &result, error) ||
+        !pass_on(run, SB_STDOUT, NULL, 0, error) || !pass_on(run, SB_STDERR, NULL, 0, error) ||
+        !sb_case_run_check_room(run, run->logs, error))
+        return false;
+    record_end(run, &result, sb_signals_continuations() != continuations);
+    record_programs(run, &programs);
+    return close_folders(run, error) && sb_case_run_judge(run, &process, &result, error);
 }
 
 bool sb_case_run_execute(struct sb_case_run *run, struct sb_error *error)
 {
     struct sb_executor *executor = run->executor;
-    struct sb_process process = describe_process(run);
-    struct sb_process_result result;
-    struct sb_program_uses programs = {0};
     run->tag = sb_strays_tag(executor->archive, run->folder);
     run->room =
         (struct sb_room){.folder = sb_path_parent(run->folder, &run->arena),
                          .spare = sb_path_join(run->folder, SB_RECORD_FILE ".tmp", &run->arena)};
     if (run->real.uses_gpu)
         wait_for_gpus(run);
-    if (has_repetitions(run) && !process.program)
-        programs = sb_programs_find(&run->shown, &run->real, &run->arena);
-    if (!sb_flight_begin(&executor->flight, executor->archive, run->shown.entry, run->outcome,
-                         error))
-        return false;
-    sb_json_add_string(run->outcome, "started_at", sb_clock_timestamp().text);
-    int continuations = sb_signals_continuations();
-    if (!open_folders(run, error) || !supervise(run, &process, &result, error) ||
-        !pass_on(run, SB_STDOUT, NULL, 0, error) || !pass_on(run, SB_STDERR, NULL, 0, error) ||
-        !check_room(run, error))
-        return false;
-    record_end(run, &result, sb_signals_continuations() != continuations);
-    record_programs(run, &programs);
     /* The scratch folder goes last, since an external artifact may lie there. */
-    return close_folders(run, error) && sb_case_run_judge(run, &process, &result, error) &&
-           sb_folder_remove(run->real.places.scratch, error);
+    return sb_flight_begin(&executor->flight, executor->archive, run->shown.entry, run->outcome,
+                           error) &&
+           sb_steps_prepare(run, error) &&
+           (run->status == SB_RECORDED ? run_command(run, error) : close_folders(run, error)) &&
+           sb_steps_finish(run, error);
 }

@@ -3,7 +3,8 @@
 #include "archive/case_files.h"
 #include "archive/record.h"
 #include "base/signals.h"
-#include "campaign/case_run.h"
+#include "campaign/steps.h"
+#include "campaign/workspace.h"
 
 static bool is_declared_skip(struct sb_case_run *run)
 {
@@ -82,6 +83,8 @@ static void release(struct sb_case_run *run)
         sb_log_release(&run->logs[i]);
         sb_mask_filter_release(&run->filters[i]);
     }
+    for (int i = 0; i < SB_STEP_COUNT; i++)
+        sb_log_release(&run->step_logs[i]);
     sb_masks_release(&run->masks);
     sb_text_release(&run->reason);
     cJSON_Delete(run->described);
@@ -106,7 +109,10 @@ static void give_up(struct sb_case_run *run, struct sb_error *error)
                  sb_masks_hide_values(&run->masks, error->message, &run->arena));
     if (sb_json_get_number(run->executor->flight.note, "ordinal") == (double)entry->ordinal)
         sb_flight_end(&run->executor->flight, SB_CAUSE_FAULT, error->message);
-    sb_folder_remove(run->real.places.scratch, &(struct sb_error){0});
+    if (sb_case_shares_folders(entry->variant->definition))
+        sb_workspace_collect(&run->real, run->described, run->folder, &(struct sb_error){0});
+    else
+        sb_workspace_close(&run->real, &(struct sb_error){0});
     sb_error_prefix(error, "%s/%s has no verdict", entry->host->name, entry->variant->id);
 }
 
@@ -120,7 +126,9 @@ bool sb_executor_run(struct sb_executor *executor, const struct sb_entry *entry,
     bool starts = ok && !is_held_back(&run);
     /* What was found in spite of trouble is there; what was not found may be too. */
     mark = starts ? sb_trouble_mark() : mark;
-    ok = ok && (!starts || (check_secrets(&run, error) && sb_case_run_execute(&run, error))) &&
+    ok = ok &&
+         (starts ? check_secrets(&run, error) && sb_case_run_execute(&run, error)
+                 : sb_steps_abandon(&run, error)) &&
          sb_trouble_check(mark, error) && journal(&run, error);
     if (!ok)
         give_up(&run, error);
@@ -151,8 +159,25 @@ bool sb_executor_forgo(struct sb_executor *executor, const struct sb_entry *entr
     return ok;
 }
 
+bool sb_executor_tidy(struct sb_executor *executor, const struct sb_entry *entry,
+                      struct sb_error *error)
+{
+    const struct sb_observer *observer = executor->observer;
+    struct sb_case_run run;
+    begin(&run, executor, entry, true);
+    bool ok = sb_steps_abandon(&run, error);
+    SB_JSON_EACH (warning, sb_json_get(run.outcome, "warnings"))
+        observer->on_note(
+            observer->context, entry->host,
+            sb_arena_printf(&run.arena, "%s: %s", entry->variant->id, warning->valuestring));
+    release(&run);
+    return ok;
+}
+
 void sb_executor_release(struct sb_executor *executor)
 {
+    sb_dictionary_release(&executor->set_up);
+    sb_dictionary_release(&executor->warmed_up);
     sb_flight_release(&executor->flight);
     sb_program_cache_release(&executor->programs);
 }

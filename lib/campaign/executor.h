@@ -17,6 +17,7 @@ struct sb_executor {
     bool unflushed;
     struct sb_flight flight;
     struct sb_program_cache programs;
+    struct sb_dictionary set_up, warmed_up; /* the ids of the cases for which this has been done */
 };
 
 bool sb_executor_run(struct sb_executor *executor, const struct sb_entry *entry,
@@ -28,6 +29,10 @@ bool sb_executor_run(struct sb_executor *executor, const struct sb_entry *entry,
 bool sb_executor_forgo(struct sb_executor *executor, const struct sb_entry *entry,
                        enum sb_status *status, const char *reason, const cJSON *try,
                        struct sb_error *error);
+
+/* Runs the teardown that the case is still owed, if any, when its last repetition has not. */
+bool sb_executor_tidy(struct sb_executor *executor, const struct sb_entry *entry,
+                      struct sb_error *error);
 
 void sb_executor_release(struct sb_executor *executor);
 

@@ -82,6 +82,11 @@ void sb_flight_end(const struct sb_flight *flight, enum sb_cause cause, const ch
     sb_arena_release(&arena);
 }
 
+void sb_flight_continue(const struct sb_flight *flight)
+{
+    write_note(flight->fd, flight->note);
+}
+
 void sb_flight_release(struct sb_flight *flight)
 {
     if (flight->fd > 0)

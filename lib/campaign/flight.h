@@ -24,6 +24,9 @@ bool sb_flight_begin(struct sb_flight *flight, const struct sb_archive *archive,
 /* Notes why the try ended, in case that no record follows. `reason` may be NULL. */
 void sb_flight_end(const struct sb_flight *flight, enum sb_cause cause, const char *reason);
 
+/* Takes that back, since another process of the try follows. */
+void sb_flight_continue(const struct sb_flight *flight);
+
 void sb_flight_release(struct sb_flight *flight);
 
 /* What an earlier run left, or NULL. The caller deletes it. */

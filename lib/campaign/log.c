@@ -50,7 +50,7 @@ static void remember_tail(struct sb_log *log, const char *bytes, size_t length)
 bool sb_log_write(struct sb_log *log, const char *bytes, size_t length, struct sb_error *error)
 {
     remember_tail(log, bytes, length);
-    while (length) {
+    while (log->fd && length) {
         size_t piece = length;
         off_t offset = locate(log->bytes, &piece);
         ssize_t wrote = TEMP_FAILURE_RETRY(pwrite(log->fd, bytes, piece, offset));

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-/* Zero is closed. */
+/* Zero is closed, and keeps only the tail of what is written to it. */
 struct sb_log {
     const char *path;
     int fd;

@@ -61,6 +61,13 @@ static const char *expand(const struct search *search, const char *word)
     return sb_arena_printf(search->arena, "%s%s", value ? value : "", end + (*end == '}'));
 }
 
+/* A resume makes such a file anew. */
+static bool is_made_by_step(const struct sb_resolved *real, const char *path)
+{
+    return sb_string_starts_with(path, real->places.work) ||
+           sb_string_starts_with(path, real->places.scratch);
+}
+
 /* As a shell, or a wrapper such as taskset or python3, would find it from that folder. */
 static bool locate(const struct search *search, struct sb_program_use *use, const char *name,
                    const char *folder)
@@ -73,7 +80,7 @@ static bool locate(const struct search *search, struct sb_program_use *use, cons
         found = sb_program_find(name, sb_settings_get(&search->real->env, "PATH"), folder,
                                 search->arena);
     if (!found || !realpath(found, path) || stat(path, &use->status) != 0 ||
-        !S_ISREG(use->status.st_mode))
+        !S_ISREG(use->status.st_mode) || is_made_by_step(search->real, path))
         return false;
     use->path = sb_arena_strdup(search->arena, path);
     return true;

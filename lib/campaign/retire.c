@@ -8,6 +8,7 @@
 #include "campaign/flight.h"
 #include "campaign/room.h"
 #include "campaign/strays.h"
+#include "campaign/workspace.h"
 
 /* A shutdown ends simbench first, and a large server takes this long to come back. */
 #define REBOOT_S 600.0
@@ -174,6 +175,20 @@ static bool keep_try(struct retiring *retiring, struct sb_error *error)
     return ok;
 }
 
+/* Folders that the repetitions share stay for the teardown that they are owed. */
+static bool collect_shared(struct retiring *retiring, struct sb_error *error)
+{
+    struct sb_places places =
+        sb_case_places(retiring->archive->path, retiring->entry, &retiring->arena);
+    struct sb_resolved resolved;
+    sb_entry_resolve(retiring->entry, &places, &resolved, &retiring->arena, NULL);
+    cJSON *described = sb_resolved_describe(&resolved);
+    bool ok = sb_path_exists(retiring->target) ||
+              sb_workspace_collect(&resolved, described, retiring->folder, error);
+    cJSON_Delete(described);
+    return ok;
+}
+
 static bool retire(struct retiring *retiring, struct sb_error *error)
 {
     const struct sb_archive *archive = retiring->archive;
@@ -188,6 +203,7 @@ static bool retire(struct retiring *retiring, struct sb_error *error)
     retiring->names = (struct sb_strings){0};
     return (!retiring->boot || sb_strays_end(archive, retiring->folder, error)) &&
            sb_folder_remove(scratch, error) && sb_folder_create(retiring->folder, error) &&
+           collect_shared(retiring, error) &&
            sb_folder_list(retiring->folder, &retiring->names, &retiring->arena, error) &&
            keep_try(retiring, error);
 }

@@ -13,17 +13,29 @@
 #define OWN_PROBES_S 300.0 /* on a sick host, several of them hang */
 #define USER_PROBE_S 60.0
 
-double sb_route_case_limit_s(const struct sb_entry *entry)
+/* `is_first` adds the steps that a case runs only once. */
+static double limit_s(const struct sb_entry *entry, bool is_first)
 {
+    const struct sb_case *definition = entry->variant->definition;
     struct sb_arena arena = {0};
     struct sb_resolved resolved;
     struct sb_places places = sb_case_places("/", entry, &arena);
     sb_entry_resolve(entry, &places, &resolved, &arena, NULL);
-    double limit_s = resolved.state == SB_STATE_READY
-                         ? resolved.timeout_s + resolved.exit_grace_s + CASE_MARGIN_S
-                         : 0;
+    int64_t each = definition->before_each.count ? 2 : 1, processes = each;
+    /* A resume may first run the teardown that a killed run owed. */
+    if (is_first)
+        processes += definition->warmup * each + (definition->setup.count ? 1 : 0) +
+                     (definition->teardown.count ? 2 : 0);
+    double one_s = resolved.state == SB_STATE_READY
+                       ? resolved.timeout_s + resolved.exit_grace_s + CASE_MARGIN_S
+                       : 0;
     sb_arena_release(&arena);
-    return limit_s;
+    return one_s * (double)processes;
+}
+
+double sb_route_case_limit_s(const struct sb_entry *entry)
+{
+    return limit_s(entry, true);
 }
 
 double sb_route_inventory_limit_s(const struct sb_platform *platform)
@@ -37,8 +49,14 @@ double sb_route_worst_case_s(const struct sb_slice *slice)
     const struct sb_platform *platform = slice->host->platform;
     double total_s = sb_route_inventory_limit_s(platform) +
                      platform->host_timeout_s * (double)(slice->count + 2);
-    for (size_t i = 0; i < slice->count; i++)
-        total_s += sb_route_case_limit_s(&slice->entries[i]);
+    struct sb_arena arena = {0};
+    bool *seen = sb_arena_alloc(&arena, platform->variant_count, sizeof *seen);
+    for (size_t i = 0; i < slice->count; i++) {
+        bool *was_seen = &seen[slice->entries[i].variant - platform->variants];
+        total_s += limit_s(&slice->entries[i], !*was_seen);
+        *was_seen = true;
+    }
+    sb_arena_release(&arena);
     return total_s;
 }
 

@@ -6,6 +6,7 @@
 #include "host/expect.h"
 
 const char *const sb_case_state_names[] = {"ready", "unsupported", "external_setup", NULL};
+const char *const sb_step_names[SB_STEP_COUNT] = {"setup", "before_each", "warmup", "teardown"};
 
 #define AT(field) .offset = offsetof(struct sb_case, field)
 const struct sb_key sb_case_keys[] = {
@@ -56,6 +57,24 @@ const struct sb_key sb_case_keys[] = {
      .min = 1,
      .max = SB_MAX_REPETITIONS,
      .help = "How often it runs, each time as a new process."},
+    {.name = "warmup",
+     .type = SB_KEY_INTEGER,
+     AT(warmup),
+     .max = SB_MAX_REPETITIONS,
+     .help = "How often it runs unmeasured before its first repetition."},
+    {.name = "setup",
+     .type = SB_KEY_COMMAND,
+     AT(setup),
+     .help = "Runs once, before the first run. What it leaves in {work} and {scratch} is there "
+             "for every run, and is not archived."},
+    {.name = "before_each",
+     .type = SB_KEY_COMMAND,
+     AT(before_each),
+     .help = "Runs unmeasured before each run, warm-up runs too."},
+    {.name = "teardown",
+     .type = SB_KEY_COMMAND,
+     AT(teardown),
+     .help = "Runs once, after the last repetition, also after a failure or Ctrl-C."},
     {.name = "timeout",
      .type = SB_KEY_DURATION,
      AT(timeout_s),
@@ -190,6 +209,10 @@ static void check_what_runs(const struct sb_case *definition, struct sb_faults *
     if (definition->measure.count && definition->soak)
         sb_faults_add(faults, place_of(definition, "measure"),
                       "a soak samples its command by itself; leave 'measure' out");
+    if (definition->warmup && definition->soak)
+        sb_faults_add(faults, place_of(definition, "warmup"),
+                      "a soak is one long run; put 'warmup' inside 'soak' to leave its start "
+                      "unjudged");
     if (definition->params && !has_workload)
         sb_faults_add(faults, definition->params, "'params' needs a 'workload'");
     if (definition->state != SB_STATE_READY) {
@@ -289,6 +312,11 @@ bool sb_check_variable_name(const char *name, struct sb_error *error)
 {
     return (*name && !strpbrk(name, "= *")) ||
            SB_FAIL(error, SB_ERROR_INPUT, "must be the name of one variable, without a value");
+}
+
+bool sb_case_shares_folders(const struct sb_case *definition)
+{
+    return definition->setup.count || definition->teardown.count;
 }
 
 bool sb_case_is_in_profile(const struct sb_case *definition, const char *profile)

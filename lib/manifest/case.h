@@ -17,6 +17,16 @@ enum sb_case_state {
 };
 extern const char *const sb_case_state_names[];
 
+/* What a case runs around its command, and does not measure. */
+enum sb_step {
+    SB_STEP_SETUP,
+    SB_STEP_BEFORE_EACH,
+    SB_STEP_WARMUP,
+    SB_STEP_TEARDOWN,
+    SB_STEP_COUNT,
+};
+extern const char *const sb_step_names[SB_STEP_COUNT]; /* their keys */
+
 /* Nodes belong to the manifest, and are NULL where the key is missing. */
 struct sb_case {
     const cJSON *node; /* the whole definition */
@@ -34,7 +44,8 @@ struct sb_case {
     const cJSON *params;
     const cJSON *matrix_node;
     struct sb_matrix matrix;
-    int64_t repetitions;
+    int64_t repetitions, warmup;
+    struct sb_strings setup, before_each, teardown, needs;
     double timeout_s; /* 0 for the default */
     double exit_grace_s;
     const cJSON *reader_node;
@@ -56,6 +67,9 @@ bool sb_case_check_built_ins(const struct sb_case *definition, struct sb_faults 
 
 /* A `check` for an item of `pass_env`. */
 bool sb_check_variable_name(const char *name, struct sb_error *error);
+
+/* Whether its repetitions have one {work} and one {scratch}: see campaign/workspace.h. */
+bool sb_case_shares_folders(const struct sb_case *definition);
 
 bool sb_case_is_in_profile(const struct sb_case *definition, const char *profile);
 

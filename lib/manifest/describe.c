@@ -50,10 +50,22 @@ static void add_requirements(cJSON *root, const struct sb_requirements *required
         sb_json_add_integer(object, "min_memory", (int64_t)required->min_memory_bytes);
 }
 
+void sb_resolved_add_steps(const struct sb_resolved *resolved, cJSON *object)
+{
+    const struct sb_variant *variant = resolved->entry->variant;
+    for (int i = 0; i < SB_STEP_COUNT; i++) {
+        if (i == SB_STEP_WARMUP && variant->definition->warmup)
+            sb_json_add_integer(object, sb_step_names[i], variant->definition->warmup);
+        else if (resolved->steps[i].count)
+            sb_json_add_strings(object, sb_step_names[i], &resolved->steps[i]);
+    }
+}
+
 static void add_invocation(cJSON *root, const struct sb_resolved *resolved)
 {
     const struct sb_case *definition = resolved->entry->variant->definition;
     sb_json_add_strings(root, "command", &resolved->command);
+    sb_resolved_add_steps(resolved, root);
     add_text(root, "workload", definition->workload_name);
     add_copy(root, "params", resolved->params);
     if (resolved->workload_params)

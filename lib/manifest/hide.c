@@ -120,7 +120,8 @@ static void hide(cJSON *string, struct sb_secret_spans found, void *context)
     struct sb_secrets *secrets = hiding->secrets;
     if (take_listed(hiding, string))
         return;
-    bool is_run = is_key(hiding, "command") || is_key(hiding, "env");
+    bool is_run = is_key(hiding, "command") || is_key(hiding, "env") || is_key(hiding, "setup") ||
+                  is_key(hiding, "before_each") || is_key(hiding, "teardown");
     const char *real = string->valuestring;
     found = sb_masks_find(is_run ? &hiding->own : &secrets->masks, real, found, &hiding->scratch);
     if (!found.count)
@@ -150,9 +151,10 @@ static void hide(cJSON *string, struct sb_secret_spans found, void *context)
 /* Names and contracts must stay as they are, and a matrix's values are parts of names. */
 static bool may_hold_secrets(const char *key)
 {
-    const char *keys[] = {"command",     "env",      "params",      "soak",
-                          "cwd",         "requires", "reason",      "result_scope",
-                          "paper_claim", "probes",   "ssh_options", "slurm_options"};
+    const char *keys[] = {"command",     "env",         "params",      "soak",
+                          "cwd",         "requires",    "reason",      "result_scope",
+                          "paper_claim", "probes",      "ssh_options", "slurm_options",
+                          "setup",       "before_each", "teardown"};
     return sb_strings_contain(&(struct sb_strings){keys, SB_COUNT(keys)}, key) ||
            (sb_key_is_annotation(key) && strcmp(key, SB_SECRETS_KEY) != 0);
 }

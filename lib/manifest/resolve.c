@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/units.h"
 #include "contract/contract.h"
 #include "manifest/alias.h"
@@ -31,24 +32,71 @@ static void bind_placeholders(const struct sb_resolved *resolved, struct sb_scop
     sb_matrix_bind(&definition_of(resolved)->matrix, entry->variant->combination, scope);
 }
 
-static void resolve_command(struct sb_resolved *resolved, struct sb_scope *scope)
+/* `node` is where the program is named. */
+static void check_privileges(const char *program, const cJSON *node, struct sb_faults *faults)
 {
     static const char *const raising[] = {"sudo", "doas", "su", "pkexec"};
-    const cJSON *command = definition_of(resolved)->command;
-    size_t before = scope->faults->count;
-    SB_JSON_EACH (word, command)
-        sb_strings_add(&resolved->command, sb_scope_expand(scope, word), scope->arena);
-    if (!resolved->command.count)
-        return;
-    const char *program = resolved->command.items[0], *slash = strrchr(program, '/');
-    if (!*program && scope->faults->count == before)
-        sb_faults_add(scope->faults, command->child, "the program's name is empty");
+    const char *slash = strrchr(program, '/');
     for (size_t i = 0; i < SB_COUNT(raising); i++)
         if (strcmp(slash ? slash + 1 : program, raising[i]) == 0)
-            sb_faults_add(scope->faults, command->child,
+            sb_faults_add(faults, node,
                           "a ready case may not start with '%s'; do what needs privileges "
                           "beforehand, or set \"state\": \"external_setup\"",
                           raising[i]);
+}
+
+static struct sb_strings resolve_words(const cJSON *list, struct sb_scope *scope)
+{
+    struct sb_strings words = {0};
+    size_t before = scope->faults->count;
+    SB_JSON_EACH (word, list)
+        sb_strings_add(&words, sb_scope_expand(scope, word), scope->arena);
+    if (!words.count)
+        return words;
+    if (!*words.items[0] && scope->faults->count == before)
+        sb_faults_add(scope->faults, list->child, "the program's name is empty");
+    check_privileges(words.items[0], list->child, scope->faults);
+    return words;
+}
+
+/* Reading the case has reported what is neither a string nor a list of them. */
+static struct sb_strings resolve_step(const cJSON *node, struct sb_scope *scope)
+{
+    struct sb_strings words = {0};
+    SB_JSON_EACH (word, node)
+        if (!cJSON_IsString(word))
+            return words;
+    if (!cJSON_IsString(node))
+        return cJSON_IsArray(node) ? resolve_words(node, scope) : words;
+    const char *script = sb_scope_expand(scope, node), *start = script + strspn(script, " \t\n");
+    check_privileges(sb_arena_copy(scope->arena, start, strcspn(start, " \t\n")), node,
+                     scope->faults);
+    sb_strings_add(&words, "sh", scope->arena);
+    sb_strings_add(&words, "-c", scope->arena);
+    sb_strings_add(&words, script, scope->arena);
+    return words;
+}
+
+static void resolve_steps(struct sb_resolved *resolved, struct sb_scope *scope)
+{
+    const struct sb_case *definition = definition_of(resolved);
+    for (int i = 0; i < SB_STEP_COUNT; i++)
+        if (i != SB_STEP_WARMUP)
+            resolved->steps[i] =
+                resolve_step(sb_json_get(definition->node, sb_step_names[i]), scope);
+    if (definition->warmup)
+        resolved->steps[SB_STEP_WARMUP] = resolved->command;
+}
+
+/* They lie beside the folders of the repetitions, none of which has the ordinal 0. */
+static void share_places(struct sb_resolved *resolved, struct sb_arena *arena)
+{
+    struct sb_places *places = &resolved->places;
+    const char *stem =
+        sb_path_join(sb_path_parent(places->scratch, arena),
+                     sb_arena_printf(arena, "0-%s", resolved->entry->variant->id), arena);
+    places->work = sb_arena_printf(arena, "%s.work", stem);
+    places->scratch = sb_arena_printf(arena, "%s.scratch", stem);
 }
 
 static void add_option(struct sb_strings *command, const struct sb_key *key, const cJSON *value,
@@ -308,18 +356,21 @@ void sb_entry_reveal(const struct sb_entry *entry, const struct sb_places *place
     struct sb_faults ignored = {0};
     struct sb_scope scope = {
         .arena = arena, .faults = faults ? faults : &ignored, .secrets = secrets};
-    *resolved = (struct sb_resolved){.entry = entry,
-                                     .places = *places,
-                                     .cwd = places->work,
-                                     .exit_grace_s = definition->exit_grace_s};
+    *resolved = (struct sb_resolved){
+        .entry = entry, .places = *places, .exit_grace_s = definition->exit_grace_s};
+    if (sb_case_shares_folders(definition))
+        share_places(resolved, arena);
+    places = &resolved->places;
+    resolved->cwd = places->work;
     bind_placeholders(resolved, &scope);
 
     if (definition->cwd)
         resolved->cwd = sb_path_join(places->repo, sb_scope_expand(&scope, definition->cwd), arena);
-    resolve_command(resolved, &scope);
+    resolved->command = resolve_words(definition->command, &scope);
     double stated_s = definition->workload ? resolve_workload(resolved, &scope) : 0;
     if (definition->soak)
         stated_s = resolve_soak(resolved, stated_s, &scope);
+    resolve_steps(resolved, &scope);
     resolve_timeout(resolved, stated_s, scope.faults);
     resolve_env(resolved, &scope);
     resolve_requirements(resolved, &scope);

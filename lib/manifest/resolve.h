@@ -21,12 +21,13 @@ struct sb_places {
 /* Points into the arena, the manifest and the entry. */
 struct sb_resolved {
     const struct sb_entry *entry;
-    struct sb_places places;
+    struct sb_places places; /* those given, but for folders that its repetitions share */
     enum sb_case_state state;
-    const char *reason;         /* NULL if ready */
-    struct sb_strings command;  /* empty unless ready */
-    struct sb_strings env;      /* NAME=VALUE */
-    struct sb_strings pass_env; /* the names that `env` does not replace */
+    const char *reason;                     /* NULL if ready */
+    struct sb_strings command;              /* empty unless ready */
+    struct sb_strings steps[SB_STEP_COUNT]; /* their commands, or empty */
+    struct sb_strings env;                  /* NAME=VALUE */
+    struct sb_strings pass_env;             /* the names that `env` does not replace */
     const char *cwd;
     double timeout_s, exit_grace_s;
     struct sb_requirements requirements;
@@ -52,6 +53,9 @@ void sb_entry_reveal(const struct sb_entry *entry, const struct sb_places *place
 
 /* Adds the values that this put back or passed. */
 void sb_resolved_add_masks(const struct sb_resolved *resolved, struct sb_masks *masks);
+
+/* Adds those of the keys `setup`, `before_each`, `warmup`, `teardown` and `needs` that it has. */
+void sb_resolved_add_steps(const struct sb_resolved *resolved, cJSON *object);
 
 /* The resolved case with its whole contract, as case.json starts. The caller deletes it. */
 cJSON *sb_resolved_describe(const struct sb_resolved *resolved);

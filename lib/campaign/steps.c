@@ -1,0 +1,271 @@
+#include "campaign/steps.h"
+
+#include "archive/case_files.h"
+#include "archive/verdict.h"
+#include "base/signals.h"
+#include "base/units.h"
+#include "campaign/strays.h"
+#include "campaign/workspace.h"
+
+/* How long a teardown may go on after a stop signal. Slurm kills a cancelled job after 30 s. */
+#define STOPPING_TEARDOWN_S 10.0
+
+/* One run of a step. */
+struct step_run {
+    struct sb_case_run *run;
+    enum sb_step step;
+    bool is_in_try; /* else it has no log, and no note in flight */
+    struct sb_mask_filter filters[2];
+    struct sb_log tails[2];
+    double deadline_s; /* once there is a stop signal */
+
+    enum sb_status status;
+    cJSON *end; /* as `failed_step` has it */
+    const char *reason;
+};
+
+/* No bytes end the stream. */
+static bool on_output(void *context, enum sb_stream stream, const char *bytes, size_t length,
+                      struct sb_error *error)
+{
+    struct step_run *step = context;
+    struct sb_text shown = {0};
+    sb_mask_filter_feed(&step->filters[stream], bytes, length, &shown);
+    const char *text = sb_text_string(&shown);
+    bool ok = sb_log_write(&step->tails[stream], text, shown.length, error) &&
+              sb_log_write(&step->run->step_logs[step->step], text, shown.length, error);
+    sb_text_release(&shown);
+    return ok;
+}
+
+static bool on_wake(void *context, double *wait_s, struct sb_error *error)
+{
+    struct step_run *step = context;
+    return !step->is_in_try || sb_room_watch(&step->run->room, wait_s, error);
+}
+
+static bool on_tick(void *context)
+{
+    struct step_run *step = context;
+    const struct sb_observer *observer = step->run->executor->observer;
+    if (step->is_in_try)
+        observer->on_tick(observer->context, NULL);
+    if (step->step != SB_STEP_TEARDOWN || !sb_signals_stop_request())
+        return true;
+    if (step->deadline_s == 0)
+        step->deadline_s = sb_clock_now_s() + STOPPING_TEARDOWN_S;
+    return sb_clock_now_s() < step->deadline_s;
+}
+
+static void on_birth(void *context)
+{
+    sb_strays_wear(((const struct step_run *)context)->run->tag);
+}
+
+static void on_death(void *context)
+{
+    const struct step_run *step = context;
+    if (step->is_in_try)
+        sb_flight_end(&step->run->executor->flight, SB_CAUSE_KILLED, NULL);
+}
+
+static const char *explain(const struct step_run *step, struct sb_process process,
+                           const struct sb_process_result *result)
+{
+    struct sb_case_run *run = step->run;
+    struct sb_text reason = {0};
+    process.argv = run->shown.steps[step->step].items;
+    process.cwd = run->shown.cwd;
+    sb_text_printf(&reason, "%s ",
+                   step->step == SB_STEP_WARMUP ? "a warmup run" : sb_step_names[step->step]);
+    if (result->end == SB_PROCESS_CANCELLED)
+        sb_text_printf(&reason, "was ended %s after the stop signal",
+                       sb_format_duration(STOPPING_TEARDOWN_S).text);
+    else
+        sb_case_run_explain(step->status, &process, result, &step->tails[SB_STDERR], &reason);
+    return sb_text_finish(&reason, &run->arena);
+}
+
+static bool open_log(const struct step_run *step, struct sb_error *error)
+{
+    struct sb_case_run *run = step->run;
+    struct sb_log *log = &run->step_logs[step->step];
+    const char *name = sb_step_names[step->step];
+    return !step->is_in_try || log->path ||
+           sb_log_open(log, sb_arena_printf(&run->arena, "%s/%s.log", run->folder, name), error);
+}
+
+/* Gives the step's status, and unless that is RECORDED, its reason and its end. */
+static bool run_step(struct step_run *step, struct sb_error *error)
+{
+    struct sb_case_run *run = step->run;
+    struct sb_process_result result;
+    if (!run->real.steps[step->step].count)
+        return true;
+    struct sb_process process = sb_case_run_process(run, &run->real.steps[step->step]);
+    process.outlasts_stop = step->step == SB_STEP_TEARDOWN;
+    process.on_output = on_output;
+    process.on_tick = on_tick;
+    process.on_wake = on_wake;
+    process.on_birth = on_birth;
+    process.on_death = on_death;
+    process.context = step;
+    step->filters[SB_STDOUT].masks = step->filters[SB_STDERR].masks = &run->masks;
+    int continuations = sb_signals_continuations();
+    bool ok = open_log(step, error) && sb_workspace_open(&run->real, error) &&
+              sb_process_run(&process, &result, error) &&
+              on_output(step, SB_STDOUT, NULL, 0, error) &&
+              on_output(step, SB_STDERR, NULL, 0, error) &&
+              (!step->is_in_try || sb_case_run_check_room(run, step->tails, error));
+    for (int i = SB_STDOUT; i <= SB_STDERR; i++)
+        sb_mask_filter_release(&step->filters[i]);
+    if (!ok)
+        return false;
+    if (step->is_in_try)
+        sb_flight_continue(&run->executor->flight);
+    if (!process.outlasts_stop)
+        sb_case_run_notice_stop(run, &result, sb_signals_continuations() != continuations);
+    cJSON *end = sb_json_object();
+    sb_json_add_string(end, "step", sb_step_names[step->step]);
+    sb_verdict_add_process(end, &result);
+    step->status = sb_verdict_of_process(step->step == SB_STEP_WARMUP ? run->described : NULL, end);
+    /* That the host does not suit a workload is for its real run to say. */
+    if (step->status == SB_RECORDED || step->status == SB_SKIP_PRECONDITION) {
+        step->status = SB_RECORDED;
+        cJSON_Delete(end);
+    } else {
+        step->end = end;
+        step->reason = explain(step, process, &result);
+    }
+    return true;
+}
+
+static void fail_by(struct step_run *step)
+{
+    struct sb_case_run *run = step->run;
+    run->status = step->status;
+    sb_text_puts(&run->reason, step->reason);
+    sb_json_add(run->outcome, "failed_step", step->end);
+    cJSON_DeleteItemFromObjectCaseSensitive(run->outcome, "measurements");
+}
+
+static void warn_of(struct step_run *step)
+{
+    struct sb_case_run *run = step->run;
+    sb_case_run_warn(run, sb_masks_hide_values(&run->masks, step->reason, &run->arena));
+    cJSON_Delete(step->end);
+}
+
+/* Does nothing once a step has failed. */
+static bool take_step(struct sb_case_run *run, enum sb_step which, struct sb_error *error)
+{
+    struct step_run step = {.run = run, .step = which, .is_in_try = true};
+    if (run->status == SB_RECORDED && !run_step(&step, error))
+        return false;
+    if (step.end)
+        fail_by(&step);
+    return true;
+}
+
+static bool is_among(const struct sb_dictionary *cases, const struct sb_case_run *run)
+{
+    const char *id = run->shown.entry->variant->id;
+    return sb_dictionary_find(cases, id, strlen(id)) != SB_NOT_FOUND;
+}
+
+static bool is_set_up(const struct sb_case_run *run)
+{
+    return is_among(&run->executor->set_up, run) && sb_workspace_is_shared_and_open(&run->real);
+}
+
+static bool set_up(struct sb_case_run *run, struct sb_error *error)
+{
+    const char *removed;
+    if (!sb_steps_abandon(run, error) || !sb_workspace_open(&run->real, error) ||
+        !take_step(run, SB_STEP_SETUP, error))
+        return false;
+    if (run->status != SB_RECORDED)
+        return true;
+    if (!sb_workspace_remove_results(&run->real, run->described, &removed, error))
+        return false;
+    if (removed)
+        sb_case_run_warn(run, sb_arena_printf(&run->arena,
+                                              "setup left '%s', which was removed: each run has to "
+                                              "write the files of its contract itself",
+                                              sb_excerpt(removed).text));
+    sb_dictionary_number(&run->executor->set_up, run->shown.entry->variant->id);
+    return sb_workspace_keep(&run->real, error);
+}
+
+static bool make_ready(struct sb_case_run *run, struct sb_error *error)
+{
+    const char *removed;
+    return run->status != SB_RECORDED ||
+           (sb_workspace_remove_results(&run->real, run->described, &removed, error) &&
+            take_step(run, SB_STEP_BEFORE_EACH, error));
+}
+
+/* What a run that failed has written stays, for whoever looks for the cause. */
+static bool warm_up(struct sb_case_run *run, struct sb_error *error)
+{
+    const struct sb_variant *variant = run->shown.entry->variant;
+    struct sb_strings externals = sb_workspace_missing_externals(run->described, &run->arena);
+    bool ok = true;
+    for (int64_t i = 0; ok && run->status == SB_RECORDED && i < variant->definition->warmup; i++)
+        ok = make_ready(run, error) && take_step(run, SB_STEP_WARMUP, error) &&
+             (run->status != SB_RECORDED || sb_workspace_discard(&run->real, &externals, error));
+    if (ok && run->status == SB_RECORDED)
+        sb_dictionary_number(&run->executor->warmed_up, variant->id);
+    return ok;
+}
+
+bool sb_steps_prepare(struct sb_case_run *run, struct sb_error *error)
+{
+    const struct sb_case *definition = run->shown.entry->variant->definition;
+    bool needs_setup = sb_case_shares_folders(definition) && !is_set_up(run);
+    bool is_cold = definition->warmup && (needs_setup || !is_among(&run->executor->warmed_up, run));
+    bool ok = (!needs_setup || set_up(run, error)) && (!is_cold || warm_up(run, error)) &&
+              make_ready(run, error);
+    for (int i = 0; ok && i < SB_STEP_TEARDOWN; i++)
+        ok = !run->step_logs[i].path || sb_log_finish(&run->step_logs[i], error);
+    return ok;
+}
+
+/* The teardown could remove an external artifact, so the other files were listed before it. */
+static bool list_teardown_log(struct sb_case_run *run, struct sb_error *error)
+{
+    struct sb_log *log = &run->step_logs[SB_STEP_TEARDOWN];
+    if (!log->path)
+        return true;
+    cJSON *files = sb_json_array();
+    sb_json_set(run->outcome, "files", files);
+    return sb_log_finish(log, error) && sb_file_sync(log->path, error) &&
+           sb_case_files_list(run->folder, files, error);
+}
+
+bool sb_steps_finish(struct sb_case_run *run, struct sb_error *error)
+{
+    struct step_run step = {.run = run, .step = SB_STEP_TEARDOWN, .is_in_try = true};
+    if (run->shown.entry->repetition < sb_case_run_repetitions(run) && is_set_up(run) &&
+        !sb_signals_stop_request())
+        return true;
+    if (!run_step(&step, error))
+        return false;
+    if (step.end && run->status == SB_RECORDED && !sb_signals_stop_request())
+        fail_by(&step);
+    else if (step.end)
+        warn_of(&step);
+    return list_teardown_log(run, error) && sb_workspace_close(&run->real, error);
+}
+
+bool sb_steps_abandon(struct sb_case_run *run, struct sb_error *error)
+{
+    struct step_run step = {.run = run, .step = SB_STEP_TEARDOWN};
+    if (!sb_workspace_is_shared_and_open(&run->real))
+        return true;
+    if (!run_step(&step, error))
+        return false;
+    if (step.end)
+        warn_of(&step);
+    return sb_workspace_close(&run->real, error);
+}
