@@ -33,16 +33,42 @@ static void widen(int *width, const char *text)
         *width = (int)strlen(text);
 }
 
+static void add_command(const struct sb_strings *words, struct sb_text *text)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        sb_text_separate(text, " ");
+        /* Quotes in front keep a shell from taking the program for an assignment. */
+        if (i == 0 && strchr(words->items[i], '='))
+            sb_text_puts(text, "''");
+        sb_text_add_shell_word(text, words->items[i]);
+    }
+}
+
 static void add_last_column(const struct sb_resolved *resolved, struct sb_text *text)
 {
     if (resolved->reason)
         sb_text_add_printable(text, resolved->reason, strlen(resolved->reason));
-    for (size_t i = 0; i < resolved->command.count; i++) {
-        sb_text_separate(text, " ");
-        /* Quotes in front keep a shell from taking the program for an assignment. */
-        if (i == 0 && strchr(resolved->command.items[i], '='))
-            sb_text_puts(text, "''");
-        sb_text_add_shell_word(text, resolved->command.items[i]);
+    add_command(&resolved->command, text);
+}
+
+/* Each on a line of its own, in the last column. */
+static void show_steps(const struct sb_resolved *resolved, int indent)
+{
+    const struct sb_variant *variant = resolved->entry->variant;
+    const struct sb_variant *variants = resolved->entry->host->platform->variants;
+    for (size_t i = 0; i < variant->need_count; i++)
+        printf("%*sneeds: %s\n", indent, "", variants[variant->needs[i]].id);
+    for (int i = 0; i < SB_STEP_COUNT; i++) {
+        struct sb_text text = {0};
+        int64_t runs = variant->definition->warmup;
+        if (!resolved->steps[i].count)
+            continue;
+        if (i == SB_STEP_WARMUP)
+            sb_text_printf(&text, "%" PRId64 " run%s", runs, runs == 1 ? "" : "s");
+        else
+            add_command(&resolved->steps[i], &text);
+        printf("%*s%s: %s\n", indent, "", sb_step_names[i], sb_text_string(&text));
+        sb_text_release(&text);
     }
 }
 
@@ -81,8 +107,9 @@ void sb_show_plan(const struct sb_plan *plan, const char *archive)
         widen(&host_width, entry->host->name);
         widen(&id_width, entry->variant->id);
     }
-    printf("%-*s  %*s  %-*s  REP  %-14s  %8s  COMMAND OR REASON\n", host_width, "PLATFORM",
-           ordinal_width, "#", id_width, "CASE", "STATE", "LIMIT");
+    int indent = printf("%-*s  %*s  %-*s  REP  %-14s  %8s  ", host_width, "PLATFORM", ordinal_width,
+                        "#", id_width, "CASE", "STATE", "LIMIT");
+    puts("COMMAND OR REASON");
     SB_PLAN_EACH (entry, plan) {
         struct sb_arena arena = {0};
         struct sb_text last = {0};
@@ -93,6 +120,8 @@ void sb_show_plan(const struct sb_plan *plan, const char *archive)
                sb_case_state_names[resolved.state],
                resolved.reason ? "-" : sb_format_duration(resolved.timeout_s).text,
                sb_text_string(&last));
+        if (entry->repetition == 1 && !resolved.reason)
+            show_steps(&resolved, indent + 2);
         sb_text_release(&last);
         sb_arena_release(&arena);
     }
@@ -112,6 +141,7 @@ static cJSON *describe(const struct sb_resolved *resolved)
     sb_json_add_string(item, "reason", resolved->reason);
     sb_json_add_number(item, "timeout_s", resolved->timeout_s);
     sb_json_add_strings(item, "command", &resolved->command);
+    sb_resolved_add_steps(resolved, item);
     return item;
 }
 

@@ -1,5 +1,6 @@
 #include "cmd/summary.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -9,15 +10,19 @@
 #include "evidence/evidence.h"
 
 enum {
-    COLUMNS = 6,
+    COLUMNS = 5,
     MOST_SOAKS = 8,   /* in a larger campaign, only those that failed get charts */
     MOST_FIGURES = 8, /* of more, only the lowest and the highest are shown */
+    MOST_REASONS = 3, /* of one status in one case */
 };
 
 /* The last column of a case, which may take several rows. */
 struct remarks {
     struct sb_table *table;
+    const struct sb_case_evidence *result;
     size_t count;
+    struct sb_dictionary said;
+    struct sb_arena arena;
 };
 
 static void add_remark(struct remarks *remarks, const char *prefix, const char *text)
@@ -28,88 +33,199 @@ static void add_remark(struct remarks *remarks, const char *prefix, const char *
     remarks->count++;
 }
 
-static void add_figure(struct remarks *remarks, const char *prefix, const cJSON *measurement)
+static bool is_new(struct remarks *remarks, const char *text)
+{
+    size_t known = remarks->said.count;
+    return sb_dictionary_number(&remarks->said, text) == known;
+}
+
+/* What simbench measured itself is given in the unit that suits it. */
+static struct sb_formatted format_value(const struct sb_figure *figure, double value)
+{
+    if (figure->measure == &sb_measures[SB_MAX_RSS])
+        return sb_format_size((uint64_t)value);
+    return figure->measure && strcmp(figure->unit, "s") == 0 ? sb_format_duration(value)
+                                                             : sb_format_figure(value);
+}
+
+static void describe_figure(const struct sb_case_evidence *result, const struct sb_figure *figure,
+                            struct sb_text *text)
+{
+    bool is_memory = figure->measure == &sb_measures[SB_MAX_RSS];
+    bool has_unit = is_memory || (figure->measure && strcmp(figure->unit, "s") == 0);
+    double lowest = figure->median, highest = figure->median;
+    for (size_t i = 0; i < figure->count; i++) {
+        lowest = fmin(lowest, figure->values[i]);
+        highest = fmax(highest, figure->values[i]);
+    }
+    if (is_memory && highest <= result->rss_floor_bytes) {
+        sb_text_printf(text, "%s at most %s", figure->metric, format_value(figure, highest).text);
+        return;
+    }
+    sb_text_printf(text, "%s %s", figure->metric, format_value(figure, figure->median).text);
+    if (!has_unit)
+        sb_text_printf(text, " %s", figure->unit);
+    if (*figure->coordinate)
+        sb_text_printf(text, " (%s)", figure->coordinate);
+    if (figure->count > 1)
+        sb_text_printf(text, ", median of %zu, from %s to %s", figure->count,
+                       format_value(figure, lowest).text, format_value(figure, highest).text);
+}
+
+static void add_figure(struct remarks *remarks, const char *prefix, const struct sb_figure *figure)
 {
     struct sb_text text = {0};
-    const char *coordinate = sb_json_get_text(measurement, "coordinate");
-    sb_text_printf(&text, "%s %s %s", sb_json_get_text(measurement, "metric"),
-                   sb_format_figure(sb_json_get_number(measurement, "value")).text,
-                   sb_json_get_text(measurement, "unit"));
-    if (*coordinate)
-        sb_text_printf(&text, " (%s)", coordinate);
+    describe_figure(remarks->result, figure, &text);
     add_remark(remarks, prefix, text.data);
     sb_text_release(&text);
 }
 
 /* The headline is the case's first metric. */
-static void add_headline(struct remarks *remarks, const cJSON *measurements)
+static void add_headline(struct remarks *remarks, const struct sb_figure *figures, size_t count)
 {
-    const cJSON *first = sb_json_first(measurements), *lowest = first, *highest = first,
-                *end = first;
-    size_t count = 0;
-    for (; end && strcmp(sb_json_get_text(end, "metric"), sb_json_get_text(first, "metric")) == 0;
-         end = end->next) {
-        double value = sb_json_get_number(end, "value");
-        lowest = value < sb_json_get_number(lowest, "value") ? end : lowest;
-        highest = value > sb_json_get_number(highest, "value") ? end : highest;
-        count++;
+    const struct sb_figure *lowest = figures, *highest = figures;
+    size_t found = 0;
+    for (const struct sb_figure *figure = figures; figure != figures + count; figure++) {
+        if (strcmp(figure->metric, figures->metric) != 0)
+            continue;
+        lowest = figure->median < lowest->median ? figure : lowest;
+        highest = figure->median > highest->median ? figure : highest;
+        found++;
     }
-    if (count > MOST_FIGURES) {
+    if (found > MOST_FIGURES) {
         add_figure(remarks, "lowest ", lowest);
         add_figure(remarks, "highest ", highest);
         return;
     }
-    for (const cJSON *measurement = first; measurement != end; measurement = measurement->next)
-        add_figure(remarks, "", measurement);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(figures[i].metric, figures->metric) == 0)
+            add_figure(remarks, "", &figures[i]);
 }
 
-static void add_case(struct sb_table *table, const struct sb_entry *entry,
-                     const struct sb_record *record, const struct sb_attempts *attempts)
+/* Those of a single run have no spread, and share a row. */
+static void add_measures(struct remarks *remarks, const struct sb_figure *figures, size_t count)
 {
-    const struct sb_status_info *status = &sb_statuses[record->status];
-    bool required = entry->variant->definition->required;
-    double duration_s = sb_json_get_number(record->root, "duration_s");
-    enum sb_style style = status->class == SB_CLASS_RECORDED             ? SB_STYLE_GOOD
-                          : status->class == SB_CLASS_FAILED || required ? SB_STYLE_BAD
-                                                                         : SB_STYLE_WARNING;
-    sb_table_add(table, SB_STYLE_PLAIN, "%s", entry->host->name);
-    sb_table_add(table, SB_STYLE_RIGHT, "%zu", entry->ordinal);
-    sb_table_add(table, SB_STYLE_PLAIN, "%s", entry->variant->id);
-    sb_table_add(table, style, "%s", status->name);
-    sb_table_add(table, SB_STYLE_RIGHT, "%s",
-                 isfinite(duration_s) ? sb_format_duration(duration_s).text : "");
+    struct sb_text row = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (figures[i].measure && figures[i].count > 1) {
+            add_figure(remarks, "", &figures[i]);
+        } else if (figures[i].measure) {
+            sb_text_separate(&row, ", ");
+            describe_figure(remarks->result, &figures[i], &row);
+        }
+    }
+    if (row.length)
+        add_remark(remarks, "", row.data);
+    sb_text_release(&row);
+}
 
-    struct remarks remarks = {.table = table};
-    if (*record->reason)
-        add_remark(&remarks, required && status->class == SB_CLASS_SKIPPED ? "required, but: " : "",
-                   record->reason);
-    add_headline(&remarks, sb_json_get(record->root, "measurements"));
-    SB_JSON_EACH (warning, sb_json_get(record->root, "warnings"))
-        if (cJSON_IsString(warning))
-            add_remark(&remarks, "warning: ", warning->valuestring);
+static void add_reasons(struct remarks *remarks)
+{
+    const struct sb_case_evidence *result = remarks->result;
+    size_t counts[SB_STATUS_COUNT] = {0}, unsaid = 0;
+    bool is_uniform = true;
+    for (size_t i = 1; i < result->trial_count; i++)
+        is_uniform &= strcmp(result->trials[i].reason, result->trials->reason) == 0;
+    for (size_t i = 0; i < result->trial_count; i++) {
+        const struct sb_trial *trial = &result->trials[i];
+        if (!*trial->reason || !is_new(remarks, trial->reason))
+            continue;
+        if (++counts[trial->status] > MOST_REASONS) {
+            unsaid++;
+            continue;
+        }
+        bool is_owed =
+            result->definition->required && sb_statuses[trial->status].class == SB_CLASS_SKIPPED;
+        const char *which = is_uniform
+                                ? ""
+                                : sb_arena_printf(&remarks->arena, "repetition %" PRId64 ": ",
+                                                  trial->entry->repetition);
+        add_remark(
+            remarks,
+            sb_arena_printf(&remarks->arena, "%s%s", which, is_owed ? "required, but: " : ""),
+            trial->reason);
+    }
+    if (unsaid)
+        add_remark(remarks, "",
+                   sb_arena_printf(&remarks->arena, "and %zu more in " SB_CASES_FILE, unsaid));
+}
+
+static void add_incidents(struct remarks *remarks, const struct sb_trial *trial)
+{
+    const struct sb_attempts *attempts = &trial->attempts;
+    for (size_t i = 0; i < trial->warnings.count; i++)
+        if (is_new(remarks, trial->warnings.items[i]))
+            add_remark(remarks, "warning: ", trial->warnings.items[i]);
     for (size_t i = 0; i < attempts->count; i++)
-        add_remark(&remarks, "", sb_attempt_describe(attempts, &attempts->items[i], &table->arena));
+        add_remark(remarks,
+                   remarks->result->trial_count > 1
+                       ? sb_arena_printf(&remarks->arena, "repetition %" PRId64 ": ",
+                                         trial->entry->repetition)
+                       : "",
+                   sb_attempt_describe(attempts, &attempts->items[i], &remarks->arena));
+}
+
+static void add_statuses(struct sb_table *table, const struct sb_case_evidence *result)
+{
+    enum sb_status_class class = sb_statuses[result->worst->status].class;
+    struct sb_text text = {0};
+    for (int i = 0; i < SB_STATUS_COUNT; i++) {
+        size_t count = sb_case_count_status(result, (enum sb_status)i);
+        if (!count)
+            continue;
+        sb_text_separate(&text, ", ");
+        if (result->trial_count > 1)
+            sb_text_printf(&text, "%zu ", count);
+        sb_text_puts(&text, sb_statuses[i].name);
+    }
+    sb_table_add(table,
+                 class == SB_CLASS_RECORDED                                 ? SB_STYLE_GOOD
+                 : class == SB_CLASS_FAILED || result->definition->required ? SB_STYLE_BAD
+                                                                            : SB_STYLE_WARNING,
+                 "%s", sb_text_string(&text));
+    sb_text_release(&text);
+}
+
+static void add_case(struct sb_table *table, const struct sb_case_evidence *result)
+{
+    double total_s = NAN;
+    for (size_t i = 0; i < result->trial_count; i++)
+        if (isfinite(result->trials[i].duration_s))
+            total_s = fmax(total_s, 0) + result->trials[i].duration_s;
+    sb_table_add(table, SB_STYLE_PLAIN, "%s", result->host->name);
+    sb_table_add(table, SB_STYLE_PLAIN, "%s", result->id);
+    add_statuses(table, result);
+    sb_table_add(table, SB_STYLE_RIGHT, "%s",
+                 isfinite(total_s) ? sb_format_duration(total_s).text : "");
+
+    struct remarks remarks = {.table = table, .result = result};
+    remarks.said.arena = &remarks.arena;
+    size_t count;
+    const struct sb_figure *figures = sb_case_compared_figures(result, &count);
+    add_reasons(&remarks);
+    if (count && !figures->measure)
+        add_headline(&remarks, figures, count);
+    add_measures(&remarks, figures, count);
+    for (size_t i = 0; i < result->trial_count; i++)
+        add_incidents(&remarks, &result->trials[i]);
     if (!remarks.count)
         add_remark(&remarks, "", "");
+    sb_arena_release(&remarks.arena);
 }
 
-static bool print_cases(const struct sb_archive *archive, struct sb_error *error)
+static bool print_cases(const struct sb_archive *archive, const struct sb_tally *tally,
+                        struct sb_error *error)
 {
-    static const char *const headings[COLUMNS] = {"PLATFORM", "#",    "CASE",
-                                                  "STATUS",   "TIME", "RESULT"};
+    static const char *const headings[COLUMNS] = {"PLATFORM", "CASE", "STATUS", "TOTAL", "RESULT"};
     struct sb_table table = {.columns = COLUMNS};
-    bool ok = true;
+    struct sb_evidence evidence;
+    bool ok = sb_evidence_read(&evidence, archive->path, archive, tally, error);
     for (int i = 0; i < COLUMNS; i++)
-        sb_table_add(&table, i == 1 || i == 4 ? SB_STYLE_RIGHT : SB_STYLE_PLAIN, "%s", headings[i]);
-    SB_PLAN_EACH (entry, &archive->plan) {
-        struct sb_record record = {0};
-        struct sb_attempts attempts;
-        ok = ok && sb_evidence_record(&record, archive, entry, error) &&
-             sb_attempts_read(&attempts, record.folder, &record.arena, error);
-        if (ok)
-            add_case(&table, entry, &record, &attempts);
-        sb_record_release(&record);
-    }
+        sb_table_add(&table, i == 3 ? SB_STYLE_RIGHT : SB_STYLE_PLAIN, "%s", headings[i]);
+    for (size_t i = 0; ok && i < evidence.host_count; i++)
+        for (size_t j = 0; j < evidence.hosts[i].case_count; j++)
+            add_case(&table, &evidence.hosts[i].cases[j]);
+    sb_evidence_release(&evidence);
     if (ok) {
         sb_table_print(&table, stdout);
         putchar('\n');
@@ -157,7 +273,7 @@ bool sb_summary_print(const struct sb_archive *archive, const struct sb_tally *t
 {
     struct sb_text text = {0};
     if (!print_soaks(archive) || display == SB_DISPLAY_CAMPAIGN) {
-        if (archive->plan.case_count && !print_cases(archive, error))
+        if (archive->plan.case_count && !print_cases(archive, tally, error))
             return false;
         sb_summary_add_verdict(archive, tally, &text);
     }

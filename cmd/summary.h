@@ -1,4 +1,5 @@
-/* The table that ends a campaign: statuses, reasons, headline figures, and the archive's path. */
+/* The table that ends a campaign: each case's statuses, reasons, and the median and spread of its
+ * headline figures; then the archive's path. */
 #ifndef SB_CMD_SUMMARY_H
 #define SB_CMD_SUMMARY_H
 

@@ -180,7 +180,8 @@ static bool fits_idle(const struct sb_record *record, const struct sb_preflight 
         return record->status == SB_SKIP_EXTERNAL_SETUP;
     if (record->status == SB_SKIP_PRECONDITION)
         return preflight->state == SB_PREFLIGHT_PASSED &&
-               sb_json_first(sb_json_get(record->root, "requires")) &&
+               (sb_json_first(sb_json_get(record->root, "requires")) ||
+                sb_json_get(record->root, "needs")) &&
                !sb_json_first(sb_json_get(record->root, "files"));
     if (record->status == SB_FAIL_PREFLIGHT)
         return preflight->state == SB_PREFLIGHT_FAILED || preflight->setback == SB_FAIL_PREFLIGHT;

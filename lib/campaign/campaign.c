@@ -84,6 +84,17 @@ static bool open_host(const struct sb_archive *archive, const struct sb_slice *s
     return ok;
 }
 
+static bool find_unmet(struct sb_executor *executor, const struct sb_slice *slice,
+                       struct sb_error *error)
+{
+    cJSON *earlier = sb_unmet_earlier(executor->archive, slice->host, error);
+    bool ok = earlier;
+    sb_unmet_add_earlier(&executor->unmet, slice->unmet);
+    sb_unmet_add_earlier(&executor->unmet, earlier);
+    cJSON_Delete(earlier);
+    return ok;
+}
+
 bool sb_campaign_run_slice(const struct sb_archive *archive, const struct sb_slice *slice,
                            const struct sb_observer *observer, struct sb_error *error)
 {
@@ -91,7 +102,8 @@ bool sb_campaign_run_slice(const struct sb_archive *archive, const struct sb_sli
     struct sb_executor executor = {
         .archive = archive, .preflight = &preflight, .observer = observer};
     bool ok = open_host(archive, slice, error) &&
-              sb_preflight_read(&preflight, archive, slice->host, error);
+              sb_preflight_read(&preflight, archive, slice->host, error) &&
+              find_unmet(&executor, slice, error);
     if (ok && preflight.inventory)
         observer->on_host(observer->context, slice->host, &preflight);
     for (size_t i = 0; ok && i < slice->count; i++) {

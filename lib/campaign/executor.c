@@ -36,8 +36,9 @@ static bool is_held_back(struct sb_case_run *run)
         sb_text_puts(reason, sb_text_string(&preflight->reason));
     } else {
         if (!sb_signals_stop_request() &&
-            !sb_requirements_are_met(&resolved->requirements, resolved->cwd, &resolved->env,
-                                     reason))
+            (sb_unmet_holds_back(&run->executor->unmet, resolved->entry, reason) ||
+             !sb_requirements_are_met(&resolved->requirements, resolved->cwd, &resolved->env,
+                                      reason)))
             run->status = SB_SKIP_PRECONDITION;
         /* Asked again, because a test that the signal cut short says nothing about the host. */
         if (sb_signals_stop_request()) {
@@ -132,6 +133,7 @@ bool sb_executor_run(struct sb_executor *executor, const struct sb_entry *entry,
          sb_trouble_check(mark, error) && journal(&run, error);
     if (!ok)
         give_up(&run, error);
+    sb_unmet_add(&executor->unmet, entry, run.status);
     *status = run.status;
     release(&run);
     return ok;
@@ -176,6 +178,7 @@ bool sb_executor_tidy(struct sb_executor *executor, const struct sb_entry *entry
 
 void sb_executor_release(struct sb_executor *executor)
 {
+    sb_unmet_release(&executor->unmet);
     sb_dictionary_release(&executor->set_up);
     sb_dictionary_release(&executor->warmed_up);
     sb_flight_release(&executor->flight);

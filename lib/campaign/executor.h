@@ -7,6 +7,7 @@
 #include "campaign/flight.h"
 #include "campaign/observer.h"
 #include "campaign/programs.h"
+#include "campaign/unmet.h"
 
 struct sb_executor {
     const struct sb_archive *archive;
@@ -18,6 +19,7 @@ struct sb_executor {
     struct sb_flight flight;
     struct sb_program_cache programs;
     struct sb_dictionary set_up, warmed_up; /* the ids of the cases for which this has been done */
+    struct sb_unmet unmet;
 };
 
 bool sb_executor_run(struct sb_executor *executor, const struct sb_entry *entry,

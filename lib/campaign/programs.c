@@ -163,15 +163,20 @@ struct sb_program_uses sb_programs_find(const struct sb_resolved *shown,
 {
     struct sb_program_uses uses = {0};
     struct sb_dictionary words = {.arena = arena};
-    struct search search = {real, &uses, &words, "", real->cwd, .arena = arena};
     if (shown->entry->variant->definition->workload_name) {
+        struct search search = {real, &uses, &words, "", real->cwd, .arena = arena};
         /* Another build of the same commit may lie in another folder. */
         add_use(&search, shown->command.items[0]);
         uses.items[0].word = "simbench";
         return uses;
     }
-    for (size_t i = 0; i < shown->command.count; i++)
-        add_word(&search, shown->command.items[i]);
+    const struct sb_strings *commands[] = {&shown->command, &shown->steps[SB_STEP_SETUP],
+                                           &shown->steps[SB_STEP_BEFORE_EACH]};
+    for (size_t i = 0; i < SB_COUNT(commands); i++) {
+        struct search search = {real, &uses, &words, "", real->cwd, .arena = arena};
+        for (size_t j = 0; j < commands[i]->count; j++)
+            add_word(&search, commands[i]->items[j]);
+    }
     return uses;
 }
 
@@ -243,19 +248,10 @@ static void add_programs(cJSON *known, const cJSON *programs)
     }
 }
 
-static const struct sb_slice *whole_slice(const struct sb_archive *archive,
-                                          const struct sb_host *host)
-{
-    const struct sb_slice *slice = archive->plan.slices;
-    while (slice->host != host)
-        slice++;
-    return slice;
-}
-
 cJSON *sb_programs_earlier(const struct sb_archive *archive, const struct sb_slice *left,
                            struct sb_error *error)
 {
-    const struct sb_slice *whole = whole_slice(archive, left->host);
+    const struct sb_slice *whole = sb_plan_slice_of(&archive->plan, left->host);
     struct sb_arena arena = {0};
     struct sb_dictionary ids = {.arena = &arena};
     cJSON *earlier = sb_json_object();

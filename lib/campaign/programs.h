@@ -1,5 +1,6 @@
 /* Which programs a repetition ran, so that no median is of two builds. They are the files that its
- * command or its shell scripts name, and that are executable or taken for a script. */
+ * command, its `setup`, its `before_each` or their shell scripts name, and that are executable or
+ * taken for a script. */
 #ifndef SB_CAMPAIGN_PROGRAMS_H
 #define SB_CAMPAIGN_PROGRAMS_H
 

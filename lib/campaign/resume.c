@@ -241,7 +241,7 @@ bool sb_resume_slice(struct sb_archive *archive, const struct sb_slice *wanted,
                         : forget_failed_preflight(archive, wanted->host, error);
     ok = ok && sb_preflight_read(&preflight, archive, wanted->host, error);
     unsigned mark = sb_trouble_mark();
-    *left = (struct sb_slice){.host = wanted->host};
+    *left = (struct sb_slice){.host = wanted->host, .unmet = wanted->unmet};
     for (size_t i = 0; ok && i < wanted->count; i++) {
         const struct sb_entry *entry = &wanted->entries[i];
         bool finished;

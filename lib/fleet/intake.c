@@ -23,15 +23,19 @@ bool sb_intake_write_job(struct sb_intake *intake, enum sb_job_aim aim, struct s
 {
     const struct sb_archive *archive = intake->executor->archive;
     const struct sb_slice *work = intake->work;
-    struct sb_slice left = {work->host, work->count ? work->entries + intake->taken : NULL,
-                            work->count - intake->taken};
+    struct sb_slice left = {.host = work->host,
+                            .entries = work->count ? work->entries + intake->taken : NULL,
+                            .count = work->count - intake->taken};
     struct sb_preflight preflight;
     bool ok = sb_preflight_read(&preflight, archive, work->host, error);
     intake->has_inventory = preflight.inventory;
     cJSON *programs = ok ? sb_programs_earlier(archive, &left, error) : NULL;
-    if (programs)
+    cJSON *unmet = programs ? sb_unmet_earlier(archive, work->host, error) : NULL;
+    left.unmet = unmet;
+    if (unmet)
         sb_job_write(archive, &left, preflight.inventory, programs, aim, job);
-    ok = programs;
+    ok = unmet;
+    cJSON_Delete(unmet);
     cJSON_Delete(programs);
     sb_preflight_release(&preflight);
     return ok;

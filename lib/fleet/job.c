@@ -18,6 +18,7 @@ void sb_job_write(const struct sb_archive *archive, const struct sb_slice *left,
     if (inventory)
         sb_json_add(root, "inventory", sb_json_copy(inventory));
     sb_json_add(root, "programs", sb_json_copy(programs));
+    sb_json_add(root, "unmet", sb_json_copy(left->unmet));
     sb_json_add_number(root, "time_s", sb_clock_unix_s());
     sb_supply_add_to_job(&archive->manifest.secrets, left, root);
     sb_json_print_compact(root, text);
@@ -42,6 +43,7 @@ static bool select_cases(struct sb_job *job, const struct sb_slice *slice, struc
 {
     struct sb_slice *left = &job->left;
     left->host = slice->host;
+    left->unmet = sb_json_get(job->root, "unmet");
     SB_JSON_EACH (ordinal, sb_json_get(job->root, "ordinals")) {
         if (!(ordinal->valuedouble >= 1 && ordinal->valuedouble <= (double)slice->count))
             return SB_FAIL(error, SB_ERROR_INPUT, "the job names a case that its plan lacks");

@@ -105,6 +105,11 @@ const struct sb_key sb_case_keys[] = {
      .type = SB_KEY_OBJECT,
      AT(requirements),
      .help = "What the host must have, or the case is skipped."},
+    {.name = "needs",
+     .type = SB_KEY_TEXTS,
+     AT(needs),
+     .help = "Ids of cases that must be recorded first, or this one is skipped. Selecting it "
+             "selects them too."},
     {.name = "reader",
      .type = SB_KEY_ANY,
      AT(reader_node),

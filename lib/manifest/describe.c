@@ -59,6 +59,10 @@ void sb_resolved_add_steps(const struct sb_resolved *resolved, cJSON *object)
         else if (resolved->steps[i].count)
             sb_json_add_strings(object, sb_step_names[i], &resolved->steps[i]);
     }
+    cJSON *needs = variant->need_count ? sb_json_add_array(object, "needs") : NULL;
+    for (size_t i = 0; i < variant->need_count; i++)
+        sb_json_add_string(needs, NULL,
+                           resolved->entry->host->platform->variants[variant->needs[i]].id);
 }
 
 static void add_invocation(cJSON *root, const struct sb_resolved *resolved)

@@ -7,6 +7,7 @@
 
 #include "contract/contract.h"
 #include "manifest/names.h"
+#include "manifest/needs.h"
 #include "manifest/resolve.h"
 
 enum {
@@ -110,7 +111,8 @@ static void add_variants(struct sb_expansion *expansion, struct sb_platform *pla
     for (size_t i = 0; i < count && faulty < FAULTY_COMBINATIONS_SHOWN; i++) {
         size_t before = faults->count;
         const char *id = expand_id(definition, i, expansion->arena, faults);
-        struct sb_variant variant = {definition, i, id ? id : "case"};
+        struct sb_variant variant = {
+            .definition = definition, .combination = i, .id = id ? id : "case"};
         if (!expansion->is_stored)
             check_variant(expansion, &variant, host);
         if (id)
@@ -157,6 +159,7 @@ void sb_expand_platform(struct sb_expansion *expansion, struct sb_platform *plat
 {
     struct sb_arena *arena = expansion->arena;
     struct sb_faults *faults = expansion->faults;
+    size_t before = faults->count;
     SB_JSON_EACH (item, platform->cases) {
         if (sb_faults_are_full(faults) || expansion->case_count > SB_MAX_CASES)
             break;
@@ -169,6 +172,9 @@ void sb_expand_platform(struct sb_expansion *expansion, struct sb_platform *plat
             add_variants(expansion, platform, definition, first);
     }
     check_unique(platform, faults);
+    /* A case with a fault may be missing among the variants. */
+    if (faults->count == before && expansion->case_count <= SB_MAX_CASES)
+        sb_needs_link(platform, arena, faults);
 }
 
 static void check_entry(struct sb_expansion *expansion, const struct sb_catalog_entry *entry,
@@ -190,7 +196,8 @@ static void check_entry(struct sb_expansion *expansion, const struct sb_catalog_
         sb_keys_read(sb_case_keys, node, &definition, &arena, faults);
     else if (sb_case_read(&definition, node, &arena, faults) &&
              sb_case_check_built_ins(&definition, faults))
-        check_variant(expansion, &(struct sb_variant){&definition, 0, "case"}, &host);
+        check_variant(expansion, &(struct sb_variant){.definition = &definition, .id = "case"},
+                      &host);
     sb_arena_release(&arena);
 }
 

@@ -1,57 +1,74 @@
 #include "manifest/plan.h"
 
+#include <stdlib.h>
+
+#include "manifest/needs.h"
+#include "manifest/rounds.h"
 #include "manifest/select.h"
 
-static int64_t repetitions_of(const struct sb_variant *variant,
-                              const struct sb_selection *selection)
+/* The highest stage first, and within one the manifest's order. */
+static int compare_turns(const void *left, const void *right)
 {
-    return selection->repetitions ? selection->repetitions : variant->definition->repetitions;
+    const struct sb_turn *a = left, *b = right;
+    if (a->stage != b->stage)
+        return a->stage > b->stage ? -1 : 1;
+    return (a->variant > b->variant) - (a->variant < b->variant);
 }
 
-/* Round N holds repetition N of each case. Even rounds run backwards, so that a drift of the host
- * favours no case. `round` is used up. */
-static void schedule(struct sb_slice *slice, struct sb_entry *round, size_t count,
-                     const struct sb_selection *selection)
+/* The selected cases and those that they need. Sets `count`. */
+static struct sb_turn *list_turns(const struct sb_platform *platform,
+                                  const struct sb_selection *selection, size_t *count,
+                                  struct sb_arena *arena)
 {
-    for (int64_t repetition = 1; count; repetition++) {
-        for (size_t i = 0; i < count; i++) {
-            struct sb_entry *entry = &slice->entries[slice->count++];
-            *entry = round[repetition % 2 ? i : count - 1 - i];
-            entry->ordinal = slice->count;
-            entry->repetition = repetition;
-        }
-        size_t kept = 0;
-        for (size_t i = 0; i < count; i++)
-            if (repetitions_of(round[i].variant, selection) > repetition)
-                round[kept++] = round[i];
-        count = kept;
+    struct sb_turn *turns = sb_arena_alloc(arena, platform->variant_count, sizeof *turns);
+    size_t *stages = sb_arena_alloc(arena, platform->variant_count, sizeof *stages);
+    for (size_t i = 0; i < platform->variant_count && !selection->hosts_only; i++)
+        stages[i] = sb_selection_has_variant(selection, &platform->variants[i]);
+    sb_needs_raise(platform, stages);
+    *count = 0;
+    for (size_t i = 0; i < platform->variant_count; i++) {
+        const struct sb_variant *variant = &platform->variants[i];
+        int64_t repetitions =
+            selection->repetitions ? selection->repetitions : variant->definition->repetitions;
+        if (stages[i])
+            turns[(*count)++] = (struct sb_turn){
+                .variant = variant, .repetitions = repetitions, .stage = stages[i]};
+    }
+    if (platform->dependents_first)
+        qsort(turns, *count, sizeof *turns, compare_turns);
+    return turns;
+}
+
+/* The cases of a stage take turns, and have all ended before the next stage starts. Those that no
+ * other needs share the last, so that any two of them can be compared. */
+static void schedule(struct sb_slice *slice, struct sb_turn *turns, size_t count)
+{
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && turns[end].stage == turns[first].stage)
+            end++;
+        sb_rounds_schedule(slice, turns + first, end - first);
     }
 }
 
 static bool add_slice(struct sb_plan *plan, const struct sb_host *host,
                       const struct sb_selection *selection, struct sb_error *error)
 {
-    const struct sb_platform *platform = host->platform;
-    struct sb_entry *round = sb_arena_alloc(&plan->arena, platform->variant_count, sizeof *round);
-    size_t count = 0, total = 0;
-    for (size_t i = 0; i < platform->variant_count && !selection->hosts_only; i++) {
-        const struct sb_variant *variant = &platform->variants[i];
-        if (sb_selection_has_variant(selection, variant)) {
-            round[count++] = (struct sb_entry){.host = host, .variant = variant};
-            total += (size_t)repetitions_of(variant, selection);
-        }
-    }
-    if (!count && !selection->hosts_only)
-        return true;
+    struct sb_arena arena = {0};
+    size_t count, total = 0;
+    struct sb_turn *turns = list_turns(host->platform, selection, &count, &arena);
+    for (size_t i = 0; i < count; i++)
+        total += (size_t)turns[i].repetitions;
     plan->case_count += total;
-    if (plan->case_count > SB_MAX_CASES)
-        return SB_FAIL(error, SB_ERROR_INPUT,
-                       "--repetitions makes more resolved cases than the limit of 100,000");
-    struct sb_slice *slice = SB_ARENA_PUSH(&plan->arena, plan->slices, plan->slice_count);
-    slice->host = host;
-    slice->entries = sb_arena_alloc(&plan->arena, total, sizeof *slice->entries);
-    schedule(slice, round, count, selection);
-    return true;
+    bool fits = plan->case_count <= SB_MAX_CASES;
+    if (fits && (count || selection->hosts_only)) {
+        struct sb_slice *slice = SB_ARENA_PUSH(&plan->arena, plan->slices, plan->slice_count);
+        slice->host = host;
+        slice->entries = sb_arena_alloc(&plan->arena, total, sizeof *slice->entries);
+        schedule(slice, turns, count);
+    }
+    sb_arena_release(&arena);
+    return fits || SB_FAIL(error, SB_ERROR_INPUT,
+                           "--repetitions makes more resolved cases than the limit of 100,000");
 }
 
 bool sb_plan_build(struct sb_plan *plan, const struct sb_manifest *manifest,
@@ -63,6 +80,14 @@ bool sb_plan_build(struct sb_plan *plan, const struct sb_manifest *manifest,
         if (sb_selection_has_host(selection, &manifest->hosts.items[i]))
             ok = add_slice(plan, &manifest->hosts.items[i], selection, error);
     return ok;
+}
+
+const struct sb_slice *sb_plan_slice_of(const struct sb_plan *plan, const struct sb_host *host)
+{
+    const struct sb_slice *slice = plan->slices;
+    while (slice->host != host)
+        slice++;
+    return slice;
 }
 
 void sb_plan_release(struct sb_plan *plan)

@@ -18,6 +18,7 @@ struct sb_slice {
     const struct sb_host *host;
     struct sb_entry *entries; /* by ordinal */
     size_t count;
+    const cJSON *unmet; /* on a remote host, the controller's: see campaign/unmet.h */
 };
 
 /* Zero is empty. It points into the manifest. */
@@ -39,5 +40,8 @@ struct sb_plan {
 bool sb_plan_build(struct sb_plan *plan, const struct sb_manifest *manifest,
                    const struct sb_selection *selection, struct sb_error *error);
 void sb_plan_release(struct sb_plan *plan);
+
+/* The host must have one. */
+const struct sb_slice *sb_plan_slice_of(const struct sb_plan *plan, const struct sb_host *host);
 
 #endif

@@ -28,6 +28,9 @@ struct sb_variant {
     const struct sb_case *definition;
     size_t combination;
     const char *id;
+    size_t *needs; /* by their place among the platform's variants */
+    size_t need_count;
+    bool is_needed;
 };
 
 /* What the manifest says under one name; with `hosts`, several hosts share it. */
@@ -46,6 +49,7 @@ struct sb_platform {
     struct sb_expectation expected;
     struct sb_variant *variants;
     size_t variant_count;
+    const size_t *dependents_first; /* the variants' places, each before its needs; or NULL */
 };
 
 /* What gets a folder in the archive. */

@@ -1,23 +1,28 @@
 #include "manifest/starter.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "host/inventory.h"
 #include "manifest/manifest.h"
 #include "manifest/names.h"
 #include "manifest/resolve.h"
 
-static const char example_case[] =
-    "{\"id\": \"write-64MiB\","
-    " \"description\": \"An example: put your own command and metric in its place.\","
-    " \"suite\": \"example\","
-    " \"requires\": {\"programs\": [\"dd\"]},"
-    " \"command\": [\"dd\", \"if=/dev/zero\", \"of={scratch}/data\", \"bs=1M\", \"count=64\","
-    "   \"conv=fsync\"],"
-    " \"timeout\": \"2m\","
-    " \"metrics\": [{\"name\": \"time\", \"unit\": \"s\", \"better\": \"lower\","
-    "   \"artifact\": \"stderr\", \"pattern\": \"copied, ([-+0-9.eE]+) s\"}]}";
+const char sb_starter_text[] =
+    "{\n"
+    "  \"schema_version\": 1,\n"
+    "  \"include\": [\"builtin\"],\n"
+    "  \"platforms\": {\"local\": {\"cases\": [\n"
+    "    {\n"
+    "      \"id\": \"sort\",\n"
+    "      \"description\": \"Put your own command here. {repo} is the folder of this file.\",\n"
+    "      \"setup\": \"seq 300000 > numbers\",\n"
+    "      \"command\": [\"sort\", \"-o\", \"{scratch}/sorted\", \"numbers\"],\n"
+    "      \"measure\": [\"wall_time\", \"cpu_time\", \"max_rss\"],\n"
+    "      \"warmup\": 1,\n"
+    "      \"repetitions\": 10\n"
+    "    }\n"
+    "  ]}}\n"
+    "}\n";
 
 static const char *name_of(const cJSON *inventory)
 {
@@ -61,7 +66,7 @@ static bool uses_gpu(struct sb_manifest *builtin, const cJSON *node)
     struct sb_case definition;
     struct sb_resolved resolved;
     sb_case_read(&definition, node, &builtin->arena, &builtin->faults);
-    struct sb_variant variant = {&definition, 0, node->string};
+    struct sb_variant variant = {.definition = &definition, .id = node->string};
     struct sb_entry entry = {&builtin->hosts.items[0], &variant, 1, 1};
     struct sb_places anywhere = {"/", "/", "/", "/", "simbench"};
     sb_entry_resolve(&entry, &anywhere, &resolved, &builtin->arena, NULL);
@@ -78,11 +83,10 @@ static bool add_cases(cJSON *cases, bool has_gpu, struct sb_error *error)
             sb_json_add_string(cases, NULL, entry->string);
     }
     sb_manifest_release(&builtin);
-    return ok && sb_json_add(cases, NULL,
-                             sb_json_parse("example", example_case, strlen(example_case), error));
+    return ok;
 }
 
-cJSON *sb_starter_manifest(struct sb_error *error)
+cJSON *sb_starter_for_hardware(struct sb_error *error)
 {
     cJSON *inventory =
         sb_inventory_capture(&(struct sb_inventory_request){.repo_root = "."}, error);

@@ -1,10 +1,13 @@
-/* The manifest that `simbench init` prints. */
+/* The manifests that `simbench init` prints. */
 #ifndef SB_MANIFEST_STARTER_H
 #define SB_MANIFEST_STARTER_H
 
 #include "base/json.h"
 
-/* Looks at this host. The caller deletes it. */
-cJSON *sb_starter_manifest(struct sb_error *error);
+/* One short case that passes on any host. */
+extern const char sb_starter_text[];
+
+/* Expects this host's hardware, and has the built-in cases that suit it. The caller deletes it. */
+cJSON *sb_starter_for_hardware(struct sb_error *error);
 
 #endif

@@ -9,6 +9,7 @@ enum {
     MOST_CASES = 6,
     MOST_VALUES = 3,
     MOST_REPETITIONS = 5,
+    MOST_TURNS = 40,
 };
 
 struct shape {
@@ -60,13 +61,11 @@ static void assert_follows(const struct sb_entry *before, const struct sb_entry 
     ck_assert_uint_eq(entry->ordinal, before->ordinal + 1);
     if (entry->repetition != before->repetition)
         ck_assert_int_eq(entry->repetition, before->repetition + 1);
-    else if (entry->repetition % 2)
+    else if (entry->repetition == 1)
         ck_assert_str_gt(entry->variant->id, before->variant->id);
-    else
-        ck_assert_str_lt(entry->variant->id, before->variant->id);
 }
 
-START_TEST(each_repetition_runs_once_in_rounds_that_alternate)
+START_TEST(each_repetition_runs_once_in_rounds)
 {
     uint64_t seed = 3;
     for (int round = 0; round < 200; round++) {
@@ -83,6 +82,97 @@ START_TEST(each_repetition_runs_once_in_rounds_that_alternate)
         for (size_t i = 0; i < shape.cases; i++)
             for (size_t value = 0; value < shape.values[i]; value++)
                 ck_assert_int_eq(seen[i][value], forced ? forced : shape.repetitions[i]);
+    }
+}
+END_TEST
+
+/* Case I is named I, and needs those whose bits are set in needs[I]. */
+static void load_numbered(size_t count, const uint64_t *needs, struct sb_selection selection)
+{
+    struct sb_text text = {0};
+    sb_text_puts(&text, "{\"schema_version\": 1, \"platforms\": {\"p\": {\"cases\": [");
+    for (size_t i = 0; i < count; i++) {
+        const char *comma = "";
+        sb_text_printf(&text, "%s{\"id\": \"%zu\", \"command\": [\"x\"], \"needs\": [",
+                       i ? "," : "", i);
+        for (size_t j = 0; j < count; j++) {
+            if (needs[i] >> j & 1) {
+                sb_text_printf(&text, "%s\"%zu\"", comma, j);
+                comma = ",";
+            }
+        }
+        sb_text_puts(&text, "]}");
+    }
+    sb_text_puts(&text, "]}}}");
+    sb_plan_release(&plan);
+    sb_manifest_release(&manifest);
+    ck_assert(sb_manifest_load_text(&manifest, "m.json", &text));
+    selection.profile = "smoke";
+    ck_assert(sb_plan_build(&plan, &manifest, &selection, &error));
+    sb_text_release(&text);
+}
+
+static size_t number_of(const struct sb_entry *entry)
+{
+    return (size_t)(entry->variant - entry->host->platform->variants);
+}
+
+static void assert_fair(int64_t count, int64_t rounds)
+{
+    int64_t follows[MOST_TURNS][MOST_TURNS] = {{0}}, lateness[MOST_TURNS] = {0}, most = 0;
+    load_numbered((size_t)count, (uint64_t[MOST_TURNS]){0},
+                  (struct sb_selection){.repetitions = rounds});
+    SB_PLAN_EACH (entry, &plan) {
+        lateness[number_of(entry)] += 2 * (((int64_t)entry->ordinal - 1) % count) + 1 - count;
+        int64_t met = entry->ordinal > 1 ? ++follows[number_of(entry - 1)][number_of(entry)] : 0;
+        most = met > most ? met : most;
+    }
+    /* Without the search, chance decides. */
+    ck_assert_int_le(most, rounds / (count - 1) + (count > 32 ? 5 : 2));
+    for (int64_t i = 0; i < count; i++) {
+        ck_assert(count == 2 || !follows[i][i]);
+        ck_assert_int_le(llabs(lateness[i]), 4 * count); /* two rounds, over all of them */
+    }
+}
+
+START_TEST(no_case_is_favoured_by_its_place_or_by_the_one_before_it)
+{
+    uint64_t seed = 5;
+    for (int64_t count = 2; count <= MOST_TURNS; count++)
+        assert_fair(count, 2 + (int64_t)(sb_test_random(&seed) % 40));
+    load_numbered(2, (uint64_t[2]){0}, (struct sb_selection){.repetitions = 4});
+    SB_PLAN_EACH (entry, &plan)
+        ck_assert_int_eq(*entry->variant->id, "01100110"[entry->ordinal - 1]);
+}
+END_TEST
+
+START_TEST(what_a_case_needs_is_selected_and_has_ended_before_it_starts)
+{
+    enum {
+        COUNT = 10,
+        REPETITIONS = 3
+    };
+    uint64_t seed = 6;
+    for (int round = 0; round < 200; round++) {
+        uint64_t needs[COUNT], earlier = 0, wanted = 0, ended = 0;
+        size_t start = sb_test_random(&seed) % COUNT;
+        for (size_t i = 0; i < COUNT; i++) {
+            size_t number = (start + 3 * i) % COUNT;
+            uint64_t half = sb_test_random(&seed);
+            needs[number] = earlier & half & sb_test_random(&seed);
+            earlier |= UINT64_C(1) << number;
+        }
+        const char *glob = round % 2 ? "[0-1]" : "*";
+        wanted = round % 2 ? 3 : earlier;
+        for (size_t i = 0; i < (size_t)COUNT * COUNT; i++)
+            wanted |= wanted >> i % COUNT & 1 ? needs[i % COUNT] : 0;
+        load_numbered(COUNT, needs,
+                      (struct sb_selection){.case_globs = {&glob, 1}, .repetitions = REPETITIONS});
+        SB_PLAN_EACH (entry, &plan) {
+            ck_assert_uint_eq(needs[number_of(entry)] & ~ended, 0);
+            ended |= (uint64_t)(entry->repetition == REPETITIONS) << number_of(entry);
+        }
+        ck_assert_uint_eq(ended, wanted);
     }
 }
 END_TEST
@@ -123,6 +213,7 @@ END_TEST
 static const char every_key[] =
     "{\"schema_version\":1,\"include\":[\"builtin\"],\"catalog\":{\"a\":{\"suite\":\"performance\","
     "\"command\":[\"x\",\"{work}\"],\"env\":{\"K\":\"v\"},\"cwd\":\"d\",\"timeout\":\"1h\","
+    "\"setup\":\"s\",\"teardown\":[\"t\"],\"needs\":[\"w1\"],"
     "\"profiles\":[\"smoke\"],\"required\":true,\"exit_grace\":1,\"soak\":{\"duration\":5},"
     "\"requires\":{\"files\":[\"f\"],\"gpus\":1},\"thresholds\":{\"m\":{\"min\":1}},"
     "\"performance_metadata\":{\"direction\":\"a\",\"result_scope\":\"b\",\"units\":\"c\","
@@ -192,7 +283,9 @@ END_TEST
 
 void sb_test_register(TCase *tests)
 {
-    tcase_add_test(tests, each_repetition_runs_once_in_rounds_that_alternate);
+    tcase_add_test(tests, each_repetition_runs_once_in_rounds);
+    tcase_add_test(tests, no_case_is_favoured_by_its_place_or_by_the_one_before_it);
+    tcase_add_test(tests, what_a_case_needs_is_selected_and_has_ended_before_it_starts);
     tcase_add_test(tests, a_snapshot_in_another_folder_gives_the_same_cases);
     tcase_add_test(tests, any_value_in_any_place_loads_or_is_a_fault_with_a_place);
 }
