@@ -84,6 +84,17 @@ bool sb_campaign_open_host(const struct sb_archive *archive, const struct sb_sli
     return ok;
 }
 
+static bool find_unmet(struct sb_executor *executor, const struct sb_slice *slice,
+                       struct sb_error *error)
+{
+    cJSON *earlier = sb_unmet_earlier(executor->archive, slice->host, error);
+    bool ok = earlier;
+    sb_unmet_add_earlier(&executor->unmet, slice->unmet);
+    sb_unmet_add_earlier(&executor->unmet, earlier);
+    cJSON_Delete(earlier);
+    return ok;
+}
+
 bool sb_campaign_run_slice(const struct sb_archive *archive, const struct sb_slice *slice,
                            const struct sb_observer *observer, struct sb_error *error)
 {
@@ -91,7 +102,8 @@ bool sb_campaign_run_slice(const struct sb_archive *archive, const struct sb_sli
     struct sb_executor executor = {
         .archive = archive, .preflight = &preflight, .observer = observer};
     bool ok = sb_campaign_open_host(archive, slice, error) &&
-              sb_preflight_read(&preflight, archive, slice->host, error);
+              sb_preflight_read(&preflight, archive, slice->host, error) &&
+              find_unmet(&executor, slice, error);
     if (ok && preflight.inventory)
         observer->on_host(observer->context, slice->host, &preflight);
     for (size_t i = 0; ok && i < slice->count; i++) {
@@ -101,6 +113,11 @@ bool sb_campaign_run_slice(const struct sb_archive *archive, const struct sb_sli
         if (ok)
             observer->on_end(observer->context, &slice->entries[i], status);
     }
+    for (size_t i = 0; i < slice->count; i++)
+        if (sb_case_shares_folders(slice->entries[i].variant->definition))
+            ok = sb_executor_tidy(&executor, &slice->entries[i],
+                                  ok ? error : &(struct sb_error){0}) &&
+                 ok;
     sb_preflight_release(&preflight);
     sb_executor_release(&executor);
     return ok && sb_flight_remove(archive, slice->host, error) &&
