@@ -159,7 +159,7 @@ static int run(int argc, char **argv, struct sb_arena *arena)
     if (!build(&report, &sources, &options, &arguments, arena, &error) ||
         !sb_command_may_go_on(&error) || !write_report(&report, &options, &error)) {
         status = sb_command_fail_or_stop(&error);
-    } else if (options.fail_on_outlier && report.verdict != SB_REPORT_PASSED) {
+    } else if (options.fail_on_outlier && report.verdict > SB_REPORT_UNDECIDED) {
         fprintf(stderr, "simbench: %s\n", report.headline);
         status = SB_EXIT_VERDICT;
     } else {

@@ -1,7 +1,7 @@
 /* Measures how often `compare` raises a false alarm, and how often it catches a slowdown of 5%, on
  * synthetic noise. It prints the two tables of docs/compare.md, and takes a few minutes.
  *
- *   cc -O2 -Ilib -I. tools/compare_rates.c lib/compare/ratio.c lib/base/student.c -lm -o rates
+ *   make && cc -O2 -Ilib -I. tools/compare_rates.c build/libsimbench.a -lm -o rates
  *   ./rates [COMPARISONS]
  *
  * Each cell rests on that many, 10,000 by default; false alarms among 200 rows on a fifth of them.

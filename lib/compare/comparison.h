@@ -78,8 +78,8 @@ bool sb_comparison_make(struct sb_comparison *comparison, const struct sb_eviden
                         struct sb_error *error);
 void sb_comparison_release(struct sb_comparison *comparison);
 
-/* "failed", "undecided" or "passed". */
-const char *sb_comparison_outcome(const struct sb_comparison *comparison);
+/* Whether it passed, but leaves a regression open. */
+bool sb_comparison_is_undecided(const struct sb_comparison *comparison);
 
 /* Adds one sentence: "Failed: 2 regressed, 14 same." It holds no text of a user's. */
 void sb_comparison_add_summary(const struct sb_comparison *comparison, struct sb_text *text);

@@ -153,6 +153,14 @@ static const char *const basis_notes[] = {
     [SB_BASIS_SOME_RUNS] = "B's usual run is not, but some of its runs are far worse",
 };
 
+static const char *floor_note(const struct sb_pairing *pairing)
+{
+    static const char *const notes[2][2] = {{"", "B used at most that; less cannot be seen"},
+                                            {"A used at most that; less cannot be seen",
+                                             "both used at most that; less cannot be seen"}};
+    return notes[sb_pairing_is_at_floor(pairing, 0)][sb_pairing_is_at_floor(pairing, 1)];
+}
+
 static bool fails(const struct sb_comparison_options *options, const struct sb_match *match,
                   const struct sb_comparison_row *row)
 {
@@ -184,7 +192,7 @@ static void judge(struct sb_comparison *comparison, const struct sb_match *match
         sb_text_puts(&reason, "taken for an exact count, since it never varies");
     else if (!*match->bar)
         sb_text_puts(&reason, basis_notes[row->estimate.basis]);
-    const char *parts[] = {match->loss, match->bar, match->remark};
+    const char *parts[] = {match->loss, match->bar, match->remark, floor_note(&match->pairing)};
     for (size_t i = 0; i < SB_COUNT(parts); i++) {
         if (!*parts[i])
             continue;

@@ -41,11 +41,9 @@ struct digest {
     struct sb_arena arena;
 };
 
-const char *sb_comparison_outcome(const struct sb_comparison *comparison)
+bool sb_comparison_is_undecided(const struct sb_comparison *comparison)
 {
-    return !comparison->passed                            ? "failed"
-           : comparison->undecided || !comparison->family ? "undecided"
-                                                          : "passed";
+    return comparison->passed && (comparison->undecided || !comparison->family);
 }
 
 void sb_comparison_add_summary(const struct sb_comparison *comparison, struct sb_text *text)
@@ -390,7 +388,10 @@ cJSON *sb_comparison_describe(const struct sb_comparison *comparison)
     sb_comparison_add_summary(comparison, &summary);
     sb_json_add_integer(root, "schema_version", DOCUMENT_VERSION);
     sb_json_add_bool(root, "passed", comparison->passed);
-    sb_json_add_string(root, "outcome", sb_comparison_outcome(comparison));
+    sb_json_add_string(root, "outcome",
+                       sb_comparison_is_undecided(comparison) ? "undecided"
+                       : comparison->passed                   ? "passed"
+                                                              : "failed");
     sb_json_add_string(root, "summary", summary.data);
     sb_text_release(&summary);
     describe_side(root, "a", comparison->a);

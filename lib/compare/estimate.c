@@ -23,6 +23,13 @@ static double idle_cpu_s(const struct sb_case_evidence *result, double cpu_s, do
     return wall_s > 5 * cpu_s ? fmin(share * wall_s, MOST_IDLE_CPU_S) : 0;
 }
 
+bool sb_pairing_is_at_floor(const struct sb_pairing *pairing, size_t side)
+{
+    const struct sb_figure *figure = pairing->figures[side];
+    return figure && figure->measure == &sb_measures[SB_MAX_RSS] &&
+           figure->median <= pairing->cases[side]->rss_floor_bytes;
+}
+
 static double least_amount(const struct sb_pairing *pairing, double share)
 {
     const struct sb_figure *a = pairing->figures[0], *b = pairing->figures[1];
@@ -34,8 +41,8 @@ static double least_amount(const struct sb_pairing *pairing, double share)
     if (a->measure != &sb_measures[SB_MAX_RSS])
         return 0;
     size_t larger = b->median > a->median;
-    double bytes = pairing->figures[larger]->median;
-    return fmax(LEAST_RSS_BYTES, bytes <= pairing->cases[larger]->rss_floor_bytes ? bytes : 0);
+    return sb_pairing_is_at_floor(pairing, larger) ? pairing->figures[larger]->median
+                                                   : LEAST_RSS_BYTES;
 }
 
 double sb_pairing_threshold(const struct sb_pairing *pairing, double percent)

@@ -22,6 +22,9 @@ struct sb_pairing {
  * of time or memory than can be told. */
 double sb_pairing_threshold(const struct sb_pairing *pairing, double percent);
 
+/* Whether that side's peak memory is so small that the figure is only an upper bound. */
+bool sb_pairing_is_at_floor(const struct sb_pairing *pairing, size_t side);
+
 /* Whether the figure only explains the others, and decides nothing: a counter of `ab`'s. */
 bool sb_pairing_only_explains(const struct sb_pairing *pairing);
 

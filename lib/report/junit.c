@@ -166,12 +166,15 @@ static void add_comparison(struct suite *suite, const struct sb_comparison *comp
     if (!comparison->matched)
         add_test(suite, (struct test){"comparison", "(any figure)", FAILURE, "missing",
                                       "nothing was compared", 0});
-    for (size_t i = 0; i < comparison->failing; i++) {
+    for (size_t i = 0; i < comparison->row_count; i++) {
         const struct sb_comparison_row *row = &comparison->rows[i];
+        if (!row->fails && row->verdict != SB_COMPARISON_INCONCLUSIVE)
+            continue;
         const char *figure = sb_figure_name(row->metric, row->coordinate, arena);
         add_test(suite, (struct test){sb_arena_printf(arena, "%s.comparison", row->platform),
                                       sb_arena_printf(arena, "%s %s", row->case_id, figure),
-                                      FAILURE, sb_comparison_verdict_names[row->verdict],
+                                      row->fails ? FAILURE : SKIPPED,
+                                      sb_comparison_verdict_names[row->verdict],
                                       sb_row_finding(row, arena), 0});
     }
 }

@@ -172,6 +172,9 @@ void sb_report_write_prometheus(const struct sb_report *report, FILE *stream)
         start_family(&writer, "simbench_comparison_passed",
                      "1 if the comparison passed, and else 0.");
         end_sample(&writer, report->comparison->passed);
+        start_family(&writer, "simbench_comparison_undecided",
+                     "1 if it passed but leaves a regression open, and else 0.");
+        end_sample(&writer, sb_comparison_is_undecided(report->comparison));
     }
     for (size_t i = 0; i < SB_COUNT(case_families); i++) {
         start_family(&writer, case_families[i].name, case_families[i].help);

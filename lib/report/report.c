@@ -12,9 +12,8 @@
 #include "report/peers.h"
 
 const char *const sb_report_verdict_names[] = {
-    [SB_REPORT_PASSED] = "passed",
-    [SB_REPORT_ANOMALOUS] = "anomalous",
-    [SB_REPORT_INTERRUPTED] = "interrupted",
+    [SB_REPORT_PASSED] = "passed",       [SB_REPORT_UNDECIDED] = "undecided",
+    [SB_REPORT_ANOMALOUS] = "anomalous", [SB_REPORT_INTERRUPTED] = "interrupted",
     [SB_REPORT_FAILED] = "failed",
 };
 
@@ -235,9 +234,11 @@ static const char *write_headline(struct sb_report *report)
     add_count(&causes, below_floor, "figure below its floor", "figures below their floors");
     add_count(&causes, report->grave_oddity_count, "odd driver, link width or power limit",
               "odd drivers, link widths or power limits");
-    if (report->comparison && !report->comparison->passed) {
+    const struct sb_comparison *comparison = report->comparison;
+    if (comparison && (!comparison->passed || sb_comparison_is_undecided(comparison))) {
         sb_text_separate(&causes, ", ");
-        sb_text_puts(&causes, "the comparison failed");
+        sb_text_puts(&causes, comparison->passed ? "the comparison is not settled"
+                                                 : "the comparison failed");
     }
     sb_text_printf(&text, "%c%s%s%s (%zu recorded, %zu skipped)", toupper(*name), name + 1,
                    causes.length ? ": " : "", sb_text_string(&causes),
@@ -322,6 +323,8 @@ bool sb_report_compare(struct sb_report *report, const struct sb_evidence *basel
         return false;
     if (!comparison->passed)
         report->verdict = SB_REPORT_FAILED;
+    else if (report->verdict == SB_REPORT_PASSED && sb_comparison_is_undecided(comparison))
+        report->verdict = SB_REPORT_UNDECIDED;
     report->headline = write_headline(report);
     sb_text_puts(&summary, "Comparison. ");
     sb_comparison_add_summary(comparison, &summary);

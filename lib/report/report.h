@@ -96,6 +96,7 @@ struct sb_oddity {
 
 enum sb_report_verdict {
     SB_REPORT_PASSED,
+    SB_REPORT_UNDECIDED, /* nothing failed, but the comparison leaves a regression open */
     SB_REPORT_ANOMALOUS, /* every case passed, but there are anomalies */
     SB_REPORT_INTERRUPTED,
     SB_REPORT_FAILED,

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from harness import (NO_GPU, Simbench, case, check_schema, declared, fake_gpus, manifest_of, metric,
-                     parse_json, schema_errors, wait_until)
+                     parse_json, read_json, schema_errors, wait_until)
 from publishing import files_of, make_keys
 from remote import fleet, host
 from test_verify import edit_evidence
@@ -84,13 +84,17 @@ def test_each_verdict_and_the_worst_first(simbench):
     assert schema_errors("compare", {**document, "schema_version": 2})
     text = simbench("compare", a.path, b.path, status=1).stdout
     assert text.endswith("Failed: 2 regressed, 1 missing, 1 inconclusive, 2 improved, 1 same.\n")
-    assert "--cases" in text
+    assert "simbench ab" in text
 
 
 def test_noise_does_not_fail_and_one_repetition_does(simbench, base):
     document = compare(simbench, base, run(simbench, measured(values=[90, 110, 95, 104])), status=0)
     (row,) = document["rows"]
-    assert document["summary"] == "No regression shown: 1 inconclusive."
+    assert (document["summary"], document["outcome"]) == ("Undecided: 1 inconclusive.", "undecided")
+    arguments = [document["b"]["archive"], "--baseline", base.path]
+    assert "Undecided: the comparison is not settled" in simbench("report", *arguments).stdout
+    assert "<skipped" in simbench("report", "--format", "junit", *arguments).stdout
+    assert only_row(simbench, base, arguments[0], "--require-settled", status=1)["fails"]
     assert row["verdict"] == "inconclusive" and row["repetitions_needed"] > 20
     assert f"about {row['repetitions_needed']} repetitions" in row["reason"]
     single = run(simbench, measured(values=[50]))
@@ -103,14 +107,49 @@ def test_noise_does_not_fail_and_one_repetition_does(simbench, base):
 
 
 def test_a_slowdown_cannot_hide_behind_a_stall(simbench):
-    a = run(simbench, measured(values=BASE * 2))
-    row = only_row(simbench, a, run(simbench, measured(values=[8, *times(0.8), 80, 81, 79])),
-                   status=1)
-    assert row["verdict"] == "regressed" and "each repetition" in row["reason"]
-    assert row["high"] > 1 and row["corrected_high"] == pytest.approx(81 / 99.7)
-    for values in [8, *times(0.8), 80, 81, 99], [8, 80, 81]:
-        b = run(simbench, measured(values=values))
-        assert only_row(simbench, a, b, status=0)["verdict"] == "inconclusive"
+    slowed = {"cold": ([40, *BASE[:3]], [41, *times(0.75)[:3]], "first repetition"),
+              "stalls": ([*BASE, 60, *BASE[:3]], [*times(0.8), 80, 8, 81, 79], "highest and lowest"),
+              "worse": ([100, 104, 97], [50, 52, 25], "each repetition")}
+    for name, (before, after, words) in slowed.items():
+        archive = run(simbench, measured("old", before), measured("new", after))
+        row = only_row(simbench, archive, "--cases", "old", "new", status=1)
+        assert row["verdict"] == "regressed" and words in row["reason"], name
+        assert row["low"] < row["ratio"] < row["high"] < 0.9, name
+
+
+def test_a_gross_change_fails_though_the_rows_are_too_many_to_prove_it(simbench):
+    others = [measured(f"steady{n}") for n in range(12)]
+    a, b = (run(simbench, measured(values=values), *others)
+            for values in ([100, 104, 97], [50, 52, 25]))
+    row = compare(simbench, a, b, status=1)["rows"][0]
+    assert (row["verdict"], row["fails"]) == ("inconclusive", True) and "far apart" in row["reason"]
+    compare(simbench, b, a, status=0)
+
+
+def test_cases_are_paired_by_what_a_star_matches(simbench):
+    archive = run(simbench, measured("old-x"), measured("old-y"), measured("old-gone"),
+                  measured("new-y", times(0.5)), measured("new-x"), measured("x"), measured("x-2"))
+    document = compare(simbench, archive, "--cases", "old-*", "new-*", status=1)
+    assert [(row["baseline_case"], row["case"], row["verdict"]) for row in document["rows"]] == [
+        ("old-y", "new-y", "regressed"), ("old-gone", "new-gone", "missing"),
+        ("old-x", "new-x", "same")]
+    assert verdicts(compare(simbench, archive, "--cases", "x*", "x*-2", status=0)) == {"x-2": "same"}
+
+
+def test_a_command_without_figures_is_compared_by_time_and_memory(simbench):
+    def hoard(name, mib, **keys):
+        return {"id": name, "repetitions": 4, **keys,
+                "command": ["dd", "if=/dev/zero", "of=/dev/null", f"bs={mib}M", "count=1"]}
+
+    archive = run(simbench, hoard("old", 1), hoard("new", 96), hoard("out", 96, measure=[]),
+                  hoard("one", 96, measure=["max_rss"]))
+    rows = {row["metric"]: row
+            for row in compare(simbench, archive, "--cases", "old", "new", status=1)["rows"]}
+    assert set(rows) == {"wall_time", "cpu_time", "max_rss"}
+    assert rows["max_rss"]["verdict"] == "regressed" and rows["max_rss"]["b"]["centre"] > 96 << 20
+    assert only_row(simbench, archive, "--cases", "old", "one", status=1)["metric"] == "max_rss"
+    assert only_row(simbench, archive, "--cases", "one", "new", status=0)["verdict"] == "same"
+    assert compare(simbench, archive, "--cases", "old", "out", status=1)["rows"] == []
 
 
 def test_the_threshold_and_the_stricter_tolerance(simbench, base):
@@ -147,7 +186,7 @@ def test_a_bound_that_the_baseline_never_kept_costs_b_nothing(simbench):
 
 def test_figures_that_never_vary(simbench):
     def constant(**values):
-        return run(simbench, *(measured(name, [value] * 4, {"better": "lower"})
+        return run(simbench, *(measured(name, [value] * 4, {"better": "lower", "unit": "errors"})
                                for name, value in values.items()))
 
     document = compare(simbench, constant(errors=0, none=0, ticks=0.01, count=3, debt=-100),
@@ -157,6 +196,7 @@ def test_figures_that_never_vary(simbench):
         ("none", "same", None), ("count", "same", 1)]
     assert "too coarse" in document["rows"][1]["reason"]
     assert "exact count" in document["rows"][4]["reason"]
+    assert document["rows"][4]["low"] < 1 < document["rows"][4]["high"]
 
 
 def test_allow_missing_excuses_only_what_it_names(simbench):
@@ -188,6 +228,7 @@ def test_nothing_compared_fails(simbench, base):
     for a in [bare, base]:
         document = compare(simbench, a, bare, "--allow-unjudged", "--allow-missing", "*", status=1)
         assert "nothing was compared" in document["summary"]
+    assert "--repetitions 10" in compare(simbench, bare, bare, status=1)["warnings"][1]
 
 
 def test_a_baseline_that_failed_leaves_no_case_unwatched(simbench):
@@ -319,6 +360,23 @@ def test_interleaved_cases_are_paired_when_the_host_drifts(simbench):
     assert row["paired"] and "command" in changes(document) and "twice" not in str(document)
 
 
+def test_a_change_that_the_host_could_have_made_is_inconclusive(simbench):
+    a, b = (run(simbench, case("a", repetitions=4)) for _ in range(2))
+    for archive, slowness in (a, 1), (b, 2):
+        for number, row in enumerate(archive.cases):
+            path = archive.path / row["directory"] / "case.json"
+            record = read_json(path)
+            record["resources"].update(user_s=slowness * (1 + number / 1000), system_s=0)
+            record["host_state"].update(probe_s=slowness * 1e-4, cpu_wait_s=0, steal_s=0)
+            path.write_text(json.dumps(record))
+        archive.reseal()
+    document = parse_json(simbench("compare", "--json", a.path, b.path, status=None).stdout)
+    (row,) = [row for row in document["rows"] if row["metric"] == "cpu_time"]
+    assert (row["verdict"], row["fails"]) == ("inconclusive", False)
+    assert row["reason"] == ("the host ran 100% slower for B, which could explain this; "
+                             "'simbench ab' can tell")
+
+
 def test_one_thing_measured_twice_is_said(simbench, base):
     def twin(name, **keys):
         return case(name, "echo rate 100 | tee {work}/out", metrics=[metric()], repetitions=2,
@@ -376,6 +434,7 @@ def test_a_url_and_a_key(simbench, server, base):
 @pytest.mark.parametrize("arguments, message", [
     ([], "two archives"), (["A", "A"], "two archives"), (["--cases", "a", "a"], "different names"),
     (["--cases", "a"], "two names"), (["--platforms", "host", "--json"], "two names"),
+    (["--cases", "a*", "b"], "one * in each"), (["--cases", "a*", "b*"], "has no case 'b*'"),
     (["--cases", "a", "b"], "has no case 'b'"), (["A", "--platforms", "host", "hots"], "'host'"),
     (["A", "--threshold", "-1"], "--threshold"), (["A", "--threshold", "nan"], "--threshold"),
     (["A", "--json", "--format", "markdown"], "exclude"), (["absent"], "absent")])

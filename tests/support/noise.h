@@ -27,13 +27,13 @@ struct scene {
     double threshold;
 };
 
-static double draw_normal(unsigned short state[3])
+static inline double draw_normal(unsigned short state[3])
 {
     double radius = sqrt(-2 * log(1 - erand48(state)));
     return radius * cos(2 * M_PI * erand48(state));
 }
 
-static double draw_time(const struct scene *scene, double mean, unsigned short state[3])
+static inline double draw_time(const struct scene *scene, double mean, unsigned short state[3])
 {
     double deviate = draw_normal(state), squares = 0;
     for (int i = 0; i < 3 && scene->shape == SHAPE_HEAVY; i++)
@@ -45,8 +45,8 @@ static double draw_time(const struct scene *scene, double mean, unsigned short s
 }
 
 /* One row among `family`, whose time in B is `slowdown` times that in A. */
-static struct sb_ratio draw_row(const struct scene *scene, size_t family, double slowdown,
-                                unsigned short state[3])
+static inline struct sb_ratio draw_row(const struct scene *scene, size_t family, double slowdown,
+                                       unsigned short state[3])
 {
     double a[MOST_REPETITIONS], b[MOST_REPETITIONS];
     for (size_t i = 0; i < scene->count_a || i < scene->count_b; i++) {
@@ -62,8 +62,8 @@ static struct sb_ratio draw_row(const struct scene *scene, size_t family, double
 }
 
 /* The share of comparisons of identical runs in which any row is called better or worse. */
-static double alarm_rate(const struct scene *scene, size_t family, int trials,
-                         unsigned short state[3])
+static inline double alarm_rate(const struct scene *scene, size_t family, int trials,
+                                unsigned short state[3])
 {
     int alarms = 0;
     for (int trial = 0; trial < trials; trial++) {
@@ -78,8 +78,8 @@ static double alarm_rate(const struct scene *scene, size_t family, int trials,
 }
 
 /* The share in which one changed row is called so. The other rows matter only by their number. */
-static double catch_rate(const struct scene *scene, size_t family, double slowdown, int trials,
-                         unsigned short state[3])
+static inline double catch_rate(const struct scene *scene, size_t family, double slowdown,
+                                int trials, unsigned short state[3])
 {
     int caught = 0;
     for (int trial = 0; trial < trials; trial++)

@@ -127,6 +127,32 @@ START_TEST(rounding_alone_is_no_change)
 }
 END_TEST
 
+START_TEST(equal_repetitions_still_have_an_interval)
+{
+    struct sb_values fives = VALUES(5, 5, 5), fine = VALUES(1234.567, 1234.567, 1234.567);
+    struct sb_ratio_question question = {fives, fives, true, 0.02, 1, {1, 1}};
+    struct sb_ratio result = sb_ratio_judge(&question);
+    ck_assert(result.shift == SB_SHIFT_UNCLEAR && result.high > 1.1);
+    question.printed_steps[0] = question.printed_steps[1] = 0;
+    result = sb_ratio_judge(&question);
+    ck_assert(result.shift == SB_SHIFT_NONE && result.is_exact && result.high > 1.001);
+    result = judge(fine, fine, 1);
+    ck_assert(result.shift == SB_SHIFT_NONE && result.low < 0.999 && result.high > 1.001);
+}
+END_TEST
+
+START_TEST(stalls_hide_few_slowdowns_and_raise_few_alarms)
+{
+    unsigned short state[3] = {5};
+    struct scene scene = {SHAPE_STALLS, 0.01, 0, 10, 10, false, 0.02};
+    ck_assert_double_ge(catch_rate(&scene, 1, 1.05, 1000, state), 0.75);
+    for (size_t count = 3; count <= 9; count += 2) {
+        scene = (struct scene){SHAPE_HEAVY, 0.2, 0, count, count, false, 0.02};
+        ck_assert_double_le(alarm_rate(&scene, 3, 1000, state), 0.05);
+    }
+}
+END_TEST
+
 START_TEST(too_little_is_never_a_verdict)
 {
     struct sb_values a = VALUES(100.1, 101.2), b = VALUES(120.3, 121.9);
@@ -209,6 +235,8 @@ void sb_test_register(TCase *tests)
     tcase_add_test(tests, zero_has_no_ratio_but_a_verdict);
     tcase_add_test(tests, equal_readings_of_a_coarse_timer_prove_nothing);
     tcase_add_test(tests, rounding_alone_is_no_change);
+    tcase_add_test(tests, equal_repetitions_still_have_an_interval);
+    tcase_add_test(tests, stalls_hide_few_slowdowns_and_raise_few_alarms);
     tcase_add_test(tests, too_little_is_never_a_verdict);
     tcase_add_test(tests, the_ends_of_the_range_are_judged_like_the_middle);
     tcase_add_test(tests, the_count_that_is_asked_for_settles_most_rows);

@@ -22,6 +22,7 @@ static void put_count(struct sb_page *page, size_t count, const char *what, cons
 void sb_html_verdict(struct sb_page *page)
 {
     static const char *const tones[] = {[SB_REPORT_PASSED] = "good",
+                                        [SB_REPORT_UNDECIDED] = "warn",
                                         [SB_REPORT_ANOMALOUS] = "warn",
                                         [SB_REPORT_INTERRUPTED] = "warn",
                                         [SB_REPORT_FAILED] = "bad"};
