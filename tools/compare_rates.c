@@ -1,5 +1,5 @@
 /* Measures how often `compare` raises a false alarm, and how often it catches a slowdown of 5%, on
- * synthetic noise. It prints the two tables of docs/compare.md, and takes a few minutes.
+ * synthetic noise. It prints the two tables of docs/compare-method.md, and takes a few minutes.
  *
  *   make && cc -O2 -Ilib -I. tools/compare_rates.c build/libsimbench.a -lm -o rates
  *   ./rates [COMPARISONS]

@@ -1,5 +1,5 @@
 /* Whether a figure has changed between two samples of independent repetitions, and by what ratio.
- * docs/compare.md gives the method and its measured rates. */
+ * docs/compare-method.md gives the method and its measured rates. */
 #ifndef SB_COMPARE_RATIO_H
 #define SB_COMPARE_RATIO_H
 

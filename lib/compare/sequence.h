@@ -1,5 +1,5 @@
 /* Whether a figure has changed, from pairs of runs in random order. The answer stays valid however
- * often it is asked for while the pairs come in. docs/ab.md gives the method. */
+ * often it is asked for while the pairs come in. docs/compare-method.md gives the method. */
 #ifndef SB_COMPARE_SEQUENCE_H
 #define SB_COMPARE_SEQUENCE_H
 

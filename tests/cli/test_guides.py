@@ -24,40 +24,24 @@ def run_script(folder, *arguments):
                           timeout=PATIENCE_S)
 
 
-@pytest.fixture
-def gate(checkout):
-    """Commits a `bench` of the rate 1000 and then the given one, and runs the page's gate."""
-    (checkout.path / "bench.json").write_text(blocks("ci.md", "json")[0])
-    (checkout.path / "bench-gate.sh").write_text(blocks("ci.md", "sh")[0])
+@pytest.mark.parametrize("mib, status", [(1, 0), (48, 1)])
+def test_the_jobs_give_the_verdict_and_always_the_reports(checkout, mib, status):
     (checkout.path / "Makefile").write_text("bench: bench.sh\n\tinstall $< $@\n")
-
-    def run(script, base="HEAD^1"):
-        for each in ["echo rate 1000.$n", script]:
-            (checkout.path / "bench.sh").write_text(
-                '#!/bin/sh\necho >> "$0.runs"; n=$(wc -l < "$0.runs")\n' + each)
-            checkout.git("add", ".")
-            checkout.commit()
-        return run_script(checkout.path, "bench-gate.sh", base)
-    return run
-
-
-@pytest.mark.parametrize("script, status, word", [
-    ("echo rate 1001.$n", 0, "same"), ("echo rate 900.$n", 1, "regressed"),
-    ("echo rate 1100.$n", 0, "improved"), ("[ $n != 4 ] && echo rate 1000.$n", 1, "FAIL_COMMAND"),
-    ("true", 1, "FAIL_CONTRACT")])
-def test_the_gate_gives_the_verdict_and_always_the_reports(checkout, gate, script, status, word):
-    result = gate(script)
-    assert result.returncode == status, result.stdout + result.stderr
-    assert word in (checkout.path / "bench-out" / "summary.md").read_text()
-    junit = ElementTree.parse(checkout.path / "bench-out" / "junit.xml")
+    for each in 24, mib:
+        (checkout.path / "bench.sh").write_text(f"dd if=/dev/zero of=/dev/null bs={each + 8}M count=1")
+        checkout.git("add", ".")
+        checkout.commit()
+    github, gitlab = blocks("ci.md", "yaml")
+    steps = re.findall(r"- run: (simbench .*)", github)
+    result = run_script(checkout.path, "-c", "\n".join(["GITHUB_STEP_SUMMARY=../summary", *steps]))
+    assert result.returncode == status, result.stderr
+    assert ["improved", "regressed"][status] in (checkout.path.parent / "summary").read_text()
+    steps = re.findall(r"- (.*)", re.search(r"\n  script:(.*)artifacts:", gitlab, re.S)[1])
+    result = run_script(checkout.path, "-ec", "\n".join(
+        ["rm -r simbench-results; CI_MERGE_REQUEST_DIFF_BASE_SHA=HEAD^1", *steps]))
+    assert result.returncode == status, result.stderr
+    junit = ElementTree.parse(checkout.path / "junit.xml")
     assert junit.findall(".//testcase") and bool(junit.findall(".//failure")) == bool(status)
-
-
-def test_the_gate_fails_on_an_unknown_base_and_on_a_bad_manifest(checkout, gate):
-    assert gate("echo rate 1000.$n", "nowhere").returncode != 0
-    (checkout.path / "bench.json").write_text("{}")
-    result = gate("echo rate 1000.$n")
-    assert result.returncode == 2 and "bench.json:1:1" in result.stderr
 
 
 def test_the_guides_platform_and_device_file_are_sound(simbench):
