@@ -2,7 +2,7 @@
 #include "manifest/starter.h"
 
 static const struct sb_key init_options[] = {
-    {.name = "hardware",
+    {.name = "machine",
      .type = SB_KEY_FLAG,
      .help = "Print one that tests this machine: it expects this hardware, and has every built-in "
              "case that suits it."},
@@ -13,15 +13,15 @@ static int run(int argc, char **argv, struct sb_arena *arena)
 {
     struct sb_arguments arguments;
     struct sb_error error;
-    bool hardware = false;
+    bool machine = false;
     int status;
-    if (!sb_command_parse(&sb_init_command, argc, argv, &hardware, &arguments, arena, &status))
+    if (!sb_command_parse(&sb_init_command, argc, argv, &machine, &arguments, arena, &status))
         return status;
-    if (!hardware) {
+    if (!machine) {
         fputs(sb_starter_text, stdout);
         return SB_EXIT_OK;
     }
-    cJSON *manifest = sb_starter_for_hardware(&error);
+    cJSON *manifest = sb_starter_for_machine(&error);
     if (!manifest)
         return sb_command_fail(&error);
     sb_command_print_json(manifest);

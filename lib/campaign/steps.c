@@ -226,6 +226,14 @@ bool sb_steps_prepare(struct sb_case_run *run, struct sb_error *error)
     bool is_cold = definition->warmup && (needs_setup || !is_among(&run->executor->warmed_up, run));
     bool ok = (!needs_setup || set_up(run, error)) && (!is_cold || warm_up(run, error)) &&
               make_ready(run, error);
+    const char *lost = ok ? sb_workspace_find_lost(&run->real, &run->arena) : NULL;
+    if (lost)
+        sb_case_run_warn(
+            run,
+            sb_arena_printf(&run->arena,
+                            "an earlier run removed '%s', which setup left; make it in before_each "
+                            "if each run needs it",
+                            sb_excerpt(sb_masks_hide_values(&run->masks, lost, &run->arena)).text));
     for (int i = 0; ok && i < SB_STEP_TEARDOWN; i++)
         ok = !run->step_logs[i].path || sb_log_finish(&run->step_logs[i], error);
     return ok;

@@ -80,20 +80,39 @@ bool sb_workspace_keep(const struct sb_resolved *resolved, struct sb_error *erro
     return ok;
 }
 
+static bool read_kept(const struct sb_resolved *resolved, struct sb_strings *names,
+                      struct sb_arena *arena, struct sb_error *error)
+{
+    struct sb_text list = {0};
+    bool ok = sb_file_read(kept_list(resolved, arena), INT_MAX, &list, error);
+    for (size_t at = 0; at < list.length; at += strlen(list.data + at) + 1)
+        sb_strings_add(names, sb_arena_strdup(arena, list.data + at), arena);
+    sb_text_release(&list);
+    return ok;
+}
+
+const char *sb_workspace_find_lost(const struct sb_resolved *resolved, struct sb_arena *arena)
+{
+    struct sb_strings kept = {0};
+    if (is_shared(resolved))
+        read_kept(resolved, &kept, arena, &(struct sb_error){0});
+    for (size_t i = 0; i < kept.count; i++)
+        if (!sb_path_exists(sb_path_join(resolved->places.work, kept.items[i], arena)))
+            return kept.items[i];
+    return NULL;
+}
+
 /* Moves what the setup did not leave into `target`, or for NULL removes it. */
 static bool take_new(const struct sb_resolved *resolved, const char *target, struct sb_arena *arena,
                      struct sb_error *error)
 {
     struct sb_dictionary kept = {.arena = arena};
-    struct sb_strings names = {0};
-    struct sb_text list = {0};
+    struct sb_strings left = {0}, names = {0};
     if (!sb_path_exists(kept_list(resolved, arena)))
         return true;
-    bool ok = sb_file_read(kept_list(resolved, arena), INT_MAX, &list, error) &&
-              list_work(resolved, &names, arena, error);
-    for (size_t at = 0; at < list.length; at += strlen(list.data + at) + 1)
-        sb_dictionary_number(&kept, list.data + at);
-    sb_text_release(&list);
+    bool ok = read_kept(resolved, &left, arena, error) && list_work(resolved, &names, arena, error);
+    for (size_t i = 0; i < left.count; i++)
+        sb_dictionary_number(&kept, left.items[i]);
     for (size_t i = 0; ok && i < names.count; i++) {
         const char *name = names.items[i], *path = sb_path_join(resolved->places.work, name, arena);
         if (sb_dictionary_find(&kept, name, strlen(name)) != SB_NOT_FOUND)

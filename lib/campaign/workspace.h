@@ -15,6 +15,9 @@ bool sb_workspace_is_shared_and_open(const struct sb_resolved *resolved);
 /* After a setup: what {work} holds now stays there. */
 bool sb_workspace_keep(const struct sb_resolved *resolved, struct sb_error *error);
 
+/* The name of one of those that is gone, or NULL. */
+const char *sb_workspace_find_lost(const struct sb_resolved *resolved, struct sb_arena *arena);
+
 /* Removes the files that the contract of `described` names from shared folders, so that the next
  * run has to write its own. Sets `removed` to the name of one, or NULL. */
 bool sb_workspace_remove_results(const struct sb_resolved *resolved, const cJSON *described,

@@ -86,7 +86,7 @@ static bool add_cases(cJSON *cases, bool has_gpu, struct sb_error *error)
     return ok;
 }
 
-cJSON *sb_starter_for_hardware(struct sb_error *error)
+cJSON *sb_starter_for_machine(struct sb_error *error)
 {
     cJSON *inventory =
         sb_inventory_capture(&(struct sb_inventory_request){.repo_root = "."}, error);

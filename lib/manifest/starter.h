@@ -8,6 +8,6 @@
 extern const char sb_starter_text[];
 
 /* Expects this host's hardware, and has the built-in cases that suit it. The caller deletes it. */
-cJSON *sb_starter_for_hardware(struct sb_error *error);
+cJSON *sb_starter_for_machine(struct sb_error *error);
 
 #endif

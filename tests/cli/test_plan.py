@@ -41,11 +41,11 @@ def test_a_shell_reads_the_shown_command_back(simbench):
     assert printed.decode() == "".join(word + "|" for word in words)
 
 
-def test_repetitions_come_in_rounds_and_even_rounds_are_reversed(simbench):
+def test_repetitions_come_in_rounds_in_an_order_that_is_always_the_same(simbench):
     cases = simbench.plan(manifest_of(case("a", repetitions=4), case("b"), case("c", repetitions=3),
                                       case("d", repetitions=2)))
     assert [f"{each['id']}{each['repetition']}" for each in cases] == (
-        "a1 b1 c1 d1 d2 c2 a2 a3 c3 a4".split())
+        "a1 b1 c1 d1 c2 a2 d2 a3 c3 a4".split())
     assert [each["ordinal"] for each in cases] == list(range(1, 11))
 
 

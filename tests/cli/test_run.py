@@ -202,7 +202,7 @@ def test_init_prints_a_manifest_that_plans_and_writes_nothing(simbench):
 
 @pytest.mark.parametrize("has_gpu", [False, True])
 def test_init_lists_only_the_cases_that_suit_the_host(simbench, has_gpu):
-    text = simbench("init", "--hardware", env=fake_gpus(1) if has_gpu else NO_GPU).stdout
+    text = simbench("init", "--machine", env=fake_gpus(1) if has_gpu else NO_GPU).stdout
     states = {each["id"]: each["state"] for each in simbench.plan(text, "--profile", "all")}
     assert states.pop("storage") == "external_setup" and set(states.values()) == {"ready"}
     assert "cpu-stream" in states and ("gpu-stream" in states) == has_gpu

@@ -70,8 +70,10 @@ def test_a_run_has_to_write_its_own_files_and_steps_are_not_measured(simbench):
         once("work", "r"), once("nested", "out/r", setup="mkdir out"),
         once("scratch", "{scratch}/r", True, teardown="true"), once("outside", "{repo}/r", True),
         case("given", setup="echo 1 >r", artifacts=[{"path": "r"}]),
+        case("eaten", "rm input", setup="touch input", warmup=1),
         case("small", setup=hog, before_each=hog, teardown=hog, measure=["max_rss"])), status=1)
-    assert archive.statuses == ["FAIL_CONTRACT"] * 5 + ["RECORDED"]
+    assert archive.statuses == ["FAIL_CONTRACT"] * 5 + ["FAIL_COMMAND", "RECORDED"]
+    assert "an earlier run removed 'input', which setup left" in archive.output.stdout
     assert "setup left 'r', which was removed" in archive.output.stdout
     assert float(archive.metrics[0]["value"]) < 64 << 20
 
@@ -158,6 +160,7 @@ def test_a_case_runs_only_if_what_it_needs_was_recorded_even_before_a_resume(sim
     await_start(simbench, "held")
     process.send_signal(signal.SIGINT)
     finish(simbench, process, archive, 130)
+    assert scratch(simbench) == []  # so only the controller knows what has failed
     simbench.write("", "held.go")
     resume(simbench, archive, status=1)
     assert [(row["case"], row["status"]) for row in archive.cases] == [
