@@ -13,7 +13,8 @@ def test_measures_are_figures_with_thresholds_that_verify_holds_to_the_record(si
         case("big", measure=["max_rss"], thresholds={"max_rss": {"max": 1}}),
         case("plain"), case("none", measure=[])), status=1)
     assert archive.statuses == ["RECORDED", "FAIL_THRESHOLD", "RECORDED", "RECORDED"]
-    assert [(row["case"], row["metric"], row["unit"], row["better"]) for row in archive.metrics] == [
+    assert [(row["case"], row["metric"], row["unit"], row["better"])
+            for row in archive.metrics] == [
         ("all", "rate", "1/s", "higher"), ("all", "wall_time", "s", "lower"),
         ("all", "cpu_time", "s", "lower"), ("all", "max_rss", "B", "lower"),
         ("big", "max_rss", "B", "lower")]
