@@ -28,7 +28,8 @@ const struct sb_status_info sb_statuses[SB_STATUS_COUNT] = {
     [SB_SKIP_EXTERNAL_SETUP] = {"SKIP_EXTERNAL_SETUP", SB_CLASS_SKIPPED, false, false,
                                 "The manifest declares that it needs setting up first."},
     [SB_SKIP_PRECONDITION] = {"SKIP_PRECONDITION", SB_CLASS_SKIPPED, false, false,
-                              "The host lacks what it requires, or a built-in workload exited 77."},
+                              "The host lacks what it requires, a case that it needs was not "
+                              "recorded, or a built-in workload exited 77."},
     [SB_INTERRUPTED] = {"INTERRUPTED", SB_CLASS_STOPPED, false, true,
                         "The campaign was stopped during this case."},
     [SB_NOT_RUN] = {"NOT_RUN", SB_CLASS_STOPPED, false, true,

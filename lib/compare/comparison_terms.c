@@ -172,17 +172,30 @@ static const char *generalise(const struct sb_record *record, const char *text,
     return replace(text, places.simbench, "{simbench}", arena);
 }
 
-static void add_invocation(struct sb_case_terms *terms, const struct sb_record *record,
-                           struct sb_arena *arena)
+/* NULL without any. */
+static const char *show_words(const struct sb_record *record, const cJSON *words,
+                              struct sb_arena *arena)
 {
     struct sb_text text = {0};
-    SB_JSON_EACH (word, terms->is_command ? sb_json_get(record->root, "command") : NULL) {
+    SB_JSON_EACH (word, words) {
         sb_text_separate(&text, " ");
         if (cJSON_IsString(word))
             sb_text_add_shell_word(&text, generalise(record, word->valuestring, arena));
     }
-    add_term(terms, "command", terms->is_command ? sb_text_string(&text) : NULL, false, arena);
-    sb_text_release(&text);
+    return words ? sb_text_finish(&text, arena) : NULL;
+}
+
+static void add_invocation(struct sb_case_terms *terms, const struct sb_record *record,
+                           struct sb_arena *arena)
+{
+    const cJSON *command = terms->is_command ? sb_json_get(record->root, "command") : NULL;
+    add_term(terms, "command", show_words(record, command, arena), false, arena);
+    for (size_t i = 0; i < SB_STEP_COUNT; i++) {
+        const cJSON *step = sb_json_get(record->root, sb_step_names[i]);
+        add_term(terms, sb_step_names[i],
+                 cJSON_IsArray(step) ? show_words(record, step, arena) : show_json(step, arena),
+                 false, arena);
+    }
     add_term(terms, "cwd", generalise(record, sb_json_get_text(record->root, "cwd"), arena), false,
              arena);
     const cJSON *env = sb_json_get(record->root, "env");

@@ -4,6 +4,7 @@
 
 #include "base/signals.h"
 #include "compare/estimate.h"
+#include "kernels/common.h"
 
 /* Once the exit status is known, the other rows get this much more to settle too. */
 #define LINGER 1.5
@@ -14,13 +15,9 @@ enum {
     LOOK_EVERY = 20,     /* after that part of the pairs so far */
 };
 
-/* Bits by SplitMix64. */
 size_t sb_pairs_first(int64_t seed, size_t pair)
 {
-    uint64_t bits = (uint64_t)seed + (pair / 2 + 1) * 0x9e3779b97f4a7c15;
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    return (bits >> 63) ^ (pair % 2);
+    return (sb_random_at((uint64_t)seed, pair / 2) >> 63) ^ (pair % 2);
 }
 
 struct sb_entry sb_pairs_entry(const struct sb_entry sides[2], int64_t seed, size_t run)
