@@ -1,8 +1,6 @@
 #include "compare/ab/ab.h"
 
-#include <limits.h>
 #include <math.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/signals.h"
@@ -10,13 +8,15 @@
 #include "cmd/compare_options.h"
 #include "cmd/launch.h"
 #include "cmd/open_archive.h"
-#include "compare/ab/checkout.h"
+#include "compare/ab/own_files.h"
 #include "compare/ab/words.h"
 
 #define LOGGED_PROGRESS_S 10.0
 
 enum {
-    BISECT_SKIP = 125, /* to `git bisect run`: this commit cannot be tested */
+    /* What `git bisect run` needs to be told, since it takes any other failure for a bad commit. */
+    BISECT_SKIP = 125,
+    BISECT_ABORT = 128,
 };
 
 struct options {
@@ -32,7 +32,8 @@ struct options {
 #define AT(field) .offset = offsetof(struct options, field)
 
 static const struct sb_key ab_options[] = {
-    {"shell", SB_KEY_FLAG, AT(shell), .help = "Run the commands with sh, for pipes and variables."},
+    {"shell", SB_KEY_FLAG, AT(shell),
+     .help = "Run the commands in a shell, for pipes and variables."},
     {"warmup", SB_KEY_INTEGER, AT(ab.warmup), .fallback = "1", .max = SB_MAX_REPETITIONS,
      .help = "Runs of each command that are not measured."},
     {"before_each", SB_KEY_COMMAND, AT(ab.before_each),
@@ -51,7 +52,7 @@ static const struct sb_key ab_options[] = {
 };
 
 static bool check_usage(struct options *options, const struct sb_arguments *arguments,
-                        struct sb_error *error)
+                        struct sb_arena *arena, struct sb_error *error)
 {
     if (options->git && arguments->operands.count != 1)
         return SB_FAIL(error, SB_ERROR_INPUT, "ab --git takes one command, in quotes");
@@ -63,19 +64,22 @@ static bool check_usage(struct options *options, const struct sb_arguments *argu
     if (options->comparison.cases[0] || options->comparison.platforms[0])
         return SB_FAIL(error, SB_ERROR_INPUT,
                        "ab compares its two commands; leave out --cases and --platforms");
+    const char *run_id = options->campaign.request.run_id;
+    if (run_id && sb_path_exists(sb_path_join(options->campaign.output, run_id, arena)))
+        return SB_FAIL(error, SB_ERROR_INPUT,
+                       "the archive '%s' already exists; choose another --run-id, or none", run_id);
     return sb_compare_output_check(&options->output, arguments, error);
 }
 
 static bool read_commands(struct options *options, const struct sb_strings *lines,
                           struct sb_arena *arena, struct sb_error *error)
 {
+    bool has_pipes = strchr(lines->items[0], '|') || strchr(lines->items[lines->count - 1], '|');
     for (size_t i = 0; i < 2; i++) {
         struct sb_ab_side *side = &options->ab.sides[i];
         const char *line = lines->items[options->git ? 0 : i];
-        const char *shell[] = {"sh", "-c", line};
-        for (size_t j = 0; options->shell && line[strspn(line, " \t\r\n")] && j < SB_COUNT(shell);
-             j++)
-            sb_strings_add(&side->command, shell[j], arena);
+        if (options->shell && line[strspn(line, " \t\r\n")])
+            sb_words_for_shell(line, has_pipes, &side->command, arena);
         if (!side->command.count && !sb_words_split(line, &side->command, arena, error))
             return SB_FAIL_WITHIN(error, "the command '%s'", sb_excerpt(line).text);
         side->cwd = ".";
@@ -91,30 +95,12 @@ static bool read_commands(struct options *options, const struct sb_strings *line
     return true;
 }
 
-/* A file that the command names in the user's own tree would be the same for both versions. */
-static bool check_own_files(const struct sb_checkouts *checkouts, const struct sb_strings *command,
-                            struct sb_arena *arena, struct sb_error *error)
-{
-    size_t length = strlen(checkouts->top);
-    for (size_t i = 0; i < command->count && i < 2; i++) {
-        char path[PATH_MAX];
-        const char *word = command->items[i];
-        if (*word == '/' && realpath(word, path) && !strncmp(path, checkouts->top, length) &&
-            path[length] == '/' && (!i || *command->items[0] != '.') &&
-            sb_path_exists(sb_path_join(checkouts->sides[0].root, path + length + 1, arena)))
-            return SB_FAIL(error, SB_ERROR_INPUT,
-                           "'%s' is in your working tree, so both versions would use that one "
-                           "file; name it by a relative path",
-                           sb_excerpt(word).text);
-    }
-    return true;
-}
-
 static bool prepare_versions(struct sb_checkouts *checkouts, struct options *options,
-                             struct sb_arena *arena, struct sb_error *error)
+                             struct sb_error *error)
 {
     sb_signals_catch();
-    if (!sb_checkouts_make(checkouts, options->git, error))
+    if (!sb_checkouts_make(checkouts, options->git, error) ||
+        !sb_checkouts_check_command(checkouts, &options->build, error))
         return SB_FAIL_WITHIN(error, "--git");
     for (size_t i = 0; i < 2; i++) {
         const struct sb_checkout *checkout = &checkouts->sides[i];
@@ -126,7 +112,7 @@ static bool prepare_versions(struct sb_checkouts *checkouts, struct options *opt
         if (!sb_checkout_build(checkout, &options->build, error))
             return false;
     }
-    return check_own_files(checkouts, &options->ab.sides[0].command, arena, error);
+    return sb_checkouts_check_command(checkouts, &options->ab.sides[0].command, error);
 }
 
 struct progress {
@@ -175,22 +161,23 @@ static bool tell_failures(const struct sb_host_evidence *host)
     return has_failed;
 }
 
-/* A bisection must not take a commit for good, or for bad, that was not shown to be. */
-static int status_of(const struct sb_comparison *comparison, bool has_failed, bool is_bisecting)
+/* A bisection must not take a commit for good, or for bad, that was not shown to be. On a busy host
+ * it is enough for good that CPU time is settled, and that nothing looks worse. */
+static bool leaves_commit_open(const struct sb_comparison *comparison)
 {
-    bool is_bad = false, is_open = has_failed || !comparison->passed;
+    bool is_open = !comparison->passed, has_settled = false;
     for (size_t i = 0; i < comparison->row_count; i++) {
         const struct sb_comparison_row *row = &comparison->rows[i];
         double worse = row->higher_is_better ? 1 - row->estimate.ratio : row->estimate.ratio - 1;
-        is_bad |= row->fails && row->verdict == SB_COMPARISON_REGRESSED;
-        is_open |= row->verdict == SB_COMPARISON_INCONCLUSIVE && !row->only_explains &&
-                   100 * worse > row->threshold_percent;
+        bool is_settled = row->verdict != SB_COMPARISON_INCONCLUSIVE || row->estimate.is_no_worse;
+        if (row->only_explains || !row->a)
+            continue;
+        if (row->verdict == SB_COMPARISON_REGRESSED)
+            return false;
+        is_open |= !is_settled && 100 * worse > row->threshold_percent;
+        has_settled |= is_settled && row->a->measure != &sb_measures[SB_MAX_RSS];
     }
-    if (sb_signals_stop_request())
-        return SB_EXIT_SIGNAL + sb_signals_stop_request();
-    if (is_bisecting && is_open && (has_failed || !is_bad))
-        return BISECT_SKIP;
-    return comparison->passed && !has_failed ? SB_EXIT_OK : SB_EXIT_VERDICT;
+    return is_open || !has_settled;
 }
 
 static int conclude(const struct sb_archive *archive, const struct sb_tally *tally,
@@ -206,9 +193,12 @@ static int conclude(const struct sb_archive *archive, const struct sb_tally *tal
         bool has_failed = tell_failures(evidence.hosts);
         if (has_failed)
             fprintf(stderr, "Archive: %s\n", sb_excerpt(archive->path).text);
-        else
+        if (!has_failed || options->output.json || options->output.format)
             sb_compare_print(&comparison, &options->output);
-        status = status_of(&comparison, has_failed, is_bisecting);
+        status = sb_signals_stop_request() ? SB_EXIT_SIGNAL + sb_signals_stop_request()
+                 : is_bisecting && (has_failed || leaves_commit_open(&comparison)) ? BISECT_SKIP
+                 : comparison.passed && !has_failed                                ? SB_EXIT_OK
+                                                    : SB_EXIT_VERDICT;
     } else {
         status = sb_command_fail(&error);
     }
@@ -243,7 +233,7 @@ static int measure(struct options *options, bool is_bisecting, struct sb_arena *
     return status;
 }
 
-static int run(int argc, char **argv, struct sb_arena *arena)
+static int parse_and_measure(int argc, char **argv, bool is_bisecting, struct sb_arena *arena)
 {
     struct options options = {.ab.seed = (int64_t)fmod(sb_clock_unix_s() * 1e6, INT32_MAX),
                               .campaign = {.request.selection.profile = "smoke", .execute = true}};
@@ -256,15 +246,24 @@ static int run(int argc, char **argv, struct sb_arena *arena)
             (void *[]){&options, &options.campaign, &options.comparison, &options.output},
             &arguments, arena, &status))
         return status;
-    if (check_usage(&options, &arguments, &error) &&
+    if (check_usage(&options, &arguments, arena, &error) &&
         read_commands(&options, &arguments.operands, arena, &error) &&
-        (!options.git || prepare_versions(&checkouts, &options, arena, &error)))
-        status = measure(&options, checkouts.is_bisecting, arena);
-    else if ((status = sb_command_fail_or_stop(&error)) == SB_EXIT_VERDICT &&
-             checkouts.is_bisecting)
+        (!options.git || prepare_versions(&checkouts, &options, &error)))
+        status = measure(&options, is_bisecting, arena);
+    else if ((status = sb_command_fail_or_stop(&error)) == SB_EXIT_VERDICT && is_bisecting)
         status = BISECT_SKIP;
     sb_checkouts_release(&checkouts);
     return status;
+}
+
+static int run(int argc, char **argv, struct sb_arena *arena)
+{
+    bool is_bisecting = false;
+    for (int i = 1; i < argc && !is_bisecting; i++)
+        is_bisecting = sb_string_starts_with(argv[i], "--git") && sb_git_is_bisecting();
+    int status = parse_and_measure(argc, argv, is_bisecting, arena);
+    return is_bisecting && (status == SB_EXIT_USAGE || status == SB_EXIT_SYSTEM) ? BISECT_ABORT
+                                                                                 : status;
 }
 
 const struct sb_command sb_ab_command = {
@@ -275,7 +274,7 @@ const struct sb_command sb_ab_command = {
         "Runs the two commands in turns until it is settled whether B differs from A in time "
         "or memory, and leaves an archive. Give each in quotes. It exits with 1 if B is "
         "worse, or if a command fails. During git bisect, a version that cannot be built or "
-        "judged gives 125.",
+        "judged gives 125, and any other error 128.",
     .example = "simbench ab 'gzip -c -6 data' 'gzip -c -7 data'\n"
                "simbench ab --git main --build make './bench --quick'\n"
                "simbench ab --git v1.0..v1.1 --reader go-test 'go test -bench .'",

@@ -161,6 +161,14 @@ static const char *floor_note(const struct sb_pairing *pairing)
     return notes[sb_pairing_is_at_floor(pairing, 0)][sb_pairing_is_at_floor(pairing, 1)];
 }
 
+static bool is_excused_as_small(const struct sb_comparison *comparison,
+                                const struct sb_match *match, const struct sb_comparison_row *row)
+{
+    double reach = fmax(row->estimate.high - 1, 1 - row->estimate.low);
+    return row->a->measure && 100 * reach > comparison->options.threshold_percent &&
+           !*floor_note(&match->pairing);
+}
+
 static bool fails(const struct sb_comparison_options *options, const struct sb_match *match,
                   const struct sb_comparison_row *row)
 {
@@ -190,6 +198,9 @@ static void judge(struct sb_comparison *comparison, const struct sb_match *match
     else if (row->verdict == SB_COMPARISON_SAME && row->estimate.is_exact &&
              fabs(row->estimate.centre_a) * row->threshold_percent < 100)
         sb_text_puts(&reason, "taken for an exact count, since it never varies");
+    else if (row->verdict == SB_COMPARISON_SAME && is_excused_as_small(comparison, match, row))
+        sb_text_printf(&reason, "of so little, a change under %g%% does not count",
+                       row->threshold_percent);
     else if (!*match->bar)
         sb_text_puts(&reason, basis_notes[row->estimate.basis]);
     const char *parts[] = {match->loss, match->bar, match->remark, floor_note(&match->pairing)};

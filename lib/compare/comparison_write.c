@@ -84,18 +84,21 @@ static const char *show_ratio(double ratio, struct sb_arena *arena)
         arena, ratio == 0 || (fabs(ratio) >= 0.01 && fabs(ratio) < 1000) ? "%.3f" : "%.3g", ratio);
 }
 
-/* What simbench measured itself, it shows in a unit that suits the amount. */
-static const char *unit_to_show(const struct sb_comparison_row *row, double *size)
+/* Where no user chose the unit, it is one that suits the amount. */
+static const char *unit_to_show(const struct sb_comparison_row *row, bool is_ab, double *size)
 {
     static const struct {
         const char *stored, *shown;
         double size, below;
-    } units[] = {{"s", "ms", 1e-3, 1},
+    } units[] = {{"s", "ns", 1e-9, 1e-6},
+                 {"s", "us", 1e-6, 1e-4},
+                 {"s", "ms", 1e-3, 1},
                  {"B", "MiB", 0x1p20, INFINITY},
                  {"instructions", "million", 1e6, INFINITY},
                  {"cycles", "million", 1e6, INFINITY}};
     *size = 1;
-    for (size_t i = 0; row->a && row->a->measure && i < SB_COUNT(units); i++) {
+    for (size_t i = 0;
+         row->a && (row->a->measure || (is_ab && *row->unit == 's')) && i < SB_COUNT(units); i++) {
         if (strcmp(row->unit, units[i].stored) == 0 && row->estimate.centre_a < units[i].below) {
             *size = units[i].size;
             return units[i].shown;
@@ -108,7 +111,7 @@ static void add_line(struct digest *digest, const struct sb_comparison_row *row,
                      bool is_ab)
 {
     double size;
-    const char *unit = unit_to_show(row, &size);
+    const char *unit = unit_to_show(row, is_ab, &size);
     struct sb_arena *arena = &digest->arena;
     const struct sb_ratio *estimate = &row->estimate;
     struct sb_text name = {0};
@@ -190,7 +193,14 @@ static void add_advice(struct digest *digest, const struct sb_comparison *compar
     for (size_t i = 0; i < comparison->failing; i++)
         failing[comparison->rows[i].verdict] = true;
     if (comparison->ab) {
+        double pairs = (double)strlen(comparison->ab->order);
         sb_strings_add(&digest->advice, tell_of_pairs(comparison, arena), arena);
+        if (comparison->ab->end == SB_AB_OUT_OF_TIME && pairs < 10 &&
+            comparison->counts[SB_COMPARISON_INCONCLUSIVE])
+            sb_strings_add(&digest->advice,
+                           sb_arena_printf(arena, "Twenty pairs would need about --max-time %.0fm.",
+                                           ceil(comparison->ab->elapsed_s / (pairs + 1) * 22 / 60)),
+                           arena);
         sb_strings_add(&digest->advice, sb_arena_printf(arena, "Archive: %s", comparison->a->name),
                        arena);
     }

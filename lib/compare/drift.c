@@ -10,7 +10,6 @@
 /* Sharing a CPU costs the wait, and a little more for the caches. */
 #define PER_WAIT 1.0
 #define CACHES_PER_WAIT 0.1
-#define MOST_WAITING 0.95
 #define LONE_PROBE_ERROR 0.05 /* where one trial gives no spread */
 /* A process that used less CPU time than this did little but start, and timed nothing. */
 #define START_S 0.003
@@ -40,7 +39,18 @@ struct side {
     struct spread probe, waiting, running, wall, cpu, figure;
 };
 
-static struct side read_side(const struct sb_case_evidence *result, const struct sb_figure *figure)
+/* The most CPUs that the command kept busy in any trial. */
+static double width_of(const struct sb_case_evidence *const cases[2])
+{
+    double width = 1;
+    for (size_t side = 0; side < 2; side++)
+        for (size_t i = 0; i < cases[side]->trial_count; i++)
+            width = fmax(width, cases[side]->trials[i].cpu_s / cases[side]->trials[i].duration_s);
+    return width;
+}
+
+static struct side read_side(const struct sb_case_evidence *result, const struct sb_figure *figure,
+                             double width)
 {
     struct side side = {0};
     for (size_t i = 0; i < result->trial_count; i++) {
@@ -50,7 +60,8 @@ static struct side read_side(const struct sb_case_evidence *result, const struct
             continue;
         double wait_s =
             fmax(state->cpu_wait_s, 0) + fmax(state->steal_s, 0) + fmax(state->disk_wait_s, 0);
-        double free_s = trial->duration_s * (1 - fmin(wait_s / trial->duration_s, MOST_WAITING));
+        /* Waits are estimates, and no idle host would have done the work for nothing. */
+        double free_s = fmax(trial->duration_s - wait_s, trial->cpu_s / width);
         add(&side.probe, log(state->probe_s));
         add(&side.waiting, log(trial->duration_s / free_s));
         add(&side.running, fmin(trial->cpu_s / free_s, 1));
@@ -109,7 +120,9 @@ struct sb_drift sb_drift_between(const struct sb_case_evidence *const cases[2],
     struct sb_drift drift = {0};
     if (!may_follow_speed(figures[0]))
         return drift;
-    const struct side sides[] = {read_side(cases[0], figures[0]), read_side(cases[1], figures[1])};
+    double width = width_of(cases);
+    const struct side sides[] = {read_side(cases[0], figures[0], width),
+                                 read_side(cases[1], figures[1], width)};
     const struct side *a = sides, *b = sides + 1;
     if (!a->probe.count || !b->probe.count || (is_exact(a, figures[0]) && is_exact(b, figures[1])))
         return drift;

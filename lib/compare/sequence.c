@@ -10,12 +10,13 @@
 #include "core/arena.h"
 
 #define PLAIN_TAIL 0.025
-/* For each direction, over all rows. The last look gets the rest of 5%. */
-#define ALARM_TAIL 0.014
+/* For each direction, over all rows. Stalls get a third as much, and the last look the rest of 5%.
+ */
+#define ALARM_TAIL 0.012
 /* A change needs an estimate beyond the threshold, and an interval that stops short of it by no
  * more than this. Without that leeway, one near the threshold would never be settled. */
 #define LEEWAY 0.01
-#define STALL 0.22 /* the logarithm of 1.25 */
+#define STALL_SHARE 0.9
 #define LEAST_REACH 1e-3
 
 enum {
@@ -29,6 +30,8 @@ enum {
  * The stake is split evenly over every cap and share, since the noise is not known beforehand. */
 static const double caps[] = {0.005, 0.02, 0.08, 0.32};
 static const double shares[] = {0.08, 0.2, 0.5, 0.95};
+/* The logarithms of 1.25 and 2. */
+static const double stalls[] = {0.22, 0.69};
 
 /* The logarithms of each pair's ratio, turned so that greater is worse. */
 struct gaps {
@@ -58,7 +61,8 @@ static bool wins(const struct gaps *gaps, double level, double sign, double tail
         for (size_t s = 0; s < SB_COUNT(shares); s++)
             total += exp(logs[s]);
     }
-    return total * tail >= (double)(SB_COUNT(caps) * SB_COUNT(shares));
+    size_t parts = SB_COUNT(caps) * SB_COUNT(shares);
+    return total * tail >= (double)parts;
 }
 
 /* The end of the interval that the gaps lie beyond, on the side of `sign`; infinite if none is. */
@@ -97,10 +101,25 @@ static bool has_own_stalls(const struct gaps *gaps, double worse)
     double excess = 0, count = 0;
     for (size_t i = 0; i < gaps->count; i++) {
         double distance = gaps->items[i] - gaps->typical;
-        count += fabs(distance) > STALL;
-        excess += fabs(distance) > STALL ? copysign(1, distance) : 0;
+        count += fabs(distance) > stalls[0];
+        excess += fabs(distance) > stalls[0] ? copysign(1, distance) : 0;
     }
-    return gaps->mean > worse && excess >= fmax(2, 1.4 * sqrt(count));
+    return gaps->mean > worse && count > 0 && excess >= 1.4 * sqrt(count) - 0.5;
+}
+
+/* Bets only on the side that a stall hits. The caps would let usual pairs outweigh a rare one. */
+static bool stalls_win(const struct gaps *gaps, double level, double tail)
+{
+    double total = 0;
+    for (size_t s = 0; s < SB_COUNT(stalls); s++) {
+        double stake = 0;
+        for (size_t i = 0; i < gaps->count; i++)
+            if (fabs(gaps->items[i] - level) > stalls[s])
+                stake += log1p(copysign(STALL_SHARE, gaps->items[i] - level));
+        total += exp(stake);
+    }
+    size_t parts = SB_COUNT(stalls);
+    return total * tail >= (double)parts;
 }
 
 static bool is_beyond(const struct gaps *gaps, double threshold, double sign, double tail)
@@ -114,7 +133,8 @@ static bool is_beyond(const struct gaps *gaps, double threshold, double sign, do
 static void decide(struct sb_ratio *result, const struct gaps *gaps, double worse, double better,
                    double tail)
 {
-    if (is_beyond(gaps, worse, 1, tail)) {
+    if (is_beyond(gaps, worse, 1, tail) ||
+        (gaps->mean > worse && stalls_win(gaps, worse, tail / 3))) {
         result->shift = SB_SHIFT_UP;
         result->basis = gaps->typical > worse ? SB_BASIS_ALL : SB_BASIS_SOME_RUNS;
     } else if (has_own_stalls(gaps, worse)) {
@@ -138,6 +158,14 @@ static void set_interval(const struct gaps *gaps, double sign, double tail, doub
     }
 }
 
+static double mean_of(struct sb_values sample)
+{
+    double mean = 0;
+    for (size_t i = 0; i < sample.count; i++)
+        mean += sample.items[i] / (double)sample.count;
+    return mean;
+}
+
 static struct sb_ratio bet(const struct sb_ratio_question *question, double sign, bool is_quick)
 {
     struct sb_ratio result = sb_ratio_unknown();
@@ -149,10 +177,11 @@ static struct sb_ratio bet(const struct sb_ratio_question *question, double sign
     decide(&result, &gaps, sign > 0 ? up : -down, sign > 0 ? down : -up, tail);
     if (sign < 0 && (result.shift == SB_SHIFT_UP || result.shift == SB_SHIFT_DOWN))
         result.shift = result.shift == SB_SHIFT_UP ? SB_SHIFT_DOWN : SB_SHIFT_UP;
-    result.ratio = exp(sign * (result.basis == SB_BASIS_SOME_RUNS ? gaps.mean : gaps.typical));
-    result.centre_a = level / sqrt(result.ratio);
-    result.centre_b = level * sqrt(result.ratio);
-    if (!is_quick && result.basis == SB_BASIS_ALL) {
+    bool is_typical = result.basis == SB_BASIS_ALL;
+    result.centre_a = is_typical ? level * exp(-sign * gaps.typical / 2) : mean_of(question->a);
+    result.centre_b = is_typical ? level * exp(sign * gaps.typical / 2) : mean_of(question->b);
+    result.ratio = result.centre_b / result.centre_a;
+    if (!is_quick && is_typical) {
         set_interval(&gaps, sign, PLAIN_TAIL, &result.low, &result.high);
         set_interval(&gaps, sign, tail, &result.corrected_low, &result.corrected_high);
     }

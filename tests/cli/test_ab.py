@@ -96,6 +96,7 @@ COUNTED = "echo >> count; [ $(wc -l < count) != 6 ] || "
     (["--max-time", 1, "true", "sleep 300"], "timeout of 1 s; raise --max-time"),
     (["--before-each", "false", "true", "true"], "'before_each' exited with status 1"),
     (["--reader", "go-test", COUNTED + "exit 1; " + benchmark(9000), benchmark(1000)], "A failed"),
+    (["yes | head -1", "cat absent | wc"], "B failed: in a warm-up run"),
     (["true", "kill -9 $PPID"], "B failed")])
 def test_a_command_that_fails_is_an_error(simbench, arguments, words):
     archive = ab(simbench, "--shell", *arguments, status=1)
@@ -168,6 +169,9 @@ def test_git_builds_both_versions_and_leaves_the_users_tree_alone(simbench, chec
     (checkout.path / "source").write_text(". ./untracked")
     (checkout.path / "untracked").write_text(benchmark(3000))
     (checkout.path / "bench").write_text("a stale build, which is newer than its source")
+    (checkout.path / "bench").chmod(0o755)
+    (checkout.path / "build").mkdir()
+    (checkout.path / "build" / "CMakeCache.txt").write_text("paths into this tree")
     before, temporary = read_tree(checkout.path), simbench.folder / "tmp"
     temporary.mkdir()
     hook = {"TMPDIR": str(temporary), "GIT_INDEX_FILE": str(checkout.path / ".git/index")}
@@ -179,9 +183,12 @@ def test_git_builds_both_versions_and_leaves_the_users_tree_alone(simbench, chec
     for arguments, status, words in [
             (["nowhere", "true"], 2, "'nowhere' is no commit"),
             (["HEAD", "--build", "exit 7", "true"], 1, "exited with status 7"),
+            (["HEAD", *LENIENT, "--build", "test ! -e build", f"cat {checkout.path}/tracked"], 0, ""),
+            (["HEAD", "--shell", f"sh -e '{checkout.path}/source' >&2"], 2, "relative path"),
+            (["HEAD", "--build", f"make -C {checkout.path}", "true"], 2, "relative path"),
             (["HEAD", "--build", "make", f"{checkout.path}/bench"], 2, "relative path")]:
-        assert words in simbench("ab", "--git", *arguments, cwd=checkout.path, env=hook,
-                                 status=status).stderr
+        assert words in simbench("ab", "--output", simbench.folder, "--git", *arguments,
+                                 cwd=checkout.path, env=hook, status=status).stderr
     assert read_tree(checkout.path) == before and read_tree(temporary) == {}
 
 
@@ -196,6 +203,9 @@ def test_git_follows_subfolders_submodules_and_shallow_clones(simbench, checkout
     archive = ab(simbench, "--json", "--git", "HEAD", "--reader", "go-test", "--build",
                  "git log -1 && make -C lib", "lib/bench", cwd=simbench.folder / "shallow/a")
     assert rows(archive)["time"]["verdict"] == "improved"
+    outer.git("mv", "a/lib", "moved")
+    outer.commit()
+    ab(simbench, "--git", "HEAD~1..HEAD~1", *LENIENT, "cat a/lib/source", cwd=outer.path)
 
 
 def test_git_bisect_finds_the_commit_past_one_that_does_not_build(simbench, checkout):
@@ -204,6 +214,8 @@ def test_git_bisect_finds_the_commit_past_one_that_does_not_build(simbench, chec
     commits = [commit_speed(checkout, script) for script in scripts]
     checkout.git("bisect", "start", commits[-1], commits[0])
     checkout.git("checkout", commits[2])
+    for mistake in ["--git", "nowhere", "true"], ["--git", commits[0], "--unknown"]:
+        simbench("ab", *mistake, cwd=checkout.path, status=128)
     result = subprocess.run(["git", "bisect", "run", PROGRAM, "ab", "--git", commits[0], *GIT],
                             cwd=checkout.path, env=os.environ, capture_output=True, text=True,
                             timeout=PATIENCE_S, check=True)

@@ -53,6 +53,8 @@ START_TEST(waiting_stretches_wall_time_and_a_sleep_feels_no_speed)
 {
     struct sb_figure wall = sb_figure_of_measure(SB_WALL_TIME);
     ck_assert(drift_of(wall, quiet, shared).slower >= log(2));
+    /* A wait that was taken for the whole run. */
+    ck_assert(drift_of(wall, quiet, (struct campaign){1, 1, -1, 2}).slower < log(2.2));
     ck_assert(drift_of(sb_figure_of_measure(SB_CPU_TIME), quiet, shared).slower < 0.1);
     ck_assert(drift_of(wall, (struct campaign){1, 0.001, 1, 0}, (struct campaign){2, 0.002, 1, 0})
                   .slower < 0.01);

@@ -1,4 +1,4 @@
-#include "compare/ab/pairs.h"
+#include "compare/ab/order.h"
 #include "compare/ab/words.h"
 #include "compare/sequence.h"
 #include "tests/support/noise.h"
@@ -68,6 +68,7 @@ END_TEST
 START_TEST(a_command_that_is_slow_now_and_then_is_worse)
 {
     ck_assert_int_ge(count_of(SB_SHIFT_UP, (struct trial){1, 0.005, {0, 0.25}, false}, 100), 95);
+    ck_assert_int_ge(count_of(SB_SHIFT_UP, (struct trial){1, 0.005, {0, 0.1}, false}, 100), 80);
 }
 END_TEST
 

@@ -3,6 +3,7 @@
 #include "archive/seal.h"
 #include "campaign/campaign.h"
 #include "compare/ab/pairs.h"
+#include "compare/ab/words.h"
 #include "host/counters.h"
 #include "manifest/made.h"
 
@@ -59,10 +60,7 @@ static const char *label_of(const struct sb_archive *archive, const struct sb_ab
     struct sb_resolved resolved;
     struct sb_text label = {0};
     sb_entry_resolve(entry, &places, &resolved, arena, NULL);
-    for (size_t i = 0; i < resolved.command.count; i++) {
-        sb_text_separate(&label, " ");
-        sb_text_add_shell_word(&label, resolved.command.items[i]);
-    }
+    sb_words_show(&resolved.command, &label);
     if (settings->sides[side].version)
         sb_text_printf(&label, ", at %s", settings->sides[side].version);
     return sb_text_finish(&label, arena);

@@ -111,6 +111,15 @@ static bool is_repository(struct git *git, const char *folder)
     return sb_path_exists(sb_path_join(folder, ".git", git->arena));
 }
 
+/* The repository of a submodule that once lay at that path, or NULL. */
+static const char *find_moved(struct git *git, const char *from, const char *path)
+{
+    const char *kept =
+        ask(git, from, GIT("rev-parse", "--git-path", sb_path_join("modules", path, git->arena)));
+    kept = kept ? sb_path_join(from, kept, git->arena) : NULL;
+    return kept && sb_path_exists(sb_path_join(kept, "HEAD", git->arena)) ? kept : NULL;
+}
+
 /* The user's repository writes the files, since it has the filters and can fetch what it lacks. */
 static bool check_out(struct git *git, const char *from, const char *to, const char *commit)
 {
@@ -125,7 +134,9 @@ static bool check_out(struct git *git, const char *from, const char *to, const c
     for (size_t i = 0; ok && i < entries.count; i++) {
         const char *entry = entries.items[i], *path = strchr(entry, '\t');
         const char *module = path ? sb_path_join(from, path + 1, arena) : NULL;
-        if (!module || !sb_string_starts_with(entry, GITLINK_MODE) || !is_repository(git, module))
+        if (!module || !sb_string_starts_with(entry, GITLINK_MODE))
+            continue;
+        if (!is_repository(git, module) && !(module = find_moved(git, from, path + 1)))
             continue;
         const char *name = entry + strlen(GITLINK_MODE " commit ");
         ok = check_out(git, module, sb_path_join(to, path + 1, arena),
@@ -155,24 +166,48 @@ static bool copy_file(const char *from, const char *to, const struct stat *statu
     return ok;
 }
 
+/* A build that was configured in the user's tree has its paths, and would go on there. */
+static struct sb_strings find_builds(const struct sb_strings *paths, struct sb_arena *arena)
+{
+    static const char *const signs[] = {"CMakeCache.txt", "build.ninja", "config.status"};
+    struct sb_strings folders = {0};
+    for (size_t i = 0; i < paths->count; i++) {
+        const char *path = paths->items[i], *name = strrchr(path, '/');
+        name = name ? name + 1 : path;
+        for (size_t j = 0; j < SB_COUNT(signs); j++)
+            if (strcmp(name, signs[j]) == 0)
+                sb_strings_add(&folders, sb_arena_copy(arena, path, (size_t)(name - path)), arena);
+    }
+    return folders;
+}
+
+static bool lies_in(const char *path, const struct sb_strings *folders)
+{
+    for (size_t i = 0; i < folders->count; i++)
+        if (sb_string_starts_with(path, folders->items[i]))
+            return true;
+    return false;
+}
+
 static bool copy_tree(struct git *git, const char *from, const char *to);
 
-static bool copy_listed(struct git *git, const char *from, const char *to, const char *which,
-                        time_t age_s)
+static bool copy_listed(struct git *git, const char *from, const char *to, bool tracked)
 {
+    const char *which = tracked ? "--cached" : "--others";
     struct sb_strings paths = {0};
     bool ok = ask_for_list(git, from, GIT("ls-files", "-z", which, "--exclude-standard"), &paths);
+    struct sb_strings builds = tracked ? (struct sb_strings){0} : find_builds(&paths, git->arena);
     for (size_t i = 0; ok && i < paths.count; i++) {
         const char *source = sb_path_join(from, paths.items[i], git->arena);
         const char *copy = sb_path_join(to, paths.items[i], git->arena);
         struct stat status;
-        if (lstat(source, &status) != 0 || sb_path_exists(copy))
+        if (lies_in(paths.items[i], &builds) || lstat(source, &status) != 0 || sb_path_exists(copy))
             continue;
         ok = sb_folder_create(sb_path_parent(copy, git->arena), git->error);
         if (ok && S_ISDIR(status.st_mode) && is_repository(git, source))
             ok = copy_tree(git, source, copy);
         else if (ok && (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)))
-            ok = copy_file(source, copy, &status, age_s) ||
+            ok = copy_file(source, copy, &status, tracked ? 0 : UNTRACKED_AGE_S) ||
                  SB_FAIL_ERRNO(git->error, SB_ERROR_SYSTEM, "cannot copy '%s'", source);
     }
     return ok;
@@ -184,8 +219,7 @@ static bool copy_tree(struct git *git, const char *from, const char *to)
     const char *head = ask(git, from, GIT("rev-parse", "--verify", "--quiet", "HEAD"));
     return (!head ||
             (clone_empty(git, from, to, head) && call(git, to, NULL, GIT("read-tree", "HEAD")))) &&
-           copy_listed(git, from, to, "--cached", 0) &&
-           copy_listed(git, from, to, "--others", UNTRACKED_AGE_S);
+           copy_listed(git, from, to, true) && copy_listed(git, from, to, false);
 }
 
 /* The second is left NULL for the working tree. */
@@ -222,15 +256,13 @@ static bool make_folder(struct sb_checkouts *checkouts, struct sb_error *error)
 static bool make(struct sb_checkouts *checkouts, struct git *git, const char *range)
 {
     struct sb_arena *arena = git->arena;
-    const char *commits[2] = {0}, *prefix, *bisection;
+    const char *commits[2] = {0}, *prefix;
     struct sb_strings variables = {0};
     if (!(checkouts->top = ask(git, NULL, GIT("rev-parse", "--show-toplevel"))) ||
         !(prefix = ask(git, NULL, GIT("rev-parse", "--show-prefix"))) ||
-        !(bisection = ask(git, NULL, GIT("rev-parse", "--git-path", "BISECT_START"))) ||
         !find_versions(git, range, commits, checkouts->sides) ||
         !call(git, NULL, NULL, GIT("rev-parse", "--local-env-vars")))
         return false;
-    checkouts->is_bisecting = sb_path_exists(bisection);
     /* Inside a hook, these would lead git and the builds back to the user's repository. */
     variables = sb_sysfs_split(sb_text_string(&git->said[SB_STDOUT]), "\n", arena);
     for (size_t i = 0; i < variables.count; i++)
@@ -258,6 +290,18 @@ bool sb_checkouts_make(struct sb_checkouts *checkouts, const char *range, struct
     sb_text_release(&git.said[SB_STDOUT]);
     sb_text_release(&git.said[SB_STDERR]);
     return ok;
+}
+
+bool sb_git_is_bisecting(void)
+{
+    struct sb_arena arena = {0};
+    struct git git = {.arena = &arena, .error = &(struct sb_error){0}};
+    const char *path = ask(&git, NULL, GIT("rev-parse", "--git-path", "BISECT_START"));
+    bool is_bisecting = path && sb_path_exists(path);
+    sb_text_release(&git.said[SB_STDOUT]);
+    sb_text_release(&git.said[SB_STDERR]);
+    sb_arena_release(&arena);
+    return is_bisecting;
 }
 
 static bool show_output(void *context, enum sb_stream stream, const char *bytes, size_t length,

@@ -8,7 +8,6 @@
 /* Zero is empty. */
 struct sb_checkouts {
     const char *top; /* of the user's work tree */
-    bool is_bisecting;
     struct sb_checkout {
         const char *root;
         const char *cwd;     /* where the user's current folder lies in it */
@@ -21,6 +20,9 @@ struct sb_checkouts {
 /* `range` is OLD, OLD..NEW or OLD...NEW, as `git diff` takes them. Without NEW, the second is a
  * copy of the working tree without its ignored files. Release them either way. */
 bool sb_checkouts_make(struct sb_checkouts *checkouts, const char *range, struct sb_error *error);
+
+/* Whether the current folder is in a repository that `git bisect` is at work on. */
+bool sb_git_is_bisecting(void);
 
 /* Runs a command in one, with its output on stderr. Its failure is an SB_ERROR_EVIDENCE. */
 bool sb_checkout_build(const struct sb_checkout *checkout, const struct sb_strings *command,

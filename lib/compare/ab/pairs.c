@@ -4,7 +4,6 @@
 
 #include "base/signals.h"
 #include "compare/estimate.h"
-#include "kernels/common.h"
 
 /* Once the exit status is known, the other rows get this much more to settle too. */
 #define LINGER 1.5
@@ -14,19 +13,6 @@ enum {
     FEWEST_TO_PASS = 20, /* so that a command which is slow now and then shows it */
     LOOK_EVERY = 20,     /* after that part of the pairs so far */
 };
-
-size_t sb_pairs_first(int64_t seed, size_t pair)
-{
-    return (sb_random_at((uint64_t)seed, pair / 2) >> 63) ^ (pair % 2);
-}
-
-struct sb_entry sb_pairs_entry(const struct sb_entry sides[2], int64_t seed, size_t run)
-{
-    struct sb_entry entry = sides[sb_pairs_first(seed, run / 2) ^ (run % 2)];
-    entry.ordinal = run + 1;
-    entry.repetition = (int64_t)(run / 2 + 1);
-    return entry;
-}
 
 void sb_pairs_start(struct sb_pairs *pairs)
 {

@@ -1,9 +1,10 @@
-/* The pairs of runs of one `ab`: their order, their figures so far, and when to stop. */
+/* The pairs of runs of one `ab`: their figures so far, and when to stop. */
 #ifndef SB_COMPARE_AB_PAIRS_H
 #define SB_COMPARE_AB_PAIRS_H
 
 #include "archive/ab_notes.h"
 #include "compare/ab/ab.h"
+#include "compare/ab/order.h"
 #include "evidence/evidence.h"
 
 enum {
@@ -23,12 +24,6 @@ struct sb_pairs {
     double ratio;
     struct sb_arena arena;
 };
-
-/* The side, 0 or 1, that runs first in that pair. Of two pairs in a row, each side starts one. */
-size_t sb_pairs_first(int64_t seed, size_t pair);
-
-/* The entry of the run with that number, from 0, given one of each side. */
-struct sb_entry sb_pairs_entry(const struct sb_entry sides[2], int64_t seed, size_t run);
 
 /* Starts the clock. */
 void sb_pairs_start(struct sb_pairs *pairs);

@@ -23,13 +23,14 @@ static void add_usage(struct sb_process_result *result, const struct rusage *usa
 }
 
 /* Work that a command leaves to its children is its work, and must not run into the next. */
-static void await_children(struct sb_process_result *result, double grace_s)
+static void await_children(struct sb_process_result *result, double started_s, double grace_s)
 {
     struct rusage usage;
     double deadline_s = sb_clock_now_s() + grace_s;
     for (pid_t pid; (pid = wait4(-1, NULL, WNOHANG | __WALL, &usage)) >= 0;) {
         if (pid > 0) {
             add_usage(result, &usage);
+            result->duration_s = sb_clock_now_s() - started_s;
         } else if (sb_clock_now_s() < deadline_s) {
             sb_clock_sleep(0.001);
         } else {
@@ -76,7 +77,7 @@ static bool run_command(const struct sb_runner *runner, const char *program,
                                                  : WIFEXITED(status) ? WEXITSTATUS(status)
                                                                      : WTERMSIG(status)};
     add_usage(result, &usage);
-    await_children(result, runner->exit_grace_s);
+    await_children(result, started_s, runner->exit_grace_s);
     batch->failure = *result;
     batch->has_failed = !sb_process_succeeded(result);
     return !batch->has_failed;
@@ -131,7 +132,7 @@ int sb_runner_main(struct sb_runner *runner)
         prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
         return 1;
     batch->in_warmup = true;
-    for (int64_t i = 0; i < runner->warmup; i++)
+    for (int64_t i = 0; i < runner->warmup && sb_clock_now_s() < runner->deadline_s; i++)
         if (!run_pair(runner, (size_t)i % 2, batch->runs[0]))
             return 0;
     batch->in_warmup = false;

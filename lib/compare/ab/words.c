@@ -2,7 +2,13 @@
 
 #include <string.h>
 
+#include "base/process.h"
+
 #define BLANKS " \t\r\n"
+
+/* pipefail would also fail `sort | head`, where SIGPIPE (141) rightly ends the first. */
+static const char pipe_check[] = "\nset -- $? \"${PIPESTATUS[@]}\"; for each; do case $each in "
+                                 "0 | 141) ;; *) exit $each; esac; done; exit $1";
 
 /* Adds the word at `*line`, and moves past it. */
 static bool read_word(const char **line, struct sb_text *word, struct sb_error *error)
@@ -48,4 +54,28 @@ bool sb_words_split(const char *line, struct sb_strings *words, struct sb_arena 
             return SB_FAIL(error, SB_ERROR_INPUT, "its several lines need a shell; add --shell");
     }
     return words->count || SB_FAIL(error, SB_ERROR_INPUT, "it is empty");
+}
+
+void sb_words_for_shell(const char *line, bool has_pipes, struct sb_strings *words,
+                        struct sb_arena *arena)
+{
+    bool checks = has_pipes && sb_program_find("bash", NULL, NULL, arena);
+    sb_strings_add(words, checks ? "bash" : "sh", arena);
+    sb_strings_add(words, "-c", arena);
+    sb_strings_add(words, sb_arena_printf(arena, "%s%s", line, checks ? pipe_check : ""), arena);
+}
+
+void sb_words_show(const struct sb_strings *words, struct sb_text *text)
+{
+    const char *line =
+        words->count == 3 && strcmp(words->items[1], "-c") == 0 ? words->items[2] : "";
+    const char *check = strstr(line, pipe_check);
+    if (check || (*line && strcmp(words->items[0], "sh") == 0)) {
+        sb_text_add(text, line, check ? (size_t)(check - line) : strlen(line));
+        return;
+    }
+    for (size_t i = 0; i < words->count; i++) {
+        sb_text_puts(text, i ? " " : "");
+        sb_text_add_shell_word(text, words->items[i]);
+    }
 }
