@@ -137,6 +137,36 @@ struct sb_machine sb_machine_read(const cJSON *inventory, struct sb_arena *arena
     return machine;
 }
 
+static struct sb_facts copy_facts(const struct sb_facts *facts, struct sb_arena *arena)
+{
+    struct sb_fact *items = sb_arena_alloc(arena, facts->count, sizeof *items);
+    for (size_t i = 0; i < facts->count; i++) {
+        items[i] = facts->items[i];
+        items[i].value = items[i].value ? sb_arena_strdup(arena, items[i].value) : NULL;
+    }
+    return (struct sb_facts){items, facts->count};
+}
+
+struct sb_machine sb_machine_copy(const struct sb_machine *machine, struct sb_arena *arena)
+{
+    struct sb_machine result = *machine;
+    result.description = sb_arena_strdup(arena, machine->description);
+    result.hostname = sb_arena_strdup(arena, machine->hostname);
+    result.cpu_name = sb_arena_strdup(arena, machine->cpu_name);
+    result.commit = sb_arena_strdup(arena, machine->commit);
+    result.facts = copy_facts(&machine->facts, arena);
+    result.gpus = sb_arena_alloc(arena, machine->gpu_count, sizeof *result.gpus);
+    for (size_t i = 0; i < machine->gpu_count; i++) {
+        struct sb_machine_gpu *gpu = &result.gpus[i];
+        *gpu = machine->gpus[i];
+        gpu->uuid = sb_arena_strdup(arena, gpu->uuid);
+        gpu->name = sb_arena_strdup(arena, gpu->name);
+        gpu->pci_bus_id = sb_arena_strdup(arena, gpu->pci_bus_id);
+        gpu->facts = copy_facts(&gpu->facts, arena);
+    }
+    return result;
+}
+
 bool sb_fact_differs(const struct sb_fact *a, const struct sb_fact *b)
 {
     return !sb_inventory_same_memory(a->bytes, b->bytes) &&

@@ -44,6 +44,9 @@ struct sb_machine {
 /* `inventory` may be NULL, or lack any member. The machine does not point into it. */
 struct sb_machine sb_machine_read(const cJSON *inventory, struct sb_arena *arena);
 
+/* A copy that lives in the arena alone. */
+struct sb_machine sb_machine_copy(const struct sb_machine *machine, struct sb_arena *arena);
+
 /* Unknown differs from all but unknown. Sizes of memory may vary as they do from boot to boot. */
 bool sb_fact_differs(const struct sb_fact *a, const struct sb_fact *b);
 
