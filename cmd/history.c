@@ -53,6 +53,7 @@ static int run(int argc, char **argv, struct sb_arena *arena)
     if (!sb_command_parse_each(&sb_history_command, argc, argv, (void *[]){&options, &options.open},
                                &arguments, arena, &status))
         return status;
+    options.open.keeps_records = true;
     struct sb_history history = {.threshold_percent = options.threshold_percent};
     bool ok = arguments.operands.count
                   ? sb_open_history(&history, &arguments.operands, &options.open, &error)

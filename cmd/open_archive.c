@@ -62,10 +62,13 @@ int sb_command_fail_or_stop(const struct sb_error *error)
     return sb_signals_stop_request() ? SB_EXIT_SIGNAL + sb_signals_stop_request() : status;
 }
 
-static bool open_path(struct sb_opened *opened, const char *path, struct sb_error *error)
+static bool open_path(struct sb_opened *opened, const char *path,
+                      const struct sb_open_settings *settings, struct sb_error *error)
 {
-    bool ok = sb_archive_locate(&opened->archive, path, error) &&
-              sb_archive_verify(&opened->archive, &opened->verification, error);
+    bool ok = sb_archive_locate(&opened->archive, path, error);
+    if (ok && settings->keeps_records)
+        sb_archive_keep_records(&opened->archive);
+    ok = ok && sb_archive_verify(&opened->archive, &opened->verification, error);
     opened->name = opened->archive.path;
     return ok;
 }
@@ -90,7 +93,7 @@ static bool open_url(struct sb_opened *opened, const char *url,
     bool ok =
         sb_server_open(&server, url, SB_ARCHIVE_TOKEN_VARIABLE, &network, error) &&
         sb_download_archive(&opened->download, &server, settings->max_download_bytes, error) &&
-        open_path(opened, opened->download.folder, error);
+        open_path(opened, opened->download.folder, settings, error);
     if (ok)
         opened->name = sb_arena_strdup(&opened->archive.arena, server.url.text);
     else
@@ -113,7 +116,7 @@ bool sb_open_archive(struct sb_opened *opened, const char *path_or_url,
     if (settings->key && !sb_public_key_read(&key, settings->key, error))
         return SB_FAIL_WITHIN(error, "--key");
     bool ok = sb_url_has_scheme(path_or_url) ? open_url(opened, path_or_url, settings, error)
-                                             : open_path(opened, path_or_url, error);
+                                             : open_path(opened, path_or_url, settings, error);
     return ok && (!settings->key ||
                   sb_archive_check_signature(&opened->archive, &key, &opened->verification, error));
 }

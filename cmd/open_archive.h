@@ -12,6 +12,7 @@ struct sb_open_settings {
     const char *key;
     uint64_t max_download_bytes;
     struct sb_network network;
+    bool keeps_records; /* no option: faster, for a command that has few archives open at once */
 };
 
 extern const struct sb_key sb_open_options[];

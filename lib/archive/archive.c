@@ -98,8 +98,18 @@ void sb_archive_unlock(struct sb_archive *archive)
     archive->lock = 0;
 }
 
+void sb_archive_keep_records(struct sb_archive *archive)
+{
+    archive->kept = sb_arena_alloc(&archive->arena, 1, sizeof *archive->kept);
+    archive->kept->folders.arena = &archive->kept->arena;
+}
+
 void sb_archive_release(struct sb_archive *archive)
 {
+    for (size_t i = 0; archive->kept && i < archive->kept->folders.count; i++)
+        cJSON_Delete(archive->kept->roots[i]);
+    if (archive->kept)
+        sb_arena_release(&archive->kept->arena);
     sb_archive_unlock(archive);
     cJSON_Delete(archive->campaign);
     sb_plan_release(&archive->plan);

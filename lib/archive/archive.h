@@ -7,8 +7,17 @@
 
 #include "archive/document.h"
 #include "archive/request.h"
+#include "contract/dictionary.h"
 #include "core/clock.h"
 #include "manifest/names.h"
+
+/* Records that were parsed already, by their folders. */
+struct sb_kept_records {
+    struct sb_dictionary folders;
+    cJSON **roots;
+    size_t weight;
+    struct sb_arena arena;
+};
 
 /* Zero is closed. */
 struct sb_archive {
@@ -20,6 +29,7 @@ struct sb_archive {
     struct sb_plan plan;
     /* On a remote host: the controller's time of day when sb_clock_now_s was 0. Else zero. */
     double controller_epoch_s;
+    struct sb_kept_records *kept; /* NULL unless sb_archive_keep_records was called */
     struct sb_arena arena;
 };
 
@@ -34,6 +44,10 @@ bool sb_archive_create(struct sb_archive *archive, const char *output,
 
 /* After either of those: reads campaign.json and the snapshot, and makes the plan again. */
 bool sb_archive_load(struct sb_archive *archive, struct sb_error *error);
+
+/* For an archive that is only read: each record is then parsed once, as far as some 20 MiB allow.
+ */
+void sb_archive_keep_records(struct sb_archive *archive);
 
 /* Keeps other runs out until this process, and the keeper of its current case, have ended. */
 bool sb_archive_lock(struct sb_archive *archive, struct sb_error *error);

@@ -4,6 +4,12 @@
 
 #include "base/rules.h"
 
+enum {
+    /* A figure weighs 1, and takes about 1 KiB. */
+    RECORD_WEIGHT = 30,
+    MOST_KEPT_WEIGHT = 20000,
+};
+
 bool sb_record_exists(const struct sb_archive *archive, const struct sb_entry *entry)
 {
     struct sb_arena arena = {0};
@@ -16,15 +22,37 @@ bool sb_record_exists(const struct sb_archive *archive, const struct sb_entry *e
     return exists;
 }
 
+static void recall(struct sb_record *record, const struct sb_kept_records *kept)
+{
+    size_t number = sb_dictionary_find(&kept->folders, record->folder, strlen(record->folder));
+    record->is_kept = number != SB_NOT_FOUND;
+    record->root = record->is_kept ? kept->roots[number] : NULL;
+}
+
+static void keep(struct sb_record *record, struct sb_kept_records *kept)
+{
+    size_t count = kept->folders.count;
+    kept->weight +=
+        RECORD_WEIGHT + (size_t)cJSON_GetArraySize(sb_json_get(record->root, "measurements"));
+    record->is_kept = kept->weight <= MOST_KEPT_WEIGHT;
+    if (!record->is_kept)
+        return;
+    kept->roots = sb_arena_grow(&kept->arena, (void *)kept->roots, count, sizeof(cJSON *));
+    kept->roots[sb_dictionary_number(&kept->folders, record->folder)] = record->root;
+}
+
 bool sb_record_read(struct sb_record *record, const struct sb_archive *archive,
                     const struct sb_entry *entry, struct sb_error *error)
 {
     *record = (struct sb_record){0};
     record->folder = sb_case_folder(archive->path, entry, &record->arena);
     const char *path = sb_path_join(record->folder, SB_RECORD_FILE, &record->arena);
-    record->root = sb_document_read(path, SB_ARCHIVE_VERSION, error);
-    if (!record->root)
+    if (archive->kept)
+        recall(record, archive->kept);
+    if (!record->root && !(record->root = sb_document_read(path, SB_ARCHIVE_VERSION, error)))
         return false;
+    if (archive->kept && !record->is_kept)
+        keep(record, archive->kept);
     record->reason = sb_json_get_text(record->root, "reason");
     return sb_status_parse(sb_json_get_string(record->root, "status"), &record->status) ||
            SB_FAIL(error, SB_ERROR_EVIDENCE, "'%s' has no known status", path);
@@ -32,7 +60,8 @@ bool sb_record_read(struct sb_record *record, const struct sb_archive *archive,
 
 void sb_record_release(struct sb_record *record)
 {
-    cJSON_Delete(record->root);
+    if (!record->is_kept)
+        cJSON_Delete(record->root);
     sb_arena_release(&record->arena);
     *record = (struct sb_record){0};
 }

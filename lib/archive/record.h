@@ -13,6 +13,7 @@ struct sb_record {
     enum sb_status status;
     const char *reason; /* "" for none */
     const char *folder;
+    bool is_kept; /* `root` belongs to the archive */
     struct sb_arena arena;
 };
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -107,7 +108,10 @@ static FILE *open_check(struct table_check *check, struct sb_archive *archive, c
         .stored = fopen(sb_path_join(archive->path, name, &archive->arena), "re")};
     if (!check->stored)
         sb_trouble_note("cannot read a table");
-    return fopencookie(check, "w", (cookie_io_functions_t){.write = compare_bytes});
+    FILE *stream = fopencookie(check, "w", (cookie_io_functions_t){.write = compare_bytes});
+    if (stream)
+        __fsetlocking(stream, FSETLOCKING_BYCALLER); /* a lock for each byte is slow */
+    return stream;
 }
 
 static void close_check(struct table_check *check, FILE *stream, const char *name,

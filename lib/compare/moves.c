@@ -10,16 +10,18 @@
 
 #define ODD_VALUE_CHANCE 0.01    /* that a last value stands out, in the whole family */
 #define FURTHER_MOVE_CHANCE 0.05 /* of a false move in a series that has a true one */
-#define CLIP_DEVIATIONS 3.0
+#define CLIP_DEVIATIONS 3.5
 #define MOST_CORRELATION 0.7     /* a series that wanders more than this is taken to move */
-#define CORRELATION_VALUES 10.0  /* with this many, half of that; in fewer a step looks alike */
-#define SLOPE_PRICE 6.0          /* in variances: by how much a slope must fit better than a step */
+#define NOISIER 1.1              /* how much noisier than the rest a stretch may look by chance */
+#define SLOPE_PRICE 10.0         /* in variances: by how much a slope must fit better than a step */
 #define MEDIAN_DIFFERENCE 0.9539 /* of two normal values, in their standard deviations */
 
 enum {
     SHORTEST_LEVEL = 2,
     SHORTEST_SLOPE = 4,
+    LONG_SERIES = 16,
     SLOPE_ROUNDS = 4,
+    NEAR_VALUES = 15, /* on each side of a move */
 };
 
 struct search {
@@ -43,16 +45,21 @@ static double robust_deviation(const double *values, size_t count, double *scrat
     return sb_stats_select_median(scratch, count - 1) / MEDIAN_DIFFERENCE;
 }
 
-/* Pulls each value to within `limit` of the median around it. That keeps a step and a slope. */
+/* Pulls a value that lies beyond `limit` back towards the median around it, and all the way from
+ * twice as far. That keeps a slope, and a level of three values; of two at the end, or at the start
+ * of a short series. */
 static void clip_outliers(double *values, size_t count, double limit)
 {
     for (size_t i = 0; i < count; i++) {
-        size_t room = i < count - 1 - i ? i : count - 1 - i, reach = room < 2 ? room : 2;
-        size_t width = reach ? 2 * reach + 1 : 3, from = reach ? i - reach : i ? i - 2 : 0;
+        bool is_narrow = i + 2 >= count || (i < 2 && count < LONG_SERIES);
+        size_t width = is_narrow ? 3 : 5, from = i > width / 2 ? i - width / 2 : 0;
+        from = from + width < count ? from : count - width;
         double window[5];
         memcpy(window, values + from, width * sizeof *window);
         double median = sb_stats_select_median(window, width);
-        values[i] = fmin(fmax(values[i], median - limit), median + limit);
+        double distance = fabs(values[i] - median);
+        if (distance > limit)
+            values[i] = median + copysign(fmax(2 * limit - distance, 0), values[i] - median);
     }
 }
 
@@ -126,8 +133,7 @@ static void fit(struct search *search)
         squares += residuals[i] * residuals[i];
         products += i ? residuals[i] * residuals[i - 1] : 0;
     }
-    double most = MOST_CORRELATION * (double)count / ((double)count + CORRELATION_VALUES);
-    double correlation = products > 0 ? fmin(products / squares, most) : 0;
+    double correlation = products > 0 ? fmin(products / squares, MOST_CORRELATION) : 0;
     double inner = squares - pow(residuals[0], 2) - pow(residuals[count - 1], 2);
     squares += correlation * (correlation * inner - 2 * products);
     search->variance = fmax(squares / (double)count, search->least_variance);
@@ -236,8 +242,8 @@ static double critical_t(size_t count, size_t moves, double chance)
     return sb_student_quantile(chance / 2 / places(count), freedom(count, moves));
 }
 
-/* Leaves the best fit with a move in the search, if any. Returns the chance that noise alone would
- * give as good a one. */
+/* Leaves the best fit with a move in the search, if any. Returns Student's t for it against
+ * one level. */
 static double choose_moves(struct search *search, struct sb_arena *arena)
 {
     size_t count = search->count, best_count = 0;
@@ -265,7 +271,19 @@ static double choose_moves(struct search *search, struct sb_arena *arena)
     double t = sqrt(freedom(count, 1) * fmax(expm1(log(search->variance) - least), 0));
     search->moves = best;
     search->move_count = best_count;
-    return fmin(2 * places(count) * sb_student_tail(t, freedom(count, 1)), 1);
+    return t;
+}
+
+/* The noise around the moves, where it is lowest. A series may be noisy in only a part. */
+static double noise_at_moves(const struct search *search, const double *values)
+{
+    double least = INFINITY, scratch[2 * NEAR_VALUES];
+    for (size_t i = 0; i < search->move_count; i++) {
+        size_t at = search->moves[i].first, start = at > NEAR_VALUES ? at - NEAR_VALUES : 0;
+        size_t end = at + NEAR_VALUES < search->count ? at + NEAR_VALUES : search->count;
+        least = fmin(least, robust_deviation(values + start, end - start, scratch));
+    }
+    return least;
 }
 
 struct sb_moves sb_moves_find(const double *values, size_t count, double least_noise,
@@ -287,7 +305,9 @@ struct sb_moves sb_moves_find(const double *values, size_t count, double least_n
         search.moments[i + 1] = search.moments[i] + (double)i * search.values[i];
     }
     cut(&search, 2 * log((double)count) * noise * noise, arena);
-    double chance = choose_moves(&search, arena);
+    double t = choose_moves(&search, arena);
+    t /= fmax(noise_at_moves(&search, values) / (NOISIER * noise), 1);
+    double chance = fmin(2 * places(count) * sb_student_tail(t, freedom(count, 1)), 1);
     search.move_count = chance <= caution.chance ? search.move_count : 0;
     fit(&search);
 
