@@ -149,7 +149,7 @@ static double allowed_chance(const double *chances, size_t count, size_t family,
 }
 
 /* A regression that would count alone, but not among so many, is shown while runs are few. */
-static void add_suspects(struct sb_run_series *runs, const struct sb_run_series *alone,
+static void add_suspect(struct sb_run_series *runs, const struct sb_run_series *alone,
                          struct sb_arena *arena)
 {
     for (size_t i = 0; i < alone->change_count; i++) {
@@ -157,7 +157,9 @@ static void add_suspects(struct sb_run_series *runs, const struct sb_run_series 
         if (!change.stands)
             continue;
         change.stands = change.is_confirmed = false;
+        runs->change_count = 0; /* it explains an odd last value too */
         *SB_ARENA_PUSH(arena, runs->changes, runs->change_count) = change;
+        return;
     }
 }
 
@@ -180,7 +182,7 @@ void sb_changes_find(struct sb_run_series *all, size_t count, struct sb_arena *a
         if (all[i].count >= SB_MOVES_FEWEST_VALUES)
             search(&all[i], (struct sb_caution){allowed, family}, arena);
         if (chances[i] > allowed && chances[i] <= SUSPECT_CHANCE && all[i].count <= FEW_RUNS)
-            add_suspects(&all[i], &alone[i], arena);
+            add_suspect(&all[i], &alone[i], arena);
     }
     sb_arena_release(&scratch);
 }

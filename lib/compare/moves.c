@@ -136,7 +136,7 @@ static void fit(struct search *search)
     double correlation = products > 0 ? fmin(products / squares, MOST_CORRELATION) : 0;
     double inner = squares - pow(residuals[0], 2) - pow(residuals[count - 1], 2);
     squares += correlation * (correlation * inner - 2 * products);
-    search->variance = fmax(squares / (double)count, search->least_variance);
+    search->variance = squares / (double)count + search->least_variance;
     search->inflation = 1 / (1 - correlation);
 }
 

@@ -1,8 +1,10 @@
 """The archives that earlier releases wrote, as tests/data keeps them."""
 
 import collections
+import csv
 import hashlib
 import html
+import io
 import json
 import re
 import shutil
@@ -151,6 +153,16 @@ def test_it_is_compared_with_itself(simbench, name):
                if row["repetition"] == "1"))
 
 
+@each_archive
+def test_its_values_are_in_a_history(simbench, name):
+    table = simbench("history", "--format", "csv", DATA / name, status=1).stdout
+    keys = ["platform", "case", "repetition", "metric", "value", "unit", "better"]
+    rows = [[row[key] for key in keys] for row in csv.DictReader(io.StringIO(table))
+            if row["metric"] not in ("wall_time", "cpu_time", "max_rss")]
+    assert sorted(rows) == sorted([row[key] for key in keys]
+                                  for row in Archive(DATA / name).metrics)
+
+
 def test_two_of_its_cases_are_compared(simbench):
     result = simbench("compare", "--json", "--cases", "solver-1", "solver-8", DATA / VERDICTS,
                       status=None)
@@ -250,3 +262,11 @@ def test_a_comparison_shows_no_secret_and_a_jobs_text_stays_text(simbench, form,
         result = simbench("compare", "--all", "--format", form, *pair, status=1)
         assert "secret-passes" in result.stdout and "odd-coordinate" in result.stdout
         check_harmless(result)
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "json", "csv"])
+def test_a_history_of_them_all_shows_no_secret_and_a_jobs_text_stays_text(simbench, form):
+    result = simbench("history", "--all", "--format", form, *(DATA / name for name in STORED),
+                      status=1)
+    assert "secret-passes" in result.stdout and "odd-coordinate" in result.stdout
+    check_harmless(result)

@@ -4,6 +4,7 @@
 #include "compare/comparison_terms.h"
 #include "report/html/bins.h"
 #include "report/html/estimate.h"
+#include "report/html/marks.h"
 #include "report/html/plot.h"
 #include "report/html/sections.h"
 
@@ -17,6 +18,7 @@ struct sighting {
     size_t archive;
     const char *model, *coordinate;
     struct sb_peer peer;
+    const struct sb_history_change *change; /* that began here, or NULL */
 };
 
 static const char *host_key(const struct sb_host_evidence *host, struct sb_arena *arena)
@@ -36,13 +38,21 @@ static const char *model_of(const struct sb_bins *hosts, const struct sb_case_ev
     return result->workload ? host->cpu_model : host->model;
 }
 
-/* Another model or other parameters are another chart, so that they cannot pass for a change. */
+static void raise_rank(struct sb_bin *bin, size_t rank)
+{
+    bin->rank = rank > bin->rank ? rank : bin->rank;
+}
+
+/* Another model or other parameters are another chart, so that they cannot pass for a change.
+ * Those with a change come first, and only then are a command's time and memory drawn. */
 static void add_sightings(struct sb_page *page, struct sb_bins *charts, size_t archive,
-                          const struct sb_case_evidence *result, const char *model)
+                          const struct sb_case_evidence *result, const char *model,
+                          const struct sb_marks *marks)
 {
     struct sb_arena *arena = &page->arena;
-    for (size_t i = 0; i < result->figure_count; i++) {
-        const struct sb_figure *figure = &result->figures[i];
+    size_t count;
+    const struct sb_figure *figures = sb_case_compared_figures(result, &count);
+    for (const struct sb_figure *figure = figures; count--; figure++) {
         struct sighting *sighting = sb_arena_alloc(arena, 1, sizeof *sighting);
         *sighting = (struct sighting){
             .archive = archive,
@@ -51,11 +61,14 @@ static void add_sightings(struct sb_page *page, struct sb_bins *charts, size_t a
                               ? sb_coordinate_without(figure->coordinate, "device", arena)
                               : figure->coordinate,
             .peer = {.result = result, .figure = figure},
+            .change = sb_marks_at(marks, archive, result, figure),
         };
         struct sb_bin *chart =
             sb_bins_add(charts, sighting, "%s\n%s\n%s\n%s\n%s\n%d", sighting->model, result->id,
                         result->params, figure->metric, figure->unit, figure->higher_is_better);
-        chart->rank = archive > ((const struct sighting *)chart->items[0])->archive;
+        bool is_line =
+            result->figure_count && archive > ((const struct sighting *)chart->items[0])->archive;
+        raise_rank(chart, sighting->change ? 1 + sb_marks_rank(sighting->change) : is_line);
     }
 }
 
@@ -187,13 +200,21 @@ static void put_chart(struct sb_page *page, const struct sb_bin *chart)
     struct sb_strings changes = {0};
     const size_t *eras = find_eras(page, chart, &changes);
     unsigned intervals = 0;
-    for (size_t i = 0; i < chart->count; i++)
-        sb_bins_add(&lines, chart->items[i], "%s",
-                    ((const struct sighting *)chart->items[i])->coordinate);
-    size_t shown = lines.count < MOST_LINES ? lines.count : MOST_LINES;
+    const struct sb_history_change **began =
+        sb_arena_alloc(&page->arena, chart->count, sizeof(void *));
+    size_t began_count = 0;
+    for (size_t i = 0; i < chart->count; i++) {
+        const struct sighting *sighting = chart->items[i];
+        raise_rank(sb_bins_add(&lines, sighting, "%s", sighting->coordinate),
+                   sb_marks_rank(sighting->change));
+        if (sighting->change)
+            began[began_count++] = sighting->change;
+    }
+    size_t total = lines.count, shown = total < MOST_LINES ? total : MOST_LINES;
+    size_t spread = began_count ? sb_bins_choose(&lines, shown) : total;
     for (size_t i = 0; i < shown; i++)
-        intervals |= add_line(page, &plot, &lines.bins[i ? i * (lines.count - 1) / (shown - 1) : 0],
-                              i, eras);
+        intervals |=
+            add_line(page, &plot, &lines.bins[i ? i * (spread - 1) / (shown - 1) : 0], i, eras);
     mark_failures(page, &plot, first->peer.result->id);
     sb_page_figure_begin(page, sb_page_subject(page, first->peer.result->id, figure->metric),
                          first->model, false);
@@ -204,12 +225,15 @@ static void put_chart(struct sb_page *page, const struct sb_bin *chart)
     if (changes.count)
         sb_text_printf(&caption, " Not comparable with the run before, and so not joined: %s.",
                        sb_page_names(page, &changes));
+    sb_marks_put(page, began, began_count, &plot, &caption);
     sb_plot_draw(page, &plot, &caption);
-    sb_page_left_out(page, shown, lines.count, "lines", "Those drawn are evenly spread.");
+    sb_page_left_out(page, shown, total, "lines",
+                     began_count ? "Those that changed come first."
+                                 : "Those drawn are evenly spread.");
     sb_page_figure_end(page, &caption);
 }
 
-void sb_html_trend(struct sb_page *page)
+static void put_charts(struct sb_page *page, const struct sb_marks *marks)
 {
     const struct sb_report *report = page->report;
     struct sb_bins charts = {.keys.arena = &page->arena}, hosts = charts;
@@ -221,7 +245,7 @@ void sb_html_trend(struct sb_page *page)
         for (size_t j = 0; j < archive->host_count; j++)
             for (size_t k = 0; k < archive->hosts[j].case_count; k++)
                 add_sightings(page, &charts, i, &archive->hosts[j].cases[k],
-                              model_of(&hosts, &archive->hosts[j].cases[k], &page->arena));
+                              model_of(&hosts, &archive->hosts[j].cases[k], &page->arena), marks);
     }
     sb_bins_sort(&charts);
     size_t count = 0;
@@ -229,11 +253,23 @@ void sb_html_trend(struct sb_page *page)
         count++;
     if (!count)
         return;
-    sb_page_put(page, "<p class=\"lead\">Runs are numbered as under Provenance. Each point is of "
-                      "the hosts that took part in its run. A trend is no verdict: simbench "
-                      "compare gives one.</p>\n<div class=\"figures\">\n");
+    sb_page_put(page,
+                "<p class=\"lead\">Runs are numbered as under Provenance. Each point is of "
+                "the hosts that took part in its run. The marks are the changes that simbench "
+                "history finds; they are no part of this report's verdict.</p>\n");
+    if (marks->failure)
+        sb_page_put(page, "<p class=\"bad\">No change is marked: %s</p>\n", marks->failure);
+    sb_page_put(page, "<div class=\"figures\">\n");
     for (size_t i = 0; i < count && i < MOST_CHARTS; i++)
         put_chart(page, &charts.bins[i]);
     sb_page_put(page, "</div>\n");
     sb_page_left_out(page, MOST_CHARTS, count, "charts", "Each metrics.csv has the figures.");
+}
+
+void sb_html_trend(struct sb_page *page)
+{
+    struct sb_marks marks;
+    sb_marks_find(&marks, page);
+    put_charts(page, &marks);
+    sb_history_release(&marks.history);
 }
