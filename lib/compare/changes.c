@@ -150,7 +150,7 @@ static double allowed_chance(const double *chances, size_t count, size_t family,
 
 /* A regression that would count alone, but not among so many, is shown while runs are few. */
 static void add_suspect(struct sb_run_series *runs, const struct sb_run_series *alone,
-                         struct sb_arena *arena)
+                        struct sb_arena *arena)
 {
     for (size_t i = 0; i < alone->change_count; i++) {
         struct sb_change change = alone->changes[i];

@@ -168,14 +168,16 @@ void sb_history_judge(struct sb_history *history)
     for (size_t i = 0; i < history->run_count; i++)
         history->runs[i]->number = i;
     sort(history->figures, history->figure_count, sizeof *history->figures, by_names);
-    struct sb_run_series *series = NULL;
-    size_t series_count = 0;
+    size_t series_count = 0, at = 0;
+    for (size_t i = 0; i < history->figure_count; i++)
+        series_count += history->figures[i].terms_count;
+    struct sb_run_series *series = sb_arena_alloc(&scratch, series_count, sizeof *series);
     for (size_t i = 0; i < history->figure_count; i++) {
         struct sb_history_figure *figure = &history->figures[i];
         sort(figure->points, figure->point_count, sizeof *figure->points, oldest_point_first);
         history->judged_count += survey_terms(history, &breaks, figure);
         for (size_t terms = 0; terms < figure->terms_count; terms++)
-            *SB_ARENA_PUSH(&scratch, series, series_count) = series_of(figure, terms, &scratch);
+            series[at++] = series_of(figure, terms, &scratch);
     }
     sb_changes_find(series, series_count, &scratch);
     for (size_t i = 0; i < history->figure_count; i++) {

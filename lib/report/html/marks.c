@@ -109,8 +109,11 @@ void sb_marks_put(struct sb_page *page, const struct sb_history_change *const *c
     for (size_t rank = 3; rank; rank--)
         for (size_t i = 0; i < count; i++)
             if (sb_marks_rank(changes[i]) == rank)
-                sb_strings_add(&told, tell(page, changes[i], page->report->host_count > 1),
-                               &page->arena);
+                sb_strings_add(
+                    &told,
+                    tell(page, changes[i],
+                         page->report->archives[run_of(changes[i]->first) - 1]->host_count > 1),
+                    &page->arena);
     if (count)
         sb_text_printf(caption, " A dotted line marks where a change began: %s.",
                        sb_page_names(page, &told));
