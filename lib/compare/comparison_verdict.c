@@ -50,8 +50,11 @@ static bool allow_for_drift(const struct sb_comparison *comparison, const struct
     if (match->pairing.design != SB_DESIGN_APART || *match->bar || !row->a || !row->b ||
         !(is_change || result->is_gross || result->shift == SB_SHIFT_NONE))
         return false;
-    struct sb_drift drift = sb_drift_between(match->pairing.cases, match->pairing.figures,
-                                             !platforms[0] || !strcmp(platforms[0], platforms[1]));
+    const struct sb_case_evidence *a = match->pairing.cases[0], *b = match->pairing.cases[1];
+    struct sb_drift_side sides[] = {{a->trials, a->trial_count, row->a},
+                                    {b->trials, b->trial_count, row->b}};
+    struct sb_drift drift =
+        sb_drift_between(sides, !platforms[0] || !strcmp(platforms[0], platforms[1]));
     double threshold = log1p(row->threshold_percent / 100), sign = row->higher_is_better ? -1 : 1;
     double near = result->ratio > 1 ? result->corrected_low : result->corrected_high;
     double change = fabs(log(result->is_gross ? sqrt(result->ratio) : near));

@@ -12,7 +12,7 @@
 #define CACHES_PER_WAIT 0.1
 #define LONE_PROBE_ERROR 0.05 /* where one trial gives no spread */
 /* A process that used less CPU time than this did little but start, and timed nothing. */
-#define START_S 0.003
+#define START_S 0.005
 /* In one that used less than this, whatever it timed felt the same host as the process did. */
 #define MOMENT_S 0.05
 
@@ -40,21 +40,21 @@ struct side {
 };
 
 /* The most CPUs that the command kept busy in any trial. */
-static double width_of(const struct sb_case_evidence *const cases[2])
+static double width_of(const struct sb_drift_side given[2])
 {
     double width = 1;
     for (size_t side = 0; side < 2; side++)
-        for (size_t i = 0; i < cases[side]->trial_count; i++)
-            width = fmax(width, cases[side]->trials[i].cpu_s / cases[side]->trials[i].duration_s);
+        for (size_t i = 0; i < given[side].trial_count; i++)
+            width = fmax(width, given[side].trials[i].cpu_s / given[side].trials[i].duration_s);
     return width;
 }
 
-static struct side read_side(const struct sb_case_evidence *result, const struct sb_figure *figure,
-                             double width)
+static struct side read_side(const struct sb_drift_side *given, double width)
 {
+    const struct sb_figure *figure = given->figure;
     struct side side = {0};
-    for (size_t i = 0; i < result->trial_count; i++) {
-        const struct sb_trial *trial = &result->trials[i];
+    for (size_t i = 0; i < given->trial_count; i++) {
+        const struct sb_trial *trial = &given->trials[i];
         const struct sb_host_state *state = &trial->host_state;
         if (!sb_statuses[trial->status].has_metrics || isnan(state->probe_s))
             continue;
@@ -114,15 +114,14 @@ static double add_cause(struct sb_drift *drift, const struct spread *a, const st
     return most > 0 ? change : 0;
 }
 
-struct sb_drift sb_drift_between(const struct sb_case_evidence *const cases[2],
-                                 const struct sb_figure *const figures[2], bool same_host)
+struct sb_drift sb_drift_between(const struct sb_drift_side given[2], bool same_host)
 {
+    const struct sb_figure *figures[] = {given[0].figure, given[1].figure};
     struct sb_drift drift = {0};
     if (!may_follow_speed(figures[0]))
         return drift;
-    double width = width_of(cases);
-    const struct side sides[] = {read_side(cases[0], figures[0], width),
-                                 read_side(cases[1], figures[1], width)};
+    double width = width_of(given);
+    const struct side sides[] = {read_side(given, width), read_side(given + 1, width)};
     const struct side *a = sides, *b = sides + 1;
     if (!a->probe.count || !b->probe.count || (is_exact(a, figures[0]) && is_exact(b, figures[1])))
         return drift;

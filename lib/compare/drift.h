@@ -12,10 +12,14 @@ struct sb_drift {
     double probe, waiting; /* as they were measured */
 };
 
-/* `figures` is one of each case. Without `same_host`, the hosts' own speeds are what is being
- * compared, so only waiting counts. */
-struct sb_drift sb_drift_between(const struct sb_case_evidence *const cases[2],
-                                 const struct sb_figure *const figures[2], bool same_host);
+struct sb_drift_side {
+    const struct sb_trial *trials;
+    size_t trial_count;
+    const struct sb_figure *figure;
+};
+
+/* Without `same_host`, the hosts' own speeds are what is being compared, so only waiting counts. */
+struct sb_drift sb_drift_between(const struct sb_drift_side given[2], bool same_host);
 
 /* Adds "the host ran 12% slower for B", or the like for the direction that is asked for. */
 void sb_drift_describe(const struct sb_drift *drift, bool slower, struct sb_text *text);

@@ -4,10 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The kernel counts resident pages in batches, and maps files in runs of them. */
-#define LEAST_RSS_BYTES 0x1p20
-/* Starting a command takes one campaign this much longer than another, such as a larger one. */
-#define LEAST_APART_S 0.0005
 #define MOST_IDLE_CPU_S 0.002
 
 /* The little CPU time of a command that mostly waits matters only beside its wall time. */
@@ -33,7 +29,7 @@ bool sb_pairing_is_at_floor(const struct sb_pairing *pairing, size_t side)
 static double least_amount(const struct sb_pairing *pairing, double share)
 {
     const struct sb_figure *a = pairing->figures[0], *b = pairing->figures[1];
-    double time_s = pairing->design == SB_DESIGN_APART ? LEAST_APART_S : 0;
+    double time_s = pairing->design == SB_DESIGN_APART ? SB_LEAST_APART_S : 0;
     if (a->measure == &sb_measures[SB_WALL_TIME])
         return time_s;
     if (a->measure == &sb_measures[SB_CPU_TIME])
@@ -42,7 +38,7 @@ static double least_amount(const struct sb_pairing *pairing, double share)
         return 0;
     size_t larger = b->median > a->median;
     return sb_pairing_is_at_floor(pairing, larger) ? pairing->figures[larger]->median
-                                                   : LEAST_RSS_BYTES;
+                                                   : SB_LEAST_RSS_BYTES;
 }
 
 double sb_pairing_threshold(const struct sb_pairing *pairing, double percent)

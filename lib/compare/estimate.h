@@ -5,6 +5,11 @@
 #include "compare/sequence.h"
 #include "evidence/evidence.h"
 
+/* The kernel counts resident pages in batches, and maps files in runs of them. */
+#define SB_LEAST_RSS_BYTES 0x1p20
+/* Starting a command takes one campaign this much longer than another, such as a larger one. */
+#define SB_LEAST_APART_S 0.0005
+
 enum sb_design {
     SB_DESIGN_APART,       /* two campaigns, or two hosts */
     SB_DESIGN_INTERLEAVED, /* two cases of one host's campaign */

@@ -4,9 +4,7 @@
 #include <math.h>
 
 #include "base/stats.h"
-
-#define LEAST_TIME_S 1e-3
-#define LEAST_MEMORY_BYTES 0x1p20
+#include "compare/estimate.h"
 
 bool sb_history_input_read(struct sb_history_input *input, const struct sb_evidence *evidence,
                            struct sb_error *error)
@@ -155,8 +153,8 @@ static struct sb_run_value value_of(const struct adding *adding, const struct sb
         .value = figure->median,
         .threshold = (isnan(percent) ? adding->history->threshold_percent : percent) / 100,
         .printed_step = isfinite(figure->step) ? figure->step : 0,
-        .least_difference = is_memory ? LEAST_MEMORY_BYTES
-                            : is_time ? LEAST_TIME_S
+        .least_difference = is_memory ? SB_LEAST_RSS_BYTES
+                            : is_time ? SB_LEAST_APART_S
                                       : 0,
         .floor = is_memory ? adding->result->rss_floor_bytes : -INFINITY,
     };
@@ -176,21 +174,20 @@ static void add_point(struct adding *adding, const struct sb_figure *figure)
     };
 }
 
-/* The median of the member of struct sb_host_state at that offset, or NaN. */
-static double typical_state(const struct sb_case_evidence *result, size_t offset,
+/* The median of the member of struct sb_trial at that offset, or NaN. */
+static double typical_value(const struct sb_case_evidence *result, size_t offset,
                             struct sb_arena *scratch)
 {
     double *known = sb_arena_alloc(scratch, result->trial_count, sizeof *known);
     size_t count = 0;
     for (size_t i = 0; i < result->trial_count; i++) {
-        memcpy(&known[count], (const char *)&result->trials[i].host_state + offset, sizeof *known);
+        memcpy(&known[count], (const char *)&result->trials[i] + offset, sizeof *known);
         count += isnan(known[count]) ? 0 : 1;
     }
     return count ? sb_stats_median(known, count) : NAN;
 }
 
-#define TYPICAL(member)                                                                            \
-    .member = typical_state(result, offsetof(struct sb_host_state, member), scratch)
+#define TYPICAL(member) .member = typical_value(result, offsetof(struct sb_trial, member), scratch)
 
 static void add_case(struct adding *adding, const struct sb_history_run *run,
                      struct sb_arena *scratch)
@@ -201,8 +198,9 @@ static void add_case(struct adding *adding, const struct sb_history_run *run,
         .run = run,
         .commit = copy_text(result->host->machine.commit, arena),
         .clean = result->host->machine.clean,
-        .host_state = {TYPICAL(probe_s), TYPICAL(cpu_wait_s), TYPICAL(steal_s),
-                       TYPICAL(disk_wait_s)},
+        .typical = {TYPICAL(duration_s), TYPICAL(cpu_s), TYPICAL(host_state.probe_s),
+                    TYPICAL(host_state.cpu_wait_s), TYPICAL(host_state.steal_s),
+                    TYPICAL(host_state.disk_wait_s)},
     };
     adding->of = copy_array(&of, 1, sizeof of, arena);
     size_t count;

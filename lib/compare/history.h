@@ -24,7 +24,7 @@ struct sb_history_case {
     const struct sb_history_run *run;
     const char *commit; /* of the checkout; "" if unknown */
     bool clean;
-    struct sb_host_state host_state; /* the median of each member over the trials that know it */
+    struct sb_trial typical; /* only the medians of its times and of the host's state */
 };
 
 /* Whatever must be alike for `compare` to judge two values of a figure. */
@@ -63,7 +63,8 @@ struct sb_history_change {
     struct sb_change found;
     /* The last on the old level, the first off it, and the first on the new one. */
     const struct sb_history_point *before, *first, *last;
-    double ratio; /* after over before; NaN unless they have the same sign */
+    double ratio;      /* after over before; NaN unless they have the same sign */
+    bool follows_host; /* it is not confirmed, since the host's own change could explain it */
 };
 
 /* The first run under other terms, given once for all figures of a platform that it concerns. */
@@ -122,6 +123,10 @@ void sb_history_terms_compare(const struct sb_history_terms *a, const struct sb_
 /* Once, after the last archive. */
 void sb_history_judge(struct sb_history *history);
 
+/* The part of that which doubts some of one figure's changes under one set of terms, oldest first.
+ */
+void sb_history_allow_for_drift(struct sb_history_change *changes, size_t count);
+
 void sb_history_release(struct sb_history *history);
 
 /* How many of the newest runs lack the figure. */
@@ -131,7 +136,7 @@ size_t sb_history_runs_missed(const struct sb_history *history,
 /* Adds one sentence: "Failed: 1 of 14 figures stands worse than before." No text of a user's. */
 void sb_history_add_summary(const struct sb_history *history, struct sb_text *text);
 
-/* "regressed", "repaired", "improved" or "unconfirmed". */
+/* "regressed", "repaired", "improved", "host" or "unconfirmed". */
 const char *sb_history_change_state(const struct sb_history_change *change);
 
 /* "+12.5%", or without a ratio "0 to 3". */

@@ -33,10 +33,11 @@ static const char *plural(size_t count)
 
 const char *sb_history_change_state(const struct sb_history_change *change)
 {
-    return !change->found.is_confirmed ? "unconfirmed"
-           : change->found.stands      ? "regressed"
-           : change->found.is_worse    ? "repaired"
-                                       : "improved";
+    return change->follows_host          ? "host"
+           : !change->found.is_confirmed ? "unconfirmed"
+           : change->found.stands        ? "regressed"
+           : change->found.is_worse      ? "repaired"
+                                         : "improved";
 }
 
 struct sb_excerpt sb_history_change_size(const struct sb_history_change *change)

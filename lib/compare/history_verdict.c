@@ -124,6 +124,7 @@ static void add_changes(struct sb_history *history, struct sb_history_figure *fi
                         const struct sb_run_series *series)
 {
     bool is_newest = figure->points[figure->point_count - 1].terms == terms;
+    size_t start = history->change_count;
     if (is_newest)
         figure->least_step = series->least_step;
     for (size_t i = 0; i < series->change_count; i++) {
@@ -139,6 +140,8 @@ static void add_changes(struct sb_history *history, struct sb_history_figure *fi
                                            .last = point_at(figure, terms, change->move.last),
                                            .ratio = ratio >= 0 && isfinite(ratio) ? ratio : NAN};
     }
+    if (history->change_count > start)
+        sb_history_allow_for_drift(history->changes + start, history->change_count - start);
 }
 
 static double size_of(const struct sb_history_change *change)

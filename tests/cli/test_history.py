@@ -2,13 +2,14 @@
 
 import csv
 import io
+import json
 import re
 import shutil
 
 import pytest
 
-from harness import (Checkout, Simbench, case, check_schema, fake_gpus, manifest_of, metric,
-                     parse_json)
+from harness import (Archive, Checkout, Simbench, case, check_schema, fake_gpus, manifest_of,
+                     metric, parse_json)
 
 JITTER = [1, 1.003, 0.998, 1.001, 0.997, 1.002, 1, 0.999, 1.002, 0.998, 1.001, 1]
 # Rates, so higher is better. None is a night without the figure.
@@ -195,3 +196,21 @@ def test_imported_results_have_a_history(simbench):
                  simbench.write(f"BenchmarkSort-8 1000 {time} ns/op\nPASS\n", "out.txt"))
     (change,) = history(simbench, (simbench.folder / "results").glob("n*"), status=1)["changes"]
     assert (change["metric"], change["first_run"], change["commit_after"]) == ("time", "n3", None)
+
+
+@pytest.mark.parametrize("hosts, works, states", [
+    ("1111122222", "1111111111", ["host"]), ("1111122222", "1111188888", ["regressed"]),
+    ("1111111111", "1111122222", ["regressed"]),
+    ("2222222111", "1111222222", ["regressed", "host"])])
+def test_a_change_that_the_host_could_have_made_fails_nothing(simbench, hosts, works, states):
+    archives = nights_of(simbench, *[case("job")] * len(hosts))
+    for path, host, work, jitter in zip(archives, hosts, works, JITTER):
+        (file,) = path.glob("*/cases/*/case.json")
+        record = parse_json(file.read_text())
+        record["resources"].update(user_s=int(host) * int(work) * jitter, system_s=0)
+        record["host_state"].update(probe_s=int(host) * 1e-4, cpu_wait_s=0, steal_s=0)
+        file.write_text(json.dumps(record))
+        Archive(path).reseal()
+    found = history(simbench, archives, status=None)
+    assert [each["state"] for each in found["changes"] + found["unconfirmed"]
+            if each["metric"] == "cpu_time"] == states

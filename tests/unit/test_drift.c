@@ -16,7 +16,7 @@ static struct sb_drift drift_of(struct sb_figure figure, struct campaign a, stru
 {
     static double noisy[TRIALS] = {100, 101, 99, 102};
     struct sb_trial trials[2][TRIALS];
-    struct sb_case_evidence cases[2];
+    struct sb_drift_side sides[2];
     for (size_t side = 0; side < 2; side++) {
         struct campaign each = side ? b : a;
         for (size_t i = 0; i < TRIALS; i++)
@@ -24,13 +24,12 @@ static struct sb_drift drift_of(struct sb_figure figure, struct campaign a, stru
                 (struct sb_trial){.duration_s = each.cpu_s + each.idle_s + each.wait_s,
                                   .cpu_s = each.cpu_s,
                                   .host_state = {each.probe, each.wait_s, 0, NAN}};
-        cases[side] = (struct sb_case_evidence){.trials = trials[side], .trial_count = TRIALS};
+        sides[side] = (struct sb_drift_side){trials[side], TRIALS, &figure};
     }
     figure.values = figure.values ? figure.values : noisy;
     figure.count = TRIALS;
     figure.median = 100;
-    return sb_drift_between((const struct sb_case_evidence *[]){cases, cases + 1},
-                            (const struct sb_figure *[]){&figure, &figure}, true);
+    return sb_drift_between(sides, true);
 }
 
 static const struct campaign quiet = {1, 1, 0, 0}, slowed = {1.2, 1.2, 0, 0}, shared = {1, 1, 0, 1};
