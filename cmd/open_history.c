@@ -27,6 +27,8 @@ static void read_one(struct queue *queue, size_t index)
     bool ok =
         sb_open_evidence(&opened, &evidence, queue->names->items[index], queue->settings, &error) &&
         sb_history_input_read(&input, &evidence, &error) && sb_command_may_go_on(&error);
+    bool is_unfinished = !ok && error.kind == SB_ERROR_EVIDENCE &&
+                         opened.verification.integrity == SB_INTEGRITY_UNFINISHED;
     pthread_mutex_lock(&queue->lock);
     while (queue->finished != index)
         pthread_cond_wait(&queue->progress, &queue->lock);
@@ -34,7 +36,10 @@ static void read_one(struct queue *queue, size_t index)
         sb_history_add(queue->history, &input);
     else if (queue->ok)
         *queue->error = error;
-    queue->ok = queue->ok && ok;
+    if (is_unfinished)
+        sb_strings_add(&queue->history->unfinished, queue->names->items[index],
+                       &queue->history->arena);
+    queue->ok = queue->ok && (ok || is_unfinished);
     queue->finished++;
     pthread_cond_broadcast(&queue->progress);
     pthread_mutex_unlock(&queue->lock);
@@ -82,5 +87,5 @@ bool sb_open_history(struct sb_history *history, const struct sb_strings *names,
     read_all(&queue);
     while (count)
         pthread_join(helpers[--count], NULL);
-    return queue.ok;
+    return queue.ok && history->run_count;
 }

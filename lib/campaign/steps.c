@@ -1,5 +1,7 @@
 #include "campaign/steps.h"
 
+#include <unistd.h>
+
 #include "archive/case_files.h"
 #include "archive/verdict.h"
 #include "base/signals.h"
@@ -240,15 +242,21 @@ bool sb_steps_prepare(struct sb_case_run *run, struct sb_error *error)
 }
 
 /* The teardown could remove an external artifact, so the other files were listed before it. */
-static bool list_teardown_log(struct sb_case_run *run, struct sb_error *error)
+static bool keep_teardown_files(struct sb_case_run *run, struct sb_error *error)
 {
     struct sb_log *log = &run->step_logs[SB_STEP_TEARDOWN];
     if (!log->path)
         return true;
     cJSON *files = sb_json_array();
     sb_json_set(run->outcome, "files", files);
-    return sb_log_finish(log, error) && sb_file_sync(log->path, error) &&
-           sb_case_files_list(run->folder, files, error);
+    struct sb_tidying tidying = {
+        .masks = &run->masks, .removed = cJSON_GetObjectItemCaseSensitive(run->outcome, "removed")};
+    const char *own = sb_path_join(run->folder, sb_step_names[SB_STEP_TEARDOWN], &run->arena);
+    bool ok = sb_log_finish(log, error) && sb_file_sync(log->path, error) &&
+              sb_workspace_collect_teardown(&run->real, own, error) &&
+              sb_case_files_collect(own, NULL, &tidying, error);
+    rmdir(own); /* if it wrote nothing */
+    return ok && sb_case_files_list(run->folder, files, error);
 }
 
 bool sb_steps_finish(struct sb_case_run *run, struct sb_error *error)
@@ -263,7 +271,7 @@ bool sb_steps_finish(struct sb_case_run *run, struct sb_error *error)
         fail_by(&step);
     else if (step.end)
         warn_of(&step);
-    return list_teardown_log(run, error) && sb_workspace_close(&run->real, error);
+    return keep_teardown_files(run, error) && sb_workspace_close(&run->real, error);
 }
 
 bool sb_steps_abandon(struct sb_case_run *run, struct sb_error *error)

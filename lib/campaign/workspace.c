@@ -216,6 +216,15 @@ bool sb_workspace_collect(const struct sb_resolved *resolved, const cJSON *descr
     return ok;
 }
 
+bool sb_workspace_collect_teardown(const struct sb_resolved *resolved, const char *target,
+                                   struct sb_error *error)
+{
+    struct sb_arena arena = {0};
+    bool ok = sb_folder_create(target, error) && take_new(resolved, target, &arena, error);
+    sb_arena_release(&arena);
+    return ok;
+}
+
 bool sb_workspace_close(const struct sb_resolved *resolved, struct sb_error *error)
 {
     struct sb_arena arena = {0};

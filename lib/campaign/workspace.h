@@ -34,6 +34,10 @@ bool sb_workspace_discard(const struct sb_resolved *resolved, const struct sb_st
 bool sb_workspace_collect(const struct sb_resolved *resolved, const cJSON *described,
                           const char *case_folder, struct sb_error *error);
 
+/* After a teardown: moves what it wrote there into the new folder `target`. */
+bool sb_workspace_collect_teardown(const struct sb_resolved *resolved, const char *target,
+                                   struct sb_error *error);
+
 /* Removes all that is not archived. */
 bool sb_workspace_close(const struct sb_resolved *resolved, struct sb_error *error);
 

@@ -72,6 +72,9 @@ struct sb_history_break {
     const char *platform, *what;
     const struct sb_history_case *before, *first;
     size_t figure_count;
+    /* The one that got worse by most from the run before, or NULL, and by what factor. */
+    const struct sb_history_figure *worst;
+    double jump;
 };
 
 enum sb_history_verdict {
@@ -85,6 +88,7 @@ struct sb_history {
     double threshold_percent;
     struct sb_history_run **runs; /* once judged, oldest first */
     size_t run_count, copy_count;
+    struct sb_strings unfinished; /* the names of archives that were left out for that */
     struct sb_history_figure *figures;
     size_t figure_count;
 

@@ -22,7 +22,7 @@ static void put_point(struct sb_csv_writer *csv, const struct sb_history_figure 
                       const struct sb_history_point *point)
 {
     const struct sb_figure *kind = &figure->terms[point->terms].figure;
-    const char *cells[] = {point->of->run->id, point->of->run->finished_at,
+    const char *cells[] = {point->of->run->id, point->of->run->started_at,
                            point->of->commit,  figure->platform,
                            figure->case_id,    figure->metric,
                            figure->coordinate};

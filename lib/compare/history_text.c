@@ -87,9 +87,16 @@ void sb_history_add_summary(const struct sb_history *history, struct sb_text *te
                        plural(total), worse == 1 ? "s" : "");
     else
         sb_text_printf(text, "%s: %zu figure%s judged, and none stands worse than before",
-                       unconfirmed + missing + young ? "No regression shown" : "Passed",
+                       unconfirmed + missing + young + history->break_count +
+                               history->unfinished.count
+                           ? "No regression shown"
+                           : "Passed",
                        history->judged_count, plural(history->judged_count));
     add_count(text, unconfirmed, "worse but unconfirmed");
+    add_count(text, history->break_count,
+              history->break_count == 1 ? "change of hardware or setup"
+                                        : "changes of hardware or setup");
+    add_count(text, history->unfinished.count, "unfinished and left out");
     add_count(text, missing, "missing from the last run");
     add_count(text, history->judged_count ? young : 0, "with too few comparable runs");
     sb_text_puts(text, ".");
@@ -171,6 +178,9 @@ static void note_breaks(struct digest *digest)
                  each->first->run->id, digest->many_hosts ? " on " : "",
                  digest->many_hosts ? each->platform : "", each->figure_count,
                  plural(each->figure_count), each->what);
+        if (each->worst)
+            add_note(digest, "Across that change, which is not judged, %s got %sx worse.",
+                     name_of(digest, each->worst), sb_format_figure(each->jump).text);
     }
     note_rest(digest, shown, history->break_count, "changes of hardware or setup");
 }
@@ -235,7 +245,10 @@ static void note_runs(struct digest *digest)
         add_note(digest, "%zu run%s did not pass; the figures that were recorded count.", failed,
                  plural(failed));
     if (imported)
-        add_note(digest, "Results were imported, so nothing shows that the hosts were alike.");
+        add_note(digest, "Results were imported, so nothing shows that the hosts were alike. They "
+                         "stand in the order of their import.");
+    for (size_t i = 0; i < limit(digest, history->unfinished.count, MOST_NOTES); i++)
+        add_note(digest, "Left out: %s, which is unfinished.", history->unfinished.items[i]);
     if (history->copy_count)
         add_note(digest, "Left out: %zu archive%s given already.", history->copy_count,
                  plural(history->copy_count));
@@ -252,7 +265,7 @@ static struct digest digest_of(const struct sb_history *history, bool all)
     digest.summary = sb_text_finish(&summary, arena);
     digest.span = sb_arena_printf(arena, "%zu run%s, from %s (%.10s) to %s (%.10s)",
                                   history->run_count, plural(history->run_count), first->id,
-                                  first->finished_at, last->id, last->finished_at);
+                                  first->started_at, last->id, last->started_at);
     for (size_t i = 1; i < history->figure_count; i++)
         digest.many_hosts |= strcmp(history->figures[i].platform, history->figures->platform) != 0;
     size_t shown = limit(&digest, history->change_count, MOST_ROWS);

@@ -12,13 +12,12 @@ static int compare_sizes(size_t a, size_t b)
     return (a > b) - (a < b);
 }
 
-/* As a report orders them. */
+/* By their starts, since a resume finishes an old run late. */
 static int oldest_run_first(const void *a, const void *b)
 {
     const struct sb_history_run *left = *(struct sb_history_run *const *)a,
                                 *right = *(struct sb_history_run *const *)b;
-    int order = strcmp(left->finished_at, right->finished_at);
-    order = order ? order : strcmp(left->started_at, right->started_at);
+    int order = strcmp(left->started_at, right->started_at);
     order = order ? order : strcmp(left->id, right->id);
     return order ? order : strcmp(left->name, right->name);
 }
@@ -77,8 +76,17 @@ static void add_break(struct sb_history *history, struct sb_dictionary *numbers,
     if (number == history->break_count)
         *SB_ARENA_PUSH(&history->arena, history->breaks, history->break_count) =
             (struct sb_history_break){figure->platform, sb_text_finish(&what, &history->arena),
-                                      before->of, first->of, 0};
-    history->breaks[number].figure_count++;
+                                      before->of, first->of, .jump = 1};
+    struct sb_history_break *each = &history->breaks[number];
+    const struct sb_figure *old = &figure->terms[before->terms].figure,
+                           *new = &figure->terms[first->terms].figure;
+    double jump = pow(first->judged.value / before->judged.value, new->higher_is_better ? -1 : 1);
+    each->figure_count++;
+    if (strcmp(old->unit, new->unit) == 0 && old->higher_is_better == new->higher_is_better &&
+        jump > fmax(each->jump, 1 + first->judged.threshold) && isfinite(jump)) {
+        each->jump = jump;
+        each->worst = figure;
+    }
     sb_text_release(&what);
     sb_text_release(&key);
 }
@@ -163,13 +171,26 @@ static void repair_across_terms(struct sb_history *history, size_t start)
         }
 }
 
+/* Runs that share an id, as in one folder a night, go by their paths. */
+static void name_runs(struct sb_history *history, struct sb_arena *scratch)
+{
+    struct sb_dictionary ids = {.arena = scratch};
+    size_t *uses = sb_arena_alloc(scratch, history->run_count, sizeof *uses);
+    for (size_t i = 0; i < history->run_count; i++)
+        uses[sb_dictionary_number(&ids, history->runs[i]->id)]++;
+    for (size_t i = 0; i < history->run_count; i++) {
+        struct sb_history_run *run = history->runs[i];
+        run->number = i;
+        run->id = uses[sb_dictionary_number(&ids, run->id)] > 1 ? run->name : run->id;
+    }
+}
+
 void sb_history_judge(struct sb_history *history)
 {
     struct sb_arena scratch = {0};
     struct sb_dictionary breaks = {.arena = &scratch};
     sort((void *)history->runs, history->run_count, sizeof(void *), oldest_run_first);
-    for (size_t i = 0; i < history->run_count; i++)
-        history->runs[i]->number = i;
+    name_runs(history, &scratch);
     sort(history->figures, history->figure_count, sizeof *history->figures, by_names);
     size_t series_count = 0, at = 0;
     for (size_t i = 0; i < history->figure_count; i++)

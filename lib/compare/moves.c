@@ -19,7 +19,6 @@
 enum {
     SHORTEST_LEVEL = 2,
     SHORTEST_SLOPE = 4,
-    LONG_SERIES = 16,
     SLOPE_ROUNDS = 4,
     NEAR_VALUES = 15, /* on each side of a move */
 };
@@ -45,13 +44,21 @@ static double robust_deviation(const double *values, size_t count, double *scrat
     return sb_stats_select_median(scratch, count - 1) / MEDIAN_DIFFERENCE;
 }
 
+/* Whether the value is at an end, or next to one that is nearer to it than to the value beyond. */
+static bool may_be_short_level(const double *values, size_t count, size_t i)
+{
+    if (i != 1 && i + 2 != count)
+        return i == 0 || i + 1 == count;
+    double end = values[i == 1 ? 0 : i + 1], beyond = values[i == 1 ? 2 : i - 1];
+    return count < 5 || fabs(values[i] - end) < fabs(end - beyond);
+}
+
 /* Pulls a value that lies beyond `limit` back towards the median around it, and all the way from
- * twice as far. That keeps a slope, and a level of three values; of two at the end, or at the start
- * of a short series. */
+ * twice as far. That keeps a slope, and a level of three values, or of two at either end. */
 static void clip_outliers(double *values, size_t count, double limit)
 {
     for (size_t i = 0; i < count; i++) {
-        bool is_narrow = i + 2 >= count || (i < 2 && count < LONG_SERIES);
+        bool is_narrow = may_be_short_level(values, count, i);
         size_t width = is_narrow ? 3 : 5, from = i > width / 2 ? i - width / 2 : 0;
         from = from + width < count ? from : count - width;
         double window[5];

@@ -157,7 +157,7 @@ def test_other_hardware_is_no_regression_and_hides_none(simbench):
     archives = [run(simbench, f"n{i}", rate(f"{value:.2f}"), env=fake_gpus(gpus))
                 for i, (value, gpus) in enumerate(runs)]
     found = history(simbench, archives[:8], status=0)
-    assert (found["changes"], found["summary"][:6]) == ([], "Passed")
+    assert found["changes"] == [] and found["summary"].startswith("No regression shown")
     assert [(each["first_run"], each["what"]) for each in found["setup_changes"]] == [
         ("n1", "visible GPUs: 2 -> 1")]
     assert brief(history(simbench, archives, status=1)["changes"]) == [("regressed", "step", "n8")]
@@ -214,3 +214,14 @@ def test_a_change_that_the_host_could_have_made_fails_nothing(simbench, hosts, w
     found = history(simbench, archives, status=None)
     assert [each["state"] for each in found["changes"] + found["unconfirmed"]
             if each["metric"] == "cpu_time"] == states
+
+
+def test_an_unfinished_night_is_left_out_and_equal_ids_go_by_their_paths(simbench):
+    archives = []
+    for night, value in enumerate([100, 101, 99, 100, 50, 51, 50]):
+        archives.append(run(simbench, "nightly", rate(value)).rename(simbench.folder / f"d{night}"))
+    (archives[-1] / "SHA256SUMS").unlink()
+    (change,) = history(simbench, archives, status=1)["changes"]
+    assert change["first_run"] == str(archives[4])
+    assert "d6, which is unfinished" in simbench("history", *archives, status=1).stdout
+    assert "unfinished" in simbench("history", archives[-1], status=1).stderr

@@ -201,3 +201,14 @@ def test_faults_in_steps_and_needs_are_found_before_anything_runs(simbench):
     text = faults(case("a", needs=["b"]), case("b", needs=["c", "d"]), case("c", needs=["b"]),
                   case("d"))
     assert text.split("none can run first: ")[1].split("\n")[0] in ("b, c", "c, b")
+
+
+def test_what_a_teardown_writes_is_archived_without_secrets(simbench):
+    archive = simbench.campaign(manifest_of(
+        case("a", "echo 1 > log", env={"API_TOKEN": "t0ken-0f-th3-run"},
+             teardown="echo saved $API_TOKEN > log; ln -s log link"),
+        case("soak", "sleep 0.1", soak={"max_duration": 9}, teardown="true")), status=None)
+    assert archive.statuses[0] == "RECORDED" and archive.soak()["classification"]
+    assert read_tree(archive.folder("a") / "teardown") == {"log": b"saved ***\n"}
+    assert (archive.folder("a") / "work/log").read_text() == "1\n"
+    assert not (archive.folder("soak") / "teardown").exists()

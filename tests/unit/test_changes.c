@@ -68,6 +68,9 @@ START_TEST(a_step_needs_two_runs_and_one_bad_run_is_none)
     assert_changes("", SERIES(100, 101, 99, 100, 150, 101));
     assert_changes("5!", SERIES(100, 101, 190, 99, 100, 120, 121, 119, 120));
     assert_changes("", SERIES(100, 100, 200));
+    assert_changes("13?", SERIES(100, 101, 99, 100, 101, 99, 100, 101, 99, 100, 101, 99, 200, 106));
+    assert_changes("2!", SERIES(70, 70, 100, 101, 100, 99, 100, 101, 100, 99, 100, 101, 100, 99,
+                                100, 101, 100, 99));
 }
 END_TEST
 
