@@ -77,24 +77,13 @@ static _Noreturn void become_command(const struct sb_process *process, const int
     _exit(write(failures, &failure, sizeof failure) < 0 ? 126 : 127);
 }
 
-/* Only between a command's end and its collection does the kernel tell this. */
 static void note_wait(struct keeper *keeper)
 {
     siginfo_t ended = {0};
-    char path[48], text[96] = "", *rest;
-    if (keeper->command <= 0 || keeper->command_ended ||
-        waitid(P_PID, (id_t)keeper->command, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 ||
-        !ended.si_pid)
-        return;
-    snprintf(path, sizeof path, "/proc/%d/schedstat", (int)keeper->command);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return;
-    if (read(fd, text, sizeof text - 1) > 0) {
-        keeper->result.delays.first_ran_s = (double)strtoull(text, &rest, 10) / 1e9;
-        keeper->result.delays.first_waited_s = (double)strtoull(rest, NULL, 10) / 1e9;
-    }
-    close(fd);
+    if (keeper->command > 0 && !keeper->command_ended &&
+        waitid(P_PID, (id_t)keeper->command, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+        ended.si_pid)
+        sb_process_read_last_wait(keeper->command, &keeper->result.delays);
 }
 
 /* Collects the children that have ended, and returns whether any is left. */

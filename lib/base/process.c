@@ -174,6 +174,26 @@ bool sb_process_run(const struct sb_process *process, struct sb_process_result *
     return ok && check_keeper(&run, status, result, error);
 }
 
+void sb_process_read_wait(int schedstat, struct sb_process_delays *delays)
+{
+    char text[96] = "", *rest;
+    if (pread(schedstat, text, sizeof text - 1, 0) <= 0)
+        return;
+    delays->first_ran_s = (double)strtoull(text, &rest, 10) / 1e9;
+    delays->first_waited_s = (double)strtoull(rest, NULL, 10) / 1e9;
+}
+
+void sb_process_read_last_wait(int pid, struct sb_process_delays *delays)
+{
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/schedstat", pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    sb_process_read_wait(fd, delays);
+    close(fd);
+}
+
 void sb_process_note_leftovers(struct sb_process_result *result)
 {
     struct sb_arena arena = {0};

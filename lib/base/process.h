@@ -81,6 +81,12 @@ struct sb_process_result {
 bool sb_process_run(const struct sb_process *process, struct sb_process_result *result,
                     struct sb_error *error);
 
+/* Reads a thread's times from its open schedstat in /proc, into the first two members. */
+void sb_process_read_wait(int schedstat, struct sb_process_delays *delays);
+
+/* The same for a child that has ended. The kernel tells this only until it is collected. */
+void sb_process_read_last_wait(int pid, struct sb_process_delays *delays);
+
 /* For a subreaper whose command has ended, but which still has children. */
 void sb_process_note_leftovers(struct sb_process_result *result);
 

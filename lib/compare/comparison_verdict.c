@@ -206,7 +206,9 @@ static void judge(struct sb_comparison *comparison, const struct sb_match *match
                        row->threshold_percent);
     else if (!*match->bar)
         sb_text_puts(&reason, basis_notes[row->estimate.basis]);
-    const char *parts[] = {match->loss, match->bar, match->remark, floor_note(&match->pairing)};
+    const char *parts[] = {
+        match->loss, match->bar, match->remark, floor_note(&match->pairing),
+        row->estimate.is_unhindered ? "without the time that other programs had its CPU" : ""};
     for (size_t i = 0; i < SB_COUNT(parts); i++) {
         if (!*parts[i])
             continue;

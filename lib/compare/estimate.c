@@ -5,6 +5,8 @@
 #include <string.h>
 
 #define MOST_IDLE_CPU_S 0.002
+#define MOST_RUNS 0.9
+#define HINDERED 1.05
 
 /* The little CPU time of a command that mostly waits matters only beside its wall time. */
 static double idle_cpu_s(const struct sb_case_evidence *result, double cpu_s, double share)
@@ -75,6 +77,20 @@ static double *keep_whole_pairs(struct sb_ratio_question *question, const struct
     return values;
 }
 
+/* Whether others kept the commands waiting, and it is known for how long in most runs. */
+static bool were_hindered(const struct sb_pairing *pairing)
+{
+    double stretch = 1;
+    for (size_t side = 0; side < 2; side++) {
+        const struct sb_figure *all = pairing->figures[side], *own = all->unhindered;
+        if (!own || (double)own->count < MOST_RUNS * (double)all->count)
+            return false;
+        stretch *= sb_values_centre((struct sb_values){all->values, all->count}) /
+                   sb_values_centre((struct sb_values){own->values, own->count});
+    }
+    return sqrt(stretch) > HINDERED;
+}
+
 struct sb_ratio sb_pairing_estimate(const struct sb_pairing *pairing, double threshold_percent,
                                     size_t family)
 {
@@ -89,10 +105,13 @@ struct sb_ratio sb_pairing_estimate(const struct sb_pairing *pairing, double thr
         .family = family ? family : 1};
     if (pairing->design != SB_DESIGN_SEQUENCE)
         return sb_ratio_judge(&question);
-    double *values = keep_whole_pairs(&question, a, b);
+    bool is_unhindered = were_hindered(pairing);
+    double *values = keep_whole_pairs(&question, is_unhindered ? a->unhindered : a,
+                                      is_unhindered ? b->unhindered : b);
     struct sb_ratio result = question.a.count
                                  ? sb_sequence_judge(&question, a->higher_is_better, pairing->look)
                                  : sb_ratio_unknown();
+    result.is_unhindered = is_unhindered;
     free(values);
     return result;
 }

@@ -50,11 +50,12 @@ struct sb_ratio {
     double centre_a, centre_b; /* both geometric means, or both arithmetic */
     double ratio, low, high;   /* B over A, and its 95% interval */
     double corrected_low, corrected_high;
-    bool paired;      /* the pairs moved together, so their differences were judged */
-    bool rounded;     /* it is unclear only since rounding could explain the change */
-    bool is_exact;    /* the values were taken for a count that never varies */
-    bool is_gross;    /* it is unclear, but no value of B comes near one of A */
-    bool is_no_worse; /* of a sequence: it may be unclear, but only on the better side */
+    bool paired;        /* the pairs moved together, so their differences were judged */
+    bool rounded;       /* it is unclear only since rounding could explain the change */
+    bool is_exact;      /* the values were taken for a count that never varies */
+    bool is_gross;      /* it is unclear, but no value of B comes near one of A */
+    bool is_no_worse;   /* of a sequence: it may be unclear, but only on the better side */
+    bool is_unhindered; /* of a sequence: it is of times without the waits for a CPU */
     enum sb_basis basis;
     double step;   /* the values' last digit, if that and not their spread set the width; else 0 */
     size_t needed; /* if too few or unclear: about how many repetitions a side would settle it,

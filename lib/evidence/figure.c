@@ -57,6 +57,23 @@ void sb_figure_add_value(struct sb_figure *figure, double value, int64_t repetit
     *SB_ARENA_PUSH(arena, figure->values, figure->count) = value;
 }
 
+struct sb_figure *sb_figure_unhindered(struct sb_figure *figure, struct sb_arena *arena)
+{
+    if (!figure->unhindered) {
+        figure->unhindered = sb_arena_alloc(arena, 1, sizeof *figure);
+        *figure->unhindered = sb_figure_of_measure(SB_WALL_TIME);
+    }
+    return figure->unhindered;
+}
+
+static void add_runs(struct sb_figure *figure, const cJSON *runs, struct sb_arena *arena)
+{
+    int64_t run = 0;
+    SB_JSON_EACH (value, runs)
+        if (++run && sb_json_is_number(value))
+            sb_figure_add_value(figure, value->valuedouble, run, arena);
+}
+
 size_t sb_figure_number(struct sb_dictionary *numbers, const char *metric, const char *coordinate)
 {
     struct sb_text key = {0};
@@ -97,11 +114,11 @@ void sb_figures_add_record(struct sb_figure **figures, size_t *count, struct sb_
             *SB_ARENA_PUSH(arena, *figures, *count) = first_of(measurement, measures, arena);
         struct sb_figure *figure = &(*figures)[number];
         size_t known = figure->count;
-        int64_t run = 0;
         figure->step = fmin(figure->step, sb_json_get_number(measurement, "step"));
-        SB_JSON_EACH (value, sb_json_get(runs, metric))
-            if (++run && sb_json_is_number(value))
-                sb_figure_add_value(figure, value->valuedouble, run, arena);
+        add_runs(figure, sb_json_get(runs, metric), arena);
+        if (runs && figure->measure == &sb_measures[SB_WALL_TIME])
+            add_runs(sb_figure_unhindered(figure, arena), sb_json_get(runs, SB_UNHINDERED_KEY),
+                     arena);
         if (figure->count == known)
             sb_figure_add_value(figure, sb_json_get_number(measurement, "value"), repetition,
                                 arena);

@@ -17,17 +17,25 @@ struct sb_figure {
     double median;
     double step; /* of its last printed digit: 0 for an exact count, NaN if not recorded */
     const struct sb_measure_info *measure; /* NULL unless simbench itself took it */
-    const char *device;                    /* the coordinate of that name, or NULL */
+    /* Of the wall time of `ab`, or NULL: the same without the waits for a CPU, from the runs in
+     * which one thread did the work, so that they were caused by others. */
+    struct sb_figure *unhindered;
+    const char *device; /* the coordinate of that name, or NULL */
     /* What a built-in workload's rows say of that device; NULL where they do not. */
     const char *device_name;
     const struct sb_machine_gpu *gpu;
 };
+
+#define SB_UNHINDERED_KEY "unhindered_time" /* among a record's `runs` */
 
 /* One that has no value yet. */
 struct sb_figure sb_figure_of_measure(enum sb_measure measure);
 
 void sb_figure_add_value(struct sb_figure *figure, double value, int64_t repetition,
                          struct sb_arena *arena);
+
+/* Gives a wall time its `unhindered`, unless it has it, and returns that. */
+struct sb_figure *sb_figure_unhindered(struct sb_figure *figure, struct sb_arena *arena);
 
 /* The number of that metric and coordinate in `numbers`, to which it is added if it is new. */
 size_t sb_figure_number(struct sb_dictionary *numbers, const char *metric, const char *coordinate);

@@ -109,6 +109,23 @@ def test_work_that_is_left_to_children_is_counted(simbench):
     assert rows(archive)["max_rss"]["verdict"] == "regressed"
 
 
+@pytest.mark.skipif(not os.path.exists("/proc/self/schedstat"), reason="the kernel tells no waits")
+def test_wall_time_leaves_out_the_waits_that_others_cause(simbench):
+    spin = "n=0; while [ $n -lt 15000 ]; do n=$((n + 1)); done"
+    one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    rival = subprocess.Popen([*one_cpu, "timeout", str(PATIENCE_S), "sh", "-c", "while :; do :; done"])
+    try:
+        alone, piped = (ab(simbench, "--json", *LENIENT, "--shell", script, script, under=one_cpu)
+                        for script in (spin, f"({spin}); :"))
+    finally:
+        rival.terminate()
+        rival.wait()
+    runs = alone.record("new")["runs"]
+    assert all(cpu <= own for cpu, own in zip(runs["cpu_time"], runs["unhindered_time"]) if own)
+    assert "other programs had its CPU" in rows(alone)["wall_time"]["reason"]
+    assert "other programs" not in rows(piped)["wall_time"]["reason"]
+
+
 def test_too_little_time_is_no_pass(simbench):
     archive = ab(simbench, "--max-time", 0.3, "sleep 0.2", "sleep 0.2", status=1)
     assert "raise --max-time" in archive.output.stderr

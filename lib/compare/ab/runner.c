@@ -9,6 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Asking for a shorter command's wait would add to the cost of its runs. */
+#define LEAST_WATCHED_S 0.003
+#define LONE_THREAD_SHARE 0.95
+
 static double seconds(struct timeval time)
 {
     return (double)time.tv_sec + (double)time.tv_usec / 1e6;
@@ -56,9 +60,24 @@ static pid_t start(const char *program, const char *const *command, volatile int
     return pid;
 }
 
-static bool run_command(const struct sb_runner *runner, const char *program,
-                        const char *const *command, struct sb_process_result *result)
+/* Returns when the command ended. Its delays include our own in noticing that. */
+static double await_end(const struct sb_runner *runner, pid_t pid, struct sb_process_delays *delays)
 {
+    struct sb_process_delays before = {0}, after = {0};
+    siginfo_t ended;
+    sb_process_read_wait(runner->schedstat, &before);
+    TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, &ended, WEXITED | WNOWAIT));
+    sb_process_read_wait(runner->schedstat, &after);
+    double ended_s = sb_clock_now_s();
+    sb_process_read_last_wait(pid, delays);
+    delays->first_waited_s += after.first_waited_s - before.first_waited_s;
+    return ended_s;
+}
+
+static bool run_command(const struct sb_runner *runner, const char *program,
+                        const char *const *command, bool watches, struct sb_process_result *result)
+{
+    struct sb_process_delays delays = {0};
     struct sb_batch *batch = runner->batch;
     struct rusage usage = {0};
     volatile int cause = 0;
@@ -67,9 +86,11 @@ static bool run_command(const struct sb_runner *runner, const char *program,
         _exit(1);
     double started_s = batch->started_s = sb_clock_now_s();
     pid_t pid = start(program, command, &cause);
+    double ended_s = pid > 0 && watches ? await_end(runner, pid, &delays) : NAN;
     if (pid > 0 && TEMP_FAILURE_RETRY(wait4(pid, &status, 0, &usage)) < 0)
         _exit(1);
-    *result = (struct sb_process_result){.duration_s = sb_clock_now_s() - started_s,
+    *result = (struct sb_process_result){.duration_s = fmin(ended_s, sb_clock_now_s()) - started_s,
+                                         .delays = delays,
                                          .end = cause               ? SB_PROCESS_NOT_STARTED
                                                 : WIFEXITED(status) ? SB_PROCESS_EXITED
                                                                     : SB_PROCESS_SIGNALLED,
@@ -102,23 +123,32 @@ static bool run_side(struct sb_runner *runner, size_t number, struct sb_run *run
         return false;
     }
     batch->in_before_each = side->before_each;
-    if (side->before_each && !run_command(runner, *side->before_each, side->before_each, &result))
+    if (side->before_each &&
+        !run_command(runner, *side->before_each, side->before_each, false, &result))
         return false;
     batch->in_before_each = false;
     sb_counters_take(&runner->counters, run->values);
-    if (!run_command(runner, side->program, side->command, &result))
+    if (!run_command(runner, side->program, side->command, runner->watches, &result))
         return false;
     sb_counters_take(&runner->counters, run->values);
     run->values[SB_WALL_TIME] = to_microseconds(result.duration_s);
     run->values[SB_CPU_TIME] = to_microseconds(result.user_s + result.system_s);
     run->values[SB_MAX_RSS] = (double)result.max_rss_bytes;
     run->system_s = result.system_s;
+    double cpu_s = run->values[SB_CPU_TIME];
+    run->unhindered_s =
+        result.delays.first_ran_s > LONE_THREAD_SHARE * cpu_s
+            ? to_microseconds(fmax(result.duration_s - result.delays.first_waited_s, cpu_s))
+            : NAN;
     return true;
 }
 
 static bool run_pair(struct sb_runner *runner, size_t first, struct sb_run runs[2])
 {
-    return run_side(runner, first, &runs[first]) && run_side(runner, !first, &runs[!first]);
+    bool ok = run_side(runner, first, &runs[first]) && run_side(runner, !first, &runs[!first]);
+    runner->watches =
+        fmin(runs[0].values[SB_WALL_TIME], runs[1].values[SB_WALL_TIME]) > LEAST_WATCHED_S;
+    return ok;
 }
 
 int sb_runner_main(struct sb_runner *runner)
@@ -131,6 +161,8 @@ int sb_runner_main(struct sb_runner *runner)
     if (sink < 0 || answers < 0 || dup2(sink, STDOUT_FILENO) < 0 ||
         prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
         return 1;
+    runner->schedstat = open("/proc/self/schedstat", O_RDONLY | O_CLOEXEC);
+    runner->watches = true;
     batch->in_warmup = true;
     for (int64_t i = 0; i < runner->warmup && sb_clock_now_s() < runner->deadline_s; i++)
         if (!run_pair(runner, (size_t)i % 2, batch->runs[0]))

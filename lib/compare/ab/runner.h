@@ -10,6 +10,7 @@
 struct sb_run {
     double values[SB_MEASURE_COUNT];
     double system_s;
+    double unhindered_s; /* see struct sb_figure; NaN if it is not known */
 };
 
 /* In memory that the runner shares with its supervisor. */
@@ -40,6 +41,9 @@ struct sb_runner {
     /* The runner reads a byte here before each batch, and writes one to its stdout after it. It
      * ends at a batch of no pairs, and after a failure. */
     int orders;
+
+    int schedstat; /* its own */
+    bool watches;  /* the next pair's waits for a CPU */
 };
 
 /* Returns the exit status, which is 0 unless the runner itself could not go on. */

@@ -38,10 +38,21 @@ void sb_timed_side_add(struct sb_timed_side *side, const struct sb_run *run, str
         sb_figure_add_value(&result->figures[number], run->values[i], (int64_t)pairs->count,
                             &pairs->arena);
     }
+    if (isfinite(run->unhindered_s))
+        sb_figure_add_value(sb_figure_unhindered(&result->figures[SB_WALL_TIME], &pairs->arena),
+                            run->unhindered_s, (int64_t)pairs->count, &pairs->arena);
     total->duration_s += run->values[SB_WALL_TIME];
     total->user_s += fmax(run->values[SB_CPU_TIME] - run->system_s, 0);
     total->system_s += run->system_s;
     total->max_rss_bytes = (uint64_t)fmax((double)total->max_rss_bytes, run->values[SB_MAX_RSS]);
+}
+
+static void add_values(cJSON *list, const struct sb_figure *figure, size_t count)
+{
+    for (size_t run = 1, at = 0; run <= count; run++) {
+        bool is_known = at < figure->count && figure->repetitions[at] == (int64_t)run;
+        sb_json_add_number(list, NULL, is_known ? figure->values[at++] : NAN);
+    }
 }
 
 static void add_runs(cJSON *outcome, const struct sb_case_evidence *result, size_t count)
@@ -49,11 +60,9 @@ static void add_runs(cJSON *outcome, const struct sb_case_evidence *result, size
     cJSON *runs = sb_json_add_object(outcome, "runs");
     for (size_t i = 0; i < result->figure_count; i++) {
         const struct sb_figure *figure = &result->figures[i];
-        cJSON *values = sb_json_add_array(runs, figure->metric);
-        for (size_t run = 1, at = 0; run <= count; run++) {
-            bool is_known = at < figure->count && figure->repetitions[at] == (int64_t)run;
-            sb_json_add_number(values, NULL, is_known ? figure->values[at++] : NAN);
-        }
+        add_values(sb_json_add_array(runs, figure->metric), figure, count);
+        if (figure->unhindered)
+            add_values(sb_json_add_array(runs, SB_UNHINDERED_KEY), figure->unhindered, count);
     }
 }
 
