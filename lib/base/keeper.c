@@ -77,13 +77,32 @@ static _Noreturn void become_command(const struct sb_process *process, const int
     _exit(write(failures, &failure, sizeof failure) < 0 ? 126 : 127);
 }
 
+/* Plus one, or zero. */
+static int find_last_cpu(pid_t pid)
+{
+    enum {
+        FIELDS_AFTER_NAME = 37,
+    };
+    char path[48], text[1024] = "";
+    snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const char *at = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
+    for (int field = 0; at && field < FIELDS_AFTER_NAME; field++)
+        at = strchr(at + 1, ' ');
+    if (fd >= 0)
+        close(fd);
+    return at ? (int)strtol(at, NULL, 10) + 1 : 0;
+}
+
 static void note_wait(struct keeper *keeper)
 {
     siginfo_t ended = {0};
-    if (keeper->command > 0 && !keeper->command_ended &&
-        waitid(P_PID, (id_t)keeper->command, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-        ended.si_pid)
-        sb_process_read_last_wait(keeper->command, &keeper->result.delays);
+    if (keeper->command <= 0 || keeper->command_ended ||
+        waitid(P_PID, (id_t)keeper->command, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+        !ended.si_pid)
+        return;
+    sb_process_read_last_wait(keeper->command, &keeper->result.delays);
+    keeper->result.delays.last_cpu = find_last_cpu(keeper->command);
 }
 
 /* Collects the children that have ended, and returns whether any is left. */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -192,6 +193,15 @@ void sb_process_read_last_wait(int pid, struct sb_process_delays *delays)
         return;
     sb_process_read_wait(fd, delays);
     close(fd);
+}
+
+bool sb_run_only_on(int cpu)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    if (cpu >= 0)
+        CPU_SET((size_t)cpu, &one);
+    return sched_setaffinity(0, sizeof one, &one) == 0;
 }
 
 void sb_process_note_leftovers(struct sb_process_result *result)

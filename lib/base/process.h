@@ -58,6 +58,7 @@ enum sb_process_end {
 /* What may have held a command up. */
 struct sb_process_delays {
     double first_ran_s, first_waited_s; /* its first thread, on a CPU and for one; else zero */
+    int last_cpu;                       /* of that thread, plus one; else zero */
     uint64_t preemptions, disk_bytes;   /* of the whole tree */
 };
 
@@ -86,6 +87,9 @@ void sb_process_read_wait(int schedstat, struct sb_process_delays *delays);
 
 /* The same for a child that has ended. The kernel tells this only until it is collected. */
 void sb_process_read_last_wait(int pid, struct sb_process_delays *delays);
+
+/* Moves this thread to that CPU, and keeps it there. */
+bool sb_run_only_on(int cpu);
 
 /* For a subreaper whose command has ended, but which still has children. */
 void sb_process_note_leftovers(struct sb_process_result *result);

@@ -4,8 +4,8 @@
 
 #include "contract/quantity/unit.h"
 
-/* When the probe slows, real programs slow by about a half to one and a half times as much. */
-#define MOST_PER_PROBE 1.6
+/* When the probe slows, real programs slow by a half to twice as much. */
+#define MOST_PER_PROBE 2.0
 #define LEAST_PER_PROBE 0.5
 /* Sharing a CPU costs the wait, and a little more for the caches. */
 #define PER_WAIT 1.0

@@ -49,14 +49,25 @@ static void touch_pages(void)
     munmap(pages, PROBE_PAGES * page);
 }
 
-static void probe(struct sb_host_watch *watch)
+/* Returns the logarithm of its CPU time. */
+static double probe(void)
 {
     double started_s = sb_clock_cpu_s();
     compute();
     touch_pages();
-    watch->probe_logs += log(sb_clock_cpu_s() - started_s);
-    watch->probe_count++;
-    watch->next_probe_s = sb_clock_now_s() + PROBE_INTERVAL_S;
+    return log(sb_clock_cpu_s() - started_s);
+}
+
+/* One CPU of a virtual machine may be far slower than the next, so it matters which is asked. */
+static double probe_on(int cpu)
+{
+    cpu_set_t allowed;
+    bool has_moved = sched_getaffinity(0, sizeof allowed, &allowed) == 0 && cpu >= 0 &&
+                     CPU_ISSET((size_t)cpu, &allowed) && sb_run_only_on(cpu);
+    double result = probe();
+    if (has_moved)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+    return result;
 }
 
 static double number_after(const char *text, const char *label)
@@ -65,49 +76,72 @@ static double number_after(const char *text, const char *label)
     return at ? strtod(at + strlen(label), NULL) : NAN;
 }
 
-static struct sb_host_totals read_totals(void)
+/* A line of /proc/stat, after its name. */
+static double read_busy_s(char *at, double *steal_s)
 {
     enum {
         IDLE = 3,
         IOWAIT = 4,
         STEAL = 7,
     };
+    double busy = 0, ticks = (double)sysconf(_SC_CLK_TCK);
+    for (int field = 0; field < STEAL; field++) {
+        double count = (double)strtoull(at, &at, 10);
+        busy += field == IDLE || field == IOWAIT ? 0 : count;
+    }
+    *steal_s = (double)strtoull(at, NULL, 10) / ticks;
+    return busy / ticks;
+}
+
+static void read_totals(struct sb_host_totals *totals)
+{
     struct sb_arena arena = {0};
     const char *stat = sb_sysfs_read(&arena, "/proc/stat");
     const char *memory = sb_sysfs_read(&arena, "/proc/vmstat");
-    struct sb_host_totals totals = {
-        .busy_s = stat ? 0 : NAN,
+    *totals = (struct sb_host_totals){
+        .busy_s = NAN,
         .steal_s = NAN,
         .pressure_s = number_after(sb_sysfs_read(&arena, "/proc/pressure/cpu"), "total=") / 1e6,
         .disk_bytes =
             1024 * (number_after(memory, "\npgpgin ") + number_after(memory, "\npgpgout "))};
     char *at = stat ? strchr(stat, ' ') : NULL;
-    for (int field = 0; at && field <= STEAL; field++) {
-        double seconds = strtod(at, &at) / (double)sysconf(_SC_CLK_TCK);
-        if (field == STEAL)
-            totals.steal_s = seconds;
-        else if (field != IDLE && field != IOWAIT)
-            totals.busy_s += seconds;
+    if (at)
+        totals->busy_s = read_busy_s(at, &totals->steal_s);
+    for (double unused; at && (at = strstr(at, "\ncpu")) != NULL;) {
+        unsigned long cpu = strtoul(at + strlen("\ncpu"), &at, 10);
+        if (cpu < SB_COUNT(totals->cpus_busy_s))
+            totals->cpus_busy_s[cpu] = read_busy_s(at, &unused);
     }
     sb_arena_release(&arena);
-    return totals;
 }
 
 void sb_host_watch_start(struct sb_host_watch *watch)
 {
-    *watch = (struct sb_host_watch){.before = read_totals()};
-    probe(watch);
+    *watch = (struct sb_host_watch){.next_probe_s = sb_clock_now_s() + PROBE_INTERVAL_S};
+    read_totals(&watch->before);
 }
 
 void sb_host_watch_follow(struct sb_host_watch *watch)
 {
-    if (sb_clock_now_s() >= watch->next_probe_s)
-        probe(watch);
+    if (sb_clock_now_s() < watch->next_probe_s)
+        return;
+    watch->probe_logs += probe();
+    watch->probe_count++;
+    watch->next_probe_s = sb_clock_now_s() + PROBE_INTERVAL_S;
 }
 
-double sb_host_watch_probe_s(const struct sb_host_watch *watch)
+/* Where its first thread ended; or if others did the work, the CPU that was busiest. */
+static int find_working_cpu(const struct sb_process_result *result,
+                            const struct sb_host_totals *before, const struct sb_host_totals *now)
 {
-    return exp(watch->probe_logs / watch->probe_count);
+    int found = result->delays.last_cpu - 1;
+    double cpu_s = result->user_s + result->system_s, most_s = 0;
+    for (int cpu = 0; result->delays.first_ran_s < cpu_s / 2 && cpu < CPU_SETSIZE; cpu++) {
+        double busy_s = now->cpus_busy_s[cpu] - before->cpus_busy_s[cpu];
+        found = busy_s > most_s ? cpu : found;
+        most_s = fmax(most_s, busy_s);
+    }
+    return found;
 }
 
 /* The kernel tells the wait of a command's first thread. If others did the work, it is inferred.
@@ -131,14 +165,17 @@ static double estimate_cpu_wait(const struct sb_process_result *result,
 struct sb_host_state sb_host_watch_finish(struct sb_host_watch *watch,
                                           const struct sb_process_result *result)
 {
-    probe(watch);
-    struct sb_host_totals before = watch->before, now = read_totals();
-    struct sb_host_totals used = {now.busy_s - before.busy_s, now.steal_s - before.steal_s,
-                                  now.pressure_s - before.pressure_s,
-                                  now.disk_bytes - before.disk_bytes};
+    const struct sb_host_totals *before = &watch->before;
+    struct sb_host_totals now;
+    read_totals(&now);
+    double last = probe_on(find_working_cpu(result, before, &now));
+    double meanwhile = watch->probe_count > 0 ? watch->probe_logs / watch->probe_count : last;
+    struct sb_host_totals used = {now.busy_s - before->busy_s, now.steal_s - before->steal_s,
+                                  now.pressure_s - before->pressure_s,
+                                  .disk_bytes = now.disk_bytes - before->disk_bytes};
     double running_s = fmin(result->user_s + result->system_s, result->duration_s);
     double own_bytes = (double)result->delays.disk_bytes;
-    struct sb_host_state state = {.probe_s = sb_host_watch_probe_s(watch),
+    struct sb_host_state state = {.probe_s = exp((last + meanwhile) / 2),
                                   .cpu_wait_s = estimate_cpu_wait(result, &used),
                                   .steal_s =
                                       used.steal_s * running_s / fmax(used.busy_s, running_s)};

@@ -2,6 +2,8 @@
 #ifndef SB_HOST_HOST_STATE_H
 #define SB_HOST_HOST_STATE_H
 
+#include <sched.h>
+
 #include "base/json.h"
 #include "base/process.h"
 
@@ -14,6 +16,7 @@ struct sb_host_state {
 
 struct sb_host_totals {
     double busy_s, steal_s, pressure_s, disk_bytes;
+    double cpus_busy_s[CPU_SETSIZE];
 };
 
 struct sb_host_watch {
@@ -23,12 +26,10 @@ struct sb_host_watch {
 
 void sb_host_watch_start(struct sb_host_watch *watch);
 
-/* Call now and then. It probes at most once a second, for about 0.2 ms. */
+/* Call now and then. It probes at most once a second, for about 0.2 ms, on whichever CPU we are. */
 void sb_host_watch_follow(struct sb_host_watch *watch);
 
-/* The mean of the probes so far. */
-double sb_host_watch_probe_s(const struct sb_host_watch *watch);
-
+/* Probes once more, where the command ran. */
 struct sb_host_state sb_host_watch_finish(struct sb_host_watch *watch,
                                           const struct sb_process_result *result);
 

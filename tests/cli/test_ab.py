@@ -126,6 +126,16 @@ def test_wall_time_leaves_out_the_waits_that_others_cause(simbench):
     assert "other programs" not in rows(piped)["wall_time"]["reason"]
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2 or not os.path.exists("/proc/self/schedstat"),
+                    reason="it needs two CPUs, and the kernel's account of threads")
+def test_a_command_of_one_thread_is_kept_on_one_cpu_and_the_first_pair_is_free(simbench):
+    show = ("n=0; while [ $n -lt 9000 ]; do n=$((n + 1)); done; while read -r key cpus; do "
+            "[ $key != Cpus_allowed_list: ] || echo $cpus >> cpus; done < /proc/self/status")
+    ab(simbench, "--shell", *LENIENT, show, show)
+    seen = [cpus.isdigit() for cpus in (simbench.folder / "cpus").read_text().split()]
+    assert seen[:34] == [False] * 2 + [True] * 30 + [False] * 2
+
+
 def test_too_little_time_is_no_pass(simbench):
     archive = ab(simbench, "--max-time", 0.3, "sleep 0.2", "sleep 0.2", status=1)
     assert "raise --max-time" in archive.output.stderr

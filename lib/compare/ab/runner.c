@@ -11,7 +11,6 @@
 
 /* Asking for a shorter command's wait would add to the cost of its runs. */
 #define LEAST_WATCHED_S 0.003
-#define LONE_THREAD_SHARE 0.95
 
 static double seconds(struct timeval time)
 {
@@ -22,6 +21,7 @@ static void add_usage(struct sb_process_result *result, const struct rusage *usa
 {
     result->user_s += seconds(usage->ru_utime);
     result->system_s += seconds(usage->ru_stime);
+    result->delays.preemptions += (uint64_t)usage->ru_nivcsw;
     if ((uint64_t)usage->ru_maxrss * 1024 > result->max_rss_bytes)
         result->max_rss_bytes = (uint64_t)usage->ru_maxrss * 1024;
 }
@@ -135,9 +135,10 @@ static bool run_side(struct sb_runner *runner, size_t number, struct sb_run *run
     run->values[SB_CPU_TIME] = to_microseconds(result.user_s + result.system_s);
     run->values[SB_MAX_RSS] = (double)result.max_rss_bytes;
     run->system_s = result.system_s;
+    sb_pinning_note_run(&runner->pinning, &result);
     double cpu_s = run->values[SB_CPU_TIME];
     run->unhindered_s =
-        result.delays.first_ran_s > LONE_THREAD_SHARE * cpu_s
+        sb_ran_alone(&result)
             ? to_microseconds(fmax(result.duration_s - result.delays.first_waited_s, cpu_s))
             : NAN;
     return true;
@@ -146,6 +147,7 @@ static bool run_side(struct sb_runner *runner, size_t number, struct sb_run *run
 static bool run_pair(struct sb_runner *runner, size_t first, struct sb_run runs[2])
 {
     bool ok = run_side(runner, first, &runs[first]) && run_side(runner, !first, &runs[!first]);
+    sb_pinning_end_pair(&runner->pinning);
     runner->watches =
         fmin(runs[0].values[SB_WALL_TIME], runs[1].values[SB_WALL_TIME]) > LEAST_WATCHED_S;
     return ok;

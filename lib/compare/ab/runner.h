@@ -5,6 +5,7 @@
 
 #include "base/process.h"
 #include "compare/ab/pairs.h"
+#include "compare/ab/pinning.h"
 #include "host/counters.h"
 
 struct sb_run {
@@ -42,6 +43,7 @@ struct sb_runner {
      * ends at a batch of no pairs, and after a failure. */
     int orders;
 
+    struct sb_pinning pinning;
     int schedstat; /* its own */
     bool watches;  /* the next pair's waits for a CPU */
 };

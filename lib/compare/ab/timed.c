@@ -165,7 +165,7 @@ bool sb_pairs_time(struct sb_pairs *pairs, const struct sb_archive *archive, str
                SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot open a pipe")) &&
               open_side(&timing, 0, archive, error) && open_side(&timing, 1, archive, error) &&
               run(&timing, error) && sb_trouble_check(mark, error);
-    double probe_s = sb_host_watch_probe_s(&timing.watch);
+    double probe_s = sb_host_watch_finish(&timing.watch, &(struct sb_process_result){0}).probe_s;
     for (size_t side = 0; side < 2; side++) {
         ok = ok && sb_timed_side_write(&timing.sides[side], pairs, &timing.runner, probe_s, error);
         sb_timed_side_release(&timing.sides[side]);

@@ -6,9 +6,11 @@
 
 #define BLANKS " \t\r\n"
 
-/* pipefail would also fail `sort | head`, where SIGPIPE (141) rightly ends the first. */
-static const char pipe_check[] = "\nset -- $? \"${PIPESTATUS[@]}\"; for each; do case $each in "
-                                 "0 | 141) ;; *) exit $each; esac; done; exit $1";
+/* Looks at all of the last pipeline but its end, whose status the line itself has dealt with.
+ * pipefail would also fail `sort | head`, where SIGPIPE (141) rightly ends the first. */
+static const char pipe_check[] =
+    "\nset -- $? \"${PIPESTATUS[@]}\"; for each in \"${@:2:$#-2}\"; do "
+    "case $each in 0 | 141) ;; *) exit $each; esac; done; exit $1";
 
 /* Adds the word at `*line`, and moves past it. */
 static bool read_word(const char **line, struct sb_text *word, struct sb_error *error)
