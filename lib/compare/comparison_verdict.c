@@ -7,6 +7,13 @@
 
 #include "compare/drift.h"
 
+/* Few repetitions that lie wholly apart give no useful interval, so this share of their change
+ * stands for its near end. */
+#define ROUGH_SHARE 0.75
+enum {
+    FEW = 5,
+};
+
 const char *const sb_comparison_verdict_names[SB_COMPARISON_VERDICT_COUNT] = {
     "regressed", "missing", "incomparable", "inconclusive", "improved", "same"};
 
@@ -57,7 +64,8 @@ static bool allow_for_drift(const struct sb_comparison *comparison, const struct
         sb_drift_between(sides, !platforms[0] || !strcmp(platforms[0], platforms[1]));
     double threshold = log1p(row->threshold_percent / 100), sign = row->higher_is_better ? -1 : 1;
     double near = result->ratio > 1 ? result->corrected_low : result->corrected_high;
-    double change = fabs(log(result->is_gross ? sqrt(result->ratio) : near));
+    bool is_rough = result->is_gross || (result->basis == SB_BASIS_APART && row->b->count < FEW);
+    double change = is_rough ? ROUGH_SHARE * fabs(log(result->ratio)) : fabs(log(near));
     double explained = is_worse(row) ? drift.slower : drift.faster;
     bool is_same = result->shift == SB_SHIFT_NONE;
     if (is_same ? !(sign * log(result->ratio) + drift.least_faster > threshold)
