@@ -27,7 +27,8 @@ from pathlib import Path
 from typing import Any
 
 PYTHON = "/usr/bin/python3"
-SQL = "with recursive c(x) as (select 1 union all select x+1 from c where x<{}) select sum(x) from c"
+SQL = ("with recursive c(x) as (select 1 union all select x+1 from c where x<{}) "
+       "select sum(x) from c")
 
 
 def text_file(lines: float) -> str:

@@ -1,6 +1,6 @@
 """`ab` on real commands. Its statistics have their own tests in tests/unit/test_sequence.c.
 
-No test here relies on how long a command takes: the changes are in memory, or in printed figures."""
+No test relies on how long a command takes: the changes are in memory, or in printed figures."""
 
 import json
 import os
@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from harness import (PATIENCE_S, PROGRAM, Archive, check_schema, is_running, parse_json, read_tree,
-                     wait_until)
+                     sh, wait_until)
 
 SMALL, LARGE = (f"dd if=/dev/zero of=/dev/null bs={mib}M count=1" for mib in (1, 48))
 LENIENT = ["--threshold", 1e6]
@@ -113,7 +113,7 @@ def test_work_that_is_left_to_children_is_counted(simbench):
 def test_wall_time_leaves_out_the_waits_that_others_cause(simbench):
     spin = "n=0; while [ $n -lt 15000 ]; do n=$((n + 1)); done"
     one_cpu = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
-    rival = subprocess.Popen([*one_cpu, "timeout", str(PATIENCE_S), "sh", "-c", "while :; do :; done"])
+    rival = subprocess.Popen([*one_cpu, "timeout", str(PATIENCE_S), *sh("while :; do :; done")])
     try:
         alone, piped = (ab(simbench, "--json", *LENIENT, "--shell", script, script, under=one_cpu)
                         for script in (spin, f"({spin}); :"))
@@ -172,7 +172,8 @@ def test_words_are_split_and_nothing_is_expanded(simbench):
     (["true", "echo 'a"], "not closed"), (["true", "absent"], "no program 'absent'"),
     (["true", "A=1 true"], "without --shell"), (["--build", "make", "true", "true"], "needs --git"),
     (["--git", "HEAD", "true", "true"], "one command"), (["--git", "HEAD", "true"], "not a git"),
-    (["--reader", "go", "true", "true"], "go-test"), (["--cases", "a", "true", "true"], "leave out")])
+    (["--reader", "go", "true", "true"], "go-test"),
+    (["--cases", "a", "true", "true"], "leave out")])
 def test_bad_usage(simbench, arguments, words):
     result = simbench("ab", *arguments, status=2,
                       env={"GIT_CEILING_DIRECTORIES": str(simbench.folder.parent)})
@@ -210,7 +211,8 @@ def test_git_builds_both_versions_and_leaves_the_users_tree_alone(simbench, chec
     for arguments, status, words in [
             (["nowhere", "true"], 2, "'nowhere' is no commit"),
             (["HEAD", "--build", "exit 7", "true"], 1, "exited with status 7"),
-            (["HEAD", *LENIENT, "--build", "test ! -e build", f"cat {checkout.path}/tracked"], 0, ""),
+            (["HEAD", *LENIENT, "--build", "test ! -e build", f"cat {checkout.path}/tracked"],
+             0, ""),
             (["HEAD", "--shell", f"sh -e '{checkout.path}/source' >&2"], 2, "relative path"),
             (["HEAD", "--build", f"make -C {checkout.path}", "true"], 2, "relative path"),
             (["HEAD", "--build", "make", f"{checkout.path}/bench"], 2, "relative path")]:

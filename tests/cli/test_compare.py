@@ -108,7 +108,7 @@ def test_noise_does_not_fail_and_one_repetition_does(simbench, base):
 
 def test_a_slowdown_cannot_hide_behind_a_stall(simbench):
     slowed = {"cold": ([40, *BASE[:3]], [41, *times(0.75)[:3]], "first repetition"),
-              "stalls": ([*BASE, 60, *BASE[:3]], [*times(0.8), 80, 8, 81, 79], "highest and lowest"),
+              "stalls": ([*BASE, 60, *BASE[:3]], [*times(0.8), 80, 8, 81, 79], "highest and"),
               "worse": ([100, 104, 97], [50, 52, 25], "each repetition")}
     for name, (before, after, words) in slowed.items():
         archive = run(simbench, measured("old", before), measured("new", after))
@@ -118,12 +118,11 @@ def test_a_slowdown_cannot_hide_behind_a_stall(simbench):
 
 
 def test_a_gross_change_fails_though_the_rows_are_too_many_to_prove_it(simbench):
-    others = [measured(f"steady{n}") for n in range(12)]
-    a, b = (run(simbench, measured(values=values), *others)
-            for values in ([100, 104, 97], [50, 52, 25]))
-    row = compare(simbench, a, b, status=1)["rows"][0]
+    archive = run(simbench, measured("a", [100, 104, 97]), measured("b", [50, 52, 25]),
+                  *(measured(f"{side}{n}") for n in range(12) for side in "ab"))
+    row = compare(simbench, archive, "--cases", "a*", "b*", status=1)["rows"][0]
     assert (row["verdict"], row["fails"]) == ("inconclusive", True) and "far apart" in row["reason"]
-    compare(simbench, b, a, status=0)
+    compare(simbench, archive, "--cases", "b*", "a*", status=0)
 
 
 def test_cases_are_paired_by_what_a_star_matches(simbench):
@@ -133,7 +132,8 @@ def test_cases_are_paired_by_what_a_star_matches(simbench):
     assert [(row["baseline_case"], row["case"], row["verdict"]) for row in document["rows"]] == [
         ("old-y", "new-y", "regressed"), ("old-gone", "new-gone", "missing"),
         ("old-x", "new-x", "same")]
-    assert verdicts(compare(simbench, archive, "--cases", "x*", "x*-2", status=0)) == {"x-2": "same"}
+    document = compare(simbench, archive, "--cases", "x*", "x*-2", status=0)
+    assert verdicts(document) == {"x-2": "same"}
 
 
 def test_a_command_without_figures_is_compared_by_time_and_memory(simbench):

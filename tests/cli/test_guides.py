@@ -28,7 +28,8 @@ def run_script(folder, *arguments):
 def test_the_jobs_give_the_verdict_and_always_the_reports(checkout, mib, status):
     (checkout.path / "Makefile").write_text("bench: bench.sh\n\tinstall $< $@\n")
     for each in 24, mib:
-        (checkout.path / "bench.sh").write_text(f"dd if=/dev/zero of=/dev/null bs={each + 8}M count=1")
+        script = f"dd if=/dev/zero of=/dev/null bs={each + 8}M count=1"
+        (checkout.path / "bench.sh").write_text(script)
         checkout.git("add", ".")
         checkout.commit()
     github, gitlab = blocks("ci.md", "yaml")

@@ -8,7 +8,8 @@ import pytest
 from harness import REPO, manifest_of, read_json
 
 COMMANDS = ["validate", "plan", "inventory", "run", "verify", "soak", "bench", "init", "compare",
-            "ab", "history", "report", "matrix", "publish", "reference", "agent", "import", "readers"]
+            "ab", "history", "report", "matrix", "publish", "reference", "agent", "import",
+            "readers"]
 
 
 def test_version_names_the_program(simbench):

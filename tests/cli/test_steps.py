@@ -151,7 +151,7 @@ def test_a_stop_during_a_setup_is_resumed_and_its_secret_is_never_stored(simbenc
 
 @pytest.mark.parametrize("is_remote", [False, True])
 def test_a_case_runs_only_if_what_it_needs_was_recorded_even_before_a_resume(simbench, fake_ssh,
-                                                                            is_remote):
+                                                                             is_remote):
     process, archive = simbench.start_campaign(place(
         simbench, is_remote, gated("held"), case("use-{x}", matrix={"x": ["good", "bad", "no"]},
                                                  needs=["{x}"]),

@@ -84,7 +84,8 @@ static bool run_command(const struct sb_runner *runner, const char *program,
     int status = 0;
     if (lseek(STDERR_FILENO, 0, SEEK_END) > 0 && ftruncate(STDERR_FILENO, 0) != 0)
         _exit(1);
-    double started_s = batch->started_s = sb_clock_now_s();
+    double started_s = sb_clock_now_s();
+    batch->started_s = started_s;
     pid_t pid = start(program, command, &cause);
     double ended_s = pid > 0 && watches ? await_end(runner, pid, &delays) : NAN;
     if (pid > 0 && TEMP_FAILURE_RETRY(wait4(pid, &status, 0, &usage)) < 0)
