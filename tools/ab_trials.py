@@ -111,8 +111,8 @@ def each_trial(options: argparse.Namespace, trial: Callable[[int, str, list[str]
     old, new = (programs(work, options.sums) for work in (1, 1 + options.percent / 100))
     names = [list(old)[number % len(old)] for number in range(options.trials)]
     with ThreadPoolExecutor(options.jobs) as pool:
-        return list(pool.map(lambda n: trial(n, names[n], [old[names[n]], new[names[n]]]),
-                             range(options.trials)))
+        return list(pool.map(trial, range(options.trials), names,
+                             ([old[name], new[name]] for name in names)))
 
 
 def measure_ab(options: argparse.Namespace) -> None:
@@ -169,7 +169,7 @@ def main() -> None:
     modes = {"ab": measure_ab, "campaigns": measure_campaigns, "cost": measure_cost}
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("simbench", type=os.path.abspath)
+    parser.add_argument("simbench")
     parser.add_argument("mode", choices=modes)
     parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--percent", type=float, default=0)
@@ -178,6 +178,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="trials at a time")
     parser.add_argument("--load", type=int, default=0, help="processes that keep the host busy")
     options = parser.parse_args()
+    options.simbench = os.path.abspath(options.simbench)
     options.sums = sums_in_a_start() if options.percent else 0
     for seed in range(options.load):
         multiprocessing.Process(target=keep_busy, args=(seed,), daemon=True).start()
