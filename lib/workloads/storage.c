@@ -167,7 +167,8 @@ static bool prepare_once(const struct storage *storage, struct sb_error *error)
 {
     if (storage->file->direct_fd >= 0)
         return true;
-    if (!sb_storage_file_prepare(storage->file, error))
+    uint64_t least_bytes = list_shapes(storage->params).items[0].block_bytes;
+    if (!sb_storage_file_prepare(storage->file, least_bytes, error))
         return SB_FAIL_WITHIN(error, "'%s'", sb_excerpt(storage->params->file.path).text);
     return sb_storage_sidecar_write(storage->params->sidecar, storage->file, error);
 }

@@ -151,34 +151,61 @@ bool sb_storage_file_locate(struct sb_storage_file *file, const struct sb_storag
            sb_storage_check_mount(&file->mount, wishes->require_nvme, error);
 }
 
-/* Some file systems take O_DIRECT and use the cache all the same, which the counters show. */
-static bool try_direct_io(const struct sb_storage_file *file, int fd, struct sb_error *error)
+/* Some file systems take O_DIRECT and use the cache all the same, which the counters show. `sent`
+ * has room for the way back too. */
+static bool try_direct_io(const struct sb_storage_file *file, int fd, char *sent,
+                          struct sb_error *error)
 {
-    _Alignas(SB_STORAGE_PAGE_BYTES) uint64_t sent[SB_STORAGE_PROBE_BYTES / sizeof(uint64_t)];
-    _Alignas(SB_STORAGE_PAGE_BYTES) char received[sizeof sent] = {0};
+    const size_t bytes = file->probe_bytes;
+    char *received = memset(sent + bytes, 0, bytes);
     const struct sb_drive *drive = &file->mount.drive;
-    sb_storage_fill(file->wishes, SB_STORAGE_PAGE_BYTES, sent, sizeof sent);
+    sb_storage_fill(file->wishes, SB_STORAGE_PAGE_BYTES, sent, bytes);
     errno = EIO; /* for a short transfer, which sets none */
-    if (fcntl(fd, F_SETFL, O_DIRECT) != 0 || pwrite(fd, sent, sizeof sent, 0) != sizeof sent ||
+    if (fcntl(fd, F_SETFL, O_DIRECT) != 0 || pwrite(fd, sent, bytes, 0) != (ssize_t)bytes ||
         fdatasync(fd) != 0)
         return SB_FAIL_ERRNO(error, errno == EINVAL ? SB_ERROR_UNSUPPORTED : SB_ERROR_SYSTEM,
                              "cannot write");
     struct sb_read_counts before = sb_read_counts_take("", drive);
     errno = EIO;
-    if (pread(fd, received, sizeof received, 0) != sizeof received)
+    if (pread(fd, received, bytes, 0) != (ssize_t)bytes)
         return SB_FAIL_ERRNO(error, errno == EINVAL ? SB_ERROR_UNSUPPORTED : SB_ERROR_SYSTEM,
                              "cannot read");
-    if (memcmp(sent, received, sizeof sent) != 0)
+    if (memcmp(sent, received, bytes) != 0)
         return SB_FAIL(error, SB_ERROR_EVIDENCE, "other bytes came back than were written");
     struct sb_read_counts counted = sb_read_counts_since("", drive, &before);
-    if (sb_read_counts_prove(&counted, drive, sizeof sent, error))
+    if (sb_read_counts_prove(&counted, drive, (double)bytes, error))
         return true;
     error->kind = SB_ERROR_UNSUPPORTED;
     return false;
 }
 
+/* A drive refuses less than a sector, and btrfs passes less than a block through the cache. Below
+ * an overlay neither size is told, so each is tried. */
+static bool find_direct_size(struct sb_storage_file *file, int fd, uint64_t block_bytes,
+                             struct sb_error *error)
+{
+    char *memory =
+        aligned_alloc(SB_STORAGE_MOST_PROBE_BYTES, 2 * (size_t)SB_STORAGE_MOST_PROBE_BYTES);
+    if (!memory)
+        return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot allocate memory");
+    bool ok;
+    file->probe_bytes = SB_STORAGE_LEAST_PROBE_BYTES;
+    while (!(ok = try_direct_io(file, fd, memory, error)) && error->kind == SB_ERROR_UNSUPPORTED &&
+           file->probe_bytes < SB_STORAGE_MOST_PROBE_BYTES &&
+           block_bytes % (2 * file->probe_bytes) == 0)
+        file->probe_bytes *= 2;
+    free(memory);
+    double sector_bytes = file->mount.drive.logical_block_bytes;
+    if (!ok && error->kind == SB_ERROR_UNSUPPORTED && sector_bytes > (double)file->probe_bytes)
+        return SB_FAIL(error, SB_ERROR_UNSUPPORTED,
+                       "its drive has sectors of %s; set 'block_size' to a multiple of that",
+                       sb_format_size((uint64_t)sector_bytes).text);
+    return ok || SB_FAIL_WITHIN(error, "an O_DIRECT write-read-compare of %s failed",
+                                sb_format_size(file->probe_bytes).text);
+}
+
 /* In a file of its own, beside the real one even if a link leads there. */
-static bool probe(struct sb_storage_file *file, struct sb_error *error)
+static bool probe(struct sb_storage_file *file, uint64_t block_bytes, struct sb_error *error)
 {
     char *real = realpath(file->wishes->path, NULL);
     char *name = sb_path_join(sb_path_parent(real ? real : file->wishes->path, &file->arena),
@@ -188,9 +215,9 @@ static bool probe(struct sb_storage_file *file, struct sb_error *error)
     if (fd < 0)
         return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot create a file in its folder");
     unlink(name);
-    bool ok = try_direct_io(file, fd, error);
+    bool ok = find_direct_size(file, fd, block_bytes, error);
     close(fd);
-    return ok || SB_FAIL_WITHIN(error, "the 512-byte O_DIRECT write-read-compare failed");
+    return ok;
 }
 
 static bool check_room(int fd, uint64_t bytes, struct sb_error *error)
@@ -210,7 +237,7 @@ static bool check_room(int fd, uint64_t bytes, struct sb_error *error)
 
 static bool write_contents(const struct sb_storage_wishes *wishes, int fd, struct sb_error *error)
 {
-    void *chunk = aligned_alloc(SB_STORAGE_PAGE_BYTES, WRITE_BYTES);
+    void *chunk = aligned_alloc(SB_STORAGE_MOST_PROBE_BYTES, WRITE_BYTES);
     bool ok = chunk != NULL;
     /* Only so that it lies in few pieces; not every file system can. */
     fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)wishes->size_bytes);
@@ -251,9 +278,10 @@ static bool create(struct sb_storage_file *file, struct sb_error *error)
     return ok;
 }
 
-bool sb_storage_file_prepare(struct sb_storage_file *file, struct sb_error *error)
+bool sb_storage_file_prepare(struct sb_storage_file *file, uint64_t block_bytes,
+                             struct sb_error *error)
 {
-    if (!probe(file, error) || (!file->reused && !create(file, error)))
+    if (!probe(file, block_bytes, error) || (!file->reused && !create(file, error)))
         return false;
     /* A copy of such a file may still be dirty, and dirty pages cannot be dropped. */
     if (fdatasync(file->buffered_fd) != 0)

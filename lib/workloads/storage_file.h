@@ -11,7 +11,8 @@
 
 enum {
     SB_STORAGE_PAGE_BYTES = 4096, /* sizes and offsets are multiples of it */
-    SB_STORAGE_PROBE_BYTES = 512,
+    SB_STORAGE_LEAST_PROBE_BYTES = 512,
+    SB_STORAGE_MOST_PROBE_BYTES = 64 << 10, /* Linux knows no larger sector */
 };
 
 struct sb_storage_wishes {
@@ -25,6 +26,7 @@ struct sb_storage_file {
     const struct sb_storage_wishes *wishes;
     struct sb_mount mount;
     bool reused;
+    size_t probe_bytes;         /* the least that direct I/O works with */
     int direct_fd, buffered_fd; /* -1 until it is open */
     struct sb_arena arena;
 };
@@ -37,9 +39,10 @@ bool sb_storage_check_mount(const struct sb_mount *mount, bool require_nvme,
 bool sb_storage_file_locate(struct sb_storage_file *file, const struct sb_storage_wishes *wishes,
                             struct sb_error *error);
 
-/* Tries direct I/O, and writes the file unless it is reused. Without `reuse` its name is removed
- * at once, so that not even a kill leaves it behind. */
-bool sb_storage_file_prepare(struct sb_storage_file *file, struct sb_error *error);
+/* Finds a size of direct I/O that works and divides `block_bytes`, and writes the file unless it is
+ * reused. Without `reuse` its name is removed at once, so that not even a kill leaves it behind. */
+bool sb_storage_file_prepare(struct sb_storage_file *file, uint64_t block_bytes,
+                             struct sb_error *error);
 
 void sb_storage_file_release(struct sb_storage_file *file);
 

@@ -73,7 +73,7 @@ bool sb_storage_sidecar_write(const char *path, const struct sb_storage_file *fi
     sb_json_add_integer(root, "schema_version", SCHEMA_VERSION);
     sb_json_add_string(root, "workload", "storage");
     sb_json_add_string(root, "result_scope", sb_storage_scope(wishes));
-    sb_json_add_integer(root, "direct_io_probe_bytes", SB_STORAGE_PROBE_BYTES);
+    sb_json_add_integer(root, "direct_io_probe_bytes", (int64_t)file->probe_bytes);
     cJSON *node = sb_json_add_object(root, "file");
     sb_json_add_string(node, "path", wishes->path);
     sb_json_add_integer(node, "size_bytes", (int64_t)wishes->size_bytes);
@@ -101,8 +101,9 @@ void sb_storage_sidecar_promise(const char *path, const struct sb_storage_wishes
     sb_json_add_integer(restrict_field(fields, "/schema_version", "integer"), NULL, SCHEMA_VERSION);
     sb_json_add_string(restrict_field(fields, "/result_scope", "string"), NULL,
                        sb_storage_scope(wishes));
-    sb_json_add_integer(restrict_field(fields, "/direct_io_probe_bytes", "integer"), NULL,
-                        SB_STORAGE_PROBE_BYTES);
+    cJSON *sizes = restrict_field(fields, "/direct_io_probe_bytes", "integer");
+    for (int bytes = SB_STORAGE_LEAST_PROBE_BYTES; bytes <= SB_STORAGE_MOST_PROBE_BYTES; bytes *= 2)
+        sb_json_add_integer(sizes, NULL, bytes);
     sb_json_add_integer(restrict_field(fields, "/file/size_bytes", "integer"), NULL,
                         (int64_t)wishes->size_bytes);
     sb_json_add_string(sb_json_add_object(fields, "/mount/point"), "type", "string");

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (NO_GPU, Simbench, check_schema, manifest_of, read_csv, read_json, read_tree,
-                     schema_errors)
+from harness import (FAKES, NO_GPU, Simbench, check_schema, manifest_of, read_csv, read_json,
+                     read_tree, schema_errors)
 
 SMALL = ["--size", "2MiB", "--block-size", "64KiB", "--max-time", "1ms"]
 FIGURES = ["gb_per_s", "gb_per_s_low", "gb_per_s_high", "gb_per_s_min", "gb_per_s_max",
@@ -67,7 +67,7 @@ def host_is_able(folder):
     try:
         descriptor = os.open(folder / "probe", os.O_RDWR | os.O_CREAT | os.O_DIRECT)
         with open(descriptor, "r+b", 0) as file:
-            sector = mmap.mmap(-1, 512)
+            sector = mmap.mmap(-1, 4096)
             file.write(sector)
             before = read_bytes()
             os.preadv(file.fileno(), [sector], 0)
@@ -284,10 +284,32 @@ def test_a_host_that_forbids_io_uring_is_unsupported(simbench, trial, number):
     assert read_tree(simbench.folder) == {}
 
 
-def test_a_drive_that_takes_no_512_byte_write_is_refused(simbench, able):
+def test_a_drive_that_takes_no_direct_write_is_refused(simbench, able):
     result = storage(simbench, *SMALL, "--reuse", preexec_fn=forbid(PWRITE, errno.EINVAL),
                      status=77)
-    assert "512-byte O_DIRECT" in result.stderr and read_tree(simbench.folder) == {}
+    assert "O_DIRECT write-read-compare of 64 KiB" in result.stderr
+    assert read_tree(simbench.folder) == {}
+
+
+def with_drive(sector_bytes):
+    return {"LD_PRELOAD": str(FAKES / "libsectors.so"), "FAKE_SECTOR_BYTES": str(sector_bytes),
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
+
+
+@pytest.mark.parametrize("sector, block", [(4096, 4096), (16384, 65536)])
+def test_a_drive_with_large_sectors_is_measured(simbench, able, sector, block):
+    archive = simbench.campaign(manifest_of({"id": "s", "workload": "storage", "params": {
+        "path": "data", "size": "2MiB", "max_time": "1ms", "block_size": block, "depth": 1}}),
+        env=with_drive(sector))
+    assert archive.statuses == ["RECORDED"]
+    sidecar = check_schema("storage", read_json(archive.folder("s") / "work/storage.json"))
+    assert sidecar["direct_io_probe_bytes"] == sector
+
+
+def test_a_block_that_is_not_whole_sectors_is_refused(simbench, able):
+    result = storage(simbench, "--size", "3MiB", "--block-size", "24KiB", env=with_drive(16384),
+                     status=77)
+    assert "O_DIRECT write-read-compare of 8 KiB" in result.stderr
 
 
 def test_without_a_gpu_nothing_is_loaded_into_host_memory_instead(simbench):

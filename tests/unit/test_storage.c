@@ -127,7 +127,7 @@ START_TEST(a_staged_row_is_checked_in_the_devices_memory)
     struct sb_storage_trial trial = {&device, &file, ring,
                                      .sampling = &(struct sb_sampling){.max_time_s = 0.001}};
     if (sb_storage_file_locate(&file, &wishes, &error) && ring &&
-        sb_storage_file_prepare(&file, &error)) {
+        sb_storage_file_prepare(&file, PAGE, &error)) {
         const struct sb_storage_shape shape = {64 << 10, .random = true, .depth = 16};
         ck_assert(sb_storage_trial_open(&trial, true, &error));
         ck_assert(sb_storage_trial_measure(&trial, &shape, &outcome, &error));
