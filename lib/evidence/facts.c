@@ -132,6 +132,8 @@ struct sb_machine sb_machine_read(const cJSON *inventory, struct sb_arena *arena
             .pci_bus_id = copy(gpu, "pci_bus_id", arena),
             .hidden = cJSON_IsFalse(sb_json_get(gpu, "visible")),
             .ceiling_gb_per_s = ceiling_gb_per_s(gpu),
+            .is_ceiling_derived =
+                sb_platform_is_derived(sb_json_get(gpu, "platform"), "memory_gb_per_s"),
             .facts = read_facts(gpu, gpu_sources, SB_COUNT(gpu_sources), arena),
         };
     return machine;

@@ -27,6 +27,7 @@ struct sb_machine_gpu {
     const char *uuid, *name, *pci_bus_id; /* "" if unknown */
     bool hidden;                          /* from the cases, by CUDA_VISIBLE_DEVICES */
     double ceiling_gb_per_s;              /* NaN if unknown */
+    bool is_ceiling_derived;
     struct sb_facts facts;
 };
 

@@ -34,6 +34,10 @@ static void add_platforms(cJSON *inventory, cJSON *cpu, cJSON *gpus, struct sb_a
         /* NVML gives the card's name, but a program gets only a slice of it. */
         const char *suffix = sb_json_get_bool(gpu, "mig") ? " MIG" : "";
         identity.gpu_name = sb_arena_printf(arena, "%s%s", name ? name : "", suffix);
+        identity.gpu_memory =
+            (struct sb_gpu_memory){sb_json_get_number(gpu, "memory_total_bytes"),
+                                   sb_json_get_number(gpu, "memory_bus_bits"),
+                                   sb_json_get_number(gpu, "memory_clock_max_mhz")};
         add_platform(gpu, &identity);
         const char *own = sb_platform_name(sb_json_get(gpu, "platform"));
         host = gpu == first || strcmp(own, host) == 0 ? own : sb_platform_name(NULL);

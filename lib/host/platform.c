@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/embedded.h"
@@ -118,9 +119,40 @@ static cJSON *look_up(const struct sb_device_identity *identity, const char *key
     return NULL;
 }
 
+/* A slice has only a part of the card's bus. A GPU that shares the host's LPDDR tells NVML no size,
+ * and its clock follows no one rule. */
+static bool can_derive(const struct sb_device_identity *identity)
+{
+    const struct sb_gpu_memory *memory = &identity->gpu_memory;
+    return identity->gpu_name && !strstr(identity->gpu_name, " MIG") && memory->total_bytes > 0 &&
+           memory->bus_bits > 0 && memory->clock_max_mhz > 0;
+}
+
+/* For HBM and every GDDR alike, the driver states the clock as half of a pin's rate. */
+static void add_derived(cJSON *ceilings, const struct sb_gpu_memory *memory)
+{
+    char source[128];
+    snprintf(source, sizeof source, "Derived from what the card reports: %.0f bits x 2 x %.0f MHz.",
+             memory->bus_bits, memory->clock_max_mhz);
+    double mb_per_s = memory->bus_bits / 8 * 2 * memory->clock_max_mhz;
+    cJSON *ceiling = sb_json_add_object(ceilings, "memory_gb_per_s");
+    sb_json_add_number(ceiling, "value", round(mb_per_s / 100) / 10);
+    sb_json_add_string(ceiling, "source", source);
+    sb_json_add_bool(ceiling, "derived", true);
+}
+
 cJSON *sb_platform_detect(const struct sb_device_identity *identity)
 {
-    return look_up(identity, "ceilings");
+    cJSON *platform = look_up(identity, "ceilings");
+    if (sb_platform_ceiling(platform, "memory_gb_per_s") > 0 || !can_derive(identity))
+        return platform;
+    if (!platform) {
+        platform = sb_json_object();
+        sb_json_add_string(platform, "name", sb_platform_name(NULL));
+        sb_json_add_object(platform, "ceilings");
+    }
+    add_derived(cJSON_GetObjectItemCaseSensitive(platform, "ceilings"), &identity->gpu_memory);
+    return platform;
 }
 
 cJSON *sb_platform_floors(const char *gpu_name)
@@ -139,24 +171,7 @@ double sb_platform_ceiling(const cJSON *platform, const char *name)
     return sb_json_get_number(sb_json_get(sb_json_get(platform, "ceilings"), name), "value");
 }
 
-static double bandwidth_gb_per_s(const char *gpu_name)
+bool sb_platform_is_derived(const cJSON *platform, const char *name)
 {
-    struct sb_arena arena = {0};
-    struct sb_device_identity identity = sb_host_identity("", &arena);
-    identity.gpu_name = gpu_name;
-    cJSON *platform = sb_platform_detect(&identity);
-    double ceiling = sb_platform_ceiling(platform, "memory_gb_per_s");
-    cJSON_Delete(platform);
-    sb_arena_release(&arena);
-    return ceiling;
-}
-
-double sb_platform_gpu_bandwidth_gb_per_s(const char *gpu_name)
-{
-    return gpu_name ? bandwidth_gb_per_s(gpu_name) : NAN;
-}
-
-double sb_platform_cpu_bandwidth_gb_per_s(void)
-{
-    return bandwidth_gb_per_s(NULL);
+    return sb_json_get_bool(sb_json_get(sb_json_get(platform, "ceilings"), name), "derived");
 }

@@ -1,19 +1,20 @@
-/* Known devices and their ceilings, from the compiled-in files of platforms/. A device that matches
- * none gets NULL, which every call here takes as the platform UNKNOWN, without any ceiling. */
+/* Known devices and their ceilings, from the compiled-in files of platforms/. A card that no file
+ * gives a ceiling gets one that is derived from what it reports. A device with neither gets NULL,
+ * which every call here takes as the platform UNKNOWN, without any ceiling. */
 #ifndef SB_HOST_PLATFORM_H
 #define SB_HOST_PLATFORM_H
 
 #include "base/json.h"
 
-/* The ceiling, in 10^9 bytes a second, of the device's own memory; NaN if unknown. A GPU goes by
- * its whole name as CUDA gives it, which for a MIG slice is not the card's. Each reads the host and
- * the platform files anew, so call it once for a device. */
-double sb_platform_gpu_bandwidth_gb_per_s(const char *gpu_name);
-double sb_platform_cpu_bandwidth_gb_per_s(void);
+/* The readings of host/gpu.h. */
+struct sb_gpu_memory {
+    double total_bytes, bus_bits, clock_max_mhz;
+};
 
 /* What a device is recognised by. NULL and zero match nothing. */
 struct sb_device_identity {
-    const char *gpu_name;
+    const char *gpu_name; /* whole, as CUDA gives it: a MIG slice's has " MIG" after the card's */
+    struct sb_gpu_memory gpu_memory;
     const char *cpu_vendor;
     int64_t cpu_family, cpu_model;
     const char *cpu_name;
@@ -34,5 +35,8 @@ const char *sb_platform_name(const cJSON *platform);
 
 /* Such as "memory_gb_per_s"; NaN if the platform has none of that name. */
 double sb_platform_ceiling(const cJSON *platform, const char *name);
+
+/* Whether that one comes from the device's own readings, and not from a file. */
+bool sb_platform_is_derived(const cJSON *platform, const char *name);
 
 #endif

@@ -1,5 +1,6 @@
 #include "workloads/device.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -85,6 +86,24 @@ bool sb_device_fail(const struct sb_device *device, struct sb_error *error)
                    "%s", device->fault.message);
 }
 
+/* NVML answers for the whole card, of which CUDA may have been given a slice. */
+static void identify(struct sb_device *device)
+{
+    struct sb_device_identity identity = sb_host_identity("", &device->arena);
+    const struct sb_gpu *gpu = device->throttle.gpu;
+    if (device->info->backend == SIMRT_CUDA)
+        identity.gpu_name = device->info->name;
+    if (gpu && gpu->mig != SB_YES && !device->info->uses_host_memory)
+        identity.gpu_memory = (struct sb_gpu_memory){sb_gpu_read(gpu, SB_GPU_MEMORY_TOTAL_BYTES),
+                                                     sb_gpu_read(gpu, SB_GPU_MEMORY_BUS_BITS),
+                                                     sb_gpu_read(gpu, SB_GPU_MEMORY_CLOCK_MAX_MHZ)};
+    cJSON *platform = sb_platform_detect(&identity);
+    device->name = identity.gpu_name ? identity.gpu_name : identity.cpu_name;
+    device->ceiling_gb_per_s = sb_platform_ceiling(platform, "memory_gb_per_s");
+    device->is_ceiling_derived = sb_platform_is_derived(platform, "memory_gb_per_s");
+    cJSON_Delete(platform);
+}
+
 bool sb_device_open(struct sb_device *device, size_t threads, struct sb_error *error)
 {
     struct simrt_engine_options options = {
@@ -99,16 +118,9 @@ bool sb_device_open(struct sb_device *device, size_t threads, struct sb_error *e
         return sb_device_fail(device, error);
     device->info = simrt_engine_describe(device->engine);
     sb_throttle_open(&device->throttle, device->info, "");
+    identify(device);
 
-    size_t tallies = SB_CUDA_TALLIES;
-    if (options.backend == SIMRT_CUDA) {
-        device->name = device->info->name;
-        device->ceiling_gb_per_s = sb_platform_gpu_bandwidth_gb_per_s(device->name);
-    } else {
-        device->name = sb_host_identity("", &device->arena).cpu_name;
-        device->ceiling_gb_per_s = sb_platform_cpu_bandwidth_gb_per_s();
-        tallies = device->info->workers;
-    }
+    size_t tallies = options.backend == SIMRT_CUDA ? SB_CUDA_TALLIES : device->info->workers;
     return simrt_buffer_allocate(&device->tallies, device->engine,
                                  tallies * sizeof(struct sb_tally), &device->fault) ||
            sb_device_fail(device, error);
@@ -305,6 +317,13 @@ bool sb_device_total_tallies(struct sb_device *device, struct sb_tally *total,
     }
     sb_arena_release(&arena);
     return ok || sb_device_fail(device, error);
+}
+
+void sb_device_add_share(const struct sb_device *device, double percent, cJSON *row)
+{
+    sb_row_add_figure(row, "ceiling_percent", percent);
+    if (device->is_ceiling_derived && isfinite(percent))
+        sb_json_add_string(row, "ceiling_basis", "derived");
 }
 
 cJSON *sb_device_add_row(const struct sb_device *device, struct sb_results *results)

@@ -33,6 +33,7 @@ struct sb_device {
     size_t staging_threads; /* likewise */
     const char *name;
     double ceiling_gb_per_s; /* of its memory, or NaN */
+    bool is_ceiling_derived;
     struct simrt_engine *engine;
     const struct simrt_engine_info *info;
     struct simrt_buffer tallies;
@@ -94,6 +95,9 @@ bool sb_device_clear_tallies(struct sb_device *device, struct sb_error *error);
 bool sb_device_total_tallies(struct sb_device *device, struct sb_tally *total,
                              struct sb_error *error);
 
+/* Fills in `ceiling_percent`, and SB_CEILING_BASIS_COLUMN with it. */
+void sb_device_add_share(const struct sb_device *device, double percent, cJSON *row);
+
 /* Fill in SB_DEVICE_COLUMNS of a new row, or of the given one, and return it. */
 cJSON *sb_device_describe(const struct sb_device *device, cJSON *row);
 cJSON *sb_device_add_row(const struct sb_device *device, struct sb_results *results);
@@ -110,6 +114,11 @@ cJSON *sb_device_add_row(const struct sb_device *device, struct sb_results *resu
     {"device_name", SB_COLUMN_TEXT, .help = "The model.", .nullable = true},                       \
     {"device_uuid", SB_COLUMN_TEXT, .help = "The GPU's UUID, which joins it to the inventory.",    \
      .nullable = true}
+
+#define SB_CEILING_BASIS_COLUMN                                                                    \
+    {"ceiling_basis", SB_COLUMN_TEXT,                                                              \
+     .help = "derived if the ceiling comes from the clock and bus width that the card reports.",   \
+     .heading = "peak is", .nullable = true}
 
 #define SB_SOURCE_COLUMN                                                                           \
     {"source", SB_COLUMN_TEXT,                                                                     \

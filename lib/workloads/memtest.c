@@ -169,9 +169,9 @@ static void describe(const struct sb_lane *lane, const struct sb_span *span, cJS
     sb_row_add_figure(row, "cache_ratio", cache_ratio);
     sb_json_add_integer(row, "rounds", llround(span->work * 1e9 / bytes) / SWEEPS);
     if (cache_ratio >= MEMORY_CACHE_RATIO && cache_ratio < INFINITY)
-        sb_row_add_figure(row, "ceiling_percent",
-                          100 * sb_json_get_number(row, "gb_per_s") /
-                              lane->device.ceiling_gb_per_s);
+        sb_device_add_share(
+            &lane->device,
+            100 * sb_json_get_number(row, "gb_per_s") / lane->device.ceiling_gb_per_s, row);
 }
 
 static void close_lane(struct sb_lane *lane)
@@ -253,6 +253,7 @@ static const struct sb_column columns[] = {
     {"ceiling_percent", SB_COLUMN_NUMBER,
      .help = "The rate's share of a known device's pin bandwidth, at a cache ratio of 4 or more.",
      .nullable = true},
+    SB_CEILING_BASIS_COLUMN,
     SB_SERIES_COLUMNS,
     {0},
 };

@@ -155,6 +155,7 @@ bool sb_lane_fail(struct sb_lane *lane, const struct sb_damage *damage, struct s
     {"rate", SB_COLUMN_NUMBER, .heading = (rate_unit)},                                            \
     {"least", SB_COLUMN_NUMBER, .heading = "least"},                                               \
     {"ceiling_percent", SB_COLUMN_NUMBER, .heading = "% peak"},                                    \
+    SB_CEILING_BASIS_COLUMN,                                                                       \
     {"fall_percent", SB_COLUMN_NUMBER, .heading = "% fall"},                                       \
     {"power_w", SB_COLUMN_NUMBER, .heading = "W"},                                                 \
     {"temperature_c", SB_COLUMN_INTEGER, .heading = "max C"},                                      \

@@ -159,14 +159,15 @@ void sb_series_log_progress(const struct sb_series_log *log, double elapsed_s)
                       sb_text_string(&log->latest));
 }
 
-static void add_totals(cJSON *row, const struct sb_kind_totals *totals, bool passed)
+static void add_totals(cJSON *row, const struct sb_device *device,
+                       const struct sb_kind_totals *totals, bool passed)
 {
     struct sb_text reasons = {0};
     sb_json_add_integer(row, "rows", (int64_t)totals->rows);
     if (passed) {
         sb_row_add_figure(row, "rate", totals->work / totals->seconds);
         sb_row_add_figure(row, "least", totals->least_rate);
-        sb_row_add_figure(row, "ceiling_percent", totals->ceiling_percent_s / totals->seconds);
+        sb_device_add_share(device, totals->ceiling_percent_s / totals->seconds, row);
     }
     if (totals->deepest_fall_percent > 0)
         sb_row_add_figure(row, "fall_percent", totals->deepest_fall_percent);
@@ -194,7 +195,7 @@ void sb_series_log_close(struct sb_series_log *log, unsigned due, bool faulty)
         bool passed = log->totals[kind].rows && !is_wrong && !faulty;
         cJSON *row = sb_device_add_row(&log->lane->device, log->results);
         sb_json_add_string(row, log->series->kind_column, log->series->kinds[kind]);
-        add_totals(row, &log->totals[kind], passed);
+        add_totals(row, &log->lane->device, &log->totals[kind], passed);
         if (!passed && !failed)
             sb_json_add_string(row, "check", "unfinished");
         else

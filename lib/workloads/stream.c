@@ -216,8 +216,8 @@ static void add_row(const struct stream *stream, const struct sb_timing *timing,
     sb_json_add_string(row, "source", sb_source_names[find_source(stream)]);
     if (find_source(stream) == SB_SOURCE_MEMORY) {
         sb_row_add_figure(row, "ceiling_gb_per_s", device->ceiling_gb_per_s);
-        sb_row_add_figure(row, "ceiling_percent",
-                          100 * gb / timing->pass_s.median / device->ceiling_gb_per_s);
+        sb_device_add_share(device, 100 * gb / timing->pass_s.median / device->ceiling_gb_per_s,
+                            row);
     }
     add_variant(stream, row);
     sb_harness_report(device, timing, results, row);
@@ -322,10 +322,11 @@ static const struct sb_column columns[] = {
      .heading = "GB/s", .metric = "bandwidth", .unit = "GB/s", .better = "higher"},
     SB_SPREAD_COLUMNS("gb_per_s"),
     {"ceiling_gb_per_s", SB_COLUMN_NUMBER,
-     .help = "The pin bandwidth of a known device's memory, if that is the source.",
+     .help = "The pin bandwidth of the device's memory, if it is known and that is the source.",
      .nullable = true},
     {"ceiling_percent", SB_COLUMN_NUMBER, .help = "The rate's share of it.", .heading = "% peak",
      .nullable = true},
+    SB_CEILING_BASIS_COLUMN,
     {"cache_ratio", SB_COLUMN_NUMBER,
      .help = "One array over the summed last-level caches of the cores in use.", .nullable = true},
     SB_SOURCE_COLUMN,

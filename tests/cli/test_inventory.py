@@ -72,8 +72,17 @@ def test_a_signal_during_a_probe_ends_it_and_starts_no_case(simbench, number):
 def test_a_gpu_gets_no_other_products_ceilings(simbench, name, known):
     inventory = take_inventory(simbench, env=fake_gpus(1, names=name)).inventory()
     (gpu,) = inventory["gpus"]["devices"]
-    assert gpu["name"] == name and bool(gpu["platform"]["ceilings"]) == known
+    ceiling = gpu["platform"]["ceilings"]["memory_gb_per_s"]
+    assert gpu["name"] == name and (ceiling["value"], ceiling.get("derived")) == (
+        (4814.3, None) if known else (3352.3, True))
     assert (inventory["platform"] != "UNKNOWN") == known
+
+
+@pytest.mark.parametrize("settings", [{"mig": 0}, {"zeroes": 1}, {"unsupported": "readings"}])
+def test_no_ceiling_is_derived_for_slices_or_without_readings(simbench, settings):
+    env = fake_gpus(1, names="NVIDIA B200", **settings)
+    (gpu,) = take_inventory(simbench, env=env).inventory()["gpus"]["devices"]
+    assert gpu["platform"] == {"name": "UNKNOWN", "ceilings": {}}
 
 
 def assert_preflight_fails(simbench, word, *arguments, host={}, **options):

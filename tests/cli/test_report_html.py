@@ -150,10 +150,13 @@ def copy(archive, simbench):
     return type(archive)(shutil.copytree(archive.path, simbench.folder / "copy"))
 
 
-def test_a_ceiling_is_drawn_where_it_lies(copy, simbench):
+@pytest.mark.parametrize("basis", ["", "derived"])
+def test_a_ceiling_is_drawn_where_it_lies(copy, simbench, basis):
     top = 2 * max(float(row["value"]) for row in copy.metrics if row["case"].startswith("copy"))
-    rewrite_rows(copy, "copy-1MiB", lambda row: {"ceiling_gb_per_s": top})
+    rewrite_rows(copy, "copy-1MiB", lambda row: {"ceiling_gb_per_s": top, "ceiling_basis": basis})
     figure = report(simbench, copy)["measurements"].one("figure", "copy-{size}")
+    assert ("derived ceiling" in figure.text, "stated limit" in figure.text) == (
+        bool(basis), not basis)
     assert float(re.search(r"ceiling, (\S+) GB/s", figure.one(".keys").text)[1]) == near(top)
     if "log" not in figure.one("p.y").text:
         assert read_axis(figure, "y")(figure.one("line.ceiling")["y1"]) == near(top)

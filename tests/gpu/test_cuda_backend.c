@@ -35,10 +35,16 @@ START_TEST(a_rate_from_memory_is_a_share_of_a_known_ceiling_and_never_above_it)
     bench_run(&bench, DEVICE, "stream");
     bench_assert_recorded(&bench, SB_STREAM_KERNELS);
     SB_JSON_EACH (row, bench.results.rows) {
-        double ceiling = sb_platform_gpu_bandwidth_gb_per_s(sb_json_get_string(row, "device_name"));
+        double ceiling = sb_json_get_number(row, "ceiling_gb_per_s");
         double share = sb_json_get_number(row, "ceiling_percent");
         ck_assert_str_eq(sb_json_get_string(row, "source"), "memory");
         ck_assert(isnan(ceiling) ? isnan(share) : share < 100);
+        cJSON *listed = sb_platform_detect(
+            &(struct sb_device_identity){.gpu_name = sb_json_get_string(row, "device_name")});
+        double listed_gb_per_s = sb_platform_ceiling(listed, "memory_gb_per_s");
+        ck_assert(isnan(listed_gb_per_s) ||
+                  (ceiling == listed_gb_per_s && !sb_json_get(row, "ceiling_basis")));
+        cJSON_Delete(listed);
         if (!isnan(ceiling))
             ck_assert_double_eq_tol(share, 100 * sb_json_get_number(row, "gb_per_s") / ceiling,
                                     0.01);

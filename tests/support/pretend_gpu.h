@@ -13,6 +13,7 @@
 static unsigned gpus = 1;
 static int numa_node = -1;
 static bool lacks_link;
+static unsigned char gpu_uuid[16];
 
 enum {
     RANGES = 256,
@@ -65,6 +66,7 @@ static bool open_gpu(struct simrt_engine *engine, const struct simrt_engine_opti
     (void)options;
     (void)error;
     strcpy(engine->info.name, "Toy");
+    memcpy(engine->info.uuid, gpu_uuid, sizeof gpu_uuid);
     engine->info.max_repeats = 256;
     engine->info.multiprocessors = 1;
     engine->info.shares_managed = true;

@@ -111,8 +111,48 @@ START_TEST(another_vendor_with_the_same_numbers_is_unknown)
 {
     ck_assert_ptr_null(sb_platform_detect(&(struct sb_device_identity){
         .cpu_vendor = "CentaurHauls", .cpu_family = 6, .cpu_model = 189}));
-    ck_assert_double_nan(sb_platform_gpu_bandwidth_gb_per_s(NULL));
-    ck_assert_double_eq(sb_platform_gpu_bandwidth_gb_per_s("NVIDIA H200"), 4814.3);
+}
+END_TEST
+
+/* What real cards report, and the rate that their makers state. */
+static const struct card {
+    const char *name;
+    struct sb_gpu_memory memory;
+    double stated_gb_per_s;
+    bool is_derived;
+} cards[] = {
+    {"NVIDIA A800-SXM4-80GB", {80e9, 5120, 1593}, 2039, true},   /* HBM2e, as an A100's */
+    {"NVIDIA GH200 120GB", {96e9, 6144, 2619}, 4000, true},      /* HBM3 */
+    {"NVIDIA B200", {180e9, 7680, 3996}, 7700, true},            /* HBM3e */
+    {"NVIDIA L40S", {48e9, 384, 9001}, 864, true},               /* GDDR6 */
+    {"NVIDIA GeForce RTX 4090", {24e9, 384, 10501}, 1008, true}, /* GDDR6X */
+    {"NVIDIA GeForce RTX 5090", {32e9, 512, 14001}, 1792, true}, /* GDDR7 */
+    {"NVIDIA H100 of a later kind", {80e9, 5120, 2619}, 3350, true},
+    /* A file comes first. This clock is the pins' whole rate, and would give twice as much. */
+    {"NVIDIA GB10", {128e9, 256, 8533}, 273, false},
+    {"NVIDIA H200", {141e9, 6144, 3201}, 4800, false},
+    {"NVIDIA B200 MIG 1g.23gb", {180e9, 7680, 3996}, NAN, false},
+    {"NVIDIA H200 MIG 1g.18gb", {141e9, 6016, 3201}, NAN, false},
+    {"A GPU on the host's memory", {NAN, 256, 8533}, NAN, false},
+    {"NVIDIA L40S", {48e9, 0, 9001}, NAN, false},
+    {"NVIDIA L40S", {48e9, 384, NAN}, NAN, false},
+};
+
+START_TEST(a_whole_card_that_no_file_lists_gets_a_derived_ceiling_and_no_floor)
+{
+    const struct card *card = &cards[_i];
+    cJSON *platform =
+        sb_platform_detect(&(struct sb_device_identity){card->name, .gpu_memory = card->memory});
+    cJSON *floors = sb_platform_floors(card->name);
+    double ceiling = sb_platform_ceiling(platform, "memory_gb_per_s");
+    if (isnan(card->stated_gb_per_s))
+        ck_assert_double_nan(ceiling);
+    else
+        ck_assert_double_eq_tol(ceiling / card->stated_gb_per_s, 1, 0.006);
+    ck_assert_int_eq(sb_platform_is_derived(platform, "memory_gb_per_s"), card->is_derived);
+    ck_assert(!card->is_derived || !sb_json_first(sb_json_get(floors, "floors")));
+    cJSON_Delete(platform);
+    cJSON_Delete(floors);
 }
 END_TEST
 
@@ -143,5 +183,7 @@ void sb_test_register(TCase *tests)
     tcase_add_loop_test(tests, a_device_gets_its_own_ceiling_or_none, 0, SB_COUNT(devices));
     tcase_add_test(tests, every_variant_has_a_row_above);
     tcase_add_test(tests, another_vendor_with_the_same_numbers_is_unknown);
+    tcase_add_loop_test(tests, a_whole_card_that_no_file_lists_gets_a_derived_ceiling_and_no_floor,
+                        0, SB_COUNT(cards));
     tcase_add_test(tests, the_identity_comes_from_proc_and_sys);
 }

@@ -7,6 +7,7 @@
 #define DEVICE "cuda"
 #include "kernels/transfer.h"
 #include "kernels/visibility.h"
+#include "tests/support/fake_nvml.h"
 #include "tests/support/pretend_gpu.h"
 #include "tests/support/sharing_conformance.h"
 #include "tests/support/transfer_conformance.h"
@@ -143,6 +144,25 @@ START_TEST(a_row_says_whether_its_pages_lie_on_the_gpus_node)
 }
 END_TEST
 
+/* NVML names an H100, but CUDA's name for the GPU is in no file. */
+START_TEST(a_share_of_a_derived_ceiling_is_marked_and_a_slice_has_none)
+{
+    static const unsigned char uuid[16] = {0,    0,    0xab, 0xcd, 0,    0,    0x11, 0x11,
+                                           0x22, 0x22, 0x33, 0x33, 0x44, 0x44, 0x55, 0x55};
+    struct sb_device device = {.choice = {SIMRT_CUDA}};
+    cJSON *row = sb_json_object();
+    memcpy(gpu_uuid, uuid, sizeof uuid);
+    sb_test_fake_nvml("1");
+    setenv("FAKE_NVML_MIG", _i ? "0" : "", 1);
+    ck_assert(sb_device_open(&device, 0, &(struct sb_error){0}));
+    sb_device_add_share(&device, 100 * 3000 / device.ceiling_gb_per_s, row);
+    ck_assert_str_eq(sb_json_get_text(row, "ceiling_basis"), _i ? "" : "derived");
+    ck_assert(_i ? isnan(device.ceiling_gb_per_s) : device.ceiling_gb_per_s == 3352.3);
+    cJSON_Delete(row);
+    sb_device_release(&device);
+}
+END_TEST
+
 START_TEST(a_kernel_that_is_slightly_wrong_fails_its_rows_and_no_others)
 {
     const char *const causes[] = {"the copy: at offset 48", "the copy: past the end",
@@ -194,6 +214,7 @@ void sb_test_register(TCase *tests)
     tcase_add_loop_test(tests, a_kernel_that_is_slightly_wrong_fails_its_rows_and_no_others, 0, 3);
     tcase_add_loop_test(tests, a_kernel_that_goes_both_ways_is_checked_in_both, 0, 2);
     tcase_add_test(tests, a_launch_that_fails_ends_the_run_and_names_its_row);
+    tcase_add_loop_test(tests, a_share_of_a_derived_ceiling_is_marked_and_a_slice_has_none, 0, 2);
     register_sharing(tests);
     tcase_add_test(tests, visibility_does_not_pass_on_the_cpu_alone_where_no_kernel_runs);
 }

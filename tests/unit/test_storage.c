@@ -162,7 +162,7 @@ START_TEST(the_contract_holds_the_sidecar_to_what_was_asked)
     const struct sb_storage_wishes wishes = {"file", sidecars[_i].size_bytes,
                                              .require_nvme = sidecars[_i].require_nvme};
     const struct sb_storage_file file = {
-        &wishes, .mount = {"/", "ext4", .drive = {.kind = sidecars[_i].kind}}};
+        &wishes, .mount = {"/", "ext4", .drive = {.kind = sidecars[_i].kind}}, .probe_bytes = PAGE};
     bench_prepare(&bench, "storage path=file require_nvme=true");
     ck_assert(sb_folder_create("work", &error));
     ck_assert(!wishes.size_bytes || sb_storage_sidecar_write("work/storage.json", &file, &error));

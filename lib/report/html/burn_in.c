@@ -74,6 +74,7 @@ static void meet_device(struct reading *reading, const struct sb_sheet *sheet)
             gpu = &machine->gpus[i];
     rates->ceiling = fmax(rates->ceiling,
                           sb_memory_ceiling(reading->result, sb_sheet_text(sheet, "device"), gpu));
+    rates->is_ceiling_derived |= gpu && gpu->is_ceiling_derived;
     const char *name = sb_sheet_text(sheet, "device_name");
     reading->device_name = !*reading->device_name || strcmp(reading->device_name, name) == 0
                                ? sb_arena_strdup(&reading->page->arena, name)

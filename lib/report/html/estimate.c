@@ -32,8 +32,11 @@ static void take_row(const struct sb_sheet *sheet, const struct sb_stored_metric
                      struct sb_estimate *estimate, struct sb_arena *arena)
 {
     double ceiling = sb_sheet_number(sheet, "ceiling_gb_per_s");
-    if (ceiling > 0 && strcmp(metric->unit, "GB/s") == 0)
+    if (ceiling > 0 && strcmp(metric->unit, "GB/s") == 0) {
         estimate->ceiling = ceiling;
+        estimate->is_ceiling_derived =
+            strcmp(sb_sheet_text(sheet, "ceiling_basis"), "derived") == 0;
+    }
     estimate->cache = sb_arena_strdup(arena, sb_sheet_text(sheet, "fits_in"));
     double low = sb_sheet_number(sheet, sb_arena_printf(arena, "%s_low", metric->column));
     double high = sb_sheet_number(sheet, sb_arena_printf(arena, "%s_high", metric->column));
@@ -100,6 +103,7 @@ struct sb_estimate sb_estimate_make(const struct sb_peer *peers, size_t count,
                     : isnan(summary.low) ? SB_INTERVAL_FEW
                                          : SB_INTERVAL_REPETITIONS,
         .ceiling = sb_memory_ceiling(peers->result, figure->device, figure->gpu),
+        .is_ceiling_derived = figure->gpu && figure->gpu->is_ceiling_derived,
         .cache = "",
     };
     if (estimate.interval == SB_INTERVAL_PEERS || estimate.interval == SB_INTERVAL_FEW) {

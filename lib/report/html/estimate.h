@@ -16,7 +16,8 @@ enum sb_interval {
 struct sb_estimate {
     double value, low, high; /* the last two may be NaN */
     enum sb_interval interval;
-    double ceiling;    /* of a built-in workload's bandwidth, or NaN */
+    double ceiling; /* of a built-in workload's bandwidth, or NaN */
+    bool is_ceiling_derived;
     const char *cache; /* that a built-in workload's working set fits in, or "" */
 };
 

@@ -89,14 +89,15 @@ static struct sb_axis value_axis(const struct sb_bin *family)
 }
 
 static void explain(const struct sb_bin *family, unsigned intervals, double ceiling,
-                    struct sb_text *caption)
+                    bool is_derived, struct sb_text *caption)
 {
     const struct sb_peer_group *group = ((const struct sb_member *)family->items[0])->group;
     sb_text_printf(caption, "%s is better.", group->higher_is_better ? "Higher" : "Lower");
     sb_estimate_explain(intervals, caption);
     if (ceiling > 0)
-        sb_text_puts(caption, " The ceiling is the hardware's stated limit; data that fits in a "
-                              "cache can pass it.");
+        sb_text_printf(caption, " The ceiling is %s; data that fits in a cache can pass it.",
+                       is_derived ? "derived from the clock and bus width that the card reports"
+                                  : "the hardware's stated limit");
 }
 
 static int by_x(const void *first, const void *second)
@@ -133,6 +134,7 @@ static unsigned add_line(struct sb_page *page, struct sb_plot *plot, const struc
         read_x(line->items[i], key, &points[i].at_s, &(bool){false}, &page->arena);
         intervals |= 1U << estimate.interval;
         plot->ceiling = fmax(plot->ceiling, estimate.ceiling);
+        plot->is_ceiling_derived |= estimate.is_ceiling_derived;
         mark_cache(page, plot, estimate.cache, points[i].at_s);
     }
     qsort(points, line->count, sizeof *points, by_x);
@@ -165,7 +167,7 @@ static void put_sweep(struct sb_page *page, const struct sb_bin *family, const c
     for (size_t i = 0, shown = sb_bins_choose(&lines, SB_PLOT_STYLES); i < shown; i++)
         intervals |= add_line(page, &plot, &lines.bins[i], key);
     plot.y.log_from_ratio = WIDE_Y_RATIO;
-    explain(family, intervals, plot.ceiling, &caption);
+    explain(family, intervals, plot.ceiling, plot.is_ceiling_derived, &caption);
     if (plot.event_count)
         sb_text_puts(&caption, " A cache's name marks the last size that fits its stated size.");
     sb_plot_draw(page, &plot, &caption);
@@ -208,6 +210,7 @@ static void put_bars(struct sb_page *page, const struct sb_bin *family)
     struct sb_text caption = {0};
     const char *floor_basis = NULL;
     double ceiling = NAN;
+    bool is_derived = false;
     unsigned intervals = 0;
     for (size_t i = 0; i < count; i++) {
         const struct sb_peer_group *group = members[i]->group;
@@ -218,12 +221,14 @@ static void put_bars(struct sb_page *page, const struct sb_bin *family)
             sb_axis_include(&axis, marks[j]);
         intervals |= 1U << estimate.interval;
         ceiling = fmax(ceiling, estimate.ceiling);
+        is_derived |= estimate.is_ceiling_derived;
         floor_basis = isnan(group->floor) ? floor_basis : group->floor_basis;
     }
     sb_page_put(page, "<p class=\"keys\">");
     if (ceiling > 0)
         sb_page_key(page, "ceiling",
-                    sb_arena_printf(&page->arena, "ceiling, %s (100%%)",
+                    sb_arena_printf(&page->arena, "%sceiling, %s (100%%)",
+                                    is_derived ? "derived " : "",
                                     sb_page_amount(page, ceiling, axis.unit)));
     if (floor_basis)
         sb_page_key(page, "floor", sb_arena_printf(&page->arena, "%s floor", floor_basis));
@@ -233,7 +238,7 @@ static void put_bars(struct sb_page *page, const struct sb_bin *family)
         put_bar(page, &axis, members[i], &estimates[i]);
     sb_strips_end(page, &axis);
     sb_page_left_out(page, count, family->count, "bars", IN_CSV);
-    explain(family, intervals, ceiling, &caption);
+    explain(family, intervals, ceiling, is_derived, &caption);
     sb_page_figure_end(page, &caption);
 }
 

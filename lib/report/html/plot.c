@@ -88,7 +88,8 @@ static void put_legend(struct sb_page *page, const struct sb_plot *plot)
         sb_page_key(page, "trend", "fitted trend");
     if (plot->ceiling > 0)
         sb_page_key(page, "ceiling",
-                    sb_arena_printf(&page->arena, "ceiling, %s",
+                    sb_arena_printf(&page->arena, "%sceiling, %s",
+                                    plot->is_ceiling_derived ? "derived " : "",
                                     sb_page_amount(page, plot->ceiling, plot->y.unit)));
     sb_page_put(page, "</p>\n");
 }

@@ -38,6 +38,7 @@ struct sb_plot {
     struct sb_plot_event *events;
     size_t event_count;
     double ceiling; /* drawn if above zero */
+    bool is_ceiling_derived;
     /* Its start, middle and end, with their intervals. Before it and at its very end, a line may
      * run off the bottom. */
     const struct sb_point *trend;
