@@ -187,7 +187,8 @@ void sb_cpu_words_write(enum sb_policy policy, uint64_t *words, struct sb_share 
 void sb_cpu_access_read(const void *job, size_t worker, size_t workers)
 {
     const struct sb_access_job *own = job;
-    struct sb_share share = sb_share_of(own->count, SB_ACCESS_GRAIN_WORDS, worker, workers);
+    struct sb_share share =
+        sb_share_within(own->bounds, own->count, SB_ACCESS_GRAIN_WORDS, worker, workers);
     own->tallies[worker].mismatched +=
         !sb_cpu_words_match(own->policy, own->words, share, own->key);
     own->tallies[worker].compared += share.end - share.begin;
@@ -196,6 +197,7 @@ void sb_cpu_access_read(const void *job, size_t worker, size_t workers)
 void sb_cpu_access_write(const void *job, size_t worker, size_t workers)
 {
     const struct sb_access_job *own = job;
-    struct sb_share share = sb_share_of(own->count, SB_ACCESS_GRAIN_WORDS, worker, workers);
+    struct sb_share share =
+        sb_share_within(own->bounds, own->count, SB_ACCESS_GRAIN_WORDS, worker, workers);
     sb_cpu_words_write(own->policy, own->words, share, own->key);
 }

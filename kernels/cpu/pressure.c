@@ -1,7 +1,5 @@
 #include "kernels/pressure.h"
 
-#include <time.h>
-
 #include "core/clock.h"
 #include "kernels/cpu/access.h"
 
@@ -9,20 +7,13 @@ enum {
     STEP_WORDS = 256 * SB_ACCESS_GRAIN_WORDS, /* 1 MiB between two looks at the flag */
 };
 
-static double thread_time_s(void)
-{
-    struct timespec time = {0};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 void sb_cpu_pressure(const void *job, size_t worker, size_t workers)
 {
     const struct sb_pressure_job *own = job;
     const struct sb_access_job *reads = own->reads;
     struct sb_share share = sb_share_of(reads->count, SB_ACCESS_GRAIN_WORDS, worker, workers);
     struct sb_pressure_log log = {own->logs[worker].next, .start_s = sb_clock_now_s()};
-    double busy_before_s = thread_time_s();
+    double busy_before_s = sb_clock_thread_s();
     bool right = true;
     do {
         struct sb_share step = {share.begin + log.next, share.end};
@@ -32,7 +23,7 @@ void sb_cpu_pressure(const void *job, size_t worker, size_t workers)
         log.words += step.end - step.begin;
         log.next = step.end == share.end ? 0 : step.end - share.begin;
     } while (!*own->stop && sb_clock_now_s() < log.start_s + own->limit_s);
-    log.busy_s = thread_time_s() - busy_before_s;
+    log.busy_s = sb_clock_thread_s() - busy_before_s;
     log.end_s = sb_clock_now_s();
     own->logs[worker] = log;
     reads->tallies[worker].compared += log.words;

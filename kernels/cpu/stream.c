@@ -25,7 +25,7 @@ const struct sb_stream_isa *sb_stream_isa_find(const char *name)
 /* Every entry point divides the arrays alike, so a worker streams the pages that it first wrote. */
 static struct sb_share share_of(const struct sb_stream_job *job, size_t worker, size_t workers)
 {
-    return sb_share_of(job->count, SB_STREAM_GRAIN, worker, workers);
+    return sb_share_within(job->bounds, job->count, SB_STREAM_GRAIN, worker, workers);
 }
 
 void sb_cpu_stream_fill(const void *job, size_t worker, size_t workers)

@@ -21,6 +21,11 @@ double sb_clock_cpu_s(void)
     return read_clock_s(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+double sb_clock_thread_s(void)
+{
+    return read_clock_s(CLOCK_THREAD_CPUTIME_ID);
+}
+
 double sb_clock_cpu_of_s(int pid)
 {
     clockid_t clock;

@@ -7,7 +7,9 @@ double sb_clock_now_s(void);
 
 /* The processor time that this process has used. */
 double sb_clock_cpu_s(void);
-/* That of another, finer than the ticks of its stat file. NaN if it is not known. */
+/* That of the calling thread alone. */
+double sb_clock_thread_s(void);
+/* That of another process, finer than the ticks of its stat file. NaN if it is not known. */
 double sb_clock_cpu_of_s(int pid);
 
 /* Sleeps for that long, or until a signal is handled. */

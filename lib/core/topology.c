@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/cgroup.h"
+#include "core/topology_kinds.h"
 
 enum {
     DEFAULT_LINE_BYTES = 64,
@@ -15,7 +16,7 @@ struct place {
     hwloc_obj_t cpu, core, last_level;
     int node;
     unsigned sibling; /* how many usable CPUs of its core come before it */
-    unsigned turn;
+    unsigned kind, turn;
 };
 
 /* hwloc looks for plugins only while no topology exists, so one is kept for good. The variable is
@@ -49,6 +50,8 @@ static int compare_places(const void *left, const void *right)
     const struct place *a = left, *b = right;
     if (a->sibling != b->sibling)
         return a->sibling < b->sibling ? -1 : 1;
+    if (a->kind != b->kind)
+        return a->kind < b->kind ? -1 : 1;
     if (a->turn != b->turn)
         return a->turn < b->turn ? -1 : 1;
     return a->cpu->logical_index < b->cpu->logical_index ? -1 : 1;
@@ -61,13 +64,15 @@ static void deal(struct place *places, size_t count, bool by_cache)
         places[i].turn = 0;
         for (size_t j = 0; j < i; j++)
             places[i].turn += places[j].sibling == places[i].sibling &&
+                              places[j].kind == places[i].kind &&
                               places[j].node == places[i].node &&
                               (!by_cache || places[j].last_level == places[i].last_level);
     }
     qsort(places, count, sizeof *places, compare_places);
 }
 
-static size_t list_places(hwloc_topology_t hwloc, hwloc_const_cpuset_t usable, struct place *places)
+static size_t list_places(hwloc_topology_t hwloc, hwloc_const_cpuset_t usable,
+                          const unsigned *kinds, struct place *places)
 {
     size_t count = 0;
     for (hwloc_obj_t cpu = NULL; (cpu = hwloc_get_next_obj_by_type(hwloc, HWLOC_OBJ_PU, cpu));) {
@@ -77,7 +82,8 @@ static size_t list_places(hwloc_topology_t hwloc, hwloc_const_cpuset_t usable, s
         *place = (struct place){.cpu = cpu,
                                 .core = hwloc_get_ancestor_obj_by_type(hwloc, HWLOC_OBJ_CORE, cpu),
                                 .last_level = last_level_of(cpu),
-                                .node = hwloc_bitmap_first(cpu->nodeset)};
+                                .node = hwloc_bitmap_first(cpu->nodeset),
+                                .kind = kinds[cpu->logical_index]};
         if (count++ && place->core && place->core == place[-1].core)
             place->sibling = place[-1].sibling + 1;
     }
@@ -90,15 +96,18 @@ static bool order_cpus(struct sb_topology *topology, hwloc_const_cpuset_t usable
     size_t capacity = (size_t)hwloc_get_nbobjs_by_type(topology->hwloc, HWLOC_OBJ_PU);
     struct place *places = calloc(capacity, sizeof *places);
     topology->cpus = calloc(capacity, sizeof *topology->cpus);
-    if (!places || !topology->cpus) {
+    topology->kinds = calloc(capacity, sizeof *topology->kinds);
+    if (!places || !topology->cpus || !topology->kinds ||
+        !sb_topology_find_kinds(topology->hwloc, topology->kinds)) {
         free(places);
         return SB_FAIL(error, SB_ERROR_SYSTEM, "out of memory for the list of CPUs");
     }
-    topology->cpu_count = list_places(topology->hwloc, usable, places);
+    topology->cpu_count = list_places(topology->hwloc, usable, topology->kinds, places);
     deal(places, topology->cpu_count, true);
     deal(places, topology->cpu_count, false);
     for (size_t i = 0; i < topology->cpu_count; i++) {
         topology->cpus[i] = places[i].cpu->os_index;
+        topology->kinds[i] = places[i].kind;
         topology->core_count += places[i].sibling == 0;
     }
     free(places);
@@ -138,6 +147,7 @@ void sb_topology_release(struct sb_topology *topology)
     if (topology->hwloc)
         hwloc_topology_destroy(topology->hwloc);
     free(topology->cpus);
+    free(topology->kinds);
     *topology = (struct sb_topology){0};
 }
 
@@ -173,45 +183,6 @@ bool sb_topology_unpin(const struct sb_topology *topology, struct sb_error *erro
 {
     return bind_to(topology, topology->cpus, topology->cpu_count) ||
            SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot unpin a thread");
-}
-
-static bool has_one_node(const struct sb_topology *topology)
-{
-    return hwloc_get_nbobjs_by_type(topology->hwloc, HWLOC_OBJ_NUMANODE) == 1;
-}
-
-bool sb_topology_move_to_node(const struct sb_topology *topology, int node, struct sb_error *error)
-{
-    hwloc_obj_t home =
-        node < 0 ? NULL : hwloc_get_numanode_obj_by_os_index(topology->hwloc, (unsigned)node);
-    if (!home || has_one_node(topology))
-        return true;
-    unsigned *cpus = calloc(topology->cpu_count, sizeof *cpus);
-    size_t count = 0;
-    for (size_t i = 0; cpus && i < topology->cpu_count; i++)
-        if (hwloc_bitmap_isset(home->cpuset, topology->cpus[i]))
-            cpus[count++] = topology->cpus[i];
-    bool moved = count && bind_to(topology, cpus, count);
-    free(cpus);
-    /* Containers often forbid this, and then pages still land where the thread runs. */
-    return hwloc_set_membind(topology->hwloc, home->nodeset, HWLOC_MEMBIND_BIND,
-                             HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET) == 0 ||
-           moved ||
-           SB_FAIL_ERRNO(error, SB_ERROR_UNSUPPORTED,
-                         "this process may use neither the CPUs nor the memory of NUMA node %d",
-                         node);
-}
-
-int sb_topology_node_of(const struct sb_topology *topology, const void *memory, size_t bytes)
-{
-    if (has_one_node(topology))
-        return hwloc_bitmap_first(hwloc_topology_get_topology_nodeset(topology->hwloc));
-    hwloc_nodeset_t nodes = hwloc_bitmap_alloc();
-    bool known = nodes && hwloc_get_area_memlocation(topology->hwloc, memory, bytes, nodes,
-                                                     HWLOC_MEMBIND_BYNODESET) == 0;
-    int node = known && hwloc_bitmap_weight(nodes) == 1 ? hwloc_bitmap_first(nodes) : -1;
-    hwloc_bitmap_free(nodes);
-    return node;
 }
 
 size_t sb_topology_caches(const struct sb_topology *topology, unsigned cpu,

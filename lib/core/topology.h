@@ -18,9 +18,11 @@ enum {
 struct sb_topology {
     struct hwloc_topology *hwloc;
     /* The kernel's numbers of the usable CPUs, so ordered that the first N are the best place for N
-     * threads: one of each core before any second, in turn from each NUMA node and, within a node,
-     * from each last-level cache. */
+     * threads: one of each core before any second, faster kinds of core before slower ones, and in
+     * turn from each NUMA node and, within a node, from each last-level cache. */
     unsigned *cpus;
+    unsigned
+        *kinds; /* of each one's core: 0 for the machine's fastest, 1 for the next, and so on */
     size_t cpu_count;  /* at least 1 */
     size_t core_count; /* of the cores that those are on */
     double cpu_quota;  /* see core/cgroup.h */
@@ -44,13 +46,6 @@ bool sb_topology_pin(const struct sb_topology *topology, unsigned cpu, struct sb
 
 /* Lets the calling thread run on every usable CPU again. */
 bool sb_topology_unpin(const struct sb_topology *topology, struct sb_error *error);
-
-/* Makes the calling thread prefer that NUMA node's memory, and confines it to the node's usable
- * CPUs if there are any. It succeeds if either works, or if there is no such node to choose. */
-bool sb_topology_move_to_node(const struct sb_topology *topology, int node, struct sb_error *error);
-
-/* The node that holds all of the range's pages, or -1. */
-int sb_topology_node_of(const struct sb_topology *topology, const void *memory, size_t bytes);
 
 struct sb_cache {
     unsigned level; /* from 1 */

@@ -126,6 +126,24 @@ static void add_affinity(cJSON *parent, const struct sb_topology *topology)
     hwloc_bitmap_free(set);
 }
 
+/* The usable CPUs of each kind of core, the fastest first. */
+static void add_kinds(cJSON *kinds, const struct sb_topology *topology)
+{
+    hwloc_cpuset_t set = hwloc_bitmap_alloc();
+    for (size_t kind = 0, listed = 0; set && listed < topology->cpu_count; kind++) {
+        hwloc_bitmap_zero(set);
+        for (size_t i = 0; i < topology->cpu_count; i++) {
+            if (topology->kinds[i] == kind) {
+                hwloc_bitmap_set(set, topology->cpus[i]);
+                listed++;
+            }
+        }
+        if (!hwloc_bitmap_iszero(set))
+            add_cpu_list(kinds, NULL, set);
+    }
+    hwloc_bitmap_free(set);
+}
+
 /* One entry for each size of cache at a depth: a hybrid CPU has several. */
 static void add_caches(cJSON *caches, hwloc_topology_t hwloc, int depth)
 {
@@ -178,6 +196,7 @@ cJSON *sb_section_topology(void)
     add_size(section, "usable_cores", (double)topology.core_count);
     add_size(section, "usable_cpus", (double)topology.cpu_count);
     add_affinity(section, &topology);
+    add_kinds(sb_json_add_array(section, "core_kinds"), &topology);
     cJSON *caches = sb_json_add_array(section, "caches");
     for (int depth = hwloc_topology_get_depth(hwloc) - 1; depth > 0; depth--)
         add_caches(caches, hwloc, depth);

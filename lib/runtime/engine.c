@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "core/topology_numa.h"
+
 enum {
     DEFAULT_PENDING_SLOTS = 64,
     MAX_PENDING_SLOTS = 4096,

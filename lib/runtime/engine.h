@@ -8,6 +8,11 @@
 /* Zeroed. `what` is for the message. */
 void *simrt_allocate(size_t bytes, const char *what, struct simrt_error *error);
 
+static inline size_t simrt_round_up(size_t value, size_t step)
+{
+    return (value + step - 1) / step * step;
+}
+
 /* guard.c: one call at a time, and no work past a fault. */
 
 bool simrt_guard_open(struct simrt_engine *engine, struct simrt_error *error);
@@ -53,6 +58,9 @@ bool simrt_buffer_take(struct simrt_buffer *buffer, struct simrt_handle *handle,
  */
 void simrt_owners_add(struct simrt_owners *owners);
 void simrt_owners_remove(struct simrt_owners *owners);
+
+/* Of that binding's pages; 0 if the kernel has none. */
+size_t simrt_page_bytes(enum simrt_binding binding);
 
 bool simrt_check_size(size_t bytes, struct simrt_error *error);
 bool simrt_check_range(const void *data, size_t size, size_t offset, size_t bytes,

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "core/topology_numa.h"
 #include "runtime/engine.h"
 
 #ifndef MADV_POPULATE_WRITE
@@ -32,8 +33,8 @@ static size_t read_number(const char *path, const char *section, const char *key
     return number;
 }
 
-/* 0 if the kernel has none. It is read once, to keep it out of the time of an allocation. */
-static size_t page_bytes_of(enum simrt_binding binding)
+/* It is read once, to keep it out of the time of an allocation. */
+size_t simrt_page_bytes(enum simrt_binding binding)
 {
     static _Atomic size_t transparent, pooled;
     if (binding == SIMRT_THP && !transparent)
@@ -45,17 +46,12 @@ static size_t page_bytes_of(enum simrt_binding binding)
                                       : (size_t)sysconf(_SC_PAGESIZE);
 }
 
-static size_t round_up(size_t value, size_t step)
-{
-    return (value + step - 1) / step * step;
-}
-
 /* The margins at both ends lack the advice. That keeps the range apart from its neighbours, so that
  * smaps counts its huge pages alone. */
 static bool advise_huge(struct simrt_shared *shared, size_t page_bytes, struct simrt_error *error)
 {
     uintptr_t start = (uintptr_t)shared->mapping;
-    shared->host = (char *)shared->mapping + (round_up(start + 1, page_bytes) - start);
+    shared->host = (char *)shared->mapping + (simrt_round_up(start + 1, page_bytes) - start);
     return madvise(shared->host, shared->paged_bytes, MADV_HUGEPAGE) == 0 ||
            SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "the kernel refuses transparent huge pages: %s",
                       strerror(errno));
@@ -64,11 +60,11 @@ static bool advise_huge(struct simrt_shared *shared, size_t page_bytes, struct s
 static bool map_pages(struct simrt_shared *shared, struct simrt_error *error)
 {
     bool transparent = shared->binding == SIMRT_THP, pooled = shared->binding == SIMRT_HUGETLB;
-    size_t page_bytes = page_bytes_of(shared->binding);
+    size_t page_bytes = simrt_page_bytes(shared->binding);
     if (!page_bytes)
         return SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "this kernel has no %s pages",
                           pooled ? "HugeTLB" : "transparent huge");
-    shared->paged_bytes = round_up(shared->bytes, page_bytes);
+    shared->paged_bytes = simrt_round_up(shared->bytes, page_bytes);
     shared->mapping_bytes = shared->paged_bytes + (transparent ? 2 * page_bytes : 0);
     void *mapping = mmap(NULL, shared->mapping_bytes, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | (pooled ? MAP_HUGETLB : 0), -1, 0);
@@ -94,9 +90,29 @@ static bool check_gpu(const struct simrt_engine *engine, struct simrt_error *err
            SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "it needs a GPU, and the device is the CPU");
 }
 
+struct request {
+    struct simrt_shared *shared;
+    struct simrt_error *error;
+};
+
+static bool share_here(void *context)
+{
+    const struct request *request = context;
+    return request->shared->engine->operations->memory->share(request->shared, request->error);
+}
+
+/* Locking brings the host's pages in, on the calling thread, and they never move again. */
+static bool share(struct simrt_shared *shared, struct simrt_error *error)
+{
+    const struct simrt_engine *engine = shared->engine;
+    bool locks = shared->binding != SIMRT_MANAGED && shared->binding != SIMRT_DEVICE;
+    return sb_topology_call_near(&engine->topology, locks ? engine->info.numa_node : -1, share_here,
+                                 &(struct request){shared, error});
+}
+
 static bool register_pages(struct simrt_shared *shared, struct simrt_error *error)
 {
-    shared->registered = shared->engine->operations->memory->share(shared, error);
+    shared->registered = share(shared, error);
     if (!shared->registered)
         shared->device = NULL;
     return shared->registered;
@@ -112,7 +128,7 @@ bool simrt_shared_take(struct simrt_shared *shared, struct simrt_engine *engine,
 
     struct simrt_shared own = {.binding = binding, .bytes = bytes, .engine = engine};
     if (binding >= SIMRT_PINNED && binding != SIMRT_REGISTERED) {
-        if (!engine->operations->memory->share(&own, error))
+        if (!share(&own, error))
             return false;
     } else if (!map_pages(&own, error) ||
                (binding == SIMRT_REGISTERED && !register_pages(&own, error))) {
@@ -163,7 +179,7 @@ static bool populate(const struct simrt_shared *shared, struct simrt_error *erro
                           strerror(errno));
     /* Linux before 5.14. */
     volatile char *bytes = shared->host;
-    for (size_t i = 0; i < shared->paged_bytes; i += page_bytes_of(shared->binding))
+    for (size_t i = 0; i < shared->paged_bytes; i += simrt_page_bytes(shared->binding))
         bytes[i] = bytes[i];
     return true;
 }

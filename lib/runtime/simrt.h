@@ -95,9 +95,10 @@ struct simrt_engine_info {
 
     /* CPU only. */
     size_t workers;
-    const unsigned *cpus; /* the one that each worker is pinned to */
-    double cpu_quota;     /* in CPUs: infinite if there is none, NaN if unknown */
-    size_t cores;         /* that the process may use, whichever engine has them */
+    const unsigned *cpus;  /* the one that each worker is pinned to */
+    const unsigned *kinds; /* of those CPUs' cores: 0 is the host's fastest, 1 the next */
+    double cpu_quota;      /* in CPUs: infinite if there is none, NaN if unknown */
+    size_t cores;          /* that the process may use, whichever engine has them */
 
     /* CUDA only. */
     char name[256];
@@ -118,7 +119,9 @@ struct simrt_engine_info {
 const struct simrt_engine_info *simrt_engine_describe(const struct simrt_engine *engine);
 
 /* For the rest of its life, the calling thread prefers the memory of the engine's NUMA node, and
- * runs on that node's CPUs if it may use any. Without a node, nothing changes. */
+ * runs on that node's CPUs; or else the nearest that it may use. Without a node, nothing changes.
+ * Pages that the engine pins or registers lie near its node without this, unless they were touched
+ * before. */
 bool simrt_engine_bind_thread(struct simrt_engine *engine, struct simrt_error *error);
 
 /* The NUMA node that holds all of that host memory's pages, or -1 if none is known to. */

@@ -1,5 +1,6 @@
 /* The `access` workload: the bandwidth of each side's reads and writes, by binding and policy. */
 #include "workloads/accessor.h"
+#include "workloads/shares.h"
 
 static const char *const operation_names[] = {"cpu_read", "cpu_write", "gpu_read", "gpu_write",
                                               NULL};
@@ -76,7 +77,10 @@ static bool measure(struct sb_sides *sides, struct sb_accessor *accessor,
         return sb_row_excuse(row, error);
     struct sb_timing timing;
     struct sb_trial trial = sb_accessor_trial(accessor);
+    struct sb_access_job *job = &accessor->job;
     if (!trial.reset(accessor, error) ||
+        !sb_shares_balance(accessor->device, &trial.pass, job->count / SB_ACCESS_GRAIN_WORDS,
+                           &job->bounds, error) ||
         !sb_harness_measure(accessor->device, &params->sampling, &trial, &timing, error)) {
         cJSON_Delete(cJSON_DetachItemViaPointer(sides->results->rows, row));
         return false;

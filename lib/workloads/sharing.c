@@ -121,15 +121,24 @@ static bool spread_pages(struct sb_sides *sides, const struct simrt_shared *shar
     return ok;
 }
 
+/* However small it is, it takes a whole huge page, which has 512 MiB where pages have 64 KiB. */
+static bool check_room_for_pages(const struct simrt_shared *shared, struct sb_error *error)
+{
+    return shared->binding != SIMRT_THP || sb_host_check_room((double)shared->paged_bytes, error);
+}
+
 static bool obtain(struct sb_sides *sides, enum simrt_binding binding, uint64_t bytes, bool spreads,
                    struct simrt_shared *shared, struct sb_error *error)
 {
     struct sb_device *owner = sides->owner;
-    if (simrt_shared_allocate(shared, owner->engine, binding, bytes, &owner->fault) &&
-        (!spreads || spread_pages(sides, shared)) && simrt_shared_confirm(shared, &owner->fault))
+    if (!simrt_shared_allocate(shared, owner->engine, binding, bytes, &owner->fault))
+        return sb_device_fail(owner, error);
+    if (check_room_for_pages(shared, error) && (((!spreads || spread_pages(sides, shared)) &&
+                                                 simrt_shared_confirm(shared, &owner->fault)) ||
+                                                sb_device_fail(owner, error)))
         return true;
     simrt_shared_release(shared);
-    return sb_device_fail(owner, error);
+    return false;
 }
 
 bool sb_sides_allocate(struct sb_sides *sides, enum simrt_binding binding, uint64_t bytes,

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "kernels/cpu/stream.h"
+#include "workloads/shares.h"
 #include "workloads/stream_variant.h"
 
 enum {
@@ -185,6 +186,15 @@ static struct simrt_task make_pass(struct stream *stream)
     return (struct simrt_task){.cpu = sb_cpu_stream_run_balanced, .arguments = &stream->team};
 }
 
+/* Where no thread takes over from another, a slow core gets a smaller share. */
+static bool balance(struct stream *stream, const struct simrt_task *pass, struct sb_error *error)
+{
+    struct sb_stream_job *job = &stream->job;
+    return find_source(stream) == SB_SOURCE_MEMORY ||
+           sb_shares_balance(stream->device, pass, job->count / SB_STREAM_GRAIN, &job->bounds,
+                             error);
+}
+
 static void add_variant(const struct stream *stream, cJSON *row)
 {
     const struct sb_stream_job *job = &stream->job;
@@ -241,6 +251,7 @@ static bool measure(struct stream *stream, enum sb_stream_kernel kernel, struct 
     /* The reset comes first, so that no variant pays for touching new pages. */
     if (!reset(stream, error) ||
         !sb_stream_choose(&stream->job, &wishes, stream->device, &stream->sampling, error) ||
+        !balance(stream, &trial.pass, error) ||
         !sb_harness_measure(stream->device, &stream->sampling, &trial, &timing, error))
         return false;
     add_row(stream, &timing, results);

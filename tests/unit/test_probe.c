@@ -126,7 +126,7 @@ START_TEST(the_topology_counts_each_cache)
     setenv("HWLOC_SYNTHETIC", "pack:2 numa:1(memory=4096) l3:4(size=1024) core:2 pu:2", 1);
     ck_assert_str_eq(flatten(sb_section_topology()),
                      "{'simulated':true,'packages':2,'cores':16,'cpus':32,'usable_cores':16,"
-                     "'usable_cpus':32,'affinity':'0-31',"
+                     "'usable_cpus':32,'affinity':'0-31','core_kinds':['0-31'],"
                      "'caches':[{'level':3,'bytes':1024,'line_bytes':64,'count':8}],"
                      "'numa_nodes':[{'node':0,'cpus':'0-15','memory_bytes':4096},"
                      "{'node':1,'cpus':'16-31','memory_bytes':4096}]}");

@@ -58,6 +58,7 @@ static bool open_engine(struct simrt_engine *engine, const struct simrt_engine_o
         return false;
     const unsigned *cpus = topology->cpus + reserved;
     describe(topology, cpus, count, &engine->info);
+    engine->info.kinds = topology->kinds + reserved;
     return (state->scheduler = simrt_cpu_scheduler_open(count, error)) &&
            (state->workers = simrt_workers_start(topology, cpus, count, error));
 }

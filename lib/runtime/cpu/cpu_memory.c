@@ -8,19 +8,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/topology_numa.h"
 #include "runtime/cpu/cpu.h"
 
-#define HUGE_PAGE_BYTES ((size_t)2 << 20)
+/* Of a buffer's start and length: the usual huge page. */
+#define GRAIN_BYTES ((size_t)2 << 20)
 
 struct address {
     int64_t descriptor;
     uint64_t device, inode;
 };
-
-static size_t whole_huge_pages(size_t bytes)
-{
-    return (bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
-}
 
 static bool lacks_memory(const struct simrt_buffer *buffer, struct simrt_error *error)
 {
@@ -28,19 +25,30 @@ static bool lacks_memory(const struct simrt_buffer *buffer, struct simrt_error *
                       buffer->bytes, strerror(errno));
 }
 
+/* Where pages have 64 KiB, a huge one has 512 MiB. It would hold the shares of many workers, and
+ * lie on the NUMA node of only one. */
+static bool suits_huge_pages(const struct simrt_engine *engine, size_t page_bytes)
+{
+    return page_bytes <= GRAIN_BYTES || !engine ||
+           !sb_topology_spans_nodes(&engine->topology, engine->info.cpus, engine->info.workers);
+}
+
 static bool allocate(struct simrt_buffer *buffer, struct simrt_error *error)
 {
-    size_t length = whole_huge_pages(buffer->bytes);
-    char *mapping = mmap(NULL, length + HUGE_PAGE_BYTES, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    size_t length = simrt_round_up(buffer->bytes, GRAIN_BYTES),
+           page_bytes = simrt_page_bytes(SIMRT_THP);
+    size_t alignment = page_bytes > GRAIN_BYTES && page_bytes <= length ? page_bytes : GRAIN_BYTES;
+    char *mapping =
+        mmap(NULL, length + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED)
         return lacks_memory(buffer, error);
-    size_t head = whole_huge_pages((uintptr_t)mapping) - (uintptr_t)mapping;
+    size_t head = simrt_round_up((uintptr_t)mapping, alignment) - (uintptr_t)mapping;
     if (head)
         munmap(mapping, head);
-    munmap(mapping + head + length, HUGE_PAGE_BYTES - head);
+    munmap(mapping + head + length, alignment - head);
     /* Only advice: a kernel without huge pages refuses it, and the memory works all the same. */
-    madvise(mapping + head, length, MADV_HUGEPAGE);
+    madvise(mapping + head, length,
+            suits_huge_pages(buffer->engine, page_bytes) ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     buffer->data = mapping + head;
     return true;
 }
@@ -108,8 +116,8 @@ static bool borrow(struct simrt_buffer *buffer, const struct simrt_handle *handl
 static void release(unsigned device, const struct simrt_buffer *buffer)
 {
     (void)device;
-    munmap(buffer->data,
-           buffer->origin == SIMRT_OWN ? whole_huge_pages(buffer->bytes) : buffer->bytes);
+    munmap(buffer->data, buffer->origin == SIMRT_OWN ? simrt_round_up(buffer->bytes, GRAIN_BYTES)
+                                                     : buffer->bytes);
     if (buffer->origin == SIMRT_EXPORTED)
         close(buffer->descriptor);
 }

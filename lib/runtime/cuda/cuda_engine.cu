@@ -1,8 +1,8 @@
 /* An engine on a GPU: one stream, and what it takes to time it. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "core/topology_numa.h"
 #include "kernels/cuda/gate.h"
 #include "runtime/cuda/cuda.cuh"
 
@@ -45,15 +45,10 @@ bool count_devices(unsigned *count, simrt_error *error)
 
 int numa_node_of(const cudaDeviceProp &properties)
 {
-    char path[80], line[16];
-    snprintf(path, sizeof path, "/sys/bus/pci/devices/%04x:%02x:%02x.0/numa_node",
-             properties.pciDomainID, properties.pciBusID, properties.pciDeviceID);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return -1;
-    int node = fgets(line, sizeof line, file) ? atoi(line) : -1;
-    fclose(file);
-    return node;
+    char address[32];
+    snprintf(address, sizeof address, "%04x:%02x:%02x.0", properties.pciDomainID,
+             properties.pciBusID, properties.pciDeviceID);
+    return sb_topology_node_of_device("", address);
 }
 
 void describe(const cudaDeviceProp &properties, simrt_engine_info *info)

@@ -61,7 +61,7 @@ static bool open_device(struct sb_child *child, enum sb_stage stage, struct sb_e
 static void describe(const struct sb_device *device, struct sb_seat *seat)
 {
     seat->info = *device->info;
-    seat->info.cpus = NULL;
+    seat->info.cpus = seat->info.kinds = NULL;
     seat->first_cpu = device->info->workers ? device->info->cpus[0] : 0;
     snprintf(seat->info.name, sizeof seat->info.name, "%s", device->name ? device->name : "");
 }
