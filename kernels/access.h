@@ -69,7 +69,6 @@ struct sb_access_job {
     size_t count;
     uint64_t key;
     struct sb_tally *tallies;
-    const double *bounds; /* of the CPU's shares: see kernels/cpu/share.h */
 };
 
 /* `read` counts the words in the tallies' `compared`, and raises `mismatched` if any is wrong. */

@@ -64,7 +64,6 @@ struct sb_stream_job {
     enum sb_stream_access access;
     /* CUDA only. */
     struct sb_stream_shape shape;
-    const double *bounds; /* of the CPU's shares: see kernels/cpu/share.h */
 };
 
 SB_ANYWHERE bool sb_stream_reads_x(enum sb_stream_kernel kernel)

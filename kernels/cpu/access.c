@@ -184,20 +184,32 @@ void sb_cpu_words_write(enum sb_policy policy, uint64_t *words, struct sb_share 
         write_non_temporal(words, share, key);
 }
 
-void sb_cpu_access_read(const void *job, size_t worker, size_t workers)
+void sb_cpu_access_read_share(const void *job, size_t worker, struct sb_share share)
 {
     const struct sb_access_job *own = job;
-    struct sb_share share =
-        sb_share_within(own->bounds, own->count, SB_ACCESS_GRAIN_WORDS, worker, workers);
     own->tallies[worker].mismatched +=
         !sb_cpu_words_match(own->policy, own->words, share, own->key);
     own->tallies[worker].compared += share.end - share.begin;
 }
 
-void sb_cpu_access_write(const void *job, size_t worker, size_t workers)
+void sb_cpu_access_write_share(const void *job, size_t worker, struct sb_share share)
 {
     const struct sb_access_job *own = job;
-    struct sb_share share =
-        sb_share_within(own->bounds, own->count, SB_ACCESS_GRAIN_WORDS, worker, workers);
+    (void)worker;
     sb_cpu_words_write(own->policy, own->words, share, own->key);
+}
+
+static struct sb_share share_of(const struct sb_access_job *job, size_t worker, size_t workers)
+{
+    return sb_share_of(job->count, SB_ACCESS_GRAIN_WORDS, worker, workers);
+}
+
+void sb_cpu_access_read(const void *job, size_t worker, size_t workers)
+{
+    sb_cpu_access_read_share(job, worker, share_of(job, worker, workers));
+}
+
+void sb_cpu_access_write(const void *job, size_t worker, size_t workers)
+{
+    sb_cpu_access_write_share(job, worker, share_of(job, worker, workers));
 }

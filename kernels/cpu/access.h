@@ -20,4 +20,9 @@ void sb_cpu_words_write(enum sb_policy policy, uint64_t *words, struct sb_share 
 /* Orders all kinds of access, also to write-combined memory, as every device sees them. */
 void sb_cpu_fence(void);
 
+/* One worker's part of sb_cpu_access_read and sb_cpu_access_write, for any share of whole grains.
+ */
+void sb_cpu_access_read_share(const void *job, size_t worker, struct sb_share share);
+void sb_cpu_access_write_share(const void *job, size_t worker, struct sb_share share);
+
 #endif

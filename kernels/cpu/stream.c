@@ -25,7 +25,7 @@ const struct sb_stream_isa *sb_stream_isa_find(const char *name)
 /* Every entry point divides the arrays alike, so a worker streams the pages that it first wrote. */
 static struct sb_share share_of(const struct sb_stream_job *job, size_t worker, size_t workers)
 {
-    return sb_share_within(job->bounds, job->count, SB_STREAM_GRAIN, worker, workers);
+    return sb_share_of(job->count, SB_STREAM_GRAIN, worker, workers);
 }
 
 void sb_cpu_stream_fill(const void *job, size_t worker, size_t workers)
@@ -44,10 +44,15 @@ void sb_cpu_stream_poison(const void *job, size_t worker, size_t workers)
         own->out[i] = SB_STREAM_POISON;
 }
 
-void sb_cpu_stream_run(const void *job, size_t worker, size_t workers)
+void sb_cpu_stream_run_share(const void *job, size_t worker, struct sb_share share)
 {
     const struct sb_stream_job *own = job;
-    own->tallies[worker].sum += own->isa->run(own, share_of(own, worker, workers));
+    own->tallies[worker].sum += own->isa->run(own, share);
+}
+
+void sb_cpu_stream_run(const void *job, size_t worker, size_t workers)
+{
+    sb_cpu_stream_run_share(job, worker, share_of(job, worker, workers));
 }
 
 /* Runs those chunks of a share that nobody has yet taken for that pass, the first being 1. */

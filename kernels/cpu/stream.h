@@ -26,6 +26,9 @@ extern const struct sb_stream_isa sb_stream_avx512, sb_stream_avx2, sb_stream_ne
 /* The one of that name, or for NULL the widest, if this CPU can run it; else NULL. */
 const struct sb_stream_isa *sb_stream_isa_find(const char *name);
 
+/* One worker's part of sb_cpu_stream_run, for any share. */
+void sb_cpu_stream_run_share(const void *job, size_t worker, struct sb_share share);
+
 /* Zero at first. */
 struct sb_stream_claims {
     _Atomic uint64_t taken; /* chunks of the worker's share, by anyone, over all passes */

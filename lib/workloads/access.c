@@ -1,4 +1,5 @@
 /* The `access` workload: the bandwidth of each side's reads and writes, by binding and policy. */
+#include "kernels/cpu/access.h"
 #include "workloads/accessor.h"
 #include "workloads/shares.h"
 
@@ -77,10 +78,11 @@ static bool measure(struct sb_sides *sides, struct sb_accessor *accessor,
         return sb_row_excuse(row, error);
     struct sb_timing timing;
     struct sb_trial trial = sb_accessor_trial(accessor);
-    struct sb_access_job *job = &accessor->job;
+    const struct sb_shares shares = {
+        accessor->writes ? sb_cpu_access_write_share : sb_cpu_access_read_share, &accessor->job,
+        accessor->job.count, .grain = SB_ACCESS_GRAIN_WORDS};
     if (!trial.reset(accessor, error) ||
-        !sb_shares_balance(accessor->device, &trial.pass, job->count / SB_ACCESS_GRAIN_WORDS,
-                           &job->bounds, error) ||
+        !sb_shares_balance(accessor->device, shares, &trial.pass, error) ||
         !sb_harness_measure(accessor->device, &params->sampling, &trial, &timing, error)) {
         cJSON_Delete(cJSON_DetachItemViaPointer(sides->results->rows, row));
         return false;

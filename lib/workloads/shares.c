@@ -16,9 +16,23 @@ enum {
 };
 
 struct trial {
-    const struct simrt_task *pass;
+    const struct sb_shares *shares;
     double *pass_s;
 };
+
+struct sb_share sb_shares_get(const struct sb_shares *shares, size_t worker, size_t workers)
+{
+    size_t grains = shares->count / shares->grain;
+    size_t begin = (size_t)(shares->bounds[worker] * (double)grains) * shares->grain;
+    size_t end = (size_t)(shares->bounds[worker + 1] * (double)grains) * shares->grain;
+    return (struct sb_share){begin, worker + 1 == workers ? shares->count : end};
+}
+
+static void run_share(const void *arguments, size_t worker, size_t workers)
+{
+    const struct sb_shares *shares = arguments;
+    shares->run(shares->job, worker, sb_shares_get(shares, worker, workers));
+}
 
 /* All work for about as long, so that they meet each other's traffic as they will in a sample. By
  * processor time, another program's turn does not make a core seem slow. */
@@ -29,7 +43,7 @@ static void time_share(const void *arguments, size_t worker, size_t workers)
     size_t passes = 0;
     while (spent_s < TRIAL_S) {
         for (size_t end = passes + passes / 4 + 1; passes < end; passes++)
-            trial->pass->cpu(trial->pass->arguments, worker, workers);
+            run_share(trial->shares, worker, workers);
         spent_s = sb_clock_thread_s() - start_s;
     }
     trial->pass_s[worker] = spent_s / (double)passes;
@@ -63,22 +77,23 @@ static bool has_two_kinds(const struct simrt_engine_info *info)
     return false;
 }
 
-bool sb_shares_balance(struct sb_device *device, const struct simrt_task *pass, size_t grains,
-                       const double **bounds, struct sb_error *error)
+bool sb_shares_balance(struct sb_device *device, struct sb_shares shares, struct simrt_task *pass,
+                       struct sb_error *error)
 {
     const size_t workers = device->info->workers;
-    if (!has_two_kinds(device->info) || grains < LEAST_GRAINS * workers)
+    if (!has_two_kinds(device->info) || shares.count / shares.grain < LEAST_GRAINS * workers)
         return true;
-    double *own = sb_arena_alloc(&device->arena, workers + 1, sizeof *own);
-    const struct trial trial = {pass,
-                                sb_arena_alloc(&device->arena, workers, sizeof *trial.pass_s)};
+    struct sb_shares *own = sb_arena_alloc(&device->arena, 1, sizeof *own);
+    const struct trial trial = {own, sb_arena_alloc(&device->arena, workers, sizeof *trial.pass_s)};
+    *own = shares;
+    own->bounds = sb_arena_alloc(&device->arena, workers + 1, sizeof *own->bounds);
     for (size_t i = 0; i <= workers; i++)
-        own[i] = (double)i / (double)workers;
-    *bounds = own;
+        own->bounds[i] = (double)i / (double)workers;
     for (int round = 0; round < ROUNDS; round++) {
         if (!sb_device_run(device, &(struct simrt_task){time_share, NULL, &trial}, error))
             return false;
-        sb_shares_adjust(own, trial.pass_s, device->info->kinds, workers);
+        sb_shares_adjust(own->bounds, trial.pass_s, device->info->kinds, workers);
     }
+    *pass = (struct simrt_task){.cpu = run_share, .arguments = own};
     return true;
 }

@@ -187,12 +187,12 @@ static struct simrt_task make_pass(struct stream *stream)
 }
 
 /* Where no thread takes over from another, a slow core gets a smaller share. */
-static bool balance(struct stream *stream, const struct simrt_task *pass, struct sb_error *error)
+static bool balance(struct stream *stream, struct simrt_task *pass, struct sb_error *error)
 {
-    struct sb_stream_job *job = &stream->job;
+    const struct sb_shares shares = {sb_cpu_stream_run_share, &stream->job, stream->job.count,
+                                     .grain = SB_STREAM_GRAIN};
     return find_source(stream) == SB_SOURCE_MEMORY ||
-           sb_shares_balance(stream->device, pass, job->count / SB_STREAM_GRAIN, &job->bounds,
-                             error);
+           sb_shares_balance(stream->device, shares, pass, error);
 }
 
 static void add_variant(const struct stream *stream, cJSON *row)
@@ -237,7 +237,7 @@ static bool measure(struct stream *stream, enum sb_stream_kernel kernel, struct 
                     struct sb_error *error)
 {
     struct sb_timing timing;
-    const struct sb_trial trial = {
+    struct sb_trial trial = {
         .pass = make_pass(stream),
         .context = stream,
         .reset = reset,

@@ -2,9 +2,9 @@
 #include <hwloc.h>
 #include <stdio.h>
 
+#include "core/clock.h"
 #include "core/topology.h"
 #include "host/sections.h"
-#include "kernels/cpu/share.h"
 #include "tests/support/bench.h"
 #include "workloads/shares.h"
 
@@ -41,7 +41,8 @@ START_TEST(unequal_shares_tile_any_count)
         }
         sb_shares_adjust(bounds, pass_s, kinds, workers);
         for (size_t i = 0; i < workers; i++) {
-            struct sb_share share = sb_share_within(bounds, count, 32, i, workers);
+            struct sb_share share =
+                sb_shares_get(&(struct sb_shares){.count = count, 32, bounds}, i, workers);
             ck_assert(share.begin == end && share.begin % 32 == 0 && share.end >= end);
             end = share.end;
         }
@@ -132,26 +133,34 @@ static bool has_cpus_for(size_t threads)
     return enough;
 }
 
-static void count_call(const void *calls, size_t worker, size_t workers)
+static size_t items_run[CORES];
+
+/* It takes processor time by the item, and eight times as much on a slow core. */
+static void spin(const void *kinds, size_t worker, struct sb_share share)
 {
-    (void)workers;
-    (*(size_t *const *)calls)[worker]++;
+    double item_s = ((const unsigned *)kinds)[worker] ? 8e-7 : 1e-7;
+    double end_s = sb_clock_thread_s() + item_s * (double)(share.end - share.begin);
+    while (sb_clock_thread_s() < end_s)
+        continue;
+    items_run[worker] = share.end - share.begin;
 }
 
-START_TEST(only_workers_of_two_kinds_are_balanced)
+START_TEST(a_slow_core_gets_a_smaller_share_and_like_ones_are_left_alone)
 {
     struct sb_device device = {.choice = {SIMRT_CPU}};
     struct sb_error error;
-    size_t calls[CORES] = {0}, *place = calls;
-    const double *bounds = NULL;
+    struct simrt_task pass = {0};
     become(&machines[_i]);
     ck_assert(sb_device_open(&device, 0, &error));
-    const struct simrt_task pass = {.cpu = count_call, .arguments = &place};
-    ck_assert(sb_shares_balance(&device, &pass, 7, &bounds, &error) && !bounds && !calls[0]);
-    ck_assert(sb_shares_balance(&device, &pass, 1000, &bounds, &error));
-    bool is_mixed = machines[_i].kinds[device.info->workers - 1] != '0';
-    ck_assert((bounds != NULL) == is_mixed && (calls[0] > 0) == is_mixed);
-    ck_assert(!bounds || bounds[device.info->workers] == 1);
+    size_t last = device.info->workers - 1;
+    struct sb_shares shares = {spin, device.info->kinds, 40000, .grain = 10000};
+    ck_assert(sb_shares_balance(&device, shares, &pass, &error) && !pass.cpu && !items_run[0]);
+    shares.grain = 1;
+    ck_assert(sb_shares_balance(&device, shares, &pass, &error));
+    if (machines[_i].kinds[last] == '0')
+        ck_assert(!pass.cpu && !items_run[0]);
+    else
+        ck_assert(sb_device_run(&device, &pass, &error) && items_run[0] > 2 * items_run[last]);
     sb_device_release(&device);
 }
 END_TEST
@@ -180,7 +189,7 @@ void sb_test_register(TCase *tests)
     tcase_add_loop_test(tests, fast_cores_come_first_and_like_ones_keep_their_order, 0,
                         SB_COUNT(machines));
     tcase_add_test(tests, the_inventory_lists_each_kind);
-    tcase_add_loop_test(tests, only_workers_of_two_kinds_are_balanced, 2, 4);
+    tcase_add_loop_test(tests, a_slow_core_gets_a_smaller_share_and_like_ones_are_left_alone, 2, 4);
     tcase_add_loop_test(tests, rows_with_unequal_shares_pass_their_checks, 0, 2);
 #endif
 }
