@@ -39,8 +39,15 @@ static double least_amount(const struct sb_pairing *pairing, double share)
     if (a->measure != &sb_measures[SB_MAX_RSS])
         return 0;
     size_t larger = b->median > a->median;
-    return sb_pairing_is_at_floor(pairing, larger) ? pairing->figures[larger]->median
-                                                   : SB_LEAST_RSS_BYTES;
+    return sb_pairing_is_at_floor(pairing, larger)
+               ? pairing->figures[larger]->median
+               : fmax(sb_least_rss_bytes(pairing->cases[0]), sb_least_rss_bytes(pairing->cases[1]));
+}
+
+double sb_least_rss_bytes(const struct sb_case_evidence *result)
+{
+    const double least_pages = 256, usual_page_bytes = 4096;
+    return least_pages * fmax(result->host->machine.page_bytes, usual_page_bytes);
 }
 
 double sb_pairing_threshold(const struct sb_pairing *pairing, double percent)

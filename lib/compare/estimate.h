@@ -5,8 +5,6 @@
 #include "compare/sequence.h"
 #include "evidence/evidence.h"
 
-/* The kernel counts resident pages in batches, and maps files in runs of them. */
-#define SB_LEAST_RSS_BYTES 0x1p20
 /* Starting a command takes one campaign this much longer than another, such as a larger one. */
 #define SB_LEAST_APART_S 0.0005
 
@@ -22,6 +20,10 @@ struct sb_pairing {
     enum sb_design design;
     enum sb_look look; /* at a sequence */
 };
+
+/* The least difference in peak memory that can be told on the case's host. The kernel counts
+ * resident pages in batches, and maps files in runs of them. */
+double sb_least_rss_bytes(const struct sb_case_evidence *result);
 
 /* The change that matters, as a percentage: `percent`, or more where that would be a smaller amount
  * of time or memory than can be told. */

@@ -153,7 +153,7 @@ static struct sb_run_value value_of(const struct adding *adding, const struct sb
         .value = figure->median,
         .threshold = (isnan(percent) ? adding->history->threshold_percent : percent) / 100,
         .printed_step = isfinite(figure->step) ? figure->step : 0,
-        .least_difference = is_memory ? SB_LEAST_RSS_BYTES
+        .least_difference = is_memory ? sb_least_rss_bytes(adding->result)
                             : is_time ? SB_LEAST_APART_S
                                       : 0,
         .floor = is_memory ? adding->result->rss_floor_bytes : -INFINITY,

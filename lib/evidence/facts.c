@@ -123,6 +123,7 @@ struct sb_machine sb_machine_read(const cJSON *inventory, struct sb_arena *arena
         .clean = sb_json_get_bool(repo, "clean"),
         .usable_cpus = sb_json_get_number(sb_json_get(inventory, "topology"), "usable_cpus"),
         .ceiling_gb_per_s = ceiling_gb_per_s(cpu),
+        .page_bytes = sb_json_get_number(sb_json_get(inventory, "memory"), "page_bytes"),
         .facts = read_facts(inventory, machine_sources, SB_COUNT(machine_sources), arena),
     };
     SB_JSON_EACH (gpu, sb_json_get(sb_json_get(inventory, "gpus"), "devices"))

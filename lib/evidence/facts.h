@@ -37,6 +37,7 @@ struct sb_machine {
     const char *hostname, *cpu_name, *commit; /* "" if unknown */
     bool clean;                               /* the checkout is known to match `commit` */
     double usable_cpus, ceiling_gb_per_s;     /* NaN if unknown */
+    double page_bytes;                        /* likewise */
     struct sb_facts facts;
     struct sb_machine_gpu *gpus;
     size_t gpu_count;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "host/memory.h"
 #include "host/sysfs.h"
@@ -58,6 +59,7 @@ cJSON *sb_section_memory(struct sb_prober *prober)
     sb_json_add_number(memory, "available_bytes", amounts.available_bytes);
     sb_json_add_number(memory, "swap_bytes",
                        sb_sysfs_number(sb_sysfs_field(meminfo, "SwapTotal", arena)));
+    sb_json_add_integer(memory, "page_bytes", getpagesize());
     cJSON *transparent = sb_json_add_object(memory, "transparent_huge_pages");
     static const char *const settings[] = {"enabled", "defrag"};
     for (size_t i = 0; i < SB_COUNT(settings); i++) {

@@ -151,6 +151,13 @@ def test_a_command_without_figures_is_compared_by_time_and_memory(simbench):
     assert only_row(simbench, archive, "--cases", "one", "new", status=0)["verdict"] == "same"
     assert compare(simbench, archive, "--cases", "old", "out", status=1)["rows"] == []
 
+    inventory = archive.inventory()
+    inventory["memory"]["page_bytes"] = 64 << 10
+    (archive.path / "host/inventory/inventory.json").write_text(json.dumps(inventory))
+    archive.reseal()
+    row = only_row(simbench, archive, "--cases", "one", "new", status=0)
+    assert row["threshold_percent"] / 100 * row["a"]["centre"] == pytest.approx(16 << 20, rel=0.01)
+
 
 def test_the_threshold_and_the_stricter_tolerance(simbench, base):
     slow = run(simbench, measured(values=times(0.95)))

@@ -89,7 +89,10 @@ START_TEST(a_host_that_tells_nothing_is_all_null)
     ck_assert_str_eq(flatten(sb_section_cpu(&prober)),
                      "{'name':null,'vendor':null,'family':null,'model':null,'microcode':null,"
                      "'flags':null,'governors':null,'frequency_drivers':null,'boost':null}");
-    ck_assert_str_eq(flatten(sb_section_memory(&prober)),
+    cJSON *memory = sb_section_memory(&prober);
+    ck_assert_double_eq(sb_json_get_number(memory, "page_bytes"), getpagesize());
+    cJSON_DeleteItemFromObject(memory, "page_bytes");
+    ck_assert_str_eq(flatten(memory),
                      "{'total_bytes':null,'limit_bytes':null,'available_bytes':null,"
                      "'swap_bytes':null,'transparent_huge_pages':{'enabled':null,'defrag':null},"
                      "'huge_pages':null}");
