@@ -210,6 +210,18 @@ def test_a_known_cpu_gives_a_rate_from_memory_its_share_of_the_ceiling(simbench)
     assert row["ceiling_percent"] == ""
 
 
+def test_a_huge_page_of_512_mib_counts_against_the_free_memory(simbench):
+    meminfo = simbench.write("MemTotal: 1000000 kB\nMemAvailable: 300000 kB\n", "meminfo")
+    size = simbench.write(f"{512 << 20}\n", "size")
+    wrapper = ["unshare", "--map-root-user", "--mount", *sh(
+        'mount --bind "$1" /proc/meminfo && mount --bind "$2" "$3" && shift 3 && exec "$@"',
+        meminfo, size, "/sys/kernel/mm/transparent_hugepage/hpage_pmd_size")]
+    if subprocess.run([*wrapper, "true"], capture_output=True).returncode != 0:
+        pytest.skip("this host lets no user mount a file, or has no huge pages")
+    result = simbench("bench", "probe", "--binding", "thp", under=wrapper, status=77)
+    assert "it needs 0.5181 GiB of memory" in result.stderr
+
+
 @pytest.mark.parametrize("fault, words", [({"lost": 1}, "GPU 1 of NVML's 2 does not answer"),
                                           ({"init": 18}, "driver is faulty")])
 def test_a_sick_gpu_fails_the_built_in_case_in_place_of_skipping_it(simbench, fault, words):
