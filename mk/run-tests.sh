@@ -3,9 +3,9 @@
 # Runs each test program, even after one has failed. In a bundle, the default is all that it holds.
 [ $# -gt 0 ] || set -- "$(dirname "$0")"/tests/*/test_*
 
-failed=0
+failed=
 for program; do
-    "$program" || failed=$((failed + 1))
+    "$program" || failed="$failed ${program##*/}"
 done
-[ "$failed" -eq 0 ] || echo "$failed of $# test programs failed." >&2
-[ "$failed" -eq 0 ]
+[ -z "$failed" ] || echo "Of $# test programs, these failed:$failed" >&2
+[ -z "$failed" ]

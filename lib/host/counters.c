@@ -16,21 +16,32 @@ const struct sb_counter_sources sb_hardware_counters = {
     {PERF_COUNT_HW_INSTRUCTIONS, PERF_COUNT_HW_CPU_CYCLES},
     "/sys/class/powercap"};
 
+static int open_attributes(struct perf_event_attr *attributes)
+{
+    attributes->size = sizeof *attributes;
+    attributes->disabled = attributes->exclude_kernel = attributes->exclude_hv = 1;
+    long fd = syscall(SYS_perf_event_open, attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    return fd > 0 ? (int)fd : 0;
+}
+
 /* It stays off in simbench's own processes, and comes on in each that becomes a program. */
 static int open_event(uint32_t type, uint64_t event)
 {
-    struct perf_event_attr attributes = {.type = type,
-                                         .size = sizeof attributes,
-                                         .config = event,
-                                         .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
-                                                        PERF_FORMAT_TOTAL_TIME_RUNNING,
-                                         .disabled = 1,
-                                         .inherit = 1,
-                                         .enable_on_exec = 1,
-                                         .exclude_kernel = 1,
-                                         .exclude_hv = 1};
-    long fd = syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    return fd > 0 ? (int)fd : 0;
+    return open_attributes(&(struct perf_event_attr){.type = type,
+                                                     .config = event,
+                                                     .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
+                                                                    PERF_FORMAT_TOTAL_TIME_RUNNING,
+                                                     .inherit = 1,
+                                                     .enable_on_exec = 1});
+}
+
+/* Where a child has inherited every event, the kernel may swap the two sets as it switches between
+ * them. The child's exec would then use up our own `enable_on_exec`, and later programs would go
+ * uncounted. One event that is not inherited keeps the sets apart. */
+static int open_anchor(void)
+{
+    return open_attributes(
+        &(struct perf_event_attr){.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY});
 }
 
 static double read_energy(int fd)
@@ -67,6 +78,7 @@ unsigned sb_counters_open(struct sb_counters *counters, const struct sb_counter_
         counters->events[i].fd = wanted & bit ? open_event(sources->type, sources->events[i]) : 0;
         opened |= counters->events[i].fd ? bit : 0;
     }
+    counters->anchor_fd = opened ? open_anchor() : 0;
     if (wanted & SB_MEASURE_BIT(SB_ENERGY))
         open_packages(counters, sources->powercap);
     return opened | (counters->package_count ? SB_MEASURE_BIT(SB_ENERGY) : 0);
@@ -107,6 +119,8 @@ void sb_counters_release(struct sb_counters *counters)
     for (size_t i = 0; i < SB_COUNTED_EVENTS; i++)
         if (counters->events[i].fd)
             close(counters->events[i].fd);
+    if (counters->anchor_fd)
+        close(counters->anchor_fd);
     for (size_t i = 0; i < counters->package_count; i++)
         close(counters->packages[i].fd);
     *counters = (struct sb_counters){0};

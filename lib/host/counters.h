@@ -26,6 +26,7 @@ struct sb_counters {
             uint64_t count, enabled_ns, running_ns;
         } last;
     } events[SB_COUNTED_EVENTS];
+    int anchor_fd;
     struct sb_package {
         int fd;
         double last_uj, range_uj;

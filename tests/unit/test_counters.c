@@ -1,6 +1,7 @@
 /* Few test hosts have hardware counters, so the kernel's own events stand in for them. */
 #include <linux/perf_event.h>
 #include <math.h>
+#include <sched.h>
 #include <stdio.h>
 
 #include "base/process.h"
@@ -35,6 +36,26 @@ START_TEST(only_the_programs_that_are_started_count)
     /* A container may forbid even these. */
     ck_assert(opened ? many[SB_INSTRUCTIONS] > 4 * one[SB_INSTRUCTIONS]
                      : isnan(many[SB_INSTRUCTIONS]));
+}
+END_TEST
+
+/* On one CPU the kernel switches straight from a parent to its child. */
+START_TEST(every_run_is_counted_on_a_single_cpu)
+{
+    struct sb_counters counters;
+    double values[SB_MEASURE_COUNT];
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((unsigned)sched_getcpu(), &one);
+    ck_assert_int_eq(sched_setaffinity(0, sizeof one, &one), 0);
+    unsigned opened = sb_counters_open(&counters, &sources, SB_MEASURE_BIT(SB_INSTRUCTIONS));
+    for (int run = 0; run < 100; run++) {
+        run_shell(":");
+        sb_counters_take(&counters, values);
+        ck_assert_msg(opened ? values[SB_INSTRUCTIONS] > 0 : isnan(values[SB_INSTRUCTIONS]),
+                      "run %d", run);
+    }
+    sb_counters_release(&counters);
 }
 END_TEST
 
@@ -78,5 +99,6 @@ END_TEST
 void sb_test_register(TCase *tests)
 {
     tcase_add_test(tests, only_the_programs_that_are_started_count);
+    tcase_add_test(tests, every_run_is_counted_on_a_single_cpu);
     tcase_add_test(tests, energy_is_that_of_the_packages_and_may_wrap);
 }
