@@ -7,25 +7,11 @@
 #include "cmd/command.h"
 
 const struct sb_command *const sb_commands[] = {
-    &sb_init_command,
-    &sb_validate_command,
-    &sb_plan_command,
-    &sb_inventory_command,
-    &sb_run_command,
-    &sb_import_command,
-    &sb_readers_command,
-    &sb_verify_command,
-    &sb_soak_command,
-    &sb_bench_command,
-    &sb_ab_command,
-    &sb_compare_command,
-    &sb_history_command,
-    &sb_report_command,
-    &sb_matrix_command,
-    &sb_publish_command,
-    &sb_reference_command,
-    &sb_agent_command,
-    NULL,
+    &sb_init_command,    &sb_validate_command,  &sb_plan_command,   &sb_inventory_command,
+    &sb_health_command,  &sb_run_command,       &sb_import_command, &sb_readers_command,
+    &sb_verify_command,  &sb_soak_command,      &sb_bench_command,  &sb_ab_command,
+    &sb_compare_command, &sb_history_command,   &sb_report_command, &sb_matrix_command,
+    &sb_publish_command, &sb_reference_command, &sb_agent_command,  NULL,
 };
 
 static void print_usage(FILE *stream)

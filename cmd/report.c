@@ -11,8 +11,11 @@ enum format {
     MARKDOWN,
     JUNIT,
     PROMETHEUS,
+    HOSTS,
+    JSON,
 };
-static const char *const format_names[] = {"text", "html", "markdown", "junit", "prometheus", NULL};
+static const char *const format_names[] = {"text",       "html",  "markdown", "junit",
+                                           "prometheus", "hosts", "json",     NULL};
 
 struct options {
     int format;
@@ -31,7 +34,8 @@ static const struct sb_key report_options[] = {
      AT(format),
      .choices = format_names,
      .fallback = "text",
-     .help = "What to write."},
+     .help = "What to write. hosts is a line for each host that did not pass: its name, a tab, and "
+             "why."},
     {.name = "output",
      .type = SB_KEY_TEXT,
      AT(output),
@@ -86,10 +90,9 @@ static bool write_format(const struct sb_report *report, enum format format, FIL
                          struct sb_error *error)
 {
     static void (*const writers[])(const struct sb_report *, FILE *) = {
-        [TEXT] = sb_report_write_text,
-        [MARKDOWN] = sb_report_write_markdown,
-        [JUNIT] = sb_report_write_junit,
-        [PROMETHEUS] = sb_report_write_prometheus,
+        [TEXT] = sb_report_write_text,   [MARKDOWN] = sb_report_write_markdown,
+        [JUNIT] = sb_report_write_junit, [PROMETHEUS] = sb_report_write_prometheus,
+        [HOSTS] = sb_report_write_hosts, [JSON] = sb_report_write_json,
     };
     if (format == HTML)
         return sb_html_write(report, stream, error);
@@ -181,6 +184,7 @@ const struct sb_command sb_report_command = {
         "--fail-on-outlier it exits with 0 once the report is written, whatever that says.",
     .example = "simbench report simbench-results/nightly\n"
                "simbench report --format html --output fleet.html simbench-results/*\n"
+               "simbench report --format hosts simbench-results/acceptance\n"
                "simbench report --latest --fail-on-outlier results/first results/repaired",
     .options = {report_options, sb_report_keys, sb_compare_options, sb_open_options},
     .run = run,

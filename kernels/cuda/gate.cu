@@ -18,3 +18,9 @@ int sb_cuda_gate(sb_gate *gate, uint64_t limit_ns, void *stream)
     hold<<<1, 1, 0, static_cast<cudaStream_t>(stream)>>>(gate, limit_ns);
     return cudaGetLastError();
 }
+
+int sb_cuda_gate_load(void)
+{
+    cudaFuncAttributes attributes;
+    return cudaFuncGetAttributes(&attributes, hold);
+}

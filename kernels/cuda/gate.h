@@ -13,4 +13,7 @@ struct sb_gate {
 /* Enqueues a kernel that ends when the gate opens, or after `limit_ns`. Returns a cudaError_t. */
 SB_C_LINKAGE int sb_cuda_gate(struct sb_gate *gate, uint64_t limit_ns, void *stream);
 
+/* Loads that kernel, which fails if this build has no code for the GPU. Returns a cudaError_t. */
+SB_C_LINKAGE int sb_cuda_gate_load(void);
+
 #endif

@@ -25,9 +25,10 @@ static bool check_plan(const struct sb_archive *archive, const struct sb_resolve
 {
     static const char *const identity[] = {"platform", "ordinal",  "id",     "repetition", "suite",
                                            "required", "workload", "reader", NULL};
-    static const char *const own[] = {
-        "env",     "pass_env", "requires",    "thresholds", "cwd",      "exit_grace_s", "soak",
-        "measure", "setup",    "before_each", "warmup",     "teardown", "needs",        NULL};
+    static const char *const own[] = {"env",   "pass_env",     "requires", "thresholds",
+                                      "cwd",   "exit_grace_s", "soak",     "measure",
+                                      "setup", "before_each",  "warmup",   "teardown",
+                                      "needs", "check_health", NULL};
     /* Another build may lack the workload or the reader, or give it other defaults and another
      * contract. */
     static const char *const brought[] = {
@@ -137,7 +138,11 @@ static bool check_outcome(const struct sb_record *record, const struct sb_resolv
     if (finding.status == SB_RECORDED)
         judge_contract(record, &finding);
     bool ok = !resolved->soak || finding.status == SB_SKIP_PRECONDITION ||
+              finding.status == SB_FAIL_UNTESTED ||
               judge_soak(record, &resolved->soak_options, soak, &finding, error);
+    enum sb_status with_health = sb_verdict_of_health(record->root, finding.status);
+    if (with_health != finding.status)
+        finding = (struct finding){with_health, "its health", NULL, finding.judged};
     if (step && finding.status == SB_RECORDED)
         finding = (struct finding){sb_verdict_of_process(NULL, step), "how its teardown ended",
                                    NULL, finding.judged};
@@ -178,11 +183,15 @@ static bool fits_idle(const struct sb_record *record, const struct sb_preflight 
         return record->status == SB_SKIP_UNSUPPORTED;
     if (strcmp(state, sb_case_state_names[SB_STATE_EXTERNAL_SETUP]) == 0)
         return record->status == SB_SKIP_EXTERNAL_SETUP;
-    if (record->status == SB_SKIP_PRECONDITION)
+    enum sb_status unmet = sb_verdict_of_health(
+        record->root,
+        sb_json_get_bool(record->root, "untested") ? SB_FAIL_UNTESTED : SB_SKIP_PRECONDITION);
+    if (record->status == unmet)
         return preflight->state == SB_PREFLIGHT_PASSED &&
-               (sb_json_first(sb_json_get(record->root, "requires")) ||
+               (unmet == SB_FAIL_HEALTH || sb_json_first(sb_json_get(record->root, "requires")) ||
                 sb_json_get(record->root, "needs")) &&
-               !sb_json_first(sb_json_get(record->root, "files"));
+               !sb_json_first(sb_json_get(record->root, "files")) &&
+               !sb_json_get(record->root, "measurements");
     if (record->status == SB_FAIL_PREFLIGHT)
         return preflight->state == SB_PREFLIGHT_FAILED || preflight->setback == SB_FAIL_PREFLIGHT;
     return record->status == SB_NOT_RUN ||

@@ -17,6 +17,10 @@ const struct sb_status_info sb_statuses[SB_STATUS_COUNT] = {
                            "The contract held, but a metric is out of bounds."},
     [SB_FAIL_SOAK] = {"FAIL_SOAK", SB_CLASS_FAILED, false, false,
                       "A soak failed or was inconclusive; its soak.json says why."},
+    [SB_FAIL_HEALTH] = {"FAIL_HEALTH", SB_CLASS_FAILED, true, false,
+                        "A health check of its hardware failed before, during or after it."},
+    [SB_FAIL_UNTESTED] = {"FAIL_UNTESTED", SB_CLASS_FAILED, false, false,
+                          "The hardware is there, but a built-in workload could not test it."},
     [SB_FAIL_PREFLIGHT] = {"FAIL_PREFLIGHT", SB_CLASS_FAILED, false, true,
                            "The commit, cleanliness or hardware is not as expected, so no case of "
                            "the platform ran."},
@@ -29,7 +33,7 @@ const struct sb_status_info sb_statuses[SB_STATUS_COUNT] = {
                                 "The manifest declares that it needs setting up first."},
     [SB_SKIP_PRECONDITION] = {"SKIP_PRECONDITION", SB_CLASS_SKIPPED, false, false,
                               "The host lacks what it requires, a case that it needs was not "
-                              "recorded, or a built-in workload exited 77."},
+                              "recorded, or a built-in workload does not apply to it."},
     [SB_INTERRUPTED] = {"INTERRUPTED", SB_CLASS_STOPPED, false, true,
                         "The campaign was stopped during this case."},
     [SB_NOT_RUN] = {"NOT_RUN", SB_CLASS_STOPPED, false, true,

@@ -6,6 +6,7 @@
 #include "archive/record.h"
 #include "base/exit_status.h"
 #include "contract/contract.h"
+#include "health/findings.h"
 
 /* A figure of more steps than this has all the digits that a comparison could use. */
 #define FINE_STEPS 10000
@@ -68,8 +69,19 @@ enum sb_status sb_verdict_of_process(const cJSON *described, const cJSON *outcom
     if (sb_json_get_number(process, "leftovers") != 0)
         return SB_FAIL_COMMAND;
     if (code == SB_EXIT_UNSUPPORTED && sb_json_get(described, "workload"))
-        return SB_SKIP_PRECONDITION;
+        return sb_json_get_bool(outcome, "untested") ? SB_FAIL_UNTESTED : SB_SKIP_PRECONDITION;
     return sb_verdict_ended_cleanly(outcome) ? SB_RECORDED : SB_FAIL_COMMAND;
+}
+
+enum sb_status sb_verdict_of_health(const cJSON *outcome, enum sb_status status)
+{
+    const cJSON *health = sb_json_get(outcome, "health");
+    bool is_open = sb_statuses[status].has_metrics || status == SB_SKIP_PRECONDITION;
+    /* A GPU without a driver is untested, unless something else is wrong with it too. */
+    SB_JSON_EACH (finding, sb_json_get(health, "checks"))
+        is_open |= status == SB_FAIL_UNTESTED && sb_health_is(finding, SB_HEALTH_FAIL) &&
+                   strcmp(sb_json_get_text(finding, "check"), "gpu_driver") != 0;
+    return is_open && sb_health_is(health, SB_HEALTH_FAIL) ? SB_FAIL_HEALTH : status;
 }
 
 static void add_violation(cJSON *list, const struct sb_violation *violation)

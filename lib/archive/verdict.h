@@ -16,6 +16,11 @@ bool sb_verdict_ended_cleanly(const cJSON *outcome);
  * resolved case. A whole case.json may stand for both. */
 enum sb_status sb_verdict_of_process(const cJSON *described, const cJSON *outcome);
 
+/* The status once the outcome's `health` counts too. A case that has failed of itself keeps its
+ * own.
+ */
+enum sb_status sb_verdict_of_health(const cJSON *outcome, enum sb_status status);
+
 /* Judges the case's files by its contract and its `logs` in `outcome`, and adds the lists
  * `violations` and `measurements` to `findings`. A broken contract gives no measurement. */
 void sb_verdict_judge(const cJSON *described, const cJSON *outcome, const char *folder,

@@ -102,7 +102,7 @@ bool sb_companion_finish(struct sb_companion *companion, double timeout_s)
     *companion = (struct sb_companion){0};
     errno = ENOMEM;
     if (WIFEXITED(status) && WEXITSTATUS(status) == SB_EXIT_SYSTEM)
-        sb_trouble_note("a process that watches the soak has ended");
+        sb_trouble_note("a process that watches the case has ended");
     return status == 0;
 }
 

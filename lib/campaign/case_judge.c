@@ -7,7 +7,7 @@
 #include "archive/soak_verdict.h"
 #include "archive/verdict.h"
 #include "base/exit_status.h"
-#include "campaign/case_run.h"
+#include "campaign/case_health.h"
 
 void sb_case_run_explain(enum sb_status status, const struct sb_process *process,
                          const struct sb_process_result *result, const struct sb_log *errors,
@@ -23,12 +23,18 @@ void sb_case_run_explain(enum sb_status status, const struct sb_process *process
         sb_text_printf(reason, "; stderr ends with: %s", last.text);
 }
 
+/* Whether a built-in workload could not run here. */
+static bool was_unable(const struct sb_case_run *run)
+{
+    return run->status == SB_SKIP_PRECONDITION || run->status == SB_FAIL_UNTESTED;
+}
+
 static void explain_end(struct sb_case_run *run, const struct sb_process *process,
                         const struct sb_process_result *result)
 {
     struct sb_text *reason = &run->reason;
     struct sb_excerpt last = sb_log_last_line(&run->logs[SB_STDERR]);
-    if (run->status == SB_SKIP_PRECONDITION && *last.text) {
+    if (was_unable(run) && *last.text) {
         const char *prefix = "simbench: ";
         sb_text_puts(reason,
                      last.text + (sb_string_starts_with(last.text, prefix) ? strlen(prefix) : 0));
@@ -93,11 +99,12 @@ bool sb_case_run_judge(struct sb_case_run *run, const struct sb_process *process
     struct sb_process shown = *process;
     shown.argv = run->shown.command.items;
     shown.cwd = run->shown.cwd;
-    if (!check_workload(run, result, error))
+    if (!check_workload(run, result, error) ||
+        (run->status == SB_SKIP_PRECONDITION && !sb_case_health_note_untested(run, error)))
         return false;
     if (run->status == SB_RECORDED)
         judge(run);
     else
         explain_end(run, &shown, result);
-    return !run->shown.soak || run->status == SB_SKIP_PRECONDITION || judge_soak(run, error);
+    return !run->shown.soak || was_unable(run) || judge_soak(run, error);
 }

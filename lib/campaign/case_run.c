@@ -8,6 +8,7 @@
 #include "archive/record.h"
 #include "archive/verdict.h"
 #include "base/signals.h"
+#include "campaign/case_health.h"
 #include "campaign/steps.h"
 #include "campaign/strays.h"
 #include "campaign/workspace.h"
@@ -299,10 +300,12 @@ bool sb_case_run_execute(struct sb_case_run *run, struct sb_error *error)
                          .spare = sb_path_join(run->folder, SB_RECORD_FILE ".tmp", &run->arena)};
     if (run->real.uses_gpu)
         wait_for_gpus(run);
+    if (!sb_flight_begin(&executor->flight, executor->archive, run->shown.entry, run->outcome,
+                         error) ||
+        !sb_steps_prepare(run, error) ||
+        !(run->status == SB_RECORDED ? run_command(run, error) : close_folders(run, error)))
+        return false;
+    sb_case_health_end(run);
     /* The scratch folder goes last, since an external artifact may lie there. */
-    return sb_flight_begin(&executor->flight, executor->archive, run->shown.entry, run->outcome,
-                           error) &&
-           sb_steps_prepare(run, error) &&
-           (run->status == SB_RECORDED ? run_command(run, error) : close_folders(run, error)) &&
-           sb_steps_finish(run, error);
+    return sb_steps_finish(run, error);
 }

@@ -6,6 +6,7 @@
 #include "campaign/gauges.h"
 #include "campaign/log.h"
 #include "campaign/room.h"
+#include "health/health.h"
 #include "soak/monitor.h"
 
 struct sb_case_run {
@@ -26,6 +27,7 @@ struct sb_case_run {
     uint64_t tag;              /* see campaign/strays.h */
     struct sb_monitor monitor; /* of a soak */
     struct sb_gauges gauges;   /* of any other case */
+    struct sb_health health;
     struct sb_arena arena;
 };
 

@@ -3,6 +3,7 @@
 #include "archive/case_files.h"
 #include "archive/record.h"
 #include "base/signals.h"
+#include "campaign/case_health.h"
 #include "campaign/steps.h"
 #include "campaign/workspace.h"
 
@@ -86,6 +87,7 @@ static void release(struct sb_case_run *run)
     }
     for (int i = 0; i < SB_STEP_COUNT; i++)
         sb_log_release(&run->step_logs[i]);
+    sb_health_release(&run->health);
     sb_masks_release(&run->masks);
     sb_text_release(&run->reason);
     cJSON_Delete(run->described);
@@ -127,7 +129,7 @@ bool sb_executor_run(struct sb_executor *executor, const struct sb_entry *entry,
     bool starts = ok && !is_held_back(&run);
     /* What was found in spite of trouble is there; what was not found may be too. */
     mark = starts ? sb_trouble_mark() : mark;
-    ok = ok &&
+    ok = ok && sb_case_health_begin(&run, &starts, error) &&
          (starts ? check_secrets(&run, error) && sb_case_run_execute(&run, error)
                  : sb_steps_abandon(&run, error)) &&
          sb_trouble_check(mark, error) && journal(&run, error);

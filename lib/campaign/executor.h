@@ -16,6 +16,7 @@ struct sb_executor {
     /* Set once a record was written without waiting for the disk. That is done only for those that
      * a resume would write again anyway. */
     bool unflushed;
+    bool driver_has_hung; /* of the GPUs, so that later cases wait less for it */
     struct sb_flight flight;
     struct sb_program_cache programs;
     struct sb_dictionary set_up, warmed_up; /* the ids of the cases for which this has been done */

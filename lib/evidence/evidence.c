@@ -6,6 +6,7 @@
 #include "archive/preflight.h"
 #include "base/rules.h"
 #include "evidence/sheet.h"
+#include "health/findings.h"
 
 #define USUAL_RSS_FLOOR_BYTES 0x1p22 /* for a record that does not say */
 
@@ -100,6 +101,20 @@ static const char *time_of(const struct sb_evidence *evidence, const struct sb_e
                                                             : time;
 }
 
+static void add_faults(struct sb_trial *trial, const cJSON *health, struct sb_arena *arena)
+{
+    SB_JSON_EACH (finding, sb_json_get(health, "checks")) {
+        struct sb_text text = {0};
+        if (!sb_health_is(finding, SB_HEALTH_FAIL))
+            continue;
+        sb_health_add_finding(finding, &text);
+        *SB_ARENA_PUSH(arena, trial->faults, trial->fault_count) =
+            (struct sb_hardware_fault){sb_arena_strdup(arena, sb_json_get_text(finding, "check")),
+                                       sb_arena_strdup(arena, sb_json_get_text(finding, "device")),
+                                       sb_text_finish(&text, arena)};
+    }
+}
+
 static bool add_trial(struct reading *reading, struct sb_case_evidence *result,
                       const struct sb_entry *entry, const struct sb_record *record,
                       struct sb_error *error)
@@ -118,6 +133,7 @@ static bool add_trial(struct reading *reading, struct sb_case_evidence *result,
     SB_JSON_EACH (warning, sb_json_get(record->root, "warnings"))
         if (cJSON_IsString(warning))
             sb_strings_add(&trial->warnings, sb_arena_strdup(arena, warning->valuestring), arena);
+    add_faults(trial, sb_json_get(record->root, "health"), arena);
     if (sb_json_get_string(record->root, "finished_at"))
         result->ran_at = sb_arena_strdup(arena, time_of(reading->evidence, entry, record->root));
     if (result->trial_count == 1)

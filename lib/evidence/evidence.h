@@ -10,6 +10,12 @@
 #include "evidence/workload.h"
 #include "host/host_state.h"
 
+/* A health check that failed around a case. */
+struct sb_hardware_fault {
+    const char *check, *device;
+    const char *text; /* with the device, and what to do */
+};
+
 /* One repetition of a case. sb_evidence_record with its entry gives the rest, and its folder. */
 struct sb_trial {
     const struct sb_entry *entry;
@@ -20,6 +26,8 @@ struct sb_trial {
     struct sb_host_state host_state;
     double rules; /* that judged it */
     struct sb_strings warnings;
+    struct sb_hardware_fault *faults;
+    size_t fault_count;
     struct sb_attempts attempts;
 };
 

@@ -39,13 +39,14 @@ static const struct source machine_sources[] = {
     {"clean checkout", SB_FACT_SOFTWARE, {"repo", "clean"}, NULL},
 };
 
-/* An idle link drops to a lower generation, so only the highest says anything. */
+/* An idle link may drop to fewer lanes and a lower generation, so only the highest say anything.
+ * The health checks judge it under load. */
 static const struct source gpu_sources[] = {
     {"GPU", SB_FACT_HARDWARE, {"name"}, NULL},
     {"GPU memory", SB_FACT_HARDWARE, {"memory_total_bytes"}, "B"},
     {"MIG", SB_FACT_HARDWARE, {"mig"}, NULL},
-    {"link width", SB_FACT_HARDWARE, {"pcie_width"}, "lanes"},
-    {"link generation", SB_FACT_HARDWARE, {"pcie_generation_max"}, NULL},
+    {"highest link width", SB_FACT_HARDWARE, {"pcie_width_max"}, "lanes"},
+    {"highest link generation", SB_FACT_HARDWARE, {"pcie_generation_max"}, NULL},
     {"ECC", SB_FACT_SETTING, {"ecc"}, NULL},
     {"power limit", SB_FACT_SETTING, {"power_limit_w"}, "W"},
     {"highest SM clock", SB_FACT_SETTING, {"sm_clock_max_mhz"}, "MHz"},
@@ -130,6 +131,7 @@ struct sb_machine sb_machine_read(const cJSON *inventory, struct sb_arena *arena
             .uuid = copy(gpu, "uuid", arena),
             .name = copy(gpu, "name", arena),
             .pci_bus_id = copy(gpu, "pci_bus_id", arena),
+            .serial = copy(gpu, "serial", arena),
             .hidden = cJSON_IsFalse(sb_json_get(gpu, "visible")),
             .ceiling_gb_per_s = ceiling_gb_per_s(gpu),
             .facts = read_facts(gpu, gpu_sources, SB_COUNT(gpu_sources), arena),
@@ -162,6 +164,7 @@ struct sb_machine sb_machine_copy(const struct sb_machine *machine, struct sb_ar
         gpu->uuid = sb_arena_strdup(arena, gpu->uuid);
         gpu->name = sb_arena_strdup(arena, gpu->name);
         gpu->pci_bus_id = sb_arena_strdup(arena, gpu->pci_bus_id);
+        gpu->serial = sb_arena_strdup(arena, gpu->serial);
         gpu->facts = copy_facts(&gpu->facts, arena);
     }
     return result;

@@ -24,9 +24,9 @@ struct sb_facts {
 };
 
 struct sb_machine_gpu {
-    const char *uuid, *name, *pci_bus_id; /* "" if unknown */
-    bool hidden;                          /* from the cases, by CUDA_VISIBLE_DEVICES */
-    double ceiling_gb_per_s;              /* NaN if unknown */
+    const char *uuid, *name, *pci_bus_id, *serial; /* "" if unknown */
+    bool hidden;                                   /* from the cases, by CUDA_VISIBLE_DEVICES */
+    double ceiling_gb_per_s;                       /* NaN if unknown */
     struct sb_facts facts;
 };
 

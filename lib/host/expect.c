@@ -78,6 +78,50 @@ static void expect_gpus(const struct sb_expectation *expected, const cJSON *gpus
     }
 }
 
+static void expect_nvlinks(int64_t wanted, const cJSON *devices, struct sb_text *reason)
+{
+    size_t index = 0;
+    if (wanted && !sb_json_first(devices))
+        fall_short(reason, "expected %lld NVLinks on each GPU, found no GPU", (long long)wanted);
+    SB_JSON_EACH (gpu, devices) {
+        double up = sb_json_get_number(gpu, "nvlinks_up");
+        if (wanted && !(up >= (double)wanted))
+            fall_short(reason,
+                       "expected %lld NVLinks up on GPU %zu (serial %s, bus %s), found %.0f",
+                       (long long)wanted, index, quote(gpu, "serial").text,
+                       quote(gpu, "pci_bus_id").text, fmax(up, 0));
+        index++;
+    }
+}
+
+static void expect_ports(const struct sb_expectation *expected, const cJSON *ports,
+                         struct sb_text *reason)
+{
+    struct sb_text others = {0};
+    double rate = expected->ib_rate_gbit_per_s;
+    int64_t active = 0, good = 0;
+    SB_JSON_EACH (port, ports) {
+        bool is_active = strcmp(sb_json_get_text(port, "state"), "ACTIVE") == 0;
+        bool is_fast = rate == 0 || sb_json_get_number(port, "rate_gbit_per_s") >= rate;
+        active += is_active;
+        good += is_active && is_fast;
+        if (!is_active || !is_fast)
+            sb_text_printf(&others, "%s%s is %s%s%s", others.length ? ", " : ": ",
+                           quote(port, "name").text, is_active ? "at " : "",
+                           quote(port, is_active ? "rate_gbit_per_s" : "state").text,
+                           is_active ? " Gb/s" : "");
+    }
+    int64_t wanted = expected->ib_ports ? expected->ib_ports : rate == 0 ? 0 : active + !active;
+    if (good < wanted) {
+        fall_short(reason, "expected %lld active InfiniBand port%s", (long long)wanted,
+                   wanted == 1 ? "" : "s");
+        if (rate > 0)
+            sb_text_printf(reason, " at %g Gb/s", rate);
+        sb_text_printf(reason, ", found %lld%s", (long long)good, sb_text_string(&others));
+    }
+    sb_text_release(&others);
+}
+
 static void expect_memory(const char *verb, uint64_t wanted_bytes, double bytes,
                           struct sb_text *reason)
 {
@@ -124,14 +168,16 @@ bool sb_expectation_is_met(const struct sb_expectation *expected, const cJSON *i
     if (expected->cpu_model)
         expect_name("CPU", expected->cpu_model, sb_json_get(inventory, "cpu"), reason);
     expect_gpus(expected, sb_json_get(inventory, "gpus"), reason);
+    expect_nvlinks(expected->nvlinks, sb_json_get(sb_json_get(inventory, "gpus"), "devices"),
+                   reason);
+    expect_ports(expected, sb_json_get(inventory, "ib_ports"), reason);
     expect_memory("expected", expected->min_memory_bytes,
                   sb_json_get_number(sb_json_get(inventory, "memory"), "total_bytes"), reason);
     expect_checkout(expected, sb_json_get(inventory, "repo"), reason);
     return reason->length == length;
 }
 
-/* As the case will see it. */
-static const char *variable(const struct sb_strings *env, const char *name)
+const char *sb_case_variable(const struct sb_strings *env, const char *name)
 {
     const char *value = env ? sb_settings_get(env, name) : NULL;
     return value ? value : getenv(name);
@@ -168,7 +214,7 @@ static void require_paths(const struct sb_requirements *required, const char *cw
 {
     for (size_t i = 0; i < required->programs.count; i++) {
         const char *name = required->programs.items[i];
-        if (!sb_program_find(name, variable(env, "PATH"), cwd, arena))
+        if (!sb_program_find(name, sb_case_variable(env, "PATH"), cwd, arena))
             fall_short(reason, "requires the program '%s', which is not %s", sb_excerpt(name).text,
                        strchr(name, '/') ? "an executable file" : "on PATH");
     }
@@ -190,7 +236,7 @@ static void require_gpus(int64_t wanted, const struct sb_strings *env, struct sb
     if (!(visible >= (double)wanted)) {
         fall_short(reason, "requires %lld GPU%s", (long long)wanted, wanted == 1 ? "" : "s");
         add_gpu_count(gpus, "visible_count", reason);
-        const char *devices = variable(env, "CUDA_VISIBLE_DEVICES");
+        const char *devices = sb_case_variable(env, "CUDA_VISIBLE_DEVICES");
         if (devices && visible < sb_json_get_number(gpus, "count"))
             sb_text_printf(reason, " of the host's %s with CUDA_VISIBLE_DEVICES='%s'",
                            quote(gpus, "count").text, sb_excerpt(devices).text);

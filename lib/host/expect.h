@@ -11,7 +11,11 @@ struct sb_expectation {
     const char *gpu_name;  /* a substring of every GPU's name; there must be one */
     int64_t gpu_count;     /* exactly */
     uint64_t min_memory_bytes;
-    const char *commit; /* in hexadecimal, whole or its start */
+    int64_t nvlinks;             /* that are up, at least, on every GPU */
+    int64_t ib_ports;            /* that are active, at least */
+    double ib_rate_gbit_per_s;   /* at least, of that many ports or else of every active one */
+    struct sb_strings tolerated; /* checks of health/health.h that only warn */
+    const char *commit;          /* in hexadecimal, whole or its start */
     bool clean;
 };
 
@@ -24,6 +28,9 @@ struct sb_requirements {
     int64_t gpus;              /* at least, among those that the case can see */
     uint64_t min_memory_bytes; /* within the cgroup's limit */
 };
+
+/* A variable as a case that adds `env`, which may be NULL, will see it. */
+const char *sb_case_variable(const struct sb_strings *env, const char *name);
 
 /* Looks at the host as it is now; after trouble (core/error.h) a shortfall is void. Relative names
  * start at `cwd`. `env` is what the case adds to the environment (NAME=VALUE, the last one wins),

@@ -1,33 +1,11 @@
 #include "host/gpu.h"
 
-#include <dlfcn.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/nvml.h"
-
-struct sb_nvml {
-    void *library;
-    bool initialised;
-    struct sb_nvml_event_set *events;
-};
-
-/* ISO C has no cast from what dlsym returns to a function; POSIX requires that it works. */
-#define LOOK_UP(nvml, type, symbol) (__extension__(type *) dlsym((nvml)->library, symbol))
-
-/* The status of a call by its name in host/nvml.h, or of one of several that have the same type. */
-#define CALL_AS(nvml, type, symbol, ...)                                                           \
-    (LOOK_UP(nvml, type, symbol) ? LOOK_UP(nvml, type, symbol)(__VA_ARGS__)                        \
-                                 : SB_NVML_FUNCTION_NOT_FOUND)
-#define CALL(nvml, function, ...) CALL_AS(nvml, __typeof__(function), #function, __VA_ARGS__)
-
-/* Whether such a call on a GPU gave an answer. */
-#define ASK_AS(gpu, type, symbol, ...)                                                             \
-    ((gpu) && (gpu)->handle &&                                                                     \
-     CALL_AS((gpu)->nvml, type, symbol, (gpu)->handle, __VA_ARGS__) == SB_NVML_SUCCESS)
-#define ASK(gpu, function, ...) ASK_AS(gpu, __typeof__(function), #function, __VA_ARGS__)
+#include "host/nvml_call.h"
 
 /* Leaves a text that ends in NUL, and is empty unless the call that wrote it succeeded. */
 static void settle_text(char *text, size_t size, bool answered)
@@ -53,6 +31,7 @@ static void identify(struct sb_gpu *gpu)
     read_text(gpu, "nvmlDeviceGetUUID", gpu->uuid, sizeof gpu->uuid);
     read_text(gpu, "nvmlDeviceGetName", gpu->name, sizeof gpu->name);
     read_text(gpu, "nvmlDeviceGetVbiosVersion", gpu->vbios, sizeof gpu->vbios);
+    read_text(gpu, "nvmlDeviceGetSerial", gpu->serial, sizeof gpu->serial);
     struct sb_nvml_pci pci = {0};
     if (ASK(gpu, nvmlDeviceGetPciInfo_v3, &pci))
         memcpy(gpu->pci_bus_id, pci.bus_id, sizeof gpu->pci_bus_id - 1);
@@ -171,109 +150,6 @@ const struct sb_gpu *sb_gpus_find_bytes(const struct sb_gpus *gpus, const unsign
     return sb_gpus_find(gpus, text);
 }
 
-struct reading {
-    const char *name;
-    double (*read)(const struct sb_gpu *gpu, const struct reading *reading);
-    const char *symbol;
-    int selector;
-};
-
-static double read_count(const struct sb_gpu *gpu, const struct reading *reading)
-{
-    unsigned value;
-    return ASK_AS(gpu, sb_nvml_get_number, reading->symbol, &value) && value != ~0U ? (double)value
-                                                                                    : NAN;
-}
-
-/* Some boards answer 0 for a clock, a width or a power that they do not have. */
-static double nonzero(double value)
-{
-    return value > 0 ? value : NAN;
-}
-
-static double read_size(const struct sb_gpu *gpu, const struct reading *reading)
-{
-    return nonzero(read_count(gpu, reading));
-}
-
-static double read_watts(const struct sb_gpu *gpu, const struct reading *reading)
-{
-    return read_size(gpu, reading) / 1000;
-}
-
-static double read_selected(const struct sb_gpu *gpu, const struct reading *reading)
-{
-    unsigned value;
-    bool known = ASK_AS(gpu, sb_nvml_get_selected, reading->symbol, reading->selector, &value);
-    return known && value != ~0U ? nonzero(value) : NAN;
-}
-
-static double widen(unsigned long long value)
-{
-    return value == SB_NVML_NOT_AVAILABLE ? NAN : (double)value;
-}
-
-static double read_memory(const struct sb_gpu *gpu, const struct reading *reading)
-{
-    struct sb_nvml_memory memory;
-    if (!ASK(gpu, nvmlDeviceGetMemoryInfo, &memory) || !memory.total)
-        return NAN;
-    return widen(reading->selector == SB_GPU_MEMORY_USED_BYTES ? memory.used : memory.total);
-}
-
-static double read_ecc(const struct sb_gpu *gpu, const struct reading *reading)
-{
-    unsigned long long count;
-    if (!ASK(gpu, nvmlDeviceGetTotalEccErrors, reading->selector, SB_NVML_ECC_VOLATILE, &count))
-        return NAN;
-    return widen(count);
-}
-
-static const struct reading readings[SB_GPU_READING_COUNT] = {
-    [SB_GPU_MEMORY_TOTAL_BYTES] = {"memory_total_bytes", read_memory, NULL,
-                                   SB_GPU_MEMORY_TOTAL_BYTES},
-    [SB_GPU_MEMORY_USED_BYTES] = {"memory_used_bytes", read_memory, NULL, SB_GPU_MEMORY_USED_BYTES},
-    [SB_GPU_MEMORY_BUS_BITS] = {"memory_bus_bits", read_size, "nvmlDeviceGetMemoryBusWidth", 0},
-    [SB_GPU_SM_CLOCK_MHZ] = {"sm_clock_mhz", read_selected, "nvmlDeviceGetClockInfo",
-                             SB_NVML_CLOCK_SM},
-    [SB_GPU_SM_CLOCK_MAX_MHZ] = {"sm_clock_max_mhz", read_selected, "nvmlDeviceGetMaxClockInfo",
-                                 SB_NVML_CLOCK_SM},
-    [SB_GPU_SM_CLOCK_APPLICATION_MHZ] = {"sm_clock_application_mhz", read_selected,
-                                         "nvmlDeviceGetApplicationsClock", SB_NVML_CLOCK_SM},
-    [SB_GPU_MEMORY_CLOCK_MHZ] = {"memory_clock_mhz", read_selected, "nvmlDeviceGetClockInfo",
-                                 SB_NVML_CLOCK_MEMORY},
-    [SB_GPU_MEMORY_CLOCK_MAX_MHZ] = {"memory_clock_max_mhz", read_selected,
-                                     "nvmlDeviceGetMaxClockInfo", SB_NVML_CLOCK_MEMORY},
-    [SB_GPU_MEMORY_CLOCK_APPLICATION_MHZ] = {"memory_clock_application_mhz", read_selected,
-                                             "nvmlDeviceGetApplicationsClock",
-                                             SB_NVML_CLOCK_MEMORY},
-    [SB_GPU_POWER_W] = {"power_w", read_watts, "nvmlDeviceGetPowerUsage", 0},
-    [SB_GPU_POWER_LIMIT_W] = {"power_limit_w", read_watts, "nvmlDeviceGetEnforcedPowerLimit", 0},
-    [SB_GPU_POWER_LIMIT_DEFAULT_W] = {"power_limit_default_w", read_watts,
-                                      "nvmlDeviceGetPowerManagementDefaultLimit", 0},
-    [SB_GPU_TEMPERATURE_C] = {"temperature_c", read_selected, "nvmlDeviceGetTemperature",
-                              SB_NVML_TEMPERATURE_GPU},
-    [SB_GPU_ECC_CORRECTED] = {"ecc_corrected", read_ecc, NULL, SB_NVML_ECC_CORRECTED},
-    [SB_GPU_ECC_UNCORRECTED] = {"ecc_uncorrected", read_ecc, NULL, SB_NVML_ECC_UNCORRECTED},
-    [SB_GPU_PCIE_GENERATION] = {"pcie_generation", read_size, "nvmlDeviceGetCurrPcieLinkGeneration",
-                                0},
-    [SB_GPU_PCIE_GENERATION_MAX] = {"pcie_generation_max", read_size,
-                                    "nvmlDeviceGetMaxPcieLinkGeneration", 0},
-    [SB_GPU_PCIE_WIDTH] = {"pcie_width", read_size, "nvmlDeviceGetCurrPcieLinkWidth", 0},
-    [SB_GPU_PCIE_WIDTH_MAX] = {"pcie_width_max", read_size, "nvmlDeviceGetMaxPcieLinkWidth", 0},
-    [SB_GPU_PCIE_REPLAYS] = {"pcie_replays", read_count, "nvmlDeviceGetPcieReplayCounter", 0},
-};
-
-double sb_gpu_read(const struct sb_gpu *gpu, enum sb_gpu_reading reading)
-{
-    return readings[reading].read(gpu, &readings[reading]);
-}
-
-const char *sb_gpu_reading_name(enum sb_gpu_reading reading)
-{
-    return readings[reading].name;
-}
-
 double sb_gpu_busy_percent(const struct sb_gpu *gpu)
 {
     struct sb_nvml_utilization rates;
@@ -290,12 +166,23 @@ size_t sb_gpu_slices(const struct sb_gpu *gpu, struct sb_gpu slices[SB_GPU_MOST_
     return count;
 }
 
+static bool read_reasons(const struct sb_gpu *gpu, unsigned long long *bits)
+{
+    return ASK(gpu, nvmlDeviceGetCurrentClocksEventReasons, bits) ||
+           ASK(gpu, nvmlDeviceGetCurrentClocksThrottleReasons, bits);
+}
+
+enum sb_answer sb_gpu_is_idle(const struct sb_gpu *gpu)
+{
+    unsigned long long bits;
+    return !read_reasons(gpu, &bits) ? SB_UNKNOWN : bits & SB_NVML_REASON_IDLE ? SB_YES : SB_NO;
+}
+
 bool sb_gpu_throttle(const struct sb_gpu *gpu, uint64_t *reasons)
 {
     unsigned long long bits;
     *reasons = 0;
-    if (!ASK(gpu, nvmlDeviceGetCurrentClocksEventReasons, &bits) &&
-        !ASK(gpu, nvmlDeviceGetCurrentClocksThrottleReasons, &bits))
+    if (!read_reasons(gpu, &bits))
         return false;
     *reasons = bits & ~(uint64_t)(SB_NVML_REASON_IDLE | SB_NVML_REASON_APPLICATION_CLOCKS);
     return true;

@@ -21,7 +21,7 @@ struct sb_gpu {
     char uuid[96]; /* "GPU-" and 36 characters */
     char name[96];
     char pci_bus_id[32];
-    char vbios[32];
+    char vbios[32], serial[32];
     enum sb_answer mig, ecc, persistence; /* whether each mode is on */
     struct sb_nvml *nvml;
     struct sb_nvml_device *handle; /* NULL for a GPU that is counted but does not answer */
@@ -71,13 +71,40 @@ enum sb_gpu_reading {
     SB_GPU_PCIE_WIDTH,
     SB_GPU_PCIE_WIDTH_MAX,
     SB_GPU_PCIE_REPLAYS,
+    SB_GPU_NVLINKS_UP,
+    SB_GPU_LAST_IN_INVENTORY = SB_GPU_NVLINKS_UP,
+    /* In these, 1 is yes and 0 no, unless they count something. */
+    SB_GPU_LOST, /* since it was listed; NaN while nothing says so */
+    SB_GPU_ECC_BY_DEFAULT,
+    SB_GPU_SRAM_OVER_THRESHOLD,
+    SB_GPU_REMAP_PENDING,
+    SB_GPU_REMAP_FAILED,
+    SB_GPU_RETIREMENT_PENDING, /* of pages, on cards that remap no rows */
+    SB_GPU_RECOVERY_ACTION,    /* NVML's number for it; 0 is none */
+    SB_GPU_MEMORY_TEMPERATURE_C,
+    SB_GPU_MEMORY_TEMPERATURE_MAX_C,
+    SB_GPU_NVLINKS,
+    SB_GPU_NVLINK_REPLAYS, /* these three over all links */
+    SB_GPU_NVLINK_RECOVERIES,
+    SB_GPU_NVLINK_BAD_PACKETS,
+    SB_GPU_FABRIC,            /* an enum sb_fabric_state */
+    SB_GPU_PERFORMANCE_STATE, /* 0 is P0, the fastest */
+    SB_GPU_INFOROM_CORRUPT,   /* reads the card's flash */
     SB_GPU_READING_COUNT,
+};
+
+/* How a GPU stands with the fabric manager of its NVSwitches. */
+enum sb_fabric_state {
+    SB_FABRIC_JOINED,
+    SB_FABRIC_DEGRADED,
+    SB_FABRIC_WAITING,
+    SB_FABRIC_REFUSED,
 };
 
 /* The value now. This and the calls below take a NULL `gpu` as one of which nothing is known. */
 double sb_gpu_read(const struct sb_gpu *gpu, enum sb_gpu_reading reading);
 
-/* "sm_clock_mhz": its key in the inventory. */
+/* "sm_clock_mhz": its key in the inventory, if it is there. */
 const char *sb_gpu_reading_name(enum sb_gpu_reading reading);
 
 /* For how much of the last second or so a kernel was running, in percent. */
@@ -90,6 +117,9 @@ enum {
 /* The MIG slices of a card that we may use; returns how many. Only they answer for their memory and
  * processes, unless we are privileged. */
 size_t sb_gpu_slices(const struct sb_gpu *gpu, struct sb_gpu slices[SB_GPU_MOST_SLICES]);
+
+/* Whether it has lowered its clocks for want of work. */
+enum sb_answer sb_gpu_is_idle(const struct sb_gpu *gpu);
 
 /* Why the clocks are held down now, as bits that may be ORed over several samples. Zero is not
  * throttled: being idle, or at the clocks that the user set, does not count. False if unknown. */

@@ -1,5 +1,6 @@
 #include "host/gpu_visible.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,4 +97,42 @@ size_t sb_gpus_visible(const struct sb_gpus *gpus, const char *devices, const ch
         for (size_t i = 0; i < gpus->count; i++)
             visible[i] = gpus->items[i].handle ? SB_UNKNOWN : SB_NO;
     return count;
+}
+
+/* Up to the first that has not the form of a GPU's, such as -1. */
+static struct sb_strings list_entries(const char *devices, struct sb_arena *arena)
+{
+    struct sb_strings entries = {0};
+    char *list = sb_arena_strdup(arena, devices);
+    for (const char *entry; (entry = strsep(&list, ","));) {
+        entry += strspn(entry, " ");
+        if (!isdigit((unsigned char)*entry) && !sb_string_starts_with(entry, "GPU-") &&
+            !sb_string_starts_with(entry, "MIG-"))
+            break;
+        sb_strings_add(&entries, entry, arena);
+    }
+    return entries;
+}
+
+size_t sb_gpus_count_named(const char *devices)
+{
+    struct sb_arena arena = {0};
+    struct sb_strings entries = list_entries(devices, &arena);
+    /* Several slices may lie on one card. */
+    size_t count = entries.count && *entries.items[0] == 'M' ? 1 : entries.count;
+    sb_arena_release(&arena);
+    return count;
+}
+
+bool sb_gpus_may_name(const struct sb_gpus *gpus, const char *devices, size_t index)
+{
+    struct sb_arena arena = {0};
+    struct sb_strings entries = list_entries(devices ? devices : "", &arena);
+    bool may = !devices;
+    for (size_t i = 0; i < entries.count; i++)
+        may |= isdigit((unsigned char)*entries.items[i])
+                   ? strtoul(entries.items[i], NULL, 10) >= index
+                   : !by_uuid(gpus, entries.items[i]);
+    sb_arena_release(&arena);
+    return may;
 }

@@ -11,4 +11,11 @@
 size_t sb_gpus_visible(const struct sb_gpus *gpus, const char *devices, const char *order,
                        enum sb_answer *visible);
 
+/* How many GPUs that value of CUDA_VISIBLE_DEVICES asks for, which may be more than there are. */
+size_t sb_gpus_count_named(const char *devices);
+
+/* Whether it could be meant to name the GPU at that place in NVML's list, which does not answer.
+ * CUDA leaves such a one out, and gives its ordinal to the next. */
+bool sb_gpus_may_name(const struct sb_gpus *gpus, const char *devices, size_t index);
+
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/clock.h"
+#include "host/infiniband.h"
 #include "host/platform.h"
 #include "host/sections.h"
 
@@ -99,6 +100,7 @@ cJSON *sb_inventory_capture(const struct sb_inventory_request *request, struct s
     sb_json_add(inventory, "cgroup", sb_section_cgroup(""));
     sb_json_add(inventory, "memory", sb_section_memory(&prober));
     sb_json_add(inventory, "gpus", gpus);
+    sb_json_add(inventory, "ib_ports", sb_ib_describe(""));
     sb_json_add(inventory, "kernel", sb_section_kernel(&prober));
     if (request->raw_folder) {
         sb_json_add(inventory, "block_devices", sb_section_block_devices(&prober));

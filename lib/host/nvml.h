@@ -1,5 +1,6 @@
 /* The part of NVML's binary interface that simbench uses, since not every CUDA toolkit has nvml.h.
- * Nothing links against these: host/gpu.c looks each one up, and the tests' fake defines them. */
+ * Nothing links against these: host/nvml_call.h looks each one up, and the tests' fake defines
+ * them. */
 #ifndef SB_HOST_NVML_H
 #define SB_HOST_NVML_H
 
@@ -14,6 +15,7 @@ enum {
     SB_NVML_DRIVER_NOT_LOADED = 9,
     SB_NVML_TIMEOUT = 10,
     SB_NVML_FUNCTION_NOT_FOUND = 13,
+    SB_NVML_CORRUPTED_INFOROM = 14,
     SB_NVML_GPU_IS_LOST = 15,
 };
 
@@ -25,6 +27,32 @@ enum {
     SB_NVML_ECC_UNCORRECTED = 1,
     SB_NVML_ECC_VOLATILE = 0,
     SB_NVML_EVENT_XID = 0x8,
+    SB_NVML_THRESHOLD_MEMORY = 2,
+    SB_NVML_PERFORMANCE_STATES = 16,
+    SB_NVML_MOST_LINKS = 36,
+    SB_NVML_FABRIC_NONE = 0,
+    SB_NVML_FABRIC_COMPLETED = 3,
+};
+
+/* The ids of fields. Those of a link take its number as their scope. */
+enum {
+    SB_NVML_FIELD_MEMORY_TEMPERATURE = 82,
+    SB_NVML_FIELD_LINK_REPLAYS = 161,
+    SB_NVML_FIELD_LINK_RECOVERIES = 162,
+    SB_NVML_FIELD_LINK_CRC = 163,
+    SB_NVML_FIELD_LINK5_BAD_PACKETS = 208,
+    SB_NVML_FIELD_LINK5_RECOVERIES = 215,
+    SB_NVML_FIELD_RECOVERY_ACTION = 230,
+};
+
+/* The types of their values. */
+enum {
+    SB_NVML_TYPE_DOUBLE,
+    SB_NVML_TYPE_UNSIGNED,
+    SB_NVML_TYPE_UNSIGNED_LONG,
+    SB_NVML_TYPE_UNSIGNED_LONG_LONG,
+    SB_NVML_TYPE_LONG_LONG,
+    SB_NVML_TYPE_INT,
 };
 
 /* Bits of the reasons for the present clocks. */
@@ -41,6 +69,7 @@ enum {
 };
 
 #define SB_NVML_NOT_AVAILABLE (~0ULL)
+#define SB_NVML_VERSION(type, number) ((unsigned)sizeof(type) | (unsigned)(number) << 24)
 
 struct sb_nvml_device;
 struct sb_nvml_event_set;
@@ -71,6 +100,37 @@ struct sb_nvml_process {
     unsigned gpu_instance, compute_instance;
 };
 
+struct sb_nvml_field {
+    unsigned id, scope;
+    long long timestamp_us, latency_us;
+    int type, status;
+    union {
+        double real;
+        unsigned narrow;
+        unsigned long long wide;
+    } value;
+};
+
+struct sb_nvml_sram {
+    unsigned version;
+    unsigned long long counts[11];
+    unsigned threshold_exceeded;
+};
+
+struct sb_nvml_fabric_probe {
+    unsigned char cluster[16];
+    int status;
+    unsigned clique;
+    unsigned char state;
+};
+
+struct sb_nvml_fabric {
+    unsigned version;
+    struct sb_nvml_fabric_probe probe;
+    unsigned health;
+};
+
+typedef int sb_nvml_test(struct sb_nvml_device *device);
 typedef int sb_nvml_get_text(struct sb_nvml_device *device, char *text, unsigned size);
 typedef int sb_nvml_get_number(struct sb_nvml_device *device, unsigned *value);
 typedef int sb_nvml_get_selected(struct sb_nvml_device *device, int selector, unsigned *value);
@@ -96,6 +156,13 @@ int nvmlDeviceGetPciInfo_v3(struct sb_nvml_device *device, struct sb_nvml_pci *p
 int nvmlDeviceGetMemoryInfo(struct sb_nvml_device *device, struct sb_nvml_memory *memory);
 int nvmlDeviceGetTotalEccErrors(struct sb_nvml_device *device, int kind, int counter,
                                 unsigned long long *count);
+int nvmlDeviceGetSramEccErrorStatus(struct sb_nvml_device *device, struct sb_nvml_sram *status);
+int nvmlDeviceGetRemappedRows(struct sb_nvml_device *device, unsigned *corrected,
+                              unsigned *uncorrected, unsigned *is_pending, unsigned *has_failed);
+int nvmlDeviceGetFieldValues(struct sb_nvml_device *device, int count,
+                             struct sb_nvml_field *fields);
+int nvmlDeviceGetGpuFabricInfo(struct sb_nvml_device *device, struct sb_nvml_fabric_probe *probe);
+int nvmlDeviceGetGpuFabricInfoV(struct sb_nvml_device *device, struct sb_nvml_fabric *fabric);
 int nvmlEventSetCreate(struct sb_nvml_event_set **set);
 int nvmlEventSetFree(struct sb_nvml_event_set *set);
 int nvmlDeviceRegisterEvents(struct sb_nvml_device *device, unsigned long long types,
@@ -103,14 +170,18 @@ int nvmlDeviceRegisterEvents(struct sb_nvml_device *device, unsigned long long t
 int nvmlEventSetWait_v2(struct sb_nvml_event_set *set, struct sb_nvml_event *event,
                         unsigned timeout_ms);
 
-sb_nvml_get_text nvmlDeviceGetUUID, nvmlDeviceGetName, nvmlDeviceGetVbiosVersion;
+sb_nvml_test nvmlDeviceValidateInforom;
+sb_nvml_get_text nvmlDeviceGetUUID, nvmlDeviceGetName, nvmlDeviceGetVbiosVersion,
+    nvmlDeviceGetSerial;
 sb_nvml_get_number nvmlDeviceGetPersistenceMode, nvmlDeviceGetMemoryBusWidth,
     nvmlDeviceGetPowerUsage, nvmlDeviceGetEnforcedPowerLimit,
     nvmlDeviceGetPowerManagementDefaultLimit, nvmlDeviceGetCurrPcieLinkGeneration,
     nvmlDeviceGetMaxPcieLinkGeneration, nvmlDeviceGetCurrPcieLinkWidth,
-    nvmlDeviceGetMaxPcieLinkWidth, nvmlDeviceGetPcieReplayCounter;
+    nvmlDeviceGetMaxPcieLinkWidth, nvmlDeviceGetPcieReplayCounter, nvmlDeviceGetDefaultEccMode,
+    nvmlDeviceGetRetiredPagesPendingStatus, nvmlDeviceGetPerformanceState;
 sb_nvml_get_selected nvmlDeviceGetClockInfo, nvmlDeviceGetMaxClockInfo,
-    nvmlDeviceGetApplicationsClock, nvmlDeviceGetTemperature;
+    nvmlDeviceGetApplicationsClock, nvmlDeviceGetTemperature, nvmlDeviceGetTemperatureThreshold,
+    nvmlDeviceGetNvLinkState;
 sb_nvml_get_mode nvmlDeviceGetMigMode, nvmlDeviceGetEccMode;
 sb_nvml_get_reasons nvmlDeviceGetCurrentClocksEventReasons,
     nvmlDeviceGetCurrentClocksThrottleReasons;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "host/gpu_visible.h"
+#include "host/pci.h"
 
 static void add_text(cJSON *parent, const char *key, const char *text)
 {
@@ -40,13 +41,14 @@ static void describe_device(cJSON *device, const struct sb_gpu *gpu, enum sb_ans
     add_text(device, "uuid", gpu->uuid);
     add_text(device, "name", gpu->name);
     add_text(device, "pci_bus_id", gpu->pci_bus_id);
+    add_text(device, "serial", gpu->serial);
     add_text(device, "vbios", gpu->vbios);
     sb_json_add_bool(device, "answers", gpu->handle != NULL);
     add_answer(device, "visible", visible);
     add_answer(device, "mig", gpu->mig);
     add_answer(device, "ecc", gpu->ecc);
     add_answer(device, "persistence", gpu->persistence);
-    for (enum sb_gpu_reading i = 0; i < SB_GPU_READING_COUNT; i++)
+    for (enum sb_gpu_reading i = 0; i <= SB_GPU_LAST_IN_INVENTORY; i++)
         sb_json_add_number(device, sb_gpu_reading_name(i), sb_gpu_read(gpu, i));
 
     uint64_t reasons;
@@ -82,17 +84,11 @@ static cJSON *describe(const struct sb_gpus *gpus, const char *status, const cha
     return section;
 }
 
-/* CUDA may work where NVML is missing, but not without a driver's device: a discrete card's, one of
- * a Jetson's, or WSL's. */
-static bool has_driver(const char *root)
+/* CUDA may work where NVML is missing, but not without a driver's device, which may be WSL's. */
+static bool has_driver(struct sb_prober *prober)
 {
-    static const char *const devices[] = {"nvidiactl", "nvgpu", "nvhost-gpu", "dxg"};
-    struct sb_arena arena = {0};
-    bool found = false;
-    for (size_t i = 0; !found && i < SB_COUNT(devices); i++)
-        found = access(sb_arena_printf(&arena, "%s/dev/%s", root, devices[i]), F_OK) == 0;
-    sb_arena_release(&arena);
-    return found;
+    return sb_has_nvidia_node(prober->root ? prober->root : "") ||
+           sb_probe_glob(prober, "/dev/dxg").count;
 }
 
 static int report_gpus(void)
@@ -137,7 +133,7 @@ cJSON *sb_section_gpus(struct sb_prober *prober, const struct sb_strings *env)
         cJSON_Delete(section);
         return describe(&none, "failed", "NVML's report is not whole", false);
     }
-    if (strcmp(status, "missing") != 0 || has_driver(prober->root ? prober->root : ""))
+    if (strcmp(status, "missing") != 0 || has_driver(prober))
         return section;
     cJSON *without_gpus = describe(&none, status, sb_json_get_string(section, "reason"), true);
     cJSON_Delete(section);

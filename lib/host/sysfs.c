@@ -1,9 +1,11 @@
 #include "host/sysfs.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -34,6 +36,22 @@ const char *sb_sysfs_read(struct sb_arena *arena, const char *format, ...)
     sb_text_release(&path);
     sb_text_release(&text);
     return contents;
+}
+
+const char *sb_sysfs_ask(const char *folder, const char *name, struct sb_arena *arena)
+{
+    char bytes[4096];
+    if (!*folder)
+        return NULL;
+    const char *path = sb_arena_printf(arena, "%s/%s", folder, name);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) {
+        sb_trouble_note(path);
+        return NULL;
+    }
+    ssize_t got = read(fd, bytes, sizeof bytes);
+    close(fd);
+    return got < 0 ? NULL : copy_trimmed(bytes, (size_t)got, arena);
 }
 
 const char *sb_sysfs_field(const char *text, const char *key, struct sb_arena *arena)

@@ -8,6 +8,10 @@
 /* The file at a formatted path, without white space at its end. */
 const char *sb_sysfs_read(struct sb_arena *arena, const char *format, ...) SB_PRINTF(2, 3);
 
+/* The same for a short file that a device answers. If that fails, the device is at fault and it is
+ * no trouble of ours (core/error.h). NULL if `folder` is "". */
+const char *sb_sysfs_ask(const char *folder, const char *name, struct sb_arena *arena);
+
 /* The value of the first line "KEY: value" or "KEY=value", whatever blanks stand around either. */
 const char *sb_sysfs_field(const char *text, const char *key, struct sb_arena *arena);
 

@@ -7,6 +7,7 @@
 
 const char *const sb_case_state_names[] = {"ready", "unsupported", "external_setup", NULL};
 const char *const sb_step_names[SB_STEP_COUNT] = {"setup", "before_each", "warmup", "teardown"};
+static const char *const health_scope_names[] = {"auto", "gpus", "host", "none", NULL};
 
 #define AT(field) .offset = offsetof(struct sb_case, field)
 const struct sb_key sb_case_keys[] = {
@@ -110,6 +111,13 @@ const struct sb_key sb_case_keys[] = {
      AT(needs),
      .help = "Ids of cases that must be recorded first, or this one is skipped. Selecting it "
              "selects them too."},
+    {.name = "check_health",
+     .type = SB_KEY_CHOICE,
+     AT(health),
+     .choices = health_scope_names,
+     .fallback = "auto",
+     .help = "What must be healthy before, during and after it: the GPUs that it can see, or the "
+             "whole host. auto is gpus for a case that may use one, and else none."},
     {.name = "reader",
      .type = SB_KEY_ANY,
      AT(reader_node),

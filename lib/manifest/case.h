@@ -17,6 +17,14 @@ enum sb_case_state {
 };
 extern const char *const sb_case_state_names[];
 
+/* What the health checks around a case cover. */
+enum sb_health_scope {
+    SB_SCOPE_AUTO,
+    SB_SCOPE_GPUS,
+    SB_SCOPE_HOST,
+    SB_SCOPE_NONE,
+};
+
 /* What a case runs around its command, and does not measure. */
 enum sb_step {
     SB_STEP_SETUP,
@@ -35,7 +43,8 @@ struct sb_case {
     struct sb_strings profiles;
     bool in_every_profile;
     bool required;
-    int state; /* enum sb_case_state */
+    int state;  /* enum sb_case_state */
+    int health; /* enum sb_health_scope */
     const char *reason;
     const cJSON *command, *cwd, *env, *requirements, *soak;
     struct sb_strings pass_env;

@@ -83,6 +83,7 @@ static void add_invocation(cJSON *root, const struct sb_resolved *resolved)
     sb_json_add_number(root, "timeout_s", resolved->timeout_s);
     sb_json_add_number(root, "exit_grace_s", resolved->exit_grace_s);
     add_requirements(root, &resolved->requirements);
+    add_copy(root, "check_health", sb_json_get(definition->node, "check_health"));
 
     cJSON *places = sb_json_add_object(root, "placeholders");
     sb_json_add_string(places, "repo", resolved->places.repo);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "health/health.h"
 #include "manifest/host_range.h"
 #include "manifest/names.h"
 
@@ -147,6 +148,26 @@ const struct sb_key sb_expected_hardware_keys[] = {
      .type = SB_KEY_SIZE,
      AT(expected.min_memory_bytes),
      .help = "The least memory."},
+    {.name = "nvlinks",
+     .type = SB_KEY_INTEGER,
+     AT(expected.nvlinks),
+     .max = 4096,
+     .help = "The least number of NVLinks that are up on each GPU."},
+    {.name = "ib_ports",
+     .type = SB_KEY_INTEGER,
+     AT(expected.ib_ports),
+     .max = 4096,
+     .help = "The least number of active InfiniBand or RoCE ports."},
+    {.name = "ib_rate",
+     .type = SB_KEY_NUMBER,
+     AT(expected.ib_rate_gbit_per_s),
+     .max = 1e6,
+     .help = "The least rate, in Gb/s, of that many ports, or else of every active one."},
+    {.name = "tolerate",
+     .type = SB_KEY_TEXTS,
+     AT(expected.tolerated),
+     .check = sb_health_check_name,
+     .help = "Health checks that only warn, where the host is meant to be as they find it."},
     {0},
 };
 #undef AT

@@ -6,6 +6,12 @@
 
 void sb_report_write_text(const struct sb_report *report, FILE *stream);
 
+/* A line for each node that did not pass: its name, a tab, and why. */
+void sb_report_write_hosts(const struct sb_report *report, FILE *stream);
+
+/* The document of results-schema/report.schema.json. */
+void sb_report_write_json(const struct sb_report *report, FILE *stream);
+
 /* Long tables are cut, and say so, to fit into a pull request's comment. */
 void sb_report_write_markdown(const struct sb_report *report, FILE *stream);
 

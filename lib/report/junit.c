@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "report/formats.h"
+#include "report/nodes.h"
 #include "report/sections.h"
 
 enum outcome {
@@ -179,11 +180,27 @@ static void add_comparison(struct suite *suite, const struct sb_comparison *comp
     }
 }
 
+/* A report may pass though every case of one host was skipped. */
+static void add_nodes(struct suite *suite, const struct sb_report *report, struct sb_arena *arena)
+{
+    for (size_t i = 0; i < report->unpassed_count; i++) {
+        const struct sb_node *node = &report->nodes[i];
+        enum outcome outcome = report->verdict <= SB_REPORT_UNDECIDED ? SKIPPED
+                               : node->verdict == SB_NODE_FAILED      ? FAILURE
+                                                                      : ERROR;
+        add_test(suite,
+                 (struct test){"hosts", node->name, outcome, sb_node_verdict_names[node->verdict],
+                               sb_node_explain(node, node->reason_count, arena), 0});
+    }
+}
+
 void sb_report_write_junit(const struct sb_report *report, FILE *stream)
 {
     struct sb_arena arena = {0};
     struct sb_text totals = {0};
-    struct suite all = {0}, findings = {0};
+    struct suite all = {0}, nodes = {0}, findings = {0};
+    add_nodes(&nodes, report, &arena);
+    add_suite(&all, "(hosts that did not pass)", &nodes);
     for (size_t i = 0; i < report->host_count; i++) {
         const struct sb_report_host *host = &report->hosts[i];
         struct suite suite = {0};

@@ -5,6 +5,7 @@
 #include "contract/dictionary.h"
 
 struct member {
+    const struct sb_report_host *host;
     const char *label;
     const struct sb_facts *facts;
 };
@@ -55,7 +56,7 @@ static const struct sb_fact *most_common(const struct family *family, size_t fac
 static bool is_grave(const struct sb_fact *own, const struct sb_fact *usual)
 {
     return own->value && usual->value &&
-           (strcmp(own->name, "GPU driver") == 0 || strcmp(own->name, "link width") == 0 ||
+           (strcmp(own->name, "GPU driver") == 0 || strcmp(own->name, "highest link width") == 0 ||
             strcmp(own->name, "power limit") == 0);
 }
 
@@ -67,7 +68,8 @@ static void list_fact(struct sb_report *report, const struct family *family, siz
         const struct sb_fact *own = &family->members[i].facts->items[fact];
         if (sb_fact_differs(own, usual))
             *SB_ARENA_PUSH(&report->arena, report->oddities, report->oddity_count) =
-                (struct sb_oddity){.label = family->members[i].label,
+                (struct sb_oddity){.host = family->members[i].host,
+                                   .label = family->members[i].label,
                                    .model = family->name,
                                    .fact = own->name,
                                    .value = sb_fact_text(own),
@@ -108,14 +110,14 @@ static void add_host(struct sb_report *report, const struct sb_report_host *host
 {
     const struct sb_machine *machine = &host->newest->machine;
     const struct sb_platform *platform = host->newest->host->platform;
-    struct member member = {host->label, &machine->facts};
+    struct member member = {host, host->label, &machine->facts};
     join(&ways[HOSTS_OF_A_MODEL], host->model, member, scratch);
     if (platform->host_patterns.count)
         join(&ways[HOSTS_OF_A_PLATFORM], platform->name, member, scratch);
     for (size_t i = 0; i < machine->gpu_count; i++) {
         const struct sb_machine_gpu *gpu = &machine->gpus[i];
         member = (struct member){
-            sb_arena_printf(&report->arena, "%s GPU %s", host->label, gpu->pci_bus_id),
+            host, sb_arena_printf(&report->arena, "%s GPU %s", host->label, gpu->pci_bus_id),
             &gpu->facts};
         join(&ways[GPUS_OF_A_MODEL], gpu->name, member, scratch);
         if (platform->host_patterns.count)

@@ -5,6 +5,7 @@
 #include "contract/dictionary.h"
 #include "core/clock.h"
 #include "report/formats.h"
+#include "report/nodes.h"
 
 struct writer {
     FILE *stream;
@@ -42,6 +43,20 @@ static void end_sample(struct writer *writer, double value)
         fprintf(writer->stream, "%s%s%s%s %s\n", writer->family, labelled ? "{" : "",
                 sb_text_string(&writer->labels), labelled ? "}" : "", sb_format_number(value).text);
     sb_text_release(&writer->labels);
+}
+
+static void write_nodes(struct writer *writer, const struct sb_report *report)
+{
+    struct sb_arena arena = {0};
+    start_family(writer, "simbench_host_passed", "1 if the host passed, and else 0.");
+    for (const struct sb_node *node = report->nodes; node != report->nodes + report->node_count;
+         node++) {
+        add_label(writer, "host", node->name);
+        add_label(writer, "verdict", sb_node_verdict_names[node->verdict]);
+        add_label(writer, "reason", sb_excerpt(sb_node_explain(node, 1, &arena)).text);
+        end_sample(writer, node->verdict == SB_NODE_PASSED);
+    }
+    sb_arena_release(&arena);
 }
 
 /* Archives from several machines may agree in every label, and a series must not repeat. */
@@ -90,7 +105,6 @@ static void write_campaign(struct writer *writer, const struct sb_report *report
 
 static void write_anomalies(struct writer *writer, const struct sb_report *report)
 {
-    static const char *const reasons[] = {"outlier", "below_floor", "gap"};
     start_family(writer, "simbench_anomaly", "1 for each anomaly, with its kind as the reason.");
     for (size_t i = 0; i < report->anomaly_count; i++) {
         const struct sb_peer *peer = report->anomalies[i].peer;
@@ -98,7 +112,7 @@ static void write_anomalies(struct writer *writer, const struct sb_report *repor
         add_label(writer, "case", peer->result->id);
         add_label(writer, "metric", peer->figure->metric);
         add_label(writer, "coordinate", peer->figure->coordinate);
-        add_label(writer, "reason", reasons[report->anomalies[i].kind]);
+        add_label(writer, "reason", sb_anomaly_kind_names[report->anomalies[i].kind]);
         end_sample(writer, 1);
     }
     for (size_t i = 0; i < report->oddity_count; i++) {
@@ -165,6 +179,7 @@ static const struct {
 void sb_report_write_prometheus(const struct sb_report *report, FILE *stream)
 {
     struct writer writer = {.stream = stream};
+    write_nodes(&writer, report);
     write_archives(&writer, report);
     write_campaign(&writer, report);
     write_anomalies(&writer, report);

@@ -1,15 +1,18 @@
-/* A report's sections for people: on a terminal, and as Markdown. */
+/* A report as lines: its sections on a terminal and as Markdown, and the list of hosts. */
 #include <string.h>
 
 #include "base/markdown.h"
 #include "base/table.h"
 #include "report/formats.h"
+#include "report/nodes.h"
+#include "report/overview.h"
 #include "report/sections.h"
 
 enum {
     MARKDOWN_BYTES = 60000, /* GitHub takes comments of up to 65,536 characters */
     MARKDOWN_ROWS = 100,
     MARKDOWN_CELL_BYTES = 400,
+    REASONS_TO_DRAIN = 3,
 };
 
 static void print_line(const char *line, FILE *stream)
@@ -47,11 +50,38 @@ static void print_section(const struct sb_section *section, FILE *stream)
     sb_table_release(&table);
 }
 
+static const char *tell(const struct sb_overview_line *line, struct sb_arena *arena)
+{
+    return sb_arena_printf(arena, "%s %s: %s", line->hosts, sb_node_verdict_names[line->verdict],
+                           line->reason);
+}
+
+void sb_report_write_hosts(const struct sb_report *report, FILE *stream)
+{
+    for (size_t i = 0; i < report->unpassed_count; i++) {
+        const struct sb_node *node = &report->nodes[i];
+        struct sb_arena arena = {0};
+        struct sb_text line = {0};
+        const char *reason = sb_node_explain(node, REASONS_TO_DRAIN, &arena);
+        sb_text_add_line(&line, node->name, strlen(node->name));
+        sb_text_printf(&line, "\t%s: ", sb_node_verdict_names[node->verdict]);
+        sb_text_add_printable(&line, reason, strlen(reason));
+        fprintf(stream, "%s\n", line.data);
+        sb_text_release(&line);
+        sb_arena_release(&arena);
+    }
+}
+
 void sb_report_write_text(const struct sb_report *report, FILE *stream)
 {
     struct sb_arena arena = {0};
-    struct sb_sections sections = sb_report_sections(report, &arena);
+    struct sb_overview overview = sb_report_overview(report, &arena);
+    struct sb_sections sections = sb_report_sections(report, overview.is_grouped, &arena);
     print_line(report->headline, stream);
+    if (overview.summary)
+        print_line(overview.summary, stream);
+    for (size_t i = 0; i < overview.line_count; i++)
+        print_line(sb_arena_printf(&arena, "- %s", tell(&overview.lines[i], &arena)), stream);
     for (size_t i = 0; i < report->caveats.count; i++)
         print_line(report->caveats.items[i], stream);
     for (size_t i = 0; i < sections.count; i++)
@@ -98,12 +128,39 @@ static void add_section(struct sb_text *text, struct sb_section *section, size_t
         sb_text_printf(text, "\nAnd %zu more, which `--format text` lists.\n", rows - row);
 }
 
+/* The table of hosts may be cut, so all of their names stand here, as ranges if they must. */
+static void add_overview(struct sb_text *text, const struct sb_report *report,
+                         const struct sb_overview *overview, struct sb_arena *arena)
+{
+    struct sb_strings names = {0};
+    struct sb_text list = {0};
+    add_line(text, "\n", overview->summary);
+    for (size_t i = 0; i < overview->line_count; i++)
+        add_line(text, i ? "- " : "\n- ", shorten(tell(&overview->lines[i], arena), arena));
+    for (size_t i = 0; overview->is_grouped && i < report->unpassed_count; i++) {
+        sb_strings_add(&names, report->nodes[i].name, arena);
+        sb_text_printf(&list, "%s%s", i ? ", " : "", report->nodes[i].name);
+    }
+    if (list.length > MARKDOWN_BYTES / 4) {
+        sb_text_truncate(&list, 0);
+        sb_text_add_host_ranges(&list, &names);
+    }
+    if (list.length)
+        add_line(text, "\nAll of them: ", list.data);
+    if (report->caveats.count)
+        sb_text_puts(text, "\nNotes:\n");
+    sb_text_release(&list);
+}
+
 void sb_report_write_markdown(const struct sb_report *report, FILE *stream)
 {
     struct sb_arena arena = {0};
     struct sb_text text = {0};
-    struct sb_sections sections = sb_report_sections(report, &arena);
+    struct sb_overview overview = sb_report_overview(report, &arena);
+    struct sb_sections sections = sb_report_sections(report, overview.is_grouped, &arena);
     add_line(&text, "## ", report->headline);
+    if (overview.summary)
+        add_overview(&text, report, &overview, &arena);
     for (size_t i = 0; i < report->caveats.count; i++)
         add_line(&text, i ? "- " : "\n- ", report->caveats.items[i]);
     size_t shown = 0;

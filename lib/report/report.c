@@ -8,6 +8,7 @@
 
 #include "base/rules.h"
 #include "report/merge.h"
+#include "report/nodes.h"
 #include "report/oddities.h"
 #include "report/peers.h"
 
@@ -16,6 +17,8 @@ const char *const sb_report_verdict_names[] = {
     [SB_REPORT_ANOMALOUS] = "anomalous", [SB_REPORT_INTERRUPTED] = "interrupted",
     [SB_REPORT_FAILED] = "failed",
 };
+
+const char *const sb_anomaly_kind_names[] = {"outlier", "below_floor", "gap"};
 
 const struct sb_key sb_report_keys[] = {
     {.name = "latest",
@@ -307,6 +310,7 @@ void sb_report_build(struct sb_report *report, const struct sb_evidence *archive
     sb_report_find_anomalies(report);
     sb_report_find_oddities(report);
     judge(report);
+    sb_report_judge_nodes(report);
     report->headline = write_headline(report);
     list_caveats(report);
 }

@@ -79,6 +79,8 @@ enum sb_anomaly_kind {
     SB_ANOMALY_GAP, /* its group and its peer have only names, and are not among the report's */
 };
 
+extern const char *const sb_anomaly_kind_names[];
+
 struct sb_anomaly {
     const struct sb_peer_group *group;
     const struct sb_peer *peer;
@@ -88,10 +90,33 @@ struct sb_anomaly {
 
 /* A fact in which a host or GPU differs from most of its model. */
 struct sb_oddity {
+    const struct sb_report_host *host;
     const char *label, *model, *fact, *value;
     const char *usual; /* the most common value */
     size_t usual_count, total;
     bool grave; /* it counts against the verdict, as an anomaly does */
+};
+
+/* From the worst on. */
+enum sb_node_verdict {
+    SB_NODE_FAILED,
+    SB_NODE_UNTESTED,
+    SB_NODE_PASSED,
+};
+extern const char *const sb_node_verdict_names[];
+
+struct sb_node_reason {
+    enum sb_node_verdict verdict;
+    const char *kind; /* the same for hosts that have the same trouble */
+    const char *text;
+};
+
+/* A machine, under the name that Slurm or ssh knows. Several of the report's hosts may be one. */
+struct sb_node {
+    const char *name;
+    enum sb_node_verdict verdict;
+    struct sb_node_reason *reasons; /* the gravest first */
+    size_t reason_count;
 };
 
 enum sb_report_verdict {
@@ -123,6 +148,8 @@ struct sb_report {
      */
     struct sb_strings caveats;
 
+    struct sb_node *nodes; /* those that failed, those that are untested, and then the rest */
+    size_t node_count, unpassed_count;
     struct sb_report_host *hosts;
     size_t host_count;
     struct sb_failure *failures;

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "contract/dictionary.h"
+#include "report/nodes.h"
 
 struct builder {
     const struct sb_report *report;
@@ -46,6 +47,17 @@ const char *sb_row_finding(const struct sb_comparison_row *row, struct sb_arena 
     sb_text_separate(&text, *row->reason ? "; " : "");
     sb_text_puts(&text, row->reason);
     return sb_text_finish(&text, arena);
+}
+
+static void add_nodes(struct builder *builder)
+{
+    static const char *const headings[] = {"Host", "Verdict", "Reason"};
+    START(builder, "Hosts that did not pass", headings);
+    for (size_t i = 0; i < builder->report->unpassed_count; i++) {
+        const struct sb_node *node = &builder->report->nodes[i];
+        ROW(builder, node->name, sb_node_verdict_names[node->verdict],
+            sb_node_explain(node, 1, builder->arena));
+    }
 }
 
 static void add_failures(struct builder *builder, const char *title,
@@ -263,10 +275,13 @@ static void add_archives(struct builder *builder)
     }
 }
 
-struct sb_sections sb_report_sections(const struct sb_report *report, struct sb_arena *arena)
+struct sb_sections sb_report_sections(const struct sb_report *report, bool with_nodes,
+                                      struct sb_arena *arena)
 {
     static const char *const warnings[] = {"Host", "Case", "Warning"};
     struct builder builder = {.report = report, .arena = arena};
+    if (with_nodes)
+        add_nodes(&builder);
     add_failures(&builder, "Failures", report->failures, report->failure_count);
     add_anomalies(&builder);
     if (report->comparison)

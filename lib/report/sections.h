@@ -16,7 +16,8 @@ struct sb_sections {
     size_t count;
 };
 
-struct sb_sections sb_report_sections(const struct sb_report *report, struct sb_arena *arena);
+struct sb_sections sb_report_sections(const struct sb_report *report, bool with_nodes,
+                                      struct sb_arena *arena);
 
 /* "bandwidth (kernel=copy)" */
 const char *sb_figure_name(const char *metric, const char *coordinate, struct sb_arena *arena);

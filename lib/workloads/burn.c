@@ -166,5 +166,6 @@ const struct sb_workload sb_burn_workload = {
     .check = check_params,
     .promise = state_promise,
     .run = run,
+    .looks_for_faults = true,
     .series = &series,
 };

@@ -183,11 +183,12 @@ static bool open_groups(struct contention *run, const struct sb_sides *all, stru
     size_t needed = threads + (all->gpu ? 1 : threads);
     if (needed > cores)
         return SB_FAIL(error, SB_ERROR_UNSUPPORTED,
+                       SB_NOT_APPLICABLE
                        "it needs %zu cores, and the affinity mask and the cgroup's quota allow %zu",
                        needed, cores);
     if (run->params->size_bytes && run->params->size_bytes < threads * SB_SHARED_GRAIN_BYTES)
-        return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "each of %zu threads needs 4 KiB of 'size'",
-                       threads);
+        return SB_FAIL(error, SB_ERROR_UNSUPPORTED,
+                       SB_NOT_APPLICABLE "each of %zu threads needs 4 KiB of 'size'", threads);
     for (size_t i = 0; i < 2; i++) {
         bool is_second_group = i && !all->gpu;
         run->sides[i] = *all;

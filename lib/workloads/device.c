@@ -3,12 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/gpu_visible.h"
 #include "host/memory.h"
+#include "host/pci.h"
 #include "host/platform.h"
-#include "host/sysfs.h"
-
-#define PCI_VENDOR_NVIDIA "0x10de"
-#define PCI_CLASS_DISPLAY "0x03"
 
 #ifdef SB_HAVE_CUDA
 #define BUILT_WITH_CUDA true
@@ -85,6 +83,15 @@ bool sb_device_fail(const struct sb_device *device, struct sb_error *error)
                    "%s", device->fault.message);
 }
 
+static bool fail_to_open(const struct sb_device *device, struct sb_error *error)
+{
+    unsigned count = 0;
+    if (simrt_device_count(device->choice.backend, &count, &(struct simrt_error){0}) &&
+        device->choice.ordinal >= count)
+        return SB_FAIL(error, SB_ERROR_UNSUPPORTED, SB_NOT_APPLICABLE "%s", device->fault.message);
+    return sb_device_fail(device, error);
+}
+
 bool sb_device_open(struct sb_device *device, size_t threads, struct sb_error *error)
 {
     struct simrt_engine_options options = {
@@ -96,7 +103,7 @@ bool sb_device_open(struct sb_device *device, size_t threads, struct sb_error *e
     };
     device->engine = simrt_engine_open(&options, &device->fault);
     if (!device->engine)
-        return sb_device_fail(device, error);
+        return fail_to_open(device, error);
     device->info = simrt_engine_describe(device->engine);
     sb_throttle_open(&device->throttle, device->info, "");
 
@@ -129,16 +136,20 @@ static bool check_none_is_sick(bool cuda_works, struct sb_error *error)
 {
     struct sb_gpus gpus;
     struct sb_error cause;
+    const char *devices = getenv("CUDA_VISIBLE_DEVICES");
+    if (devices && !sb_gpus_count_named(devices))
+        return true;
     if (!sb_gpus_open(&gpus, &cause))
         return cuda_works || cause.kind == SB_ERROR_UNSUPPORTED ||
                SB_FAIL(error, SB_ERROR_SYSTEM, "the GPU driver is faulty: %s", cause.message);
     size_t index = 0;
-    while (index < gpus.count && !gpus.items[index].lost)
+    while (index < gpus.count &&
+           !(gpus.items[index].lost && sb_gpus_may_name(&gpus, devices, index)))
         index++;
     bool ok = index == gpus.count ||
               SB_FAIL(error, SB_ERROR_SYSTEM,
                       "GPU %zu of NVML's %zu does not answer; to measure only the others, name "
-                      "them in CUDA_VISIBLE_DEVICES",
+                      "them by UUID in CUDA_VISIBLE_DEVICES",
                       index, gpus.count);
     sb_gpus_release(&gpus);
     return ok;
@@ -169,7 +180,7 @@ bool sb_devices_visit(const char *text, size_t threads, sb_device_visitor *visit
     struct sb_device_choice choice = sb_device_choose(text);
     bool ok = visit_each(choice, threads, visit, params, results, error);
     bool may_lack_some = ok ? choice.all : error->kind == SB_ERROR_UNSUPPORTED;
-    if (choice.backend == SIMRT_CUDA && may_lack_some && !getenv("CUDA_VISIBLE_DEVICES") &&
+    if (choice.backend == SIMRT_CUDA && may_lack_some &&
         !check_none_is_sick(ok || results->rows, error))
         return false;
     return ok;
@@ -179,14 +190,7 @@ bool sb_devices_visit(const char *text, size_t threads, sb_device_visitor *visit
 static bool has_gpu(const char *root)
 {
     struct sb_arena arena = {0};
-    struct sb_strings cards = sb_sysfs_glob(&arena, "%s/sys/bus/pci/devices/*", root);
-    bool found = false;
-    for (size_t i = 0; i < cards.count && !found; i++) {
-        const char *vendor = sb_sysfs_read(&arena, "%s/vendor", cards.items[i]);
-        const char *class = sb_sysfs_read(&arena, "%s/class", cards.items[i]);
-        found = vendor && class && strcmp(vendor, PCI_VENDOR_NVIDIA) == 0 &&
-                sb_string_starts_with(class, PCI_CLASS_DISPLAY);
-    }
+    bool found = sb_pci_gpus(root, &arena).count;
     sb_arena_release(&arena);
     struct sb_gpus gpus;
     found |= sb_gpus_open(&gpus, &(struct sb_error){0}) && gpus.count;
@@ -204,8 +208,7 @@ bool sb_devices_find(const char *text, const char *root, struct sb_device_choice
     struct sb_device gpus = {0};
     bool automatic = first->backend == SIMRT_CPU, masked = getenv("CUDA_VISIBLE_DEVICES");
     bool works = simrt_device_count(SIMRT_CUDA, &gpus.count, &gpus.fault);
-    if (!masked && (!works || first->all || first->ordinal >= gpus.count) &&
-        !check_none_is_sick(works, error))
+    if ((!works || first->all || first->ordinal >= gpus.count) && !check_none_is_sick(works, error))
         return false;
     if (works) {
         first->backend = SIMRT_CUDA;

@@ -270,5 +270,6 @@ const struct sb_workload sb_memtest_workload = {
     .check = check_params,
     .promise = state_promise,
     .run = run,
+    .looks_for_faults = true,
     .series = &series,
 };

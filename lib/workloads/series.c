@@ -315,8 +315,9 @@ bool sb_series_run_on(const struct sb_series *series, const void *params,
     const struct sb_series_params *own = params;
     struct sb_injection injection;
     unsigned kinds = 0;
-    if (!series->choose_kinds(params, devices[0].backend, &kinds, error) ||
-        !check_pulse(series, own, kinds, error) ||
+    if (!series->choose_kinds(params, devices[0].backend, &kinds, error))
+        return SB_FAIL(error, error->kind, SB_NOT_APPLICABLE "%s", sb_excerpt(error->message).text);
+    if (!check_pulse(series, own, kinds, error) ||
         !sb_injection_parse(own->inject, series->places, &injection, error))
         return false;
     struct run *run = create_run(series, params, kinds, count);

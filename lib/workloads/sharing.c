@@ -87,7 +87,7 @@ bool sb_check_any_measured(const struct sb_results *results, struct sb_error *er
     SB_JSON_EACH (row, results->rows)
         if (sb_json_get(row, "check"))
             return true;
-    return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "nothing could be measured: %s",
+    return SB_FAIL(error, SB_ERROR_UNSUPPORTED, SB_NOT_APPLICABLE "nothing could be measured: %s",
                    sb_json_get_text(sb_json_first(results->rows), "reason"));
 }
 

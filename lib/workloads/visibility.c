@@ -310,7 +310,7 @@ static bool run(const void *values, struct sb_results *results, struct sb_error 
         if (!reason && strcmp(classification, "INCONCLUSIVE") == 0)
             reason = sb_json_get_text(row, "reason");
     }
-    return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "no cell passed: %s",
+    return SB_FAIL(error, SB_ERROR_UNSUPPORTED, SB_NOT_APPLICABLE "no cell passed: %s",
                    reason ? reason : "all that ran were stale");
 }
 

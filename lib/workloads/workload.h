@@ -11,6 +11,10 @@
 /* Where a case's rows go, in its work folder. */
 #define SB_WORKLOAD_CSV "results.csv"
 
+/* In an SB_ERROR_UNSUPPORTED, says that the device works and only lacks what was asked for. Any
+ * other such error leaves a GPU that is there untested. */
+#define SB_NOT_APPLICABLE "not applicable: "
+
 enum sb_column_type {
     SB_COLUMN_TEXT,
     SB_COLUMN_INTEGER, /* not negative */
@@ -56,6 +60,8 @@ struct sb_workload {
     const struct sb_series *series;
     /* Set where it has no `series`, but gives its rows to the sink and obeys a stop request. */
     bool streams;
+    /* Set where it is a test of the hardware, which is untested if it cannot run on the CPU. */
+    bool looks_for_faults;
     /* The text parameter, if any, that names a second file for the contract. It has a default. */
     const char *artifact_param;
     /* Writes the rows for people, where sb_results_write_table does not suit them. */

@@ -237,6 +237,14 @@ def test_a_gpu_fault_counts_even_at_the_last_moment(simbench, story, expected, w
     assert archive.soak()["classification"] == expected and words in archive.output.stdout
 
 
+@pytest.mark.parametrize("xid, expected", [
+    (13, "gpu_program_fault"), (31, "gpu_program_fault"), (43, "gpu_program_fault"),
+    (48, "device_fault"), (9000, "device_fault"), (45, None), (63, None), (121, None)])
+def test_an_xid_blames_the_program_or_the_gpu(simbench, xid, expected):
+    assert classification(simbench, ["sh", "-c", f"echo {xid} >{simbench.folder}/xid"],
+                          env=fake_gpus(1)) == expected
+
+
 def test_a_killed_keeper_is_not_blamed_on_the_gpus(simbench):
     command = ["sh", "-c", "kill -KILL $PPID; sleep 1000"]
     assert classification(simbench, command, env=fake_gpus(1)) == "command_failed"

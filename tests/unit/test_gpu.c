@@ -15,10 +15,14 @@ static struct sb_gpus open_fake(const char *count)
 START_TEST(each_reading_asks_for_its_own_field)
 {
     static const double expected[SB_GPU_READING_COUNT] = {
-        80 * 0x1p30, 0x1p29, 5120, 345, 1980, 1755, 2617, 2619, 2618, 71.5,
-        650,         700,    40,   3,   0,    4,    5,    8,    16,   0};
+        80 * 0x1p30, 0x1p29, 5120, 345, 1980, 1755, 2617, 2619, 2618, 71.5, 650,
+        700,         40,     3,    0,   4,    5,    8,    16,   0,    18};
+    sb_test_write("generation", "4");
+    sb_test_write("width", "8");
+    setenv("FAKE_NVML_STORY", ".", 1);
+    setenv("FAKE_NVML_NVLINKS", "18", 1);
     struct sb_gpus gpus = open_fake("1");
-    for (enum sb_gpu_reading i = 0; i < SB_GPU_READING_COUNT; i++)
+    for (enum sb_gpu_reading i = 0; i <= SB_GPU_LAST_IN_INVENTORY; i++)
         ck_assert_msg(sb_gpu_read(gpus.items, i) == expected[i], "%s", sb_gpu_reading_name(i));
     ck_assert_str_eq(gpus.driver_version, "580.65.06");
     ck_assert_str_eq(gpus.cuda_version, "12.8");
@@ -61,7 +65,7 @@ static void assert_nothing_is_known(const struct sb_gpu *gpu)
     size_t count;
     uint64_t reasons;
     for (enum sb_gpu_reading i = 0; i < SB_GPU_READING_COUNT; i++)
-        ck_assert_msg(isnan(sb_gpu_read(gpu, i)), "%s", sb_gpu_reading_name(i));
+        ck_assert_msg(isnan(sb_gpu_read(gpu, i)), "reading %d", i);
     ck_assert(!sb_gpu_throttle(gpu, &reasons));
     ck_assert(!sb_gpu_processes(gpu, &processes, &count, &arena));
     sb_arena_release(&arena);
@@ -80,7 +84,7 @@ START_TEST(not_available_is_never_zero)
     ck_assert_ptr_null(sb_gpus_find(&gpus, ""));
 
     setenv("FAKE_NVML_ZEROES", "1", 1);
-    for (enum sb_gpu_reading i = 0; i < SB_GPU_READING_COUNT; i++) {
+    for (enum sb_gpu_reading i = 0; i <= SB_GPU_LAST_IN_INVENTORY; i++) {
         bool counts_events =
             i == SB_GPU_ECC_CORRECTED || i == SB_GPU_ECC_UNCORRECTED || i == SB_GPU_PCIE_REPLAYS;
         ck_assert_msg(!isnan(sb_gpu_read(gpus.items, i)) == counts_events, "%s",

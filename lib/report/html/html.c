@@ -9,6 +9,7 @@ static const struct section {
     const char *id, *heading;
     void (*put)(struct sb_page *page);
 } sections[] = {
+    {"hosts", "Hosts that did not pass", sb_html_nodes},
     {"failures", "Failures", sb_html_failures},
     {"anomalies", "Anomalies", sb_html_anomalies},
     {"attempts", "Earlier attempts", sb_html_attempts},

@@ -6,6 +6,7 @@
 #include "report/html/page.h"
 
 void sb_html_verdict(struct sb_page *page);
+void sb_html_nodes(struct sb_page *page);
 void sb_html_failures(struct sb_page *page);
 void sb_html_anomalies(struct sb_page *page);
 void sb_html_attempts(struct sb_page *page);

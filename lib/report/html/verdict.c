@@ -3,6 +3,8 @@
 
 #include "report/html/bins.h"
 #include "report/html/sections.h"
+#include "report/nodes.h"
+#include "report/overview.h"
 
 enum {
     MOST_FAILURES = 60,
@@ -17,6 +19,42 @@ static void put_count(struct sb_page *page, size_t count, const char *what, cons
 {
     if (count || !*tone)
         sb_page_put(page, "<li class=\"%s\"><b>%zu</b> %s</li>", tone, count, what);
+}
+
+static void put_node_badge(struct sb_page *page, enum sb_node_verdict verdict)
+{
+    sb_page_badge(page, verdict == SB_NODE_FAILED ? "bad" : "warn", sb_node_verdict_names[verdict]);
+}
+
+static void put_overview(struct sb_page *page)
+{
+    struct sb_overview overview = sb_report_overview(page->report, &page->arena);
+    if (!overview.summary)
+        return;
+    sb_page_put(page, "<p>%s</p><ul class=\"hosts\">\n", overview.summary);
+    for (size_t i = 0; i < overview.line_count; i++) {
+        sb_page_put(page, "<li><b>%s</b> ", overview.lines[i].hosts);
+        put_node_badge(page, overview.lines[i].verdict);
+        sb_page_put(page, " %s</li>\n", overview.lines[i].reason);
+    }
+    sb_page_put(page, "</ul>\n");
+}
+
+/* Unlike every other list on the page, this one is never cut. */
+void sb_html_nodes(struct sb_page *page)
+{
+    const struct sb_report *report = page->report;
+    if (!sb_report_overview(report, &page->arena).is_grouped)
+        return;
+    sb_page_put(page, "<table class=\"stack\"><thead><tr><th>Host</th><th>Verdict</th><th>Reason"
+                      "</th></tr></thead>\n");
+    for (size_t i = 0; i < report->unpassed_count; i++) {
+        sb_page_put(page, "<tr><th>%s</th><td>", report->nodes[i].name);
+        put_node_badge(page, report->nodes[i].verdict);
+        sb_page_put(page, "</td><td>%s</td></tr>\n",
+                    sb_node_explain(&report->nodes[i], 1, &page->arena));
+    }
+    sb_page_put(page, "</table>\n");
 }
 
 void sb_html_verdict(struct sb_page *page)
@@ -36,6 +74,7 @@ void sb_html_verdict(struct sb_page *page)
         sb_page_put(page, " <small>and %s</small>", sb_page_count(page, earlier, "earlier run"));
     sb_page_put(page, "</h1>\n<div class=\"verdict %s\"><p class=\"headline\">%s</p>\n",
                 tones[report->verdict], report->headline);
+    put_overview(page);
     for (size_t i = 0; i < report->caveats.count; i++)
         sb_page_put(page, "<p>%s</p>\n", report->caveats.items[i]);
     sb_page_put(page, "</div>\n<ul class=\"counts\">");

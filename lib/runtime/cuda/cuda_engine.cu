@@ -88,7 +88,8 @@ bool open_engine(simrt_engine *engine, const simrt_engine_options *options, simr
                "describe the GPU", error))
         return false;
     describe(properties, &engine->info);
-    if (!check(cudaEventCreate(&state->start), "create an event", error) ||
+    if (!check(static_cast<cudaError_t>(sb_cuda_gate_load()), "load this build's kernels", error) ||
+        !check(cudaEventCreate(&state->start), "create an event", error) ||
         !check(cudaEventCreate(&state->stop), "create an event", error) ||
         !check(cudaHostAlloc(&state->mapped, sizeof *state->mapped, cudaHostAllocMapped),
                "allocate pinned memory", error))

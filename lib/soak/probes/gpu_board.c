@@ -28,13 +28,7 @@ struct reader {
 
 void sb_gpu_health_add_faults(const struct sb_gpu_health *health, struct sb_text *text)
 {
-    const char *separator = "";
-    for (size_t i = 0; i < SB_BOARD_MAX_XIDS && health->xids[i]; i++) {
-        if (health->xids[i] == SB_XID_CLEANUP)
-            continue;
-        sb_text_printf(text, "%sXid %u", separator, health->xids[i]);
-        separator = ", ";
-    }
+    const char *separator = sb_xids_describe(&health->xids, SB_XID_DEVICE, text) ? ", " : "";
     if (health->ecc_uncorrected > 0) {
         sb_text_printf(text, "%s%.0f uncorrected ECC error%s", separator, health->ecc_uncorrected,
                        health->ecc_uncorrected > 1 ? "s" : "");
@@ -93,10 +87,7 @@ static void open_gpus(struct reader *reader)
 
 static void note_xid(struct sb_gpu_health *health, unsigned xid)
 {
-    size_t slot = 0;
-    while (slot < SB_BOARD_MAX_XIDS - 1 && health->xids[slot] && health->xids[slot] != xid)
-        slot++;
-    health->xids[slot] = xid;
+    sb_xids_add(&health->xids, (struct sb_xid){xid, sb_xid_blame(xid)});
     health->xid_count++;
 }
 

@@ -3,14 +3,12 @@
 #define SB_SOAK_PROBES_GPU_BOARD_H
 
 #include "host/gpu.h"
+#include "host/xid.h"
 #include "soak/columns.h"
 
 enum {
     SB_BOARD_MAX_GPUS = 64,
     SB_BOARD_MAX_PROCESSES = 4096,
-    SB_BOARD_MAX_XIDS = 8,
-    /* The driver cleans up after a process that ended with work in flight, as a signal makes it. */
-    SB_XID_CLEANUP = 45,
 };
 
 /* A number is NaN if it is unknown. Counts are those since the watch began. */
@@ -19,8 +17,8 @@ struct sb_gpu_health {
     double memory_total_bytes, max_power_w, max_temperature_c;
     double ecc_corrected, ecc_uncorrected;
     double xid_count;
-    unsigned xids[SB_BOARD_MAX_XIDS]; /* the first distinct ones, then zeroes */
-    uint64_t throttle;                /* every reason seen */
+    struct sb_xids xids;
+    uint64_t throttle; /* every reason seen */
     bool lost;
 };
 
@@ -41,7 +39,7 @@ struct sb_gpu_board {
  * the channel closes. */
 void sb_gpu_board_serve(struct sb_gpu_board *board, int channel);
 
-/* Adds "Xid 79, 2 uncorrected ECC errors", or nothing for a healthy GPU. */
+/* Adds "Xid 79 (fell off the bus), 2 uncorrected ECC errors", or nothing for a healthy GPU. */
 void sb_gpu_health_add_faults(const struct sb_gpu_health *health, struct sb_text *text);
 
 #endif

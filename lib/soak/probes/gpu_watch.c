@@ -95,13 +95,25 @@ static void add_gpu(cJSON *list, const struct sb_gpu_health *health, struct sb_a
     sb_json_add_number(gpu, "ecc_corrected", health->ecc_corrected);
     sb_json_add_number(gpu, "ecc_uncorrected", health->ecc_uncorrected);
     cJSON *xids = sb_json_add(gpu, "xids", isnan(health->xid_count) ? NULL : sb_json_array());
-    for (size_t i = 0; i < SB_BOARD_MAX_XIDS && health->xids[i]; i++)
-        sb_json_add_integer(xids, NULL, health->xids[i]);
+    for (size_t i = 0; i < health->xids.count; i++)
+        sb_json_add_integer(xids, NULL, health->xids.items[i].number);
 }
 
 static void add_line(cJSON *observed, const char *key, const char *line)
 {
     sb_json_add_string(cJSON_GetObjectItemCaseSensitive(observed, key), NULL, line);
+}
+
+static void add_xids(cJSON *observed, const char *key, const struct sb_gpu_health *health,
+                     enum sb_xid_blame blame, const char *remark)
+{
+    struct sb_text line = {0};
+    sb_text_printf(&line, "%s: ", health->uuid);
+    if (sb_xids_describe(&health->xids, blame, &line)) {
+        sb_text_puts(&line, remark);
+        add_line(observed, key, line.data);
+    }
+    sb_text_release(&line);
 }
 
 static void add_findings(cJSON *observed, const struct sb_gpu_health *health,
@@ -113,6 +125,10 @@ static void add_findings(cJSON *observed, const struct sb_gpu_health *health,
         add_line(observed, "gpu_faults",
                  sb_arena_printf(arena, "%s: %s", health->uuid, faults.data));
     sb_text_release(&faults);
+    add_xids(observed, "gpu_program_faults", health, SB_XID_PROGRAM,
+             ", which is a program's fault and not the GPU's; run it under compute-sanitizer");
+    add_xids(observed, "gpu_program_faults", health, SB_XID_UNCLEAR,
+             ", which a program or the GPU may cause; 'simbench bench burn' tests the GPU alone");
     if (health->ecc_corrected > 0)
         add_line(observed, "warnings",
                  sb_arena_printf(arena, "%s: ECC corrected %.0f error%s", health->uuid,
@@ -128,6 +144,7 @@ void sb_gpu_watch_finish(struct sb_gpu_watch *watch, bool was_ended, cJSON *obse
     struct sb_arena arena = {0};
     cJSON *gpus = sb_json_add_array(observed, "gpus");
     sb_json_add_array(observed, "gpu_faults");
+    sb_json_add_array(observed, "gpu_program_faults");
     if (watch->watching && !sb_companion_finish(&watch->companion, PATIENCE_S) && !was_ended)
         add_line(observed, "gpu_faults",
                  "NVML stopped answering, or the process that asks it was killed");

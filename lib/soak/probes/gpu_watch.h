@@ -20,9 +20,9 @@ struct sb_gpu_watch {
 bool sb_gpu_watch_start(struct sb_gpu_watch *watch, const struct sb_strings *env,
                         struct sb_error *error);
 
-/* Takes a last look. Adds `gpus` and `gpu_faults` to `observed`, the memory of the GPUs to its
- * `limits`, and what could not be watched to its `warnings`. If the watch `was_ended` by us, its
- * silence is no fault. */
+/* Takes a last look. Adds `gpus`, `gpu_faults` and `gpu_program_faults` to `observed`, the memory
+ * of the GPUs to its `limits`, and what could not be watched to its `warnings`. If the watch
+ * `was_ended` by us, its silence is no fault. */
 void sb_gpu_watch_finish(struct sb_gpu_watch *watch, bool was_ended, cJSON *observed);
 
 void sb_gpu_watch_release(struct sb_gpu_watch *watch);

@@ -14,6 +14,7 @@ static const struct {
 } causes[SB_SOAK_CAUSE_COUNT] = {
     [SB_SOAK_INTERRUPTED] = {"interrupted", false},
     [SB_SOAK_DEVICE_FAULT] = {"device_fault", true},
+    [SB_SOAK_GPU_PROGRAM_FAULT] = {"gpu_program_fault", true},
     [SB_SOAK_STARTUP_TIMEOUT] = {"startup_timeout", true},
     [SB_SOAK_STALL] = {"stall", true},
     [SB_SOAK_OVERRAN] = {"overran", true},
@@ -54,7 +55,8 @@ void sb_soak_charge(struct sb_soak_trial *trial, enum sb_soak_cause cause, const
 static bool was_cut_off(const struct sb_soak_trial *trial)
 {
     for (enum sb_soak_cause cause = 0; cause <= SB_SOAK_COMMAND_FAILED; cause++)
-        if (trial->reasons[cause].length && cause != SB_SOAK_DEVICE_FAULT)
+        if (trial->reasons[cause].length && cause != SB_SOAK_DEVICE_FAULT &&
+            cause != SB_SOAK_GPU_PROGRAM_FAULT)
             return true;
     return false;
 }
@@ -123,6 +125,9 @@ static void judge_gpu_health(const struct judging *judging)
     SB_JSON_EACH (fault, sb_json_get(trial->observed, "gpu_faults"))
         sb_soak_charge(trial, SB_SOAK_DEVICE_FAULT, "%s",
                        cJSON_IsString(fault) ? fault->valuestring : "a GPU failed");
+    SB_JSON_EACH (fault, sb_json_get(trial->observed, "gpu_program_faults"))
+        sb_soak_charge(trial, SB_SOAK_GPU_PROGRAM_FAULT, "%s",
+                       cJSON_IsString(fault) ? fault->valuestring : "a kernel failed");
     if (!trial->reasons[SB_SOAK_DEVICE_FAULT].length &&
         (traces[SB_SOAK_GPU_FAULTS].peak > 0 || traces[SB_SOAK_GPU_ECC_UNCORRECTED].peak > 0))
         sb_soak_charge(trial, SB_SOAK_DEVICE_FAULT, "the samples show a GPU fault");
