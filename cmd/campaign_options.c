@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "manifest/host_list.h"
 #include "manifest/names.h"
 
 #define AT SB_CAMPAIGN_OPTION
@@ -39,6 +40,12 @@ const struct sb_key sb_selection_options[] = {
      AT(request.selection.platforms),
      .value_name = "NAME",
      .help = "Only this platform. Repeatable."},
+    {.name = "hosts",
+     .type = SB_KEY_TEXTS,
+     AT(host_lists),
+     .value_name = "LIST",
+     .help =
+         "Only these hosts, as in a,b or gpu[01-04,07], or the lines of report --format hosts."},
     {.name = "suite",
      .type = SB_KEY_TEXTS,
      AT(request.selection.suites),
@@ -140,15 +147,19 @@ static bool check_notes(const struct sb_strings *notes, struct sb_error *error)
     return true;
 }
 
-int sb_command_make_plan(const struct sb_campaign_options *options,
-                         const struct sb_manifest *manifest, struct sb_plan *plan)
+int sb_command_make_plan(struct sb_campaign_options *options, const struct sb_manifest *manifest,
+                         struct sb_plan *plan, struct sb_arena *arena)
 {
+    struct sb_selection *selection = &options->request.selection;
     struct sb_error error;
     *plan = (struct sb_plan){0};
     if (!report_faults(manifest))
         return manifest->had_trouble ? SB_EXIT_SYSTEM : SB_EXIT_USAGE;
     return check_notes(&options->request.notes, &error) &&
-                   sb_plan_build(plan, manifest, &options->request.selection, &error)
+                   (!options->host_lists.count ||
+                    sb_host_lists_narrow(&options->host_lists, manifest, selection, arena,
+                                         &error)) &&
+                   sb_plan_build(plan, manifest, selection, &error)
                ? SB_EXIT_OK
                : sb_command_fail(&error);
 }

@@ -12,6 +12,7 @@
 struct sb_campaign_options {
     const char *manifest;
     struct sb_request request;
+    struct sb_strings host_lists;
     bool execute, json;
     const char *output;
     const char *resume;
@@ -28,9 +29,10 @@ extern const struct sb_key sb_manifest_options[], sb_selection_options[], sb_rep
 /* Loads a manifest, or prints its faults. Release it either way. */
 bool sb_command_load_manifest(struct sb_manifest *manifest, const char *path);
 
-/* Builds the plan, or prints the faults of the manifest. Release the plan either way. */
-int sb_command_make_plan(const struct sb_campaign_options *options,
-                         const struct sb_manifest *manifest, struct sb_plan *plan);
+/* Narrows the options' selection to their `host_lists` and builds its plan, or prints the faults of
+ * the manifest. Release the plan either way. */
+int sb_command_make_plan(struct sb_campaign_options *options, const struct sb_manifest *manifest,
+                         struct sb_plan *plan, struct sb_arena *arena);
 
 /* Where the archive would lie, for showing a plan; NULL after an error. */
 const char *sb_command_future_archive(const struct sb_campaign_options *options,

@@ -45,7 +45,7 @@ static int run(int argc, char **argv, struct sb_arena *arena)
     if (!sb_import_check_files(&arguments.operands, &error))
         return sb_command_fail(&error);
     sb_import_manifest(&manifest, reader, arguments.operands.count);
-    status = sb_command_make_plan(&options, &manifest, &plan);
+    status = sb_command_make_plan(&options, &manifest, &plan, arena);
     sb_plan_release(&plan);
     if (status == SB_EXIT_OK)
         status = import(&options, &manifest, &arguments.operands);

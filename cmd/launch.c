@@ -70,12 +70,13 @@ static int create(struct sb_archive *archive, const struct sb_campaign_options *
 {
     struct sb_plan plan;
     struct sb_error error;
-    int status = sb_command_make_plan(options, manifest, &plan);
+    struct sb_campaign_options narrowed = *options;
+    int status = sb_command_make_plan(&narrowed, manifest, &plan, arena);
     if (status == SB_EXIT_OK && options->execute) {
         sb_signals_catch();
         sb_secrets_take_from_environment(&manifest->secrets);
         if (!supply(manifest, &plan, &error) ||
-            !sb_archive_create(archive, options->output, manifest, &options->request, &error))
+            !sb_archive_create(archive, options->output, manifest, &narrowed.request, &error))
             status = sb_command_fail(&error);
     } else if (status == SB_EXIT_OK) {
         const char *future = sb_command_future_archive(options, arena, &error);

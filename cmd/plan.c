@@ -24,7 +24,7 @@ static int run(int argc, char **argv, struct sb_arena *arena)
     struct sb_manifest manifest;
     struct sb_plan plan;
     sb_manifest_load(&manifest, options.manifest);
-    status = sb_command_make_plan(&options, &manifest, &plan);
+    status = sb_command_make_plan(&options, &manifest, &plan, arena);
     if (status == SB_EXIT_OK)
         (options.json ? sb_show_plan_json : sb_show_plan)(&plan, archive);
     sb_plan_release(&plan);

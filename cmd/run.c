@@ -72,6 +72,7 @@ const struct sb_command sb_run_command = {
                "required case was skipped, and something was recorded.",
     .example = "simbench run --execute\n"
                "simbench run --manifest lab.json --profile full --note rack=7 --execute\n"
+               "simbench run --manifest lab.json --hosts 'gpu[01-04,07]' --execute\n"
                "simbench run --resume simbench-results/nightly --execute",
     .options = {sb_manifest_options, sb_selection_options, sb_repetition_options,
                 sb_execute_options, sb_archive_options, sb_source_options, run_options},

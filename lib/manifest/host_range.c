@@ -81,3 +81,18 @@ bool sb_host_range_expand(const char *pattern, size_t limit, struct sb_strings *
     sb_text_release(&expansion.prefix);
     return ok;
 }
+
+bool sb_host_list_expand(const char *list, size_t limit, struct sb_strings *hosts,
+                         struct sb_arena *arena, struct sb_error *error)
+{
+    static const char gaps[] = ", \t\r\n\v\f";
+    while (*(list += strspn(list, gaps))) {
+        size_t length = 0;
+        for (bool inside = false; list[length] && (inside || !strchr(gaps, list[length])); length++)
+            inside = list[length] == '[' || (inside && list[length] != ']');
+        if (!sb_host_range_expand(sb_arena_copy(arena, list, length), limit, hosts, arena, error))
+            return false;
+        list += length;
+    }
+    return true;
+}

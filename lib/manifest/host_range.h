@@ -8,4 +8,8 @@
 bool sb_host_range_expand(const char *pattern, size_t limit, struct sb_strings *hosts,
                           struct sb_arena *arena, struct sb_error *error);
 
+/* The same for any number of patterns between commas or white space. */
+bool sb_host_list_expand(const char *list, size_t limit, struct sb_strings *hosts,
+                         struct sb_arena *arena, struct sb_error *error);
+
 #endif

@@ -1,4 +1,4 @@
-/* What a selection matches. For plan.c. */
+/* What a selection matches. For plan.c and host_list.c. */
 #ifndef SB_MANIFEST_SELECT_H
 #define SB_MANIFEST_SELECT_H
 

@@ -62,8 +62,30 @@ START_TEST(any_text_gives_hosts_without_brackets_or_an_error)
 }
 END_TEST
 
+START_TEST(a_list_is_its_patterns_whatever_stands_between_them)
+{
+    uint64_t seed = 5;
+    for (int round = 0; round < 200; round++) {
+        struct sb_text list = {0}, expected = {0}, found = {0};
+        struct sb_strings hosts = {0};
+        for (int i = 0; i < 2; i++) {
+            const char *const *example = examples[sb_test_random(&seed) % SB_COUNT(examples)];
+            sb_text_puts(&list, example[0]);
+            for (uint64_t gaps = 1 + sb_test_random(&seed) % 3; gaps; gaps--)
+                sb_text_add(&list, &", \t\n"[sb_test_random(&seed) % 4], 1);
+            sb_text_separate(&expected, ", ");
+            sb_text_puts(&expected, example[1]);
+        }
+        ck_assert(sb_host_list_expand(sb_text_finish(&list, &arena), 8, &hosts, &arena, &error));
+        sb_text_add_list(&found, &hosts);
+        ck_assert_str_eq(sb_text_finish(&found, &arena), sb_text_finish(&expected, &arena));
+    }
+}
+END_TEST
+
 void sb_test_register(TCase *tests)
 {
+    tcase_add_test(tests, a_list_is_its_patterns_whatever_stands_between_them);
     tcase_add_loop_test(tests, ranges_keep_their_order_and_their_zeros, 0, SB_COUNT(examples));
     tcase_add_loop_test(tests, a_malformed_range_is_refused, 0, SB_COUNT(malformed));
     tcase_add_test(tests, expansion_stops_at_the_limit);
