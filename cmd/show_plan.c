@@ -82,7 +82,7 @@ static void show_routes(const struct sb_plan *plan)
             continue;
         struct sb_arena arena = {0};
         struct sb_text line = {0};
-        struct sb_strings command = sb_route_command(slice, FUTURE_TAG, &arena);
+        struct sb_strings command = sb_route_command(slice, FUTURE_TAG, NULL, &arena);
         for (size_t i = 0; i < command.count; i++) {
             sb_text_separate(&line, " ");
             sb_text_add_shell_word(&line, command.items[i]);
@@ -159,7 +159,7 @@ static cJSON *describe_route(const struct sb_slice *slice)
 {
     const struct sb_platform *platform = slice->host->platform;
     struct sb_arena arena = {0};
-    struct sb_strings command = sb_route_command(slice, FUTURE_TAG, &arena);
+    struct sb_strings command = sb_route_command(slice, FUTURE_TAG, NULL, &arena);
     cJSON *item = sb_json_object();
     sb_json_add_string(item, "platform", slice->host->name);
     sb_json_add_strings(item, "command", &command);

@@ -76,7 +76,7 @@ static bool is_unwatched(const struct sb_visit *visit)
 
 static void wait_for_news(struct round *round)
 {
-    int timeout_ms = (int)(TICK_S * 1000);
+    int timeout_ms = round->fleet.cluster.status.link.pid ? EXIT_WAIT_MS : (int)(TICK_S * 1000);
     size_t fresh_calls = 0;
     double fresh_s = round->fleet.is_crowded ? CROWDED_CALL_S : FRESH_CALL_S;
     round->fleet.transfers = 0;
@@ -132,6 +132,7 @@ static bool serve(struct round *round, struct sb_error *error)
         bool ticks = now_s - ticked_s >= TICK_S;
         round->fleet.now_s += fmin(now_s - before_s, LONGEST_ROUND_S);
         before_s = now_s;
+        sb_slurm_status_step(&round->fleet.cluster.status, round->fleet.now_s);
         bool sweeps = ticks && (++tick_count % TICKS_PER_SWEEP == 0 || sb_signals_stop_request());
         if (!step_visits(round, sweeps, error))
             return false;
@@ -188,6 +189,7 @@ static bool run_side_by_side(const struct sb_archive *archive, const struct sb_p
     for (size_t i = 0; i < work->slice_count; i++)
         at_work[i] = sb_claim_exists(archive, work->slices[i].host);
     sb_turns_init(&round.turns, work, at_work);
+    sb_slurm_cluster_init(&round.fleet.cluster, work);
     bool ok = open_files(&round.fleet, work, arena, error) && serve(&round, error) &&
               (!round.fleet.executor.unflushed || sb_folder_sync_all(archive->path, error));
     while (round.seated)
@@ -195,6 +197,7 @@ static bool run_side_by_side(const struct sb_archive *archive, const struct sb_p
     if (round.fleet.snapshot > 0)
         close(round.fleet.snapshot);
     sb_program_release(&round.fleet.program);
+    sb_slurm_cluster_release(&round.fleet.cluster);
     sb_turns_release(&round.turns);
     sb_arena_release(arena);
     return ok;

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "fleet/slurm.h"
+#include "fleet/ssh.h"
 
 #define SHELL "/bin/sh"
 #define CASE_MARGIN_S 25.0
@@ -67,7 +67,7 @@ const char *sb_route_machine(const struct sb_host *host, struct sb_arena *arena)
     if (host->platform->transport == SB_TRANSPORT_LOCAL)
         return here[0];
     if (!host->address)
-        return NULL;
+        return sb_slurm_overlaps(host->platform, arena) ? "any node" : NULL;
     const char *user_end = strrchr(host->address, '@');
     char *name = sb_arena_strdup(arena, user_end ? user_end + 1 : host->address);
     for (char *letter = name; *letter; letter++)
@@ -79,45 +79,29 @@ const char *sb_route_machine(const struct sb_host *host, struct sb_arena *arena)
     return strcasecmp(name, own_name) == 0 ? here[0] : name;
 }
 
-/* The first -o wins, so what must hold comes before the user's options, and defaults after them. */
-static void add_ssh(struct sb_strings *words, const struct sb_host *host, struct sb_arena *arena)
+struct sb_slurm_request sb_route_slurm_request(const struct sb_slice *slice)
 {
-    const struct sb_platform *platform = host->platform;
-    const char *const before[] = {"ssh", "-o", "BatchMode=yes", "-o", "RemoteCommand=none"};
-    const char *const after[] = {"-T", "-o",
-                                 sb_arena_printf(arena, "ConnectTimeout=%.0f",
-                                                 ceil(fmin(platform->host_timeout_s / 2, 3600))),
-                                 "--", host->address};
-    for (size_t i = 0; i < SB_COUNT(before); i++)
-        sb_strings_add(words, before[i], arena);
-    for (size_t i = 0; i < platform->ssh_options.count; i++)
-        sb_strings_add(words, platform->ssh_options.items[i], arena);
-    for (size_t i = 0; i < SB_COUNT(after); i++)
-        sb_strings_add(words, after[i], arena);
+    return (struct sb_slurm_request){.time_s = 60 * ceil(sb_route_worst_case_s(slice) / 60)};
 }
 
 struct sb_strings sb_route_command(const struct sb_slice *slice, const char *tag,
-                                   struct sb_arena *arena)
+                                   const struct sb_slurm_request *request, struct sb_arena *arena)
 {
     struct sb_strings words = {0};
+    struct sb_slurm_request planned = request ? *request : sb_route_slurm_request(slice);
     if (slice->host->platform->transport == SB_TRANSPORT_SSH)
-        add_ssh(&words, slice->host, arena);
+        sb_ssh_add_command(&words, slice->host, arena);
     else
-        sb_slurm_add_srun(&words, slice->host, tag, sb_route_worst_case_s(slice), arena);
+        sb_slurm_add_srun(&words, slice->host, tag, &planned, arena);
     sb_strings_add(&words, SHELL, arena);
     return words;
 }
 
-const char *const *sb_route_environment(const struct sb_host *host)
+const char *const *sb_route_environment(const struct sb_host *host, struct sb_arena *arena)
 {
     /* BatchMode does not reach the ssh that ProxyJump starts. */
     static const char *const ssh[] = {"SSH_ASKPASS_REQUIRE=never", NULL};
-    /* These would change the streams, or the number of tasks. */
-    static const char *const slurm[] = {
-        "SLURM_LABELIO",    "SLURM_UNBUFFEREDIO",    "SLURM_STDINMODE",
-        "SLURM_STDOUTMODE", "SLURM_STDERRMODE",      "SLURM_NTASKS",
-        "SLURM_NPROCS",     "SLURM_NTASKS_PER_NODE", NULL};
-    return host->platform->transport == SB_TRANSPORT_SSH ? ssh : slurm;
+    return host->platform->transport == SB_TRANSPORT_SSH ? ssh : sb_slurm_environment(arena);
 }
 
 const char *sb_route_tag(const struct sb_archive *archive, const struct sb_host *host,

@@ -3,6 +3,7 @@
 #define SB_FLEET_ROUTE_H
 
 #include "archive/archive.h"
+#include "fleet/slurm.h"
 
 /* Beyond its time limit and exit grace, a case may wait for its GPUs and take time to die. */
 double sb_route_case_limit_s(const struct sb_entry *entry);
@@ -17,12 +18,16 @@ double sb_route_worst_case_s(const struct sb_slice *slice);
  * cluster, where Slurm keeps jobs apart. */
 const char *sb_route_machine(const struct sb_host *host, struct sb_arena *arena);
 
-/* The ssh or srun command that starts a shell on the host. `tag` names its Slurm job. */
-struct sb_strings sb_route_command(const struct sb_slice *slice, const char *tag,
-                                   struct sb_arena *arena);
+/* What to ask of Slurm before anything is known of the cluster. */
+struct sb_slurm_request sb_route_slurm_request(const struct sb_slice *slice);
 
-/* What that command adds to the environment, or takes from it. Ends with NULL. */
-const char *const *sb_route_environment(const struct sb_host *host);
+/* The ssh or srun command that starts a shell on the host. `tag` names its Slurm job, and a NULL
+ * request is the one above. */
+struct sb_strings sb_route_command(const struct sb_slice *slice, const char *tag,
+                                   const struct sb_slurm_request *request, struct sb_arena *arena);
+
+/* What that command adds to the environment, or takes from it. Ends with NULL, or is NULL. */
+const char *const *sb_route_environment(const struct sb_host *host, struct sb_arena *arena);
 
 /* The name of the host's scratch folder and Slurm job, which a resume finds again. */
 const char *sb_route_tag(const struct sb_archive *archive, const struct sb_host *host,

@@ -11,6 +11,7 @@
 #include "fleet/claim.h"
 #include "fleet/local.h"
 #include "fleet/route.h"
+#include "fleet/ssh.h"
 #include "fleet/talk.h"
 
 #define SLOWEST_BYTES_PER_S 262144.0 /* for all hosts together */
@@ -87,10 +88,10 @@ static void add_last_words(const struct sb_link *link, struct sb_text *text)
     sb_arena_release(&arena);
 }
 
-/* An sshd that is busy with other calls does that. Another refusal would only repeat. */
 static bool was_turned_away(const struct sb_visit *visit)
 {
-    return strstr(sb_text_string(&visit->link.error_tail), "kex_exchange_identification");
+    return !is_slurm(visit) && visit->phase == SB_VISIT_CALLING &&
+           sb_ssh_was_turned_away(sb_text_string(&visit->link.error_tail));
 }
 
 static bool may_call_again(const struct sb_visit *visit)
@@ -132,16 +133,29 @@ static void lose(struct sb_visit *visit, const char *what)
     sb_text_release(&reason);
 }
 
+/* Returns whether to submit the job. */
+static bool follow(struct sb_visit *visit, struct sb_slurm_advice advice)
+{
+    if (advice.what == SB_SLURM_GIVE_UP)
+        fail(visit, SB_FAIL_TRANSPORT, advice.text);
+    else if (advice.text)
+        note(visit, advice.text);
+    return advice.what == SB_SLURM_SUBMIT;
+}
+
 static void call(struct sb_visit *visit)
 {
+    if (is_slurm(visit) && !follow(visit, sb_slurm_prepare(&visit->ticket)))
+        return;
     const struct sb_platform *platform = sb_visit_platform(visit);
     struct sb_arena arena = {0};
     struct sb_error error;
-    struct sb_strings words = sb_route_command(visit->intake.work, visit->tag, &arena);
+    struct sb_strings words =
+        sb_route_command(visit->intake.work, visit->tag, &visit->ticket.request, &arena);
     for (size_t i = 0; i < words.count; i++)
         words.items[i] = sb_secrets_reveal(secrets_of(visit), words.items[i], &arena);
     struct sb_link_child child = {.argv = words.items,
-                                  .env = sb_route_environment(visit->intake.work->host)};
+                                  .env = sb_route_environment(visit->intake.work->host, &arena)};
     sb_wire_release(&visit->reader);
     sb_parcel_release(&visit->intake.parcel);
     visit->fleet->calls_left--;
@@ -239,9 +253,13 @@ static void talk(struct sb_visit *visit)
     bool silent = working ? now_s - visit->heard_s > platform->host_timeout_s
                           : charged_s > visit->phase_ends_s ||
                                 (visit->may_be_working && charged_s > visit->due_s);
+    bool queued = is_slurm(visit) && visit->phase == SB_VISIT_CALLING;
+    const char *errors = sb_text_string(&visit->link.error_tail);
+    if (ended && queued)
+        sb_slurm_hear_refusal(&visit->ticket, errors, now_s);
     if (ended)
         lose(visit, say_how_it_ended(visit, &arena));
-    else if (silent && is_slurm(visit) && visit->phase == SB_VISIT_CALLING)
+    else if (silent && queued)
         lose(visit, sb_arena_printf(&arena, "no node within the queue_timeout of %s",
                                     sb_format_duration(platform->queue_timeout_s).text));
     else if (silent && !working && sb_visit_is_transferring(visit))
@@ -252,6 +270,9 @@ static void talk(struct sb_visit *visit)
                                     sb_format_duration(platform->host_timeout_s).text));
     else if (working && charged_s > visit->due_s)
         fail(visit, SB_FAIL_TRANSPORT, say_what_is_late(visit, &arena));
+    else if (queued)
+        follow(visit,
+               sb_slurm_watch(&visit->ticket, &visit->slurm_id, errors, visit->called_s, now_s));
     sb_arena_release(&arena);
 }
 
@@ -279,7 +300,8 @@ static void start_ending(struct sb_visit *visit)
 static void start_farewell(struct sb_visit *visit)
 {
     struct sb_link_child child = {
-        .argv = sb_slurm_farewell(&visit->slurm_id, visit->tag, &visit->arena).items};
+        .argv = sb_slurm_farewell(&visit->slurm_id, visit->tag, &visit->arena).items,
+        .env = sb_slurm_environment(&visit->arena)};
     bool needed = is_slurm(visit) && !sb_slurm_is_elsewhere(sb_visit_platform(visit)) &&
                   !isnan(visit->called_s) &&
                   (visit->link.pid || visit->link.status || visit->failure != SB_RECORDED);
@@ -302,9 +324,25 @@ static void hear_farewell(struct sb_visit *visit)
     start_ending(visit);
 }
 
+/* Slurm has refused the job's time, and the job is gone. */
+static void start_over(struct sb_visit *visit)
+{
+    sb_link_release(&visit->link);
+    sb_text_truncate(&visit->reason, 0);
+    visit->failure = SB_RECORDED;
+    visit->slurm_id = sb_slurm_id_unknown(sb_visit_platform(visit));
+    visit->called_s = NAN;
+    visit->stopping = false; /* so that the next step takes up a request to stop */
+    enter(visit, SB_VISIT_PAUSED, 0);
+}
+
 static bool settle(struct sb_visit *visit, struct sb_error *error)
 {
     struct sb_text *reason = &visit->reason;
+    if (visit->ticket.too_long && visit->failure != SB_RECORDED) {
+        start_over(visit);
+        return true;
+    }
     visit->phase = SB_VISIT_OVER;
     if (!sb_visit_was_abandoned(visit) &&
         !sb_claim_set(visit->fleet->executor.archive, visit->intake.work->host, NULL, error))
@@ -370,6 +408,8 @@ void sb_visit_init(struct sb_visit *visit, struct sb_fleet *fleet, const struct 
                                .since_s = sb_clock_now_s()};
     visit->tag = sb_route_tag(fleet->executor.archive, work->host, &visit->arena);
     visit->folder = sb_bootstrap_folder(work->host->platform, visit->tag, &visit->arena);
+    if (is_slurm(visit))
+        sb_slurm_ticket_init(&visit->ticket, &fleet->cluster, work, fleet->now_s, &visit->arena);
     visit->left_working = visit->leaves_scratch =
         sb_claim_exists(fleet->executor.archive, work->host);
 }

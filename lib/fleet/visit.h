@@ -7,12 +7,13 @@
 #include "base/link.h"
 #include "fleet/bootstrap.h"
 #include "fleet/intake.h"
-#include "fleet/slurm.h"
+#include "fleet/slurm_queue.h"
 
 /* What all visits share. */
 struct sb_fleet {
     struct sb_executor executor;
     struct sb_program program; /* if a host needs it */
+    struct sb_slurm_cluster cluster;
     int snapshot;
     off_t snapshot_size;
     double now_s;
@@ -40,6 +41,7 @@ struct sb_visit {
     struct sb_wire_reader reader;
     const char *tag, *folder;
     struct sb_slurm_id slurm_id;
+    struct sb_slurm_ticket ticket;
 
     bool may_be_working; /* a job was sent, and its end not yet reported */
     bool left_working;   /* by an earlier run, and not yet reached by this one */

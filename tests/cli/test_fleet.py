@@ -142,7 +142,7 @@ def test_hosts_that_share_a_slow_link_share_its_allowance(simbench):
 
 def test_a_busy_sshd_is_called_again(simbench):
     behave(simbench, "n", 'if [ "$(wc -l < "${0%/*}/calls")" -lt 3 ]; then\n'
-                          "echo kex_exchange_identification: reset >&2; exit 255; fi")
+                          "echo Connection closed by ::1 port 22 >&2; exit 255; fi")
     simbench.campaign(fleet(far=host(simbench, case("a"), host="n")))
     assert calls(simbench) == ["n"] * 3
 
@@ -458,16 +458,6 @@ def test_a_case_that_a_batch_system_ends_first_is_not_recorded(simbench):
     wait_until(lambda: not is_running(starts(simbench, "a")[0]), "the command to exit with 0")
     os.kill(worker, signal.SIGTERM)
     assert finish(simbench, process, archive, 1) == ["FAIL_TRANSPORT"]
-
-
-@pytest.mark.parametrize("options, cancelled", [([], True), (["-M", "other"], False)])
-def test_a_job_id_of_another_cluster_is_not_cancelled_here(simbench, options, cancelled):
-    for name, script in {"srun": "echo 'srun: job 7 queued and waiting' >&2; exit 1",
-                         "squeue": "true", "scancel": 'echo "$@" > "$0.words"'}.items():
-        simbench.write(f"#!/bin/sh\n{script}\n", f"bin/{name}").chmod(0o755)
-    rack = host(simbench, case("a"), transport="slurm", slurm_options=options)
-    simbench.campaign(fleet(rack=rack), status=1, env={"SLURM_JOB_ID": ""})
-    assert (simbench.folder / "bin/scancel.words").exists() == cancelled
 
 
 def test_a_soak_is_judged_on_its_host(simbench):

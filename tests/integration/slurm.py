@@ -1,8 +1,9 @@
-"""A Slurm cluster of two nodes, n1 and n2, on 127.0.0.1."""
+"""A Slurm cluster on 127.0.0.1 of two nodes, n1 and n2, each with four made-up GPUs."""
 
 import contextlib
 import getpass
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -32,11 +33,16 @@ SchedulerParameters=sched_interval=1,batch_sched_delay=0
 PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
 ReturnToService=2
-NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs=2
-NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs=2
+GresTypes=gpu
+NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs=2 Gres=gpu:4
+NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs=2 Gres=gpu:4
 PartitionName=main Nodes=n1,n2 Default=YES PriorityTier=1
 PartitionName=urgent Nodes=n1,n2 PriorityTier=2
+PartitionName=short Nodes=n1,n2 MaxTime=7 DefaultTime=1
+PartitionName=brief Nodes=n1,n2 MaxTime=3
+PartitionName=closed Nodes=n1,n2 State=DOWN
 """
+GPUS = "Name=gpu File=/dev/null,/dev/zero,/dev/full,/dev/random Flags=nvidia_gpu_env\n"
 
 
 class Cluster:
@@ -57,8 +63,10 @@ class Cluster:
 
     def reset(self):
         self("scancel", "--user", getpass.getuser())
+        for name in re.findall(r"ReservationName=(\S+)", self("scontrol", "show", "reservation")):
+            self("scontrol", "delete", f"reservation={name}")
         failed = self("sinfo", "--noheader", "--Node", "--states=down,drain", "-o%N")
-        for node in failed.split()[::2]:
+        for node in set(failed.split()):
             self("scontrol", "update", f"NodeName={node}", "State=RESUME")
         wait_until(lambda: self("sinfo", "--noheader", "--partition=main", "-o%D %t") == "2 idle\n",
                    "both nodes to be idle")
@@ -72,6 +80,7 @@ def cluster():
         slurm = Cluster(folder)
         (folder / "slurm.conf").write_text(CONFIG.format(folder=folder, ports=ports,
                                                          user=getpass.getuser()))
+        (folder / "gres.conf").write_text(GPUS)
         (folder / "key").write_bytes(os.urandom(128))
         stack.enter_context(running(
             folder, "munged", "--foreground", "--force", "--key-file=key",

@@ -1,5 +1,6 @@
 """Fleets through Slurm."""
 
+import getpass
 import os
 import shlex
 import signal
@@ -14,6 +15,7 @@ from remote import (EXACT_CASES, await_start, check_exact, children, finish, fle
 from slurm import cluster
 
 WHERE = "echo $SLURMD_NODENAME $SLURM_JOB_ID $SLURM_JOB_NAME $SLURM_CPUS_ON_NODE"
+SHARE = case("share", "echo $SLURMD_NODENAME $SLURM_CPUS_ON_NODE $CUDA_VISIBLE_DEVICES")
 
 
 @pytest.fixture(scope="module")
@@ -51,8 +53,7 @@ def test_each_node_is_one_whole_allocation_for_all_of_its_cases(simbench, slurm)
                 "until [ -e {repo}/rack.n1 -a -e {repo}/rack.n2 ]; do sleep 0.05; done")
     archive = simbench.campaign(fleet(rack=node(
         simbench, meet, case("again", WHERE), hosts=["n[1-2]"], slurm_options=["-J", "my name"])))
-    first, again, second, _ = [(archive.path / row["directory"] / "stdout.log").read_text().split()
-                               for row in archive.cases]
+    first, again, second, _ = map(str.split, outputs(archive))
     assert first == again and (first[0], second[0]) == ("n1", "n2") and first[1] != second[1]
     assert first[2:] == ["my", "name", "2"]
     assert slurm.jobs("--states=pending,running") == [] and scratch(simbench) == []
@@ -64,13 +65,13 @@ def test_words_and_files_cross_unchanged_to_any_node(simbench, slurm):
     assert scratch(simbench) == []
 
 
-def start_batch(simbench, slurm, *cases):
+def start_batch(simbench, slurm, *cases, options=("--ntasks=4", "--exclusive"), under=(), **keys):
     """Runs the controller in a job that holds both nodes; returns the job and the archive."""
-    path = simbench.write(fleet(rack=node(simbench, *cases, hosts=["n[1-2]"])))
-    line = shlex.join([str(PROGRAM), "run", "--manifest", str(path), "--run-id", "batch",
+    path = simbench.write(fleet(rack=node(simbench, *cases, hosts=["n[1-2]"], **keys)))
+    line = shlex.join([*under, str(PROGRAM), "run", "--manifest", str(path), "--run-id", "batch",
                        "--execute"])
-    job = slurm("sbatch", "--parsable", "--nodes=2", "--ntasks=4", "--exclusive",
-                f"--chdir={simbench.folder}", f"--wrap={line}").strip()
+    job = slurm("sbatch", "--parsable", "--nodes=2", *options, f"--chdir={simbench.folder}",
+                f"--wrap={line}").strip()
     return job, Archive(simbench.folder / "simbench-results/batch")
 
 
@@ -78,8 +79,81 @@ def test_inside_an_allocation_each_node_is_a_step(simbench, slurm):
     job, archive = start_batch(simbench, slurm, case("where", WHERE))
     wait_until(lambda: not slurm.jobs(), "the batch job")
     simbench.audit(archive)
-    assert [(archive.path / row["directory"] / "stdout.log").read_text().split()
-            for row in archive.cases] == [[name, job, ANY, "2"] for name in ("n1", "n2")]
+    assert list(map(str.split, outputs(archive))) == [["n1", job, ANY, "2"], ["n2", job, ANY, "2"]]
+
+
+def outputs(archive):
+    return [(archive.path / row["directory"] / "stdout.log").read_text().strip()
+            for row in archive.cases]
+
+
+@pytest.mark.parametrize("options, under", [
+    ("--gpus-per-task=2 --ntasks-per-node=2 --cpus-per-task=1", ""),
+    ("--exclusive --gpus=8 --export=NONE", ""),
+    ("--exclusive", "srun --nodes=1 --ntasks=1 --cpus-per-task=1 --gpus-per-task=1")],
+    ids=["per task", "per job", "in a step"])
+def test_a_step_has_all_that_its_job_holds_on_the_node(simbench, slurm, options, under):
+    found = [f"{name}={value}" for name, value in slurm.env.items() if value]
+    _, archive = start_batch(simbench, slurm, SHARE, options=options.split(),
+                             under=["env", *found, *under.split()], slurm_options=["--exclusive"])
+    wait_until(lambda: not slurm.jobs(), "the batch job")
+    assert outputs(archive) == ["n1 2 0,1,2,3", "n2 2 0,1,2,3"]
+
+
+@pytest.mark.parametrize("keys, words", [({"backend": "cuda"}, "n1 2 0,1,2,3"), ({}, "n1 2"),
+                                         ({"slurm_options": ["-n1", "-G2"]}, "n1 2 0,1"),
+                                         ({"slurm_options": ["-c1"]}, "n1 1")])
+def test_only_the_manifest_narrows_a_job(simbench, slurm, keys, words):
+    env = dict.fromkeys(["SLURM_GPUS_PER_NODE", "SRUN_CPUS_PER_TASK", "CUDA_VISIBLE_DEVICES"], "1")
+    archive = simbench.campaign(fleet(rack=node(simbench, SHARE, host="n1", **keys)), env=env)
+    assert outputs(archive) == [words]
+
+
+@pytest.mark.parametrize("partition", ["short", "short,brief"])
+def test_a_worst_case_over_the_partitions_limit_runs_within_that_limit(simbench, slurm, partition):
+    limit = case("limit", "squeue --noheader --jobs=$SLURM_JOB_ID --format=%l")
+    archive = simbench.campaign(fleet(rack=node(simbench, limit, hosts=["n[1-2]"],
+                                                slurm_options=["-p", partition])))
+    assert outputs(archive) == ["7:00"] * 2
+    assert archive.output.stderr.count("over the partition's time limit, so the jobs") == 1
+
+
+def test_a_job_that_can_never_start_is_given_up_at_once(simbench, slurm):
+    slurm("scontrol", "update", "NodeName=n2", "State=DRAIN", "Reason=bad fan")
+    causes = {"drained": ({"host": "n2"}, "n2, which is drained: bad fan"),
+              "unknown": ({"host": "n9"}, "Invalid node name"),
+              "closed": ({"slurm_options": ["-pclosed"]}, "PartitionDown"),
+              "long": ({"slurm_options": ["-pshort", "-t8"]}, "PartitionTimeLimit")}
+    archive = simbench.campaign(fleet(**{name: node(simbench, case(name), **keys)
+                                         for name, (keys, _) in causes.items()}), status=1)
+    for name, (_, words) in causes.items():
+        assert words in archive.row(name)["reason"]
+    assert slurm.jobs("--states=pending,running") == []
+
+
+def test_a_node_that_is_drained_while_its_job_waits_is_given_up(simbench, slurm):
+    occupy(slurm, "n1")
+    wait_until(lambda: slurm.jobs("--states=running"), "the other job")
+    process, archive = simbench.start_campaign(fleet(rack=node(simbench, case("a"), host="n1")))
+    wait_until(lambda: slurm.jobs("--states=pending"), "the queued job")
+    slurm("scontrol", "update", "NodeName=n1", "State=DRAIN", "Reason=bad fan")
+    assert finish(simbench, process, archive, 1) == ["FAIL_TRANSPORT"]
+    assert "which is draining: bad fan" in archive.row("a")["reason"]
+
+
+def test_a_reservation_is_waited_for_only_if_it_ends_in_time(simbench, slurm):
+    for name, minutes in ("n1", 120), ("n2", 30):
+        slurm("scontrol", "create", f"reservation=on-{name}", f"nodes={name}", "starttime=now",
+              f"duration={minutes}", f"users={getpass.getuser()}")
+    log = simbench.folder / "errors"
+    with log.open("w") as errors:
+        process, archive = simbench.start_campaign(
+            fleet(rack=node(simbench, case("a"), hosts=["n[1-2]"])), stderr=errors)
+    wait_until(lambda: "rack.n2: queued; Slurm's reason is: ReqNodeNotAvail" in log.read_text(),
+               "the reason")
+    slurm("scontrol", "delete", "reservation=on-n2")
+    assert finish(simbench, process, archive, 1) == ["FAIL_TRANSPORT", "RECORDED"]
+    assert "the reservation 'on-n1' holds n1" in archive.cases[0]["reason"]
 
 
 def test_a_cancelled_step_does_not_cancel_the_allocation(simbench, slurm):
@@ -117,7 +191,7 @@ def test_the_queue_has_its_own_limit(simbench, slurm):
 
 
 @pytest.mark.parametrize("option, words", [("-pnowhere", "Invalid partition name"),
-                                           ("--ntasks=2", "several tasks")])
+                                           ("--gres=fpga:1", "Invalid generic resource")])
 def test_an_option_that_cannot_work_is_named(simbench, slurm, option, words):
     archive = simbench.campaign(fleet(rack=node(simbench, case("a"), slurm_options=[option])),
                                 status=1)

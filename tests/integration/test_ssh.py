@@ -55,13 +55,15 @@ def test_hosts_that_refuse_prompt_for_nothing_and_cost_only_their_own(simbench, 
         "changed": (["-o", f"UserKnownHostsFile={wrong}", *options],
                     "Host key verification failed"),
         "password": ([*options[:2], "-i", str(folder / "stranger")], "Permission denied"),
-        "closed": (["-p", str(*free_ports(1)), *options], "Connection refused")}
+        "closed": (["-p", str(*free_ports(1)), *options], "Connection refused"),
+        "jump": (["-o", f"ProxyCommand=ssh {' '.join(options)} -W 127.0.0.1:{free_ports(1)[0]} gate",
+                  *options], "stdio forwarding failed")}
     archive = simbench.campaign(
         fleet(good=host(simbench, case("good"), host="good", ssh_options=options),
               **{name: host(simbench, case(name), host=name, ssh_options=words)
                  for name, (words, _) in refusals.items()}),
         status=1, env={"SSH_ASKPASS": str(askpass), "SSH_ASKPASS_REQUIRE": "force"})
-    assert archive.statuses == ["RECORDED"] + ["FAIL_TRANSPORT"] * 4
+    assert archive.statuses == ["RECORDED"] + ["FAIL_TRANSPORT"] * 5
     for name, (_, words) in refusals.items():
         assert words in archive.row(name)["reason"]
     assert not askpass.with_suffix(".asked").exists()
