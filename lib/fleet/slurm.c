@@ -84,14 +84,16 @@ bool sb_slurm_is_elsewhere(const struct sb_platform *platform)
 #define HAS(topic) sb_srun_options_get(options, SB_SRUN_##topic)
 
 /* The user's own request for GPUs stands, and one for other resources is added to ours. */
-static const char *choose_gres(const struct sb_srun_options *options, const char *ours,
-                               struct sb_arena *arena)
+static struct sb_slurm_devices choose_devices(const struct sb_srun_options *options,
+                                              struct sb_slurm_devices ours, struct sb_arena *arena)
 {
     const char *theirs = HAS(GRES);
-    if (!ours || HAS(GPUS) || HAS(GPUS_PER_TASK) ||
+    if (HAS(GPUS) || HAS(GPUS_PER_TASK) ||
         (theirs && (strstr(theirs, "gpu") || strcasecmp(theirs, "none") == 0)))
-        return NULL;
-    return theirs ? sb_arena_printf(arena, "%s,%s", ours, theirs) : ours;
+        return (struct sb_slurm_devices){0};
+    if (ours.gres && theirs)
+        ours.gres = sb_arena_printf(arena, "%s,%s", ours.gres, theirs);
+    return ours;
 }
 
 /* With --exclusive, a number of tasks confines a job's task to one CPU. Without one,
@@ -126,7 +128,7 @@ void sb_slurm_add_srun(struct sb_strings *words, const struct sb_host *host, con
     const struct sb_srun_options given = sb_srun_options_read(&platform->slurm_options, arena);
     const struct sb_srun_options *options = &given;
     bool is_step = sb_slurm_allocation(platform, arena);
-    const char *gres = choose_gres(options, request->gres, arena);
+    struct sb_slurm_devices devices = choose_devices(options, request->devices, arena);
     const char *const own[] = {
         "srun",
         HAS(JOB_NAME) ? NULL : sb_arena_printf(arena, "--job-name=%s", tag),
@@ -136,7 +138,8 @@ void sb_slurm_add_srun(struct sb_strings *words, const struct sb_host *host, con
         host->address ? sb_arena_printf(arena, "--nodelist=%s", host->address) : NULL,
         "--nodes=1",
         needs_task_count(options, is_step) ? "--ntasks=1" : NULL,
-        gres ? sb_arena_printf(arena, "--gres=%s", gres) : NULL,
+        devices.gres ? sb_arena_printf(arena, "--gres=%s", devices.gres) : NULL,
+        devices.gpus ? sb_arena_printf(arena, "--gpus=%ld", devices.gpus) : NULL,
         "--chdir=/"};
     for (size_t i = 0; i < SB_COUNT(own); i++)
         if (own[i])
@@ -144,7 +147,7 @@ void sb_slurm_add_srun(struct sb_strings *words, const struct sb_host *host, con
     for (size_t i = 0; i < given.count; i++) {
         const struct sb_srun_option *option = &given.items[i];
         for (size_t j = 0; j < SB_COUNT(option->words) && option->words[j]; j++)
-            if (!is_replaced(option->topic, host, is_step, gres))
+            if (!is_replaced(option->topic, host, is_step, devices.gres))
                 sb_strings_add(words, option->words[j], arena);
     }
 }

@@ -2,6 +2,7 @@
 #ifndef SB_FLEET_SLURM_H
 #define SB_FLEET_SLURM_H
 
+#include "fleet/slurm_gres.h"
 #include "manifest/srun_options.h"
 
 /* Whether the options pick another cluster, whose job ids mean other jobs here. */
@@ -18,8 +19,8 @@ const char *const *sb_slurm_environment(struct sb_arena *arena);
 
 /* What to ask for, where `slurm_options` do not. */
 struct sb_slurm_request {
-    double time_s;    /* whole minutes */
-    const char *gres; /* or NULL */
+    double time_s; /* whole minutes */
+    struct sb_slurm_devices devices;
 };
 
 /* Adds srun and its options. */

@@ -39,24 +39,34 @@ long sb_slurm_gres_count(const char *list, const char *name)
     return count;
 }
 
-/* Without types, which a step may name only if its job did. */
-const char *sb_slurm_gres_request(const char *list, struct sb_arena *arena)
+struct sb_slurm_devices sb_slurm_gres_for_job(const char *list, struct sb_arena *arena)
+{
+    struct sb_text gres = {0};
+    for (struct item item; take(&list, &item);) {
+        if (!item.count || !sb_string_starts_with(item.name, "gpu:"))
+            continue;
+        sb_text_separate(&gres, ",");
+        sb_text_add(&gres, item.name, strcspn(item.name, "(,"));
+    }
+    return (struct sb_slurm_devices){.gres = gres.length ? sb_text_finish(&gres, arena) : NULL};
+}
+
+/* A step may name types only if its job did. Slurm 22.05 refuses --gres=gpu:N where the job's GPUs
+ * differ in type or in their number on a node, but takes --gpus=N. */
+struct sb_slurm_devices sb_slurm_gres_for_step(const char *list, struct sb_arena *arena)
 {
     struct sb_strings names = {0};
-    struct sb_text request = {0};
+    struct sb_text gres = {0};
+    long gpus = sb_slurm_gres_count(list, "gpu");
     const char *rest = list;
-    if (!sb_slurm_gres_count(list, "gpu"))
-        return NULL;
     sb_strings_add(&names, "gpu", arena);
-    for (struct item item; take(&rest, &item);) {
+    for (struct item item; gpus && take(&rest, &item);) {
         const char *name = sb_arena_copy(arena, item.name, item.name_length);
-        if (item.is_device && item.count && !sb_strings_contain(&names, name))
-            sb_strings_add(&names, name, arena);
+        if (!item.count || !item.is_device || sb_strings_contain(&names, name))
+            continue;
+        sb_strings_add(&names, name, arena);
+        sb_text_separate(&gres, ",");
+        sb_text_printf(&gres, "%s:%ld", name, sb_slurm_gres_count(list, name));
     }
-    for (size_t i = 0; i < names.count; i++) {
-        sb_text_separate(&request, ",");
-        sb_text_printf(&request, "%s:%ld", names.items[i],
-                       sb_slurm_gres_count(list, names.items[i]));
-    }
-    return sb_text_finish(&request, arena);
+    return (struct sb_slurm_devices){gres.length ? sb_text_finish(&gres, arena) : NULL, gpus};
 }

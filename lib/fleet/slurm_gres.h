@@ -7,8 +7,15 @@
 /* How many of that name, of all types. */
 long sb_slurm_gres_count(const char *list, const char *name);
 
-/* The value for --gres that asks for all devices of a job's list: gpu:8,nic:2. NULL without a GPU.
- */
-const char *sb_slurm_gres_request(const char *list, struct sb_arena *arena);
+struct sb_slurm_devices {
+    const char *gres; /* for --gres, or NULL */
+    long gpus;        /* for --gpus, or 0 */
+};
+
+/* How a job asks for all GPUs of a node's list. */
+struct sb_slurm_devices sb_slurm_gres_for_job(const char *list, struct sb_arena *arena);
+
+/* How a step asks for all devices that its job holds on a node, if a GPU is among them. */
+struct sb_slurm_devices sb_slurm_gres_for_step(const char *list, struct sb_arena *arena);
 
 #endif

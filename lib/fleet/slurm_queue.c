@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "core/clock.h"
 #include "fleet/route.h"
-#include "fleet/slurm_gres.h"
 
 #define FRESH_S 5.0
 #define LONGEST_GAP_S 60.0
@@ -164,7 +163,7 @@ static const char *prepare_step(struct sb_slurm_ticket *ticket)
                  : sb_slurm_gres_count(held, "gpu") > sb_slurm_gres_count(gres, "gpu"))
             gres = held;
     }
-    ticket->request.gres = sb_slurm_gres_request(gres, ticket->arena);
+    ticket->request.devices = sb_slurm_gres_for_step(gres, ticket->arena);
     double left_s = rows.count ? rows.items->allocation.end_s - sb_clock_unix_s() : NAN;
     if (shared->has_warned)
         return NULL;
@@ -188,9 +187,8 @@ static const char *prepare_step(struct sb_slurm_ticket *ticket)
 static void ask_for_gpus(struct sb_slurm_ticket *ticket)
 {
     const struct sb_slurm_row *row = find_one(ticket, SB_SLURM_NODE, ticket->host->address);
-    long count = row ? sb_slurm_gres_count(row->node.gres, "gpu") : 0;
-    if (count && ticket->host->platform->backend != SB_PLATFORM_CPU)
-        ticket->request.gres = sb_arena_printf(ticket->arena, "gpu:%ld", count);
+    if (row && ticket->host->platform->backend != SB_PLATFORM_CPU)
+        ticket->request.devices = sb_slurm_gres_for_job(row->node.gres, ticket->arena);
 }
 
 struct sb_slurm_advice sb_slurm_prepare(struct sb_slurm_ticket *ticket)

@@ -136,7 +136,8 @@ static void lose(struct sb_visit *visit, const char *what)
 /* Returns whether to submit the job. */
 static bool follow(struct sb_visit *visit, struct sb_slurm_advice advice)
 {
-    if (advice.what == SB_SLURM_GIVE_UP)
+    visit->was_withdrawn = advice.what == SB_SLURM_GIVE_UP;
+    if (visit->was_withdrawn)
         fail(visit, SB_FAIL_TRANSPORT, advice.text);
     else if (advice.text)
         note(visit, advice.text);
@@ -359,7 +360,7 @@ static bool settle(struct sb_visit *visit, struct sb_error *error)
         sb_executor_explain_stop(reason);
         return sb_intake_settle(&visit->intake, SB_NOT_RUN, reason->data, false, error);
     }
-    if (is_slurm(visit) && visit->failure == SB_FAIL_TRANSPORT)
+    if (is_slurm(visit) && visit->failure == SB_FAIL_TRANSPORT && !visit->was_withdrawn)
         add_last_words(&visit->link, reason);
     if (visit->leaves_scratch)
         sb_text_printf(reason, "; %s in %s, and run --resume takes up from there",

@@ -48,6 +48,7 @@ struct sb_visit {
     bool has_worker;     /* the host has said so */
     bool has_vanished;   /* or its worker has, without a word */
     bool leaves_scratch; /* the host was not told to remove its folder */
+    bool was_withdrawn;  /* from Slurm's queue by us, which is all that srun then tells of */
     bool stopping;
     unsigned calls; /* since the host last got on */
     size_t files_sent;

@@ -34,15 +34,19 @@ PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
 ReturnToService=2
 GresTypes=gpu
-NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs=2 Gres=gpu:4
-NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs=2 Gres=gpu:4
+NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs=2 Gres=gpu:a:4
+NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs=2 Gres=gpu:a:3,gpu:b:1
 PartitionName=main Nodes=n1,n2 Default=YES PriorityTier=1
 PartitionName=urgent Nodes=n1,n2 PriorityTier=2
 PartitionName=short Nodes=n1,n2 MaxTime=7 DefaultTime=1
 PartitionName=brief Nodes=n1,n2 MaxTime=3
 PartitionName=closed Nodes=n1,n2 State=DOWN
 """
-GPUS = "Name=gpu File=/dev/null,/dev/zero,/dev/full,/dev/random Flags=nvidia_gpu_env\n"
+GPUS = """
+Name=gpu Type=a File=/dev/null,/dev/zero,/dev/full Flags=nvidia_gpu_env
+NodeName=n1 Name=gpu Type=a File=/dev/random Flags=nvidia_gpu_env
+NodeName=n2 Name=gpu Type=b File=/dev/random Flags=nvidia_gpu_env
+"""
 
 
 class Cluster:

@@ -100,12 +100,12 @@ def test_a_step_has_all_that_its_job_holds_on_the_node(simbench, slurm, options,
     assert outputs(archive) == ["n1 2 0,1,2,3", "n2 2 0,1,2,3"]
 
 
-@pytest.mark.parametrize("keys, words", [({"backend": "cuda"}, "n1 2 0,1,2,3"), ({}, "n1 2"),
-                                         ({"slurm_options": ["-n1", "-G2"]}, "n1 2 0,1"),
-                                         ({"slurm_options": ["-c1"]}, "n1 1")])
+@pytest.mark.parametrize("keys, words", [({"backend": "cuda"}, "n2 2 0,1,2,3"), ({}, "n2 2"),
+                                         ({"slurm_options": ["-n1", "--gres=gpu:a:2"]}, "n2 2 0,1"),
+                                         ({"slurm_options": ["-c1"]}, "n2 1")])
 def test_only_the_manifest_narrows_a_job(simbench, slurm, keys, words):
     env = dict.fromkeys(["SLURM_GPUS_PER_NODE", "SRUN_CPUS_PER_TASK", "CUDA_VISIBLE_DEVICES"], "1")
-    archive = simbench.campaign(fleet(rack=node(simbench, SHARE, host="n1", **keys)), env=env)
+    archive = simbench.campaign(fleet(rack=node(simbench, SHARE, host="n2", **keys)), env=env)
     assert outputs(archive) == [words]
 
 
@@ -122,7 +122,7 @@ def test_a_job_that_can_never_start_is_given_up_at_once(simbench, slurm):
     slurm("scontrol", "update", "NodeName=n2", "State=DRAIN", "Reason=bad fan")
     causes = {"drained": ({"host": "n2"}, "n2, which is drained: bad fan"),
               "unknown": ({"host": "n9"}, "Invalid node name"),
-              "closed": ({"slurm_options": ["-pclosed"]}, "PartitionDown"),
+              "closed": ({"slurm_options": ["-pclosed"]}, "as PENDING (PartitionDown)"),
               "long": ({"slurm_options": ["-pshort", "-t8"]}, "PartitionTimeLimit")}
     archive = simbench.campaign(fleet(**{name: node(simbench, case(name), **keys)
                                          for name, (keys, _) in causes.items()}), status=1)

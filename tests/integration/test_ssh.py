@@ -49,6 +49,7 @@ def test_hosts_that_refuse_prompt_for_nothing_and_cost_only_their_own(simbench, 
     wrong = simbench.write("server " + (folder / "stranger.pub").read_text(), "wrong")
     askpass = simbench.write("#!/bin/sh\ntouch $0.asked; echo yes\n", "askpass")
     askpass.chmod(0o755)
+    jump = f"ssh {' '.join(options)} -W 127.0.0.1:{free_ports(1)[0]} gate"
     refusals = {
         "unknown": (["-o", "UserKnownHostsFile=/dev/null", *options],
                     "Host key verification failed"),
@@ -56,8 +57,7 @@ def test_hosts_that_refuse_prompt_for_nothing_and_cost_only_their_own(simbench, 
                     "Host key verification failed"),
         "password": ([*options[:2], "-i", str(folder / "stranger")], "Permission denied"),
         "closed": (["-p", str(*free_ports(1)), *options], "Connection refused"),
-        "jump": (["-o", f"ProxyCommand=ssh {' '.join(options)} -W 127.0.0.1:{free_ports(1)[0]} gate",
-                  *options], "stdio forwarding failed")}
+        "jump": (["-o", f"ProxyCommand={jump}", *options], "stdio forwarding failed")}
     archive = simbench.campaign(
         fleet(good=host(simbench, case("good"), host="good", ssh_options=options),
               **{name: host(simbench, case(name), host=name, ssh_options=words)

@@ -8,19 +8,27 @@
 
 static struct sb_arena arena;
 
-static const char *const holdings[][2] = {
-    {"gpu:8(IDX:0-7)", "gpu:8"},
-    {"gpu:h200:2(IDX:0,2),nic:4(IDX:0-3),gpu:1g.10gb:3(IDX:4-6)", "gpu:5,nic:4"},
-    {"bandwidth:lustre(CNT:4000),gpu:a100:1(IDX:3)", "gpu:1"},
-    {"gpu:4(S:0,1),shard:64(S:0-1)", "gpu:4"},
-    {"gpu:0(IDX:),gpudirect:2(IDX:0-1)", NULL},
-    {"(null)", NULL},
-    {"", NULL},
+static const struct {
+    const char *list, *for_job;
+    struct sb_slurm_devices for_step;
+} holdings[] = {
+    {"gpu:8(IDX:0-7)", "gpu:8", {NULL, 8}},
+    {"gpu:a:2(IDX:0,2),nic:4(IDX:0-3),gpu:1g.10gb:3(IDX:4-6)",
+     "gpu:a:2,gpu:1g.10gb:3",
+     {"nic:4", 5}},
+    {"bandwidth:lustre(CNT:4000),gpu:a:0(IDX:),gpu:b:1(IDX:3)", "gpu:b:1", {NULL, 1}},
+    {"gpu:4(S:0,1),shard:64(S:0-1)", "gpu:4", {NULL, 4}},
+    {"gpu:0(IDX:),gpudirect:2(IDX:0-1)", NULL, {NULL, 0}},
+    {"(null)", NULL, {NULL, 0}},
+    {"", NULL, {NULL, 0}},
 };
 
-START_TEST(a_step_asks_for_all_devices_of_its_job)
+START_TEST(jobs_and_steps_ask_for_all_gpus)
 {
-    ck_assert_pstr_eq(sb_slurm_gres_request(holdings[_i][0], &arena), holdings[_i][1]);
+    struct sb_slurm_devices step = sb_slurm_gres_for_step(holdings[_i].list, &arena);
+    ck_assert_pstr_eq(step.gres, holdings[_i].for_step.gres);
+    ck_assert_int_eq(step.gpus, holdings[_i].for_step.gpus);
+    ck_assert_pstr_eq(sb_slurm_gres_for_job(holdings[_i].list, &arena).gres, holdings[_i].for_job);
 }
 END_TEST
 
@@ -129,7 +137,7 @@ END_TEST
 
 void sb_test_register(TCase *tests)
 {
-    tcase_add_loop_test(tests, a_step_asks_for_all_devices_of_its_job, 0, SB_COUNT(holdings));
+    tcase_add_loop_test(tests, jobs_and_steps_ask_for_all_gpus, 0, SB_COUNT(holdings));
     tcase_add_test(tests, the_status_has_what_slurm_said);
     tcase_add_test(tests, each_row_of_damaged_output_can_be_found);
     tcase_add_test(tests, a_number_of_nodes_is_found_among_any_other_options);
