@@ -4,8 +4,8 @@ TEST_PACKAGES  := check python3-pytest python3-pytest-xdist \
                   python3-jsonschema locales openssl zsh man-db cmark-gfm \
                   g++ nodejs golang-go default-jdk-headless libjemalloc2 libtcmalloc-minimal4
 # Debian 12 has promtool in the package prometheus.
-SERVER_PACKAGES := nginx-light prometheus-pushgateway prometheus openssh-server openssh-client \
-                   slurmctld slurmd slurm-client munge chromium
+SERVER_PACKAGES := nginx-light apache2-bin prometheus-pushgateway prometheus openssh-server \
+                   openssh-client slurmctld slurmd slurm-client munge chromium
 # Those whose output a reader reads.
 TOOL_PACKAGES := libbenchmark-dev cargo librust-criterion-dev python3-pytest-benchmark hyperfine \
                  linux-perf fio iperf3

@@ -5,6 +5,7 @@
 #include <curl/curl.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -15,11 +16,12 @@
 #include "base/units.h"
 #include "core/clock.h"
 
-#define SHA256_OF_NOTHING "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+/* A region goes into a host name, so nothing else of the server's text is taken. */
+#define SCAN_REGION "%47[A-Za-z0-9_-]"
 
 enum {
-    /* 7.87.0. Earlier ones sign every streamed body as if it were empty. */
-    OLDEST_FOR_S3 = 0x075700,
+    /* 7.61.0, which brought bearer tokens. Earlier ones would send none. */
+    OLDEST_LIBCURL = 0x073d00,
     LEAST_PROGRESS_BYTES = 1024,
     MOST_REDIRECTS = 5,
     /* Only for a larger body is it worth waiting to hear whether the server wants it. */
@@ -28,6 +30,7 @@ enum {
 
 #define EACH_FUNCTION(X)                                                                           \
     X(curl_version_info)                                                                           \
+    X(curl_getdate)                                                                                \
     X(curl_easy_init)                                                                              \
     X(curl_easy_reset)                                                                             \
     X(curl_easy_setopt)                                                                            \
@@ -93,8 +96,8 @@ bool sb_http_open(struct sb_http *http, const struct sb_http_settings *settings,
     if (!http->handle)
         return SB_FAIL(error, SB_ERROR_SYSTEM, "libcurl cannot start");
     const curl_version_info_data *version = library.curl_version_info(CURLVERSION_FIRST);
-    return !settings->region || version->version_num >= OLDEST_FOR_S3 ||
-           SB_FAIL(error, SB_ERROR_SYSTEM, "s3:// needs libcurl 7.87 or later, but this is %s",
+    return version->version_num >= OLDEST_LIBCURL ||
+           SB_FAIL(error, SB_ERROR_SYSTEM, "a URL needs libcurl 7.61 or later, but this is %s",
                    version->version);
 }
 
@@ -145,6 +148,29 @@ static size_t on_bytes(char *bytes, size_t one, size_t length, void *context)
     return transfer->local_errno ? 0 : length;
 }
 
+/* A number of seconds, or a date. libcurl reads it only from 7.66 on. */
+static double read_retry_after_s(const char *value)
+{
+    if (!value[strspn(value, "0123456789")])
+        return strtod(value, NULL);
+    return fmax(0, (double)library.curl_getdate(value, NULL) - sb_clock_unix_s());
+}
+
+static size_t on_header(char *bytes, size_t one, size_t length, void *context)
+{
+    struct sb_http_reply *reply = context;
+    char line[128], name[32], value[64];
+    (void)one;
+    snprintf(line, sizeof line, "%.*s", (int)length, bytes);
+    if (sscanf(line, "%31[^:]: %63[^\r\n]", name, value) != 2)
+        return length;
+    if (strcasecmp(name, "Retry-After") == 0)
+        reply->retry_after_s = read_retry_after_s(value);
+    else if (strcasecmp(name, "x-amz-bucket-region") == 0)
+        sscanf(value, SCAN_REGION, reply->s3_region);
+    return length;
+}
+
 static size_t on_room(char *room, size_t size, size_t count, void *context)
 {
     struct transfer *transfer = context;
@@ -184,31 +210,27 @@ static void note_setup(struct transfer *transfer, CURLcode code)
 #define SET(option, value)                                                                         \
     note_setup(transfer, library.curl_easy_setopt(transfer->http->handle, CURLOPT_##option, value))
 
-static void add_header(struct transfer *transfer, const char *start, const char *rest)
+static void add_header(struct transfer *transfer, const char *line)
 {
-    struct sb_text line = {0};
-    sb_text_printf(&line, "%s%s", start, rest);
-    struct curl_slist *headers = library.curl_slist_append(transfer->headers, line.data);
+    struct curl_slist *headers = library.curl_slist_append(transfer->headers, line);
     if (headers)
         transfer->headers = headers;
     else
         note_setup(transfer, CURLE_OUT_OF_MEMORY);
-    sb_text_release(&line);
 }
 
-/* libcurl 7.88 neither hashes a streamed body nor adds the header that S3 demands for it. */
-static void set_credentials(struct transfer *transfer, struct sb_arena *arena)
+static void set_credentials(struct transfer *transfer, const char *url, struct sb_arena *arena)
 {
     const struct sb_http_settings *settings = &transfer->http->settings;
     const struct sb_http_request *request = transfer->request;
-    if (settings->region) {
-        SET(AWS_SIGV4, sb_arena_printf(arena, "aws:amz:%s:s3", settings->region));
-        SET(USERNAME, settings->key_id);
-        SET(PASSWORD, settings->secret);
-        add_header(transfer, "x-amz-content-sha256: ",
-                   request->body ? request->body_sha256 : SHA256_OF_NOTHING);
-        if (settings->session_token)
-            add_header(transfer, "x-amz-security-token: ", settings->session_token);
+    if (settings->s3.region) {
+        struct sb_strings headers = {0};
+        struct sb_sigv4_request signed_part = {request->method, url, request->body_sha256,
+                                               (time_t)sb_clock_unix_s()};
+        if (!sb_sigv4_sign(&settings->s3, &signed_part, &headers, arena))
+            note_setup(transfer, CURLE_OUT_OF_MEMORY);
+        for (size_t i = 0; i < headers.count; i++)
+            add_header(transfer, headers.items[i]);
     } else if (settings->token) {
         SET(HTTPAUTH, (long)CURLAUTH_BEARER);
         SET(XOAUTH2_BEARER, settings->token);
@@ -229,9 +251,8 @@ static void set_body(struct transfer *transfer, FILE *body)
     SET(READDATA, transfer);
     SET(SEEKFUNCTION, on_seek);
     SET(SEEKDATA, body);
-    /* Not an empty "Expect:", which libcurl 7.88 would sign for S3 and then leave out. */
     if (status.st_size < SMALL_BODY_BYTES)
-        SET(EXPECT_100_TIMEOUT_MS, 1L);
+        add_header(transfer, "Expect:");
 }
 
 static void set_download(struct transfer *transfer, const char *url)
@@ -243,7 +264,7 @@ static void set_download(struct transfer *transfer, const char *url)
     else if (fseeko(request->file, 0, SEEK_SET) != 0 || ftruncate(fileno(request->file), 0) != 0)
         transfer->local_errno = errno;
     /* A session token is an ordinary header, which libcurl would pass on to any host. */
-    SET(FOLLOWLOCATION, (long)!transfer->http->settings.region);
+    SET(FOLLOWLOCATION, (long)!transfer->http->settings.s3.region);
     SET(MAXREDIRS, (long)MOST_REDIRECTS);
     SET(REDIR_PROTOCOLS, (long)(CURLPROTO_HTTPS | (secure ? 0 : CURLPROTO_HTTP)));
 }
@@ -257,6 +278,8 @@ static void set_options(struct transfer *transfer, const char *url)
     SET(ERRORBUFFER, transfer->cause);
     SET(WRITEFUNCTION, on_bytes);
     SET(WRITEDATA, transfer);
+    SET(HEADERFUNCTION, on_header);
+    SET(HEADERDATA, transfer->reply);
     SET(XFERINFOFUNCTION, on_progress);
     SET(XFERINFODATA, transfer);
     SET(NOPROGRESS, 0L);
@@ -268,9 +291,9 @@ static void set_options(struct transfer *transfer, const char *url)
         set_download(transfer, url);
     else
         SET(CUSTOMREQUEST, request->method);
-    set_credentials(transfer, &arena);
+    set_credentials(transfer, url, &arena);
     if (request->header)
-        add_header(transfer, request->header, "");
+        add_header(transfer, request->header);
     SET(HTTPHEADER, transfer->headers);
     sb_arena_release(&arena);
 }
@@ -305,6 +328,15 @@ static bool explain_break(const struct transfer *transfer, CURLcode code, struct
                    code == CURLE_PEER_FAILED_VERIFICATION ? "; --ca-file names a private CA" : "");
 }
 
+static void read_s3_error(const char *body, struct sb_http_reply *reply)
+{
+    const char *code = strstr(body, "<Code>"), *region = strstr(body, "<Region>");
+    if (code)
+        sscanf(code, "<Code>%47[A-Za-z0-9]", reply->s3_code);
+    if (region && !*reply->s3_region)
+        sscanf(region, "<Region>" SCAN_REGION, reply->s3_region);
+}
+
 /* Of the server's words only S3's error code is shown: the rest may repeat our credentials. */
 static bool judge_status(const struct transfer *transfer, struct sb_error *error)
 {
@@ -312,13 +344,9 @@ static bool judge_status(const struct transfer *transfer, struct sb_error *error
     long status = reply->status = status_of(transfer);
     if (is_get(transfer->request) ? status == 200 : status / 100 == 2)
         return true;
-    char code[48] = "";
-    const char *tag = strstr(transfer->remark, "<Code>");
-    if (tag && transfer->http->settings.region)
-        sscanf(tag, "<Code>%47[A-Za-z0-9]", code);
-    curl_off_t retry_after_s = 0;
-    library.curl_easy_getinfo(transfer->http->handle, CURLINFO_RETRY_AFTER, &retry_after_s);
-    reply->retry_after_s = (double)retry_after_s;
+    const char *code = reply->s3_code;
+    if (transfer->http->settings.s3.region)
+        read_s3_error(transfer->remark, reply);
     reply->transient = status == 408 || status == 429 || status == 500 ||
                        (status >= 502 && status <= 504) || strcmp(code, "RequestTimeout") == 0;
     return SB_FAIL(error, SB_ERROR_SYSTEM, "the server answers HTTP %ld%s%s", status,

@@ -7,13 +7,14 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "publish/sigv4.h"
 
 /* What is not used is NULL. Without a token or a region, a netrc file gives the credentials. */
 struct sb_http_settings {
     double stall_timeout_s; /* a transfer ends when less than 1 KiB moves in this time */
     const char *ca_file, *netrc_file;
-    const char *token;                                    /* a bearer token */
-    const char *region, *key_id, *secret, *session_token; /* for S3's signature, version 4 */
+    const char *token; /* a bearer token */
+    struct sb_sigv4_key s3;
 };
 
 struct sb_http_request {
@@ -22,6 +23,7 @@ struct sb_http_request {
     /* A PUT sends this regular file from its start. S3 needs its hash. */
     FILE *body;
     const char *body_sha256;
+    bool needs_folder; /* sb_server_send makes it, where the server does not */
     /* A GET replaces the contents of one of these with at most `limit_bytes`. */
     FILE *file;
     struct sb_text *text;
@@ -33,6 +35,8 @@ struct sb_http_reply {
     bool transient;       /* the same request may succeed later */
     bool too_large;       /* for `limit_bytes` */
     double retry_after_s; /* what the server asked for, or 0 */
+    /* S3's name for the error, and the region that it says the bucket is in; or empty. */
+    char s3_code[48], s3_region[48];
 };
 
 /* Zero is closed. It keeps its connection between requests. */

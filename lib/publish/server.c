@@ -1,81 +1,24 @@
 #include "publish/server.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/signals.h"
 #include "core/clock.h"
+#include "publish/bucket.h"
+#include "publish/variable.h"
+#include "publish/webdav.h"
 
 #define FIRST_WAIT_S 0.5
 #define LONGEST_WAIT_S 60.0
-
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
-/* It goes into a header, which a line break would end. */
-static bool read_credential(const char *name, const char **value, struct sb_error *error)
-{
-    *value = variable(name);
-    for (const unsigned char *at = (const unsigned char *)*value; at && *at; at++)
-        if (*at < ' ' || *at > '~')
-            return SB_FAIL(error, SB_ERROR_INPUT,
-                           "%s holds a line break or another character that is not printable ASCII",
-                           name);
-    return true;
-}
-
-static bool read_region(const char **region, struct sb_error *error)
-{
-    const char *name = variable("AWS_REGION") ? "AWS_REGION" : "AWS_DEFAULT_REGION";
-    const char *value = variable(name);
-    *region = value ? value : "us-east-1";
-    return !(*region)[strspn(*region, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                      "0123456789_-")] ||
-           SB_FAIL(error, SB_ERROR_INPUT, "%s is not the name of a region, such as eu-west-1",
-                   name);
-}
-
-static bool read_endpoint(struct sb_url *endpoint, struct sb_arena *arena, struct sb_error *error)
-{
-    const char *name = variable("AWS_ENDPOINT_URL_S3") ? "AWS_ENDPOINT_URL_S3" : "AWS_ENDPOINT_URL";
-    const char *value = variable(name);
-    if (value && strncasecmp(value, "http", 4) != 0)
-        return SB_FAIL(error, SB_ERROR_INPUT, "%s must start with http:// or https://", name);
-    return !value || sb_url_parse(endpoint, value, arena, error) ||
-           SB_FAIL_WITHIN(error, "%s", name);
-}
-
-static bool set_up_s3(struct sb_server *server, struct sb_http_settings *settings,
-                      struct sb_error *error)
-{
-    struct sb_url endpoint = {0};
-    if (!read_credential("AWS_ACCESS_KEY_ID", &settings->key_id, error) ||
-        !read_credential("AWS_SECRET_ACCESS_KEY", &settings->secret, error) ||
-        !read_credential("AWS_SESSION_TOKEN", &settings->session_token, error) ||
-        !read_region(&settings->region, error) || !read_endpoint(&endpoint, &server->arena, error))
-        return false;
-    if (!settings->key_id || !settings->secret)
-        return SB_FAIL(error, SB_ERROR_INPUT,
-                       "s3:// needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY in the "
-                       "environment; profiles and instance roles are not read");
-    if (!settings->ca_file)
-        settings->ca_file = variable("AWS_CA_BUNDLE");
-    server->address =
-        sb_url_of_bucket(&server->url, endpoint.text, settings->region, &server->arena);
-    return true;
-}
 
 bool sb_server_open(struct sb_server *server, const char *url, const char *token_variable,
                     const struct sb_network *network, struct sb_error *error)
 {
     struct sb_http_settings settings = {.stall_timeout_s = network->stall_timeout_s,
                                         .ca_file = network->ca_file,
-                                        .netrc_file = variable("NETRC")};
+                                        .netrc_file = sb_variable_get("NETRC")};
     *server = (struct sb_server){.network = network, .token_variable = token_variable};
     if (!sb_url_parse(&server->url, url, &server->arena, error))
         return false;
@@ -83,10 +26,11 @@ bool sb_server_open(struct sb_server *server, const char *url, const char *token
         return SB_FAIL_ERRNO(error, SB_ERROR_INPUT, "cannot read the CA file '%s'",
                              network->ca_file);
     server->address = server->url.text;
-    bool ok = server->url.bucket ? set_up_s3(server, &settings, error)
-                                 : read_credential(token_variable, &settings.token, error);
+    bool ok = server->url.bucket
+                  ? sb_bucket_open(server, &settings, error)
+                  : sb_variable_get_credential(token_variable, &settings.token, error);
     if (!settings.ca_file)
-        settings.ca_file = variable("SSL_CERT_FILE");
+        settings.ca_file = sb_variable_get("SSL_CERT_FILE");
     return ok && sb_http_open(&server->http, &settings, error);
 }
 
@@ -118,11 +62,30 @@ static void wait_unless_stopped(double wait_s)
         sb_clock_sleep(0.02);
 }
 
-static bool send_patiently(struct sb_server *server, const char *url, const char *name,
-                           const struct sb_http_request *request, struct sb_error *error)
+/* One try, and one more after each refusal that says what to change. */
+static bool attempt(struct sb_server *server, const char *name,
+                    const struct sb_http_request *request, struct sb_error *error)
+{
+    struct sb_text url = {0};
+    bool ok;
+    do {
+        sb_text_truncate(&url, 0);
+        sb_text_printf(&url, "%s/", server->address);
+        sb_url_add_path(&url, name);
+        ok = sb_http_send(&server->http, url.data, request, &server->reply, error);
+    } while (!ok && server->url.bucket && sb_bucket_follow(server));
+    if (!ok && request->needs_folder && !server->url.bucket &&
+        sb_webdav_make_folders(&server->http, url.data, &server->reply, error))
+        ok = sb_http_send(&server->http, url.data, request, &server->reply, error);
+    sb_text_release(&url);
+    return ok;
+}
+
+bool sb_server_send(struct sb_server *server, const char *name,
+                    const struct sb_http_request *request, struct sb_error *error)
 {
     for (int64_t retries = 0; !sb_signals_stop_request(); retries++) {
-        if (sb_http_send(&server->http, url, request, &server->reply, error))
+        if (attempt(server, name, request, error))
             return true;
         if (sb_signals_stop_request())
             break;
@@ -139,17 +102,6 @@ static bool send_patiently(struct sb_server *server, const char *url, const char
     }
     server->reply = (struct sb_http_reply){0};
     return SB_FAIL(error, SB_ERROR_SYSTEM, "the transfer was interrupted");
-}
-
-bool sb_server_send(struct sb_server *server, const char *name,
-                    const struct sb_http_request *request, struct sb_error *error)
-{
-    struct sb_text url = {0};
-    sb_text_printf(&url, "%s/", server->address);
-    sb_url_add_path(&url, name);
-    bool ok = send_patiently(server, url.data, name, request, error);
-    sb_text_release(&url);
-    return ok;
 }
 
 bool sb_server_read(struct sb_server *server, const char *name, struct sb_text *text,

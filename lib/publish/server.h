@@ -20,6 +20,13 @@ struct sb_network {
     void (*on_retry)(const struct sb_error *cause, double wait_s);
 };
 
+/* See bucket.h. */
+struct sb_bucket {
+    const char *endpoint; /* NULL at AWS */
+    bool in_host;         /* or else in the path */
+    bool may_go_to_host, may_change_region;
+};
+
 /* Zero is closed. */
 struct sb_server {
     struct sb_url url;
@@ -27,6 +34,7 @@ struct sb_server {
 
     const struct sb_network *network;
     const char *address, *token_variable;
+    struct sb_bucket bucket;
     struct sb_http http;
     struct sb_arena arena;
 };

@@ -128,29 +128,6 @@ static bool make_room(struct uploader *uploader, bool replace, enum holding *hol
     return ok && (replace || *holding != HOLDS_OTHER || refuse_occupied(uploader, error));
 }
 
-/* In WebDAV, 409 says that a folder above is missing, and 405 that the one to be made exists. */
-static bool make_folders(struct sb_server *server, const char *name, struct sb_error *error)
-{
-    struct sb_text folder = {0};
-    bool ok = true;
-    for (const char *end = name; ok && end; end = strchr(end, '/'), end = end ? end + 1 : NULL) {
-        sb_text_add(&folder, name + folder.length, (size_t)(end - name) - folder.length);
-        ok = sb_server_send(server, sb_text_string(&folder),
-                            &(struct sb_http_request){.method = "MKCOL"}, error) ||
-             server->reply.status == 405;
-    }
-    sb_text_release(&folder);
-    return ok;
-}
-
-static bool send_file(struct sb_server *server, const char *name,
-                      const struct sb_http_request *request, struct sb_error *error)
-{
-    return sb_server_send(server, name, request, error) ||
-           (server->reply.status == 409 && !server->url.bucket &&
-            make_folders(server, name, error) && sb_server_send(server, name, request, error));
-}
-
 /* Hashed again afterwards: a file that changed since it was verified must not get a seal. */
 static bool put(struct uploader *uploader, const char *name, const char *hex, const char *header,
                 struct sb_error *error)
@@ -158,9 +135,10 @@ static bool put(struct uploader *uploader, const char *name, const char *hex, co
     struct sb_arena arena = {0};
     struct sb_sha256 now;
     const char *path = sb_path_join(uploader->archive->path, name, &arena);
-    struct sb_http_request request = {"PUT", header, fopen(path, "re"), .body_sha256 = hex};
+    struct sb_http_request request = {"PUT", header, fopen(path, "re"), .body_sha256 = hex,
+                                      .needs_folder = true};
     bool ok = (request.body || SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot read '%s'", path)) &&
-              send_file(uploader->server, name, &request, error) &&
+              sb_server_send(uploader->server, name, &request, error) &&
               sb_sha256_file(path, &now, error) &&
               (strcmp(now.hex, hex) == 0 ||
                SB_FAIL(error, SB_ERROR_EVIDENCE, "'%s' changed after it was verified", path));

@@ -106,16 +106,40 @@ void sb_url_add_path(struct sb_text *text, const char *path)
     }
 }
 
+bool sb_url_can_host_bucket(const char *endpoint, const char *bucket)
+{
+    const char *host = endpoint ? strstr(endpoint, "://") + 3 : "s3";
+    bool is_address = *host == '[' || strspn(host, DIGITS ".") == strcspn(host, ":/");
+    return !is_address && !bucket[strspn(bucket, "abcdefghijklmnopqrstuvwxyz" DIGITS ".-")];
+}
+
 const char *sb_url_of_bucket(const struct sb_url *url, const char *endpoint, const char *region,
-                             struct sb_arena *arena)
+                             bool in_host, struct sb_arena *arena)
 {
     struct sb_text address = {0};
-    if (endpoint)
-        sb_text_printf(&address, "%s/%s", endpoint, url->bucket);
-    else if (strchr(url->bucket, '.')) /* as a host name, it would not match AWS's certificate */
-        sb_text_printf(&address, "https://s3.%s.amazonaws.com/%s", region, url->bucket);
+    if (!endpoint)
+        endpoint = sb_arena_printf(arena, "https://s3.%s.amazonaws.com%s", region,
+                                   sb_string_starts_with(region, "cn-") ? ".cn" : "");
+    const char *host = strstr(endpoint, "://") + 3;
+    if (in_host)
+        sb_text_printf(&address, "%.*s%s.%s", (int)(host - endpoint), endpoint, url->bucket, host);
     else
-        sb_text_printf(&address, "https://%s.s3.%s.amazonaws.com", url->bucket, region);
+        sb_text_printf(&address, "%s/%s", endpoint, url->bucket);
     sb_url_add_path(&address, url->prefix);
     return sb_text_finish(&address, arena);
+}
+
+const char *sb_url_path(const char *address)
+{
+    return strchrnul(strstr(address, "://") + 3, '/');
+}
+
+const char *sb_url_host(const char *address, struct sb_arena *arena)
+{
+    const char *host = strstr(address, "://") + 3;
+    const char *usual = strncasecmp(address, "https:", 6) == 0 ? ":443" : ":80";
+    char *copy = sb_arena_copy(arena, host, strcspn(host, "/")), *port = strrchr(copy, ':');
+    if (port && strcmp(port, usual) == 0)
+        *port = '\0';
+    return copy;
 }

@@ -19,12 +19,19 @@ bool sb_url_parse(struct sb_url *url, const char *text, struct sb_arena *arena,
                   struct sb_error *error);
 
 /* Adds a path with all but its slashes and unreserved characters percent-encoded. That is the form
- * which S3 signs, and libcurl 7.88 signs a path as it is given. */
+ * which S3 signs. */
 void sb_url_add_path(struct sb_text *text, const char *path);
 
-/* The HTTP address of an s3:// folder: below `endpoint`, or at AWS if that is NULL. */
+/* Whether the bucket's name can go in front of the host of `endpoint`, which is NULL for AWS. */
+bool sb_url_can_host_bucket(const char *endpoint, const char *bucket);
+
+/* The HTTP address of an s3:// folder, with the bucket in its host name or else in its path. */
 const char *sb_url_of_bucket(const struct sb_url *url, const char *endpoint, const char *region,
-                             struct sb_arena *arena);
+                             bool in_host, struct sb_arena *arena);
+
+/* The parts of an HTTP address: from its path's first slash on, and as a Host header has it. */
+const char *sb_url_path(const char *address);
+const char *sb_url_host(const char *address, struct sb_arena *arena);
 
 /* Whether a path stays below the folder that it starts from: no part is empty, "." or "..". */
 bool sb_path_stays_inside(const char *path);

@@ -57,6 +57,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.answer(404 if files.pop(self.name, None) is None else 204)
         elif folders is not None and self.name.rstrip("/").rpartition("/")[0] not in folders:
             self.answer(409)
+        elif self.command == "MKCOL" and folders is None:
+            self.answer(405)
         elif self.command == "MKCOL":
             status = 405 if self.name.rstrip("/") in folders else 201
             folders.add(self.name.rstrip("/"))

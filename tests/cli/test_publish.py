@@ -72,6 +72,12 @@ def test_the_waits_grow_and_obey_the_server(simbench, server):
     assert 0.25 <= first <= 0.5 <= second <= 1 and third == 3
 
 
+def test_a_server_may_name_the_date_to_come_back(simbench, server):
+    server.fail("PUT", "cases.csv", [answer(503, Retry_After="Fri, 01 Jan 2100 00:00:00 GMT")])
+    process = simbench.start("publish", small_archive(simbench).path, "--to", f"{server.url}/a")
+    assert process.stderr.readline().endswith("trying again in 1m 00s\n")
+
+
 @pytest.mark.parametrize("fault, attempts, cause", [
     (answer(503), 2, "HTTP 503"), (stall, 2, "stalled"), (answer(413), 1, "HTTP 413"),
     (answer(401), 1, "SIMBENCH_HTTP_TOKEN"), (answer(307, Location="/b"), 1, "redirect")])
@@ -191,11 +197,32 @@ def test_a_claim_whose_answer_is_lost_is_not_taken_for_another_archive(simbench,
     assert server.below("/a") == files_of(archive.path)
 
 
-def test_folders_are_made_where_webdav_asks_for_them(simbench, server):
+@pytest.mark.parametrize("status", [409, 403, 404, 500])
+def test_folders_are_made_where_webdav_asks_for_them(simbench, server, status):
+    server.folders = {"", "/lab"}
+    server.fail("PUT", "campaign.json", [answer(status)])
+    archive = small_archive(simbench)
+    result = simbench("publish", archive.path, "--to", f"{server.url}/lab/2026/12/a")
+    assert server.below("/lab/2026/12/a") == files_of(archive.path) and result.stderr == ""
+
+
+def test_a_folder_that_another_upload_makes_meanwhile_will_do(simbench, server):
+    def lose_the_race(handler):
+        server.folders.add("/lab")
+        handler.behave()
+
     server.folders = {""}
-    archive = odd_archive(simbench)
-    publish(simbench, server, archive)
-    assert server.below("/a") == files_of(archive.path)
+    server.fail("MKCOL", "/lab/", [lose_the_race])
+    simbench("publish", small_archive(simbench).path, "--to", f"{server.url}/lab/a")
+    simbench("verify", f"{server.url}/lab/a")
+
+
+def test_making_a_folder_is_retried_and_its_refusal_is_named(simbench, server):
+    server.folders = {""}
+    server.fail("MKCOL", "/a/", [answer(503), answer(403)])
+    lines = publish(simbench, server, small_archive(simbench), status=3).stderr.splitlines()
+    assert "trying again" in lines[0] and "HTTP 409" in lines[1]
+    assert "(MKCOL: the server answers HTTP 403)" in lines[1]
 
 
 @pytest.mark.parametrize("url, cause", [
@@ -262,6 +289,47 @@ def test_s3_requests_sign_the_body_the_region_and_the_session_token(simbench, se
         assert target.startswith("/bucket/k%3Dv%20x/")
 
 
+def through_proxy(server, **more):
+    """The server stands in as the proxy too, so that no host name is looked up."""
+    return aws(server, AWS_ENDPOINT_URL="http://s3.localhost", http_proxy=server.url, **more)
+
+
+@pytest.mark.parametrize("style, refusal, hosts", [
+    ("virtual", None, ["bucket.s3.localhost"]), ("path", None, ["s3.localhost"]),
+    ("", None, ["s3.localhost"]),
+    ("", answer(400, b"<Code>PathStyleRequestNotAllowed</Code>"),
+     ["s3.localhost", "bucket.s3.localhost"]),
+    ("auto", answer(403, b"<Code>SecondLevelDomainForbidden</Code>"),
+     ["s3.localhost", "bucket.s3.localhost"])])
+def test_a_bucket_goes_in_the_host_name_if_the_user_or_the_server_says_so(simbench, server, style,
+                                                                          refusal, hosts):
+    archive = small_archive(simbench)
+    server.fail("GET", "", [refusal])
+    simbench("publish", archive.path, "--to", "s3://bucket/a",
+             env=through_proxy(server, AWS_S3_ADDRESSING_STYLE=style))
+    first, *others = [request.headers["Host"] for request in server.requests]
+    assert first == hosts[0] and set(others) == {hosts[-1]}
+    folder = "/bucket/a" if hosts[-1] == "s3.localhost" else "/a"
+    assert server.below(f"http://{hosts[-1]}{folder}") == files_of(archive.path)
+
+
+@pytest.mark.parametrize("refusal", [
+    answer(301, x_amz_bucket_region="eu-north-1"),
+    answer(400, b"<Code>AuthorizationHeaderMalformed</Code><Region>eu-north-1</Region>")])
+def test_the_region_that_the_server_names_is_taken(simbench, server, refusal):
+    server.fail("GET", "", [refusal])
+    simbench("publish", small_archive(simbench).path, "--to", "s3://bucket/a", env=aws(server))
+    first, *others = [request.headers["Authorization"].split("/")[2] for request in server.requests]
+    assert first == "us-east-1" and set(others) == {"eu-north-1"}
+
+
+def test_a_server_cannot_send_us_from_region_to_region(simbench, server):
+    server.fail("GET", "", [answer(301, x_amz_bucket_region=f"r{n}.x/y") for n in range(9)])
+    assert "AWS_REGION" in simbench("verify", "s3://bucket/a", env=aws(server), status=3).stderr
+    assert [request.headers["Authorization"].split("/")[2:4] for request in server.requests] == [
+        ["us-east-1", "s3"], ["r0", "s3"]]
+
+
 def test_of_an_s3_error_only_the_code_is_shown(simbench, server):
     server.fail("PUT", "", [answer(400, b"<Code>RequestTimeout</Code>"),
                             answer(400, f"<Code>ExpiredToken</Code><T>{SECRET}</T>".encode())])
@@ -273,7 +341,8 @@ def test_of_an_s3_error_only_the_code_is_shown(simbench, server):
 @pytest.mark.parametrize("name, value", [
     ("AWS_SECRET_ACCESS_KEY", ""), ("AWS_ACCESS_KEY_ID", ""), ("AWS_REGION", "a/b"),
     ("AWS_SESSION_TOKEN", f"{SECRET}\r\nX: y"), ("AWS_ENDPOINT_URL", "127.0.0.1"),
-    ("AWS_ENDPOINT_URL", f"http://me:{SECRET}@127.0.0.1")])
+    ("AWS_ENDPOINT_URL", f"http://me:{SECRET}@127.0.0.1"), ("AWS_S3_ADDRESSING_STYLE", "host"),
+    ("AWS_S3_ADDRESSING_STYLE", "virtual")])
 def test_a_bad_aws_variable_is_named(simbench, server, name, value):
     result = simbench("verify", "s3://bucket/a", env=aws(server, **{name: value}), status=2)
     assert name in result.stderr and SECRET not in result.stderr and server.requests == []

@@ -30,6 +30,7 @@ def seaweedfs(tmp_path_factory):
     with running(folder, "weed", "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=.",
                  "-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=64",
                  "-volume.max=32", "-volume.minFreeSpace=0", "-filer", "-s3", "-s3.config=s3.json",
+                 "-s3.domainName=s3.localhost",
                  "-s3.port.iceberg=0", "-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock",
                  *(f"-{name}={port}" for name, port in ports.items()),
                  ready=lambda: listens(ports["s3.port"])):
@@ -60,6 +61,17 @@ def test_an_archive_goes_there_and_back(simbench, seaweedfs):
         archive.path / "SHA256SUMS").read_bytes()
     result = simbench("verify", url, "--key", public, env={"AWS_ACCESS_KEY_ID": "reader"})
     assert result.stdout.startswith(f"{url}: verified\n")
+
+
+def test_a_bucket_may_be_in_the_host_name(simbench, seaweedfs):
+    """The gateway stands in as the proxy too, so that no host name is looked up."""
+    virtual = {"AWS_ENDPOINT_URL": "http://s3.localhost:80", "http_proxy": seaweedfs[0],
+               "AWS_S3_ADDRESSING_STYLE": "virtual"}
+    archive = odd_archive(simbench)
+    simbench("publish", archive.path, "--to", "s3://bench/by host", env=virtual)
+    assert fetch(f"{seaweedfs[1]}/by%20host/SHA256SUMS") == (
+        archive.path / "SHA256SUMS").read_bytes()
+    simbench("verify", "s3://bench/by host", env=virtual)
 
 
 @pytest.mark.parametrize("name, value, code", [

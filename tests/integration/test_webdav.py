@@ -1,4 +1,4 @@
-"""Publishing to nginx with WebDAV, in the clear and over TLS."""
+"""Publishing to nginx with WebDAV, in the clear and over TLS, and to Apache's mod_dav."""
 
 import resource
 import shutil
@@ -25,10 +25,23 @@ http {
         root www;
         dav_methods PUT DELETE; create_full_put_path on; client_max_body_size 0;
         location /private/ { auth_basic private; auth_basic_user_file users; }
+        location /bare/ { dav_methods PUT DELETE MKCOL; create_full_put_path off; }
         location /small/ { client_max_body_size 1m; }
         location /downgrade/ { rewrite ^/downgrade(.*) http://127.0.0.1:%d$1 redirect; }
     }
 }
+"""
+APACHE_MODULES = ["mpm_event", "authz_core", "dav", "dav_fs"]
+APACHE_CONFIGURATION = """
+ServerName 127.0.0.1
+Listen 127.0.0.1:%d
+PidFile apache.pid
+ErrorLog apache.errors
+DocumentRoot www
+DavLockDB www/locks
+<Location />
+    Dav On
+</Location>
 """
 
 
@@ -65,6 +78,31 @@ def test_an_archive_goes_there_and_back(simbench, nginx, scheme):
     (nginx.www / "lab" / "first run" / "metrics.csv").write_text("other")
     assert "metrics.csv: was altered" in simbench("verify", url, status=1,
                                                   env={"SSL_CERT_FILE": str(nginx.ca)}).stdout
+
+
+def publish_twice_into_new_folders(simbench, url, www):
+    for archive in [odd_archive(simbench), small_archive(simbench)]:
+        result = simbench("publish", archive.path, "--to", f"{url}/2026/12/a%20b", "--replace")
+        assert files_of(www / "2026" / "12" / "a b") == files_of(archive.path)
+        assert result.stderr == ""
+        simbench("verify", f"{url}/2026/12/a%20b")
+
+
+def test_nginx_gets_its_folders_made(simbench, nginx):
+    publish_twice_into_new_folders(simbench, f"{nginx.http}/bare", nginx.www / "bare")
+
+
+def test_apache_gets_its_folders_made(simbench, tmp_path, monkeypatch):
+    isolate(monkeypatch, tmp_path)
+    (port,) = free_ports(1)
+    folder = tmp_path / "apache"
+    (folder / "www").mkdir(parents=True)
+    (folder / "apache.conf").write_text("".join(
+        f"LoadModule {name}_module /usr/lib/apache2/modules/mod_{name}.so\n"
+        for name in APACHE_MODULES) + APACHE_CONFIGURATION % port)
+    with running(folder, "apache2", "-X", "-d", folder, "-f", "apache.conf",
+                 ready=lambda: listens(port)):
+        publish_twice_into_new_folders(simbench, f"http://127.0.0.1:{port}", folder / "www")
 
 
 def test_a_certificate_needs_a_known_ca_and_the_right_name(simbench, nginx):

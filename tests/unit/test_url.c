@@ -34,18 +34,37 @@ START_TEST(hosts_and_ports_are_checked)
 }
 END_TEST
 
-static const char *address(const char *text, const char *endpoint)
+static const char *address(const char *text, const char *endpoint, const char *region, bool in_host)
 {
     struct sb_url url;
     ck_assert(sb_url_parse(&url, text, &arena, &error));
-    return sb_url_of_bucket(&url, endpoint, "eu-west-1", &arena);
+    return sb_url_of_bucket(&url, endpoint, region, in_host, &arena);
 }
 
 START_TEST(a_bucket_has_the_address_that_its_server_expects)
 {
-    ck_assert_str_eq(address("s3://b/x=1/", NULL), "https://b.s3.eu-west-1.amazonaws.com/x%3D1");
-    ck_assert_str_eq(address("s3://b.c", NULL), "https://s3.eu-west-1.amazonaws.com/b.c");
-    ck_assert_str_eq(address("s3://b/%41", "http://h:9/p"), "http://h:9/p/b/%2541");
+    ck_assert_str_eq(address("s3://b/x=1/", NULL, "eu-west-1", true),
+                     "https://b.s3.eu-west-1.amazonaws.com/x%3D1");
+    ck_assert_str_eq(address("s3://b.c", NULL, "cn-north-1", false),
+                     "https://s3.cn-north-1.amazonaws.com.cn/b.c");
+    ck_assert_str_eq(address("s3://b/%41", "http://h:9/p", "r", false), "http://h:9/p/b/%2541");
+    ck_assert_str_eq(address("s3://b/a", "http://h:9/p", "r", true), "http://b.h:9/p/a");
+    ck_assert(sb_url_can_host_bucket(NULL, "a-1.b") && sb_url_can_host_bucket("http://1.h:9", "b"));
+    ck_assert(!sb_url_can_host_bucket(NULL, "Old") && !sb_url_can_host_bucket(NULL, "a_b"));
+    ck_assert(!sb_url_can_host_bucket("http://127.0.0.1:9/p", "b") &&
+              !sb_url_can_host_bucket("http://[::1]", "b"));
+}
+END_TEST
+
+START_TEST(a_host_header_leaves_out_only_the_usual_port)
+{
+    static const char *const hosts[][2] = {{"HTTPS://h:443/a:80", "h"},
+                                           {"http://h:443", "h:443"},
+                                           {"http://[::1]:80/", "[::1]"},
+                                           {"http://[::80]", "[::80]"},
+                                           {"http://h:8080/", "h:8080"}};
+    for (size_t i = 0; i < SB_COUNT(hosts); i++)
+        ck_assert_str_eq(sb_url_host(hosts[i][0], &arena), hosts[i][1]);
 }
 END_TEST
 
@@ -123,6 +142,7 @@ void sb_test_register(TCase *tests)
 {
     tcase_add_test(tests, hosts_and_ports_are_checked);
     tcase_add_test(tests, a_bucket_has_the_address_that_its_server_expects);
+    tcase_add_test(tests, a_host_header_leaves_out_only_the_usual_port);
     tcase_add_test(tests, any_url_is_free_of_credentials_or_is_refused_unseen);
     tcase_add_test(tests, any_path_is_encoded_in_one_way_that_reads_back);
     tcase_add_test(tests, any_path_that_stays_inside_is_where_it_says);
