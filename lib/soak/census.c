@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -101,7 +102,8 @@ static void list_range(const struct sb_census *census, off_t from, pid_t last,
 {
     _Alignas(struct dirent64) char batch[1024];
     ssize_t length = lseek(dirfd(census->proc), from, SEEK_SET);
-    while (length >= 0 && (length = getdents64(dirfd(census->proc), batch, sizeof batch)) > 0) {
+    while (length >= 0 &&
+           (length = syscall(SYS_getdents64, dirfd(census->proc), batch, sizeof batch)) > 0) {
         for (const char *at = batch; at < batch + length;) {
             const struct dirent64 *name = (const void *)at;
             pid_t pid = (pid_t)strtol(at + offsetof(struct dirent64, d_name), NULL, 10);

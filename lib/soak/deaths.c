@@ -28,6 +28,10 @@ enum {
     INFO_EXIT = 1 << 3,
 };
 
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434 /* from Linux 5.3, on x86-64 and arm64 alike */
+#endif
+
 /* The start of the kernel's pidfd_info, which older headers lack. */
 struct pidfd_status {
     uint64_t mask, cgroup;

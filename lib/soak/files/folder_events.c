@@ -12,6 +12,12 @@
 
 #include "core/arena.h"
 
+/* From Linux 5.9. A program that is built with older headers may run on a newer kernel. */
+#ifndef FAN_REPORT_DFID_NAME
+#define FAN_REPORT_DFID_NAME 0xc00
+#endif
+#define INFO_HEADER_BYTES 4 /* of struct fanotify_event_info_header */
+
 /* The two interfaces give these the same bits, and IN_ISDIR and IN_Q_OVERFLOW too. */
 #define WANTED (IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE | IN_DELETE | IN_MOVED_FROM)
 #define FANOTIFY_FLAGS (FAN_CLOEXEC | FAN_NONBLOCK | FAN_REPORT_DFID_NAME)
@@ -126,7 +132,7 @@ static struct raw_event parse_fanotify(const char *record)
     memcpy(&head, record, sizeof head);
     struct raw_event raw = {head.event_len, .mask = head.mask, .pid = head.pid};
     if (head.event_len > head.metadata_len) {
-        raw.tag = record + head.metadata_len + sizeof(struct fanotify_event_info_header);
+        raw.tag = record + head.metadata_len + INFO_HEADER_BYTES;
         memcpy(&handle, raw.tag + sizeof(fsid_t), sizeof handle);
         raw.tag_length = sizeof(fsid_t) + sizeof handle + handle.handle_bytes;
         raw.name = raw.tag + raw.tag_length;
