@@ -102,6 +102,7 @@ struct simrt_engine_info {
     /* CUDA only. */
     char name[256];
     unsigned char uuid[16];
+    unsigned architecture; /* 75 for sm_75 */
     unsigned multiprocessors;
     bool reaches_pageable, reaches_hugetlb; /* without their being registered */
     bool shares_managed;                    /* the CPU may use it while a kernel runs */

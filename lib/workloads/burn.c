@@ -9,6 +9,8 @@ enum {
     DEFAULT_ORDER = 8192,
     ORDER_GRAIN = 16,
     CPU_PRECISIONS = 1 << SB_GEMM_FP32 | 1 << SB_GEMM_FP64,
+    /* Before sm_80, cuBLAS computes these on the units of fp32, and does not say so. */
+    SM_80_PRECISIONS = 1 << SB_GEMM_BF16 | 1 << SB_GEMM_TF32,
 };
 
 static const char *const precision_names[] = {"bf16", "fp16", "tf32", "fp32", "fp64", "all", NULL};
@@ -39,6 +41,14 @@ static bool open_lane(struct sb_lane *lane, unsigned kinds, struct sb_error *err
 {
     const struct params *params = lane->params;
     size_t order = params->order ? (size_t)params->order : DEFAULT_ORDER;
+    const struct simrt_engine_info *info = lane->device.info;
+    if (info->backend == SIMRT_CUDA && info->architecture < 80)
+        lane->lacked_kinds = SM_80_PRECISIONS;
+    kinds &= ~lane->lacked_kinds;
+    if (!kinds)
+        return SB_FAIL(error, SB_ERROR_UNSUPPORTED,
+                       "the precision %s needs sm_80 or later, but this GPU is sm_%u",
+                       precision_names[params->precision], info->architecture);
     if (!sb_product_open(lane->state, lane, order, kinds, error))
         return false;
     for (unsigned kind = 0; kind < ALL && sb_lane_beat(lane); kind++) {

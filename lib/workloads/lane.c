@@ -98,10 +98,11 @@ static bool run_spans(struct sb_driver *driver, struct sb_error *error)
     struct sb_lane *lane = &driver->lane;
     struct sb_span *span = &lane->span;
     struct sb_pace pace = crew->pace;
+    unsigned kinds = crew->kinds & ~lane->lacked_kinds;
     *span = (struct sb_span){.kind = -1};
     while (span->end_s < pace.duration_s ||
            span->number < (uint64_t)__builtin_popcount(crew->kinds)) {
-        *span = (struct sb_span){span->number + 1, next_kind(crew->kinds, span->kind),
+        *span = (struct sb_span){span->number + 1, next_kind(kinds, span->kind),
                                  .start_s = span->end_s};
         if (!run_span(driver, &pace, error))
             return false;

@@ -233,7 +233,7 @@ static bool wait_for_news(struct run *run)
             member->running && (news->has_span || news->ended || news->ready != member->ready);
     }
     if (any_runs && !has_news)
-        pthread_cond_clockwait(&run->crew.changed, &run->crew.mutex, CLOCK_MONOTONIC, &due);
+        pthread_cond_timedwait(&run->crew.changed, &run->crew.mutex, &due);
     pthread_mutex_unlock(&run->crew.mutex);
     return any_runs;
 }
@@ -276,7 +276,11 @@ static struct run *create_run(const struct sb_series *series, const void *params
         sb_pace_plan(own->duration_s, own->interval_s, (size_t)__builtin_popcount(kinds),
                      own->load_percent, own->pulse_s);
     pthread_mutex_init(&run->crew.mutex, NULL);
-    pthread_cond_init(&run->crew.changed, NULL);
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&run->crew.changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
     for (size_t i = 0; i < count; i++) {
         struct sb_lane *lane = &run->members[i].driver.lane;
         run->members[i].driver.crew = &run->crew;
@@ -293,7 +297,8 @@ static void close_run(struct run *run, struct sb_results *results)
     unsigned due = run->crew.start_s > 0 ? run->crew.kinds : 0;
     results->columns = run->crew.series->summary_columns;
     for (size_t i = 0; i < run->count; i++) {
-        sb_series_log_close(&run->members[i].log, due, run->members[i].faulty);
+        unsigned lacked = run->members[i].driver.lane.lacked_kinds;
+        sb_series_log_close(&run->members[i].log, due & ~lacked, run->members[i].faulty);
         results->abandoned |= run->members[i].stuck;
     }
     if (results->abandoned)

@@ -50,6 +50,7 @@ struct sb_lane {
     struct sb_device device;
     struct sb_injection injection;
     struct sb_span span;
+    unsigned lacked_kinds;  /* that `open` found this device to lack; the others get their rows */
     _Atomic uint64_t beats; /* signs of life */
     const atomic_bool *stopping;
 };

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/clock.h"
+#include "kernels/gemm.h"
 #include "tests/support/series_bench.h"
 #include "workloads/fall.h"
 #include "workloads/pace.h"
@@ -248,6 +249,61 @@ START_TEST(auto_takes_the_cpu_only_where_no_gpu_is_on_the_bus)
 }
 END_TEST
 
+static bool (*open_burn)(struct sb_lane *lane, unsigned kinds, struct sb_error *error);
+
+/* Its real product is not needed: the step only names its rows. */
+static bool open_as_sm_75(struct sb_lane *lane, unsigned kinds, struct sb_error *error)
+{
+    const struct simrt_engine_info *real = lane->device.info;
+    struct simrt_engine_info turing = {.backend = SIMRT_CUDA, .architecture = 75};
+    lane->device.info = &turing;
+    ck_assert(!open_burn(lane, kinds & (1 << SB_GEMM_BF16 | 1 << SB_GEMM_TF32), error));
+    ck_assert_int_eq(error->kind, SB_ERROR_UNSUPPORTED);
+    assert_contains(error->message, "needs sm_80 or later, but this GPU is sm_75");
+    lane->device.info = real;
+    return true;
+}
+
+static bool choose_all(const void *params, enum simrt_backend backend, unsigned *kinds,
+                       struct sb_error *error)
+{
+    (void)params, (void)backend, (void)error;
+    *kinds = (1U << SB_GEMM_PRECISIONS) - 1;
+    return true;
+}
+
+static bool finish_at_once(struct sb_lane *lane, double budget_s, bool over, struct sb_error *error)
+{
+    (void)budget_s, (void)over, (void)error;
+    sb_clock_sleep(1e-3);
+    lane->span.work = 1;
+    return lane->span.complete = true;
+}
+
+static void describe_nothing(const struct sb_lane *lane, const struct sb_span *span, cJSON *row)
+{
+    (void)lane, (void)span, (void)row;
+}
+
+START_TEST(a_precision_that_a_gpu_lacks_gets_no_row_and_the_others_take_its_turns)
+{
+    prepare("burn device=cpu threads=1 duration=10ms");
+    open_burn = series.open;
+    series.choose_kinds = choose_all;
+    series.open = open_as_sm_75;
+    series.step = finish_at_once;
+    series.describe = describe_nothing;
+    run_lanes(1);
+    ck_assert_msg(bench.ran, "%s", bench.error.message);
+    ck_assert_int_ge(cJSON_GetArraySize(capture.series.rows), SB_GEMM_PRECISIONS);
+    SB_JSON_EACH (row, capture.series.rows)
+        assert_contains("fp16 fp32 fp64", sb_json_get_text(row, "precision"));
+    ck_assert_int_eq(cJSON_GetArraySize(bench.results.rows), 3);
+    SB_JSON_EACH (row, bench.results.rows)
+        ck_assert_str_eq(sb_json_get_text(row, "check"), "pass");
+}
+END_TEST
+
 void sb_test_register(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, release);
@@ -258,6 +314,7 @@ void sb_test_register(TCase *tests)
     tcase_add_test(tests, a_lasting_fall_is_reported_once_and_a_fault_is_no_pass);
     tcase_add_test(tests, a_device_that_hangs_fails_the_run_in_place_of_holding_it);
     tcase_add_test(tests, each_product_of_a_step_is_a_sign_of_life);
+    tcase_add_test(tests, a_precision_that_a_gpu_lacks_gets_no_row_and_the_others_take_its_turns);
     tcase_add_test(tests, no_device_starts_unless_all_can);
     tcase_add_test(tests, a_device_that_has_started_is_not_skipped);
     tcase_add_test(tests, a_wrong_bit_while_setting_up_gets_a_row_and_the_others_go_on);

@@ -68,6 +68,7 @@ void describe(const cudaDeviceProp &properties, simrt_engine_info *info)
     info->cache_count = 2;
     info->line_bytes = LINE_BYTES;
     info->max_repeats = MAX_REPEATS;
+    info->architecture = static_cast<unsigned>(10 * properties.major + properties.minor);
     info->multiprocessors = static_cast<unsigned>(properties.multiProcessorCount);
     info->reaches_pageable = properties.pageableMemoryAccess;
     /* Linux's HMM, the other way to reach pageable memory, does not serve HugeTLB. */
