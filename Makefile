@@ -80,9 +80,10 @@ $(BUILD)/preload.so: $(wildcard $(INJECTED)/*.[ch]) $(BUILD)/settings
 
 # Everything is rebuilt when a compiler or a flag changes.
 $(BUILD)/settings: FORCE | $(filter deps deps-build deps-integration,$(MAKECMDGOALS))
-	@mkdir -p $(@D)
+	$(check_cuda)@mkdir -p $(@D)
 	@printf '%s\n' '$(subst ','',$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(WARNINGS) $(CUDA_SETTINGS))' > $@.new && $(update)
 
-include mk/simrt.mk mk/support.mk mk/test.mk mk/install.mk mk/dist.mk mk/bundle.mk mk/lint.mk
+include mk/simrt.mk mk/support.mk mk/test.mk mk/install.mk mk/dist.mk mk/bundle.mk \
+        mk/portable.mk mk/deb.mk mk/lint.mk
 
 -include $(LIB_OBJECTS:.o=.d) $(CMD_OBJECTS:.o=.d) $(TEST_OBJECTS:.o=.d)

@@ -1,12 +1,14 @@
 #!/bin/sh
-# Usage: bundle-libraries.sh BUNDLE PROGRAM...
+# Usage: bundle-libraries.sh BUNDLE LIBRARY_PATH PROGRAM...
 # Copies the shared libraries that the programs need into BUNDLE/lib. The parts of libc belong to
-# the host's loader, and NVIDIA's libraries to its driver, so those stay behind.
+# the host's loader, and NVIDIA's libraries to its driver, so those stay behind. LIBRARY_PATH is
+# searched first, and may be empty.
 set -eu
 bundle=$1
-shift
+library_path=${2:-${LD_LIBRARY_PATH-}}
+shift 2
 
-needs=$(ldd "$@")
+needs=$(LD_LIBRARY_PATH=$library_path ldd "$@")
 if echo "$needs" | grep 'not found' >&2; then
     exit 1
 fi
@@ -20,4 +22,3 @@ echo "$needs" | sed -n 's/^[[:space:]]*\([^ /]*\) => \(.*\) (0x.*/\1 \2/p' | sor
         *) install -m 644 "$path" "$bundle/lib/$name" ;;
         esac
     done
-echo "$bundle holds $(du -sk "$bundle" | cut -f 1) KiB and needs $(getconf GNU_LIBC_VERSION) or later."

@@ -9,7 +9,8 @@ bundle_flags = -Wl,--strip-debug $(call library_path,$(1))
 .PHONY: bundle
 bundle: $(BUNDLE)/simbench $(BUNDLE_TESTS) ## write a folder that runs where nothing can be installed
 	@install -m 755 mk/run-tests.sh $(BUNDLE)/run-tests
-	@sh mk/bundle-libraries.sh $(BUNDLE) $^
+	@sh mk/bundle-libraries.sh $(BUNDLE) '$(BUNDLE_LIBRARY_PATH)' $^
+	@sh mk/bundle-glibc.sh $(BUNDLE) '$(BUNDLE_GLIBC)' $(BUILD)/preload.so
 
 $(BUNDLE)/simbench: $(CMD_OBJECTS) $(LIBRARY) | clean-bundle
 	$(call say,LINK)mkdir -p $(@D) && $(LINK) $(call bundle_flags,lib)

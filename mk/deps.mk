@@ -10,6 +10,9 @@ SERVER_PACKAGES := nginx-light apache2-bin prometheus-pushgateway prometheus ope
 TOOL_PACKAGES := libbenchmark-dev cargo librust-criterion-dev python3-pytest-benchmark hyperfine \
                  linux-perf fio iperf3
 SEAWEEDFS ?= $(BUILD)/seaweedfs
+# Those of RHEL 8, Ubuntu 20.04 and Ubuntu 22.04.
+LIBCURLS     ?= $(BUILD)/libcurl
+OLD_LIBCURLS := $(foreach version,7.61.1 7.68.0 7.81.0,$(LIBCURLS)/$(version)/lib/libcurl.so.4)
 
 .PHONY: deps
 deps: ## install the Debian or Ubuntu packages that are missing
@@ -21,10 +24,16 @@ deps-build: ## only those that the build needs
 	@sh mk/apt-install.sh $(BUILD_PACKAGES) $(if $(CUDA_OBJECTS),g++)
 
 .PHONY: deps-integration
-deps-integration: deps $(SEAWEEDFS)/bin/weed ## also install the servers, tools and browser for check-integration
+deps-integration: deps $(SEAWEEDFS)/bin/weed $(OLD_LIBCURLS) ## also install the servers, tools and browser for check-integration
 	@sh mk/apt-install.sh $(SERVER_PACKAGES) $(TOOL_PACKAGES)
 
+# Installs the packages $(2) into the folder $(1).
+from_conda_forge = $(if $(shell command -v micromamba),,$(error $(2) comes from conda-forge: install micromamba)) \
+    micromamba create --quiet --yes --prefix '$(abspath $(1))' --override-channels --channel conda-forge $(2)
+
 $(SEAWEEDFS)/bin/weed:
-	$(if $(shell command -v micromamba),,$(error SeaweedFS comes from conda-forge: install micromamba))
-	micromamba create --quiet --yes --prefix '$(abspath $(SEAWEEDFS))' --override-channels \
-		--channel conda-forge 'seaweedfs>=4.18'
+	$(call from_conda_forge,$(SEAWEEDFS),'seaweedfs>=4.18')
+
+# With OpenSSL 1, they do not meet the program's own libcrypto.
+$(LIBCURLS)/%/lib/libcurl.so.4:
+	$(call from_conda_forge,$(LIBCURLS)/$*,libcurl=$* 'openssl<3')

@@ -25,7 +25,8 @@ check-cli: $(PROGRAM) $(TEST_FAKES) ## only the tests of the real program; PYTES
 	$(PYTEST) -n $(TEST_JOBS) tests/cli
 
 check-integration: $(PROGRAM) $(TEST_FAKES) ## test against real servers on 127.0.0.1
-	PATH='$(abspath $(SEAWEEDFS))/bin':"$$PATH" $(PYTEST) tests/integration
+	PATH='$(abspath $(SEAWEEDFS))/bin':"$$PATH" LIBCURLS='$(abspath $(LIBCURLS))' \
+		$(PYTEST) tests/integration
 
 check-gpu: $(if $(CUDA_OBJECTS),$(PROGRAM) $(GPU_TESTS)) ## run the tests that need a GPU
 	$(if $(CUDA_OBJECTS),,$(error The GPU tests need a build with CUDA: put nvcc on PATH or set NVCC))

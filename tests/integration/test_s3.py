@@ -52,23 +52,23 @@ def credentials(seaweedfs, tmp_path, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
 
 
-def test_an_archive_goes_there_and_back(simbench, seaweedfs):
+def test_an_archive_goes_there_and_back(simbench, seaweedfs, each_libcurl):
     private, public = make_keys(simbench.folder)
     archive = odd_archive(simbench, "--sign", private)
     url = "s3://bench/day=1/first run"
-    simbench("publish", archive.path, "--to", url, env={"AWS_REGION": "eu-west-3"})
+    simbench("publish", archive.path, "--to", url, "--replace", env={"AWS_REGION": "eu-west-3"})
     assert fetch(f"{seaweedfs[1]}/day=1/first%20run/SHA256SUMS") == (
         archive.path / "SHA256SUMS").read_bytes()
     result = simbench("verify", url, "--key", public, env={"AWS_ACCESS_KEY_ID": "reader"})
     assert result.stdout.startswith(f"{url}: verified\n")
 
 
-def test_a_bucket_may_be_in_the_host_name(simbench, seaweedfs):
+def test_a_bucket_may_be_in_the_host_name(simbench, seaweedfs, each_libcurl):
     """The gateway stands in as the proxy too, so that no host name is looked up."""
     virtual = {"AWS_ENDPOINT_URL": "http://s3.localhost:80", "http_proxy": seaweedfs[0],
                "AWS_S3_ADDRESSING_STYLE": "virtual"}
     archive = odd_archive(simbench)
-    simbench("publish", archive.path, "--to", "s3://bench/by host", env=virtual)
+    simbench("publish", archive.path, "--to", "s3://bench/by host", "--replace", env=virtual)
     assert fetch(f"{seaweedfs[1]}/by%20host/SHA256SUMS") == (
         archive.path / "SHA256SUMS").read_bytes()
     simbench("verify", "s3://bench/by host", env=virtual)

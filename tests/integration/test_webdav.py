@@ -92,7 +92,7 @@ def test_nginx_gets_its_folders_made(simbench, nginx):
     publish_twice_into_new_folders(simbench, f"{nginx.http}/bare", nginx.www / "bare")
 
 
-def test_apache_gets_its_folders_made(simbench, tmp_path, monkeypatch):
+def test_apache_gets_its_folders_made(simbench, tmp_path, monkeypatch, each_libcurl):
     isolate(monkeypatch, tmp_path)
     (port,) = free_ports(1)
     folder = tmp_path / "apache"
