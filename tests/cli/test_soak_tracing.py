@@ -46,6 +46,25 @@ int main(int count, char **words) {
 }
 """
 
+# Some of its forks happen while another thread's allocation is being sampled.
+FORKS = r"""
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+void churn(size_t size) { void *volatile block = malloc(size); free(block); }
+void *work(void *unused) { for (;;) churn(1 << 30); }
+int main(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, work, NULL);
+    for (int i = 0, status; i < 200; i++) {
+        if (!fork()) alarm(20), churn(1 << 30), _exit(0);
+        if (wait(&status) < 0 || status) return 1;
+    }
+    write(1, "all ended", 9);
+}
+"""
+
 # The leak has 4,096 stacks in `descend`, for each of four calls in `main`.
 CALLERS = r"""
 #include <stdlib.h>
@@ -160,6 +179,10 @@ def test_a_leak_in_c_is_the_only_site(simbench, mode):
     [site] = run.sites
     assert site["stack"] == ["leak_here (app.c:9)", "work (app.c:14)"]
     assert (site["command"], site["share"]) == (" ".join(["./app", *mode]), 1)
+
+
+def test_a_fork_during_a_sample_does_not_hang(simbench):
+    assert "all ended" in Traced(simbench, build(simbench, "app.c", FORKS, "cc", "-pthread")).stdout
 
 
 def test_a_line_with_many_callers_is_one_site(simbench):

@@ -21,6 +21,10 @@ struct sb_stack {
 };
 
 void sb_stack_take(struct sb_stack *stack);
+
+/* A child calls the first at its fork. The second is false if taking a stack might hang it. */
+void sb_stack_note_fork(void);
+bool sb_stack_can_be_taken(void);
 /* A frame that does not fit is left out. So is one that is there already, or a recursion would
  * split a leak into more stacks than there are samples. */
 void sb_stack_add(struct sb_stack *stack, const char *format, ...)

@@ -307,6 +307,12 @@ static void await_first_report(void)
     hold_back();
 }
 
+static void note_fork(void)
+{
+    sb_stack_note_fork();
+    await_first_report();
+}
+
 void sb_samples_take(void *block, size_t size)
 {
     if (!*folder || !block || is_inside)
@@ -322,6 +328,12 @@ void sb_samples_take(void *block, size_t size)
     if (!bytes && !is_due)
         return;
     int saved = errno;
+    if (!sb_stack_can_be_taken()) {
+        if (is_due)
+            sb_samples_start("it was forked while another thread was being sampled");
+        errno = saved;
+        return;
+    }
     struct sb_stack stack;
     is_inside = true;
     int64_t from_ns = clock_ns(CLOCK_MONOTONIC), from_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -358,7 +370,7 @@ void sb_samples_start(const char *why_not)
     if (why_not)
         *folder = '\0';
     else
-        pthread_atfork(NULL, NULL, await_first_report);
+        pthread_atfork(NULL, NULL, note_fork);
     await_first_report();
     unlock();
     is_inside = false;

@@ -14,14 +14,22 @@ enum {
     MOST_FRAMES = 20,
 };
 
+/* The program or a library. The address of its name tells it from others; NULL is none. */
+struct module {
+    const char *name;
+    uintptr_t base;
+};
+
 struct walk {
     struct sb_stack *stack;
-    const struct link_map *own, *python;
+    const char *own, *python; /* the names of those modules */
     uintptr_t python_loop;
     int frames;
 };
 
 static char program[512];
+static _Atomic int walkers;
+static bool is_locked_out;
 
 __attribute__((constructor)) static void find_program(void)
 {
@@ -42,17 +50,38 @@ void sb_stack_add(struct sb_stack *stack, const char *format, ...)
     stack->text[stack->length] = '\0';
 }
 
-static const struct link_map *module_of(uintptr_t address)
-{
-    void *pointer = (void *)address; /* NOLINT(performance-no-int-to-ptr) */
 #if __GLIBC_PREREQ(2, 35)
+static struct module module_of(uintptr_t address)
+{
     struct dl_find_object found;
-    return _dl_find_object(pointer, &found) == 0 ? found.dlfo_link_map : NULL;
-#else
-    void *found;
-    return dladdr1(pointer, &(Dl_info){0}, &found, RTLD_DL_LINKMAP) ? found : NULL;
-#endif
+    if (_dl_find_object((void *)address, &found) != 0) /* NOLINT(performance-no-int-to-ptr) */
+        return (struct module){0};
+    return (struct module){found.dlfo_link_map->l_name, found.dlfo_link_map->l_addr};
 }
+#else
+/* Until it is found, the module's base is the address that is sought. */
+static int take_if_holder(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    struct module *module = argument;
+    (void)size;
+    for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
+         part++)
+        if (part->p_type == PT_LOAD &&
+            module->base - info->dlpi_addr - part->p_vaddr < part->p_memsz) {
+            *module = (struct module){info->dlpi_name, info->dlpi_addr};
+            return 1;
+        }
+    return 0;
+}
+
+/* dladdr would search the module's symbols too, and take so long that little could be sampled. */
+static struct module module_of(uintptr_t address)
+{
+    struct module module = {.base = address};
+    dl_iterate_phdr(take_if_holder, &module);
+    return module;
+}
+#endif
 
 /* Under Python, only what lies between the allocator and the innermost Python frame, and is not
  * the interpreter's: the frames of an extension. */
@@ -60,23 +89,36 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
 {
     struct walk *walk = argument;
     uintptr_t call = _Unwind_GetIP(context) - 1;
-    const struct link_map *module = module_of(call);
-    if (module == walk->own)
+    struct module module = module_of(call);
+    if (module.name == walk->own)
         return _URC_NO_REASON;
-    if (!module || (walk->python && _Unwind_GetRegionStart(context) == walk->python_loop))
+    if (!module.name || (walk->python && _Unwind_GetRegionStart(context) == walk->python_loop))
         return _URC_END_OF_STACK;
-    if (module != walk->python)
-        sb_stack_add(walk->stack, "\t@%lx %s", (unsigned long)(call - module->l_addr),
-                     *module->l_name ? module->l_name : program);
+    if (module.name != walk->python)
+        sb_stack_add(walk->stack, "\t@%lx %s", (unsigned long)(call - module.base),
+                     *module.name ? module.name : program);
     return ++walk->frames < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+/* Before glibc 2.35 and GCC 12, a walk holds the loader's lock, which a fork does not release. */
+void sb_stack_note_fork(void)
+{
+    is_locked_out = walkers > 0 && !(__GLIBC_PREREQ(2, 35) && __GNUC__ >= 12);
+}
+
+bool sb_stack_can_be_taken(void)
+{
+    return !is_locked_out;
 }
 
 void sb_stack_take(struct sb_stack *stack)
 {
-    struct walk walk = {stack, module_of((uintptr_t)program), .python_loop = sb_python_loop()};
-    walk.python = walk.python_loop ? module_of(walk.python_loop) : NULL;
+    walkers++;
+    struct walk walk = {stack, module_of((uintptr_t)program).name, .python_loop = sb_python_loop()};
+    walk.python = walk.python_loop ? module_of(walk.python_loop).name : NULL;
     stack->text[stack->length = 0] = '\0';
     _Unwind_Backtrace(add_frame, &walk);
+    walkers--;
     if (walk.python_loop)
         sb_python_add_frames(stack);
 }
