@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MOST_IDLE_CPU_S 0.002
 #define MOST_RUNS 0.9
@@ -47,7 +48,9 @@ static double least_amount(const struct sb_pairing *pairing, double share)
 double sb_least_rss_bytes(const struct sb_case_evidence *result)
 {
     const double least_pages = 256, usual_page_bytes = 4096;
-    return least_pages * fmax(result->host->machine.page_bytes, usual_page_bytes);
+    double page_bytes =
+        result->host ? result->host->machine.page_bytes : (double)sysconf(_SC_PAGESIZE);
+    return least_pages * fmax(page_bytes, usual_page_bytes);
 }
 
 double sb_pairing_threshold(const struct sb_pairing *pairing, double percent)

@@ -21,8 +21,8 @@ struct sb_pairing {
     enum sb_look look; /* at a sequence */
 };
 
-/* The least difference in peak memory that can be told on the case's host. The kernel counts
- * resident pages in batches, and maps files in runs of them. */
+/* The least difference in peak memory that can be told on the case's host, which is this one while
+ * the case still runs. The kernel counts resident pages in batches, and maps files in runs. */
 double sb_least_rss_bytes(const struct sb_case_evidence *result);
 
 /* The change that matters, as a percentage: `percent`, or more where that would be a smaller amount

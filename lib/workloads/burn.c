@@ -47,6 +47,7 @@ static bool open_lane(struct sb_lane *lane, unsigned kinds, struct sb_error *err
     kinds &= ~lane->lacked_kinds;
     if (!kinds)
         return SB_FAIL(error, SB_ERROR_UNSUPPORTED,
+                       SB_NOT_APPLICABLE
                        "the precision %s needs sm_80 or later, but this GPU is sm_%u",
                        precision_names[params->precision], info->architecture);
     if (!sb_product_open(lane->state, lane, order, kinds, error))

@@ -230,7 +230,7 @@ def test_a_sick_gpu_fails_the_built_in_case_in_place_of_skipping_it(simbench, fa
     archive = simbench.campaign(
         {"include": ["builtin"], **manifest_of(case("cpu"), "gpu-stream", backend="cuda")},
         status=1, env=fake_gpus(2, **fault), under=["env", "-u", "CUDA_VISIBLE_DEVICES"])
-    assert archive.statuses == ["RECORDED", "FAIL_COMMAND"]
+    assert archive.statuses == ["FAIL_HEALTH", "FAIL_COMMAND"]
     assert words in archive.row("gpu-stream")["reason"]
 
 

@@ -9,7 +9,7 @@ from harness import REPO, manifest_of, read_json
 
 COMMANDS = ["validate", "plan", "inventory", "run", "verify", "soak", "bench", "init", "compare",
             "ab", "history", "report", "matrix", "publish", "reference", "agent", "import",
-            "readers"]
+            "readers", "health"]
 
 
 def test_version_names_the_program(simbench):

@@ -162,7 +162,7 @@ def test_inventory_that_differs_is_listed_and_the_gravest_fails(simbench):
     archives = [run(simbench, fleet_of(**{name: 100}), env=fake_gpus(2, driver=driver))
                 for name, driver in [("a", "580.1"), ("b", "535.2"), ("c", "580.1")]]
     gpus = archives[2].inventory("c")["gpus"]["devices"]
-    gpus[1].update(pcie_width=4, power_limit_w=350, temperature_c=90, pcie_generation=1)
+    gpus[1].update(pcie_width_max=4, power_limit_w=350, temperature_c=90, pcie_generation=1)
     edit_inventory(archives[2], "c", "gpus", devices=gpus)
     total = archives[0].inventory("a")["memory"]["total_bytes"]
     edit_inventory(archives[0], "a", "memory", total_bytes=total * 99 // 100)
@@ -173,7 +173,7 @@ def test_inventory_that_differs_is_listed_and_the_gravest_fails(simbench):
         "report", "--format", "prometheus", *[archive.path for archive in archives]).stdout
     assert [row[:3] + row[4:] for row in text.rows("Inventory")] == [
         ["b", "GPU driver", "535.2", "2 of 3"],
-        ["c GPU 00000000:01:00.0", "link width", "4 lanes", "5 of 6"],
+        ["c GPU 00000000:01:00.0", "highest link width", "4 lanes", "5 of 6"],
         ["c GPU 00000000:01:00.0", "power limit", "350 W", "5 of 6"]]
 
 

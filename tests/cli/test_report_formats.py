@@ -57,7 +57,7 @@ def test_junit_has_a_test_for_each_repetition(simbench):
     archive = run(simbench, manifest_of(
         case("twice", "[ {repetition} = 1 ]", repetitions=2), declared("spare"),
         declared("needed", required=True)))
-    (suite,) = junit(simbench, archive.path)
+    _, suite = junit(simbench, archive.path)
     assert [(test.get("classname"), test.get("name"), [part.tag for part in test])
             for test in suite] == [
         ("host.correctness", "twice (repetition 1)", []),

@@ -33,7 +33,8 @@ def test_a_node_whose_gpus_are_gone_cannot_pass(simbench, nodes):
     lost, skipped = gaps(simbench, archive)
     assert lost == ["g.n2", "(host)", "GPUs", "it has 0, and g.n1 has 2"]
     assert skipped[:2] == ["g.n2", "gpu"] and "ran on 2 of 3 alike hosts, but was" in skipped[3]
-    assert {each.get("type") for each in junit(simbench, archive.path).iter("failure")} == {"GAP"}
+    assert {each.get("type") for each in junit(simbench, archive.path).iter("failure")} == {
+        "failed", "GAP"}
     assert lost[3] in simbench("report", "--format", "html", archive.path).stdout
     assert 'simbench_anomaly{platform="g.n2",case="gpu",metric="figures",coordinate="",' \
            'reason="gap"} 1\n' in simbench("report", "--format", "prometheus", archive.path).stdout

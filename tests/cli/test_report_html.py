@@ -359,7 +359,7 @@ def test_a_gpu_that_was_slow_in_one_repetition_is_named(simbench):
 
 
 def test_a_matrix_over_gpus_is_not_labelled_with_the_first(simbench):
-    page = report(simbench, gpu_campaign(simbench, [3000], cases=[
+    page = report(simbench, gpu_campaign(simbench, [3000, 3000], cases=[
         {"id": "copy-{gpu}", "workload": "stream", "matrix": {"gpu": [0, 1]},
          "env": {"CUDA_VISIBLE_DEVICES": "{gpu}"},
          "params": {"device": "cuda:0", "kernel": "copy"}}]))

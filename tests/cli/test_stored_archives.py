@@ -130,7 +130,7 @@ def test_it_is_reported_with_its_statuses_and_figures(simbench, name, form, opti
         check_gauges(report, archive)
     elif form == "junit":
         suites = [suite for suite in ElementTree.fromstring(report)
-                  if suite.get("name") != "(findings)"]
+                  if suite.get("name") not in ("(hosts that did not pass)", "(findings)")]
         assert sum(len(suite.findall("testcase")) for suite in suites) == len(archive.cases)
         assert [row for row in archive.cases
                 if row["status"] != "RECORDED" and row["status"] not in report] == []
