@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "cmd/compare_options.h"
 #include "cmd/launch.h"
-#include "cmd/open_archive.h"
+#include "cmd/open_options.h"
 #include "compare/ab/own_files.h"
 #include "compare/ab/words.h"
 
@@ -142,7 +142,7 @@ static bool tell_failures(const struct sb_host_evidence *host)
     for (size_t i = 0; i < host->case_count; i++)
         has_failed |= sb_statuses[host->cases[i].worst->status].class == SB_CLASS_FAILED;
     for (size_t i = 0; i < host->case_count; i++) {
-        const struct sb_trial *worst = host->cases[i].worst;
+        const struct sb_repetition *worst = host->cases[i].worst;
         if (has_failed ? sb_statuses[worst->status].class != SB_CLASS_FAILED
                        : host->cases[i].figure_count > 0)
             continue;

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "base/signals.h"
+#include "bench/series.h"
 #include "cmd/hang_guard.h"
 #include "cmd/reference.h"
 #include "core/topology.h"
 #include "workloads/list.h"
-#include "workloads/series.h"
 
 struct options {
     const char *csv;

@@ -1,5 +1,5 @@
 #include "cmd/compare_options.h"
-#include "cmd/open_archive.h"
+#include "cmd/open_options.h"
 
 struct options {
     struct sb_comparison_options comparison;
@@ -41,7 +41,7 @@ static int compare(const struct sb_strings *names, struct options *options)
     ok = ok && choose_cases(&options->comparison, evidence, names->count, &error) &&
          sb_comparison_make(&comparison, &evidence[0], &evidence[names->count - 1],
                             &options->comparison, &error) &&
-         sb_command_may_go_on(&error);
+         sb_signals_may_go_on(&error);
     if (ok)
         sb_compare_print(&comparison, &options->output);
     int status = !ok                 ? sb_command_fail_or_stop(&error)
@@ -57,7 +57,7 @@ static int compare(const struct sb_strings *names, struct options *options)
 
 static int run(int argc, char **argv, struct sb_arena *arena)
 {
-    struct options options = {0};
+    struct options options = {.open = SB_OPEN_SETTINGS};
     struct sb_arguments arguments;
     struct sb_error error;
     int status;

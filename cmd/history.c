@@ -46,7 +46,7 @@ static void print(const struct sb_history *history, const struct options *option
 
 static int run(int argc, char **argv, struct sb_arena *arena)
 {
-    struct options options = {0};
+    struct options options = {.open = SB_OPEN_SETTINGS};
     struct sb_arguments arguments;
     struct sb_error error;
     int status;

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "cmd/campaign_options.h"
-#include "cmd/open_archive.h"
-#include "report/support.h"
+#include "cmd/open_options.h"
+#include "support/matrix.h"
 
 enum {
     PAGE_MAX_BYTES = 256 << 20,
@@ -171,7 +171,7 @@ static bool deliver(const struct sb_support *support, const struct options *opti
 static int run(int argc, char **argv, struct sb_arena *arena)
 {
     struct sb_campaign_options campaign = {0};
-    struct options options = {0};
+    struct options options = {.open = SB_OPEN_SETTINGS};
     struct sb_arguments arguments;
     struct sb_error error;
     int status;

@@ -26,7 +26,7 @@ static void read_one(struct queue *queue, size_t index)
     struct sb_error error;
     bool ok =
         sb_open_evidence(&opened, &evidence, queue->names->items[index], queue->settings, &error) &&
-        sb_history_input_read(&input, &evidence, &error) && sb_command_may_go_on(&error);
+        sb_history_input_read(&input, &evidence, &error) && sb_signals_may_go_on(&error);
     bool is_unfinished = !ok && error.kind == SB_ERROR_EVIDENCE &&
                          opened.verification.integrity == SB_INTEGRITY_UNFINISHED;
     pthread_mutex_lock(&queue->lock);

@@ -2,7 +2,7 @@
 #ifndef SB_CMD_OPEN_HISTORY_H
 #define SB_CMD_OPEN_HISTORY_H
 
-#include "cmd/open_archive.h"
+#include "cmd/open_options.h"
 #include "compare/history.h"
 
 /* Verifies and adds each, in the order of `names`. The error is that of the first that fails. */

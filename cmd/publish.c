@@ -2,7 +2,7 @@
 
 #include "base/signals.h"
 #include "base/units.h"
-#include "cmd/open_archive.h"
+#include "cmd/open_options.h"
 #include "cmd/summary.h"
 #include "publish/pushgateway.h"
 #include "publish/upload.h"
@@ -118,7 +118,7 @@ static bool publish(const char *path, const struct options *options, struct sb_e
 
 static int run(int argc, char **argv, struct sb_arena *arena)
 {
-    struct options options = {.open.network.on_retry = sb_print_retry};
+    struct options options = {.open = SB_OPEN_SETTINGS};
     struct sb_arguments arguments;
     struct sb_error error;
     int status;

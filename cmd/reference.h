@@ -3,7 +3,7 @@
 #define SB_CMD_REFERENCE_H
 
 #include "cmd/command.h"
-#include "workloads/workload.h"
+#include "workloads/list.h"
 
 /* Everything that has a --help of its own: each command, and then each workload, as a command
  * named "bench WORKLOAD". */

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "cmd/compare_options.h"
-#include "cmd/open_archive.h"
+#include "cmd/open_options.h"
 #include "report/formats.h"
 #include "report/html/html.h"
 
@@ -145,7 +145,7 @@ static bool build(struct sb_report *report, struct sources *sources, const struc
 
 static int run(int argc, char **argv, struct sb_arena *arena)
 {
-    struct options options = {0};
+    struct options options = {.open = SB_OPEN_SETTINGS};
     struct sb_arguments arguments;
     struct sb_error error;
     struct sources sources = {0};
@@ -160,7 +160,7 @@ static int run(int argc, char **argv, struct sb_arena *arena)
     if (options.output && strcmp(options.output, "-") == 0)
         options.output = NULL;
     if (!build(&report, &sources, &options, &arguments, arena, &error) ||
-        !sb_command_may_go_on(&error) || !write_report(&report, &options, &error)) {
+        !sb_signals_may_go_on(&error) || !write_report(&report, &options, &error)) {
         status = sb_command_fail_or_stop(&error);
     } else if (options.fail_on_outlier && report.verdict > SB_REPORT_UNDECIDED) {
         fprintf(stderr, "simbench: %s\n", report.headline);

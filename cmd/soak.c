@@ -1,5 +1,5 @@
 #include "cmd/launch.h"
-#include "cmd/soak_manifest.h"
+#include "manifest/soak_command.h"
 #include "soak/attachment.h"
 #include "soak/verdict/judge.h"
 
@@ -107,7 +107,8 @@ static int run(int argc, char **argv, struct sb_arena *arena)
         return sb_command_fail(&error);
     if (request.analyze)
         return analyze(&request);
-    sb_soak_manifest_load(&manifest, &arguments, &request.soak, request.contract);
+    sb_soak_manifest_load(&manifest, &(struct sb_soak_command){&arguments.operands, &request.soak,
+                                                               &arguments.given, request.contract});
     return sb_launch_soak(&campaign, &manifest, arena);
 }
 

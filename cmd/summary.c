@@ -127,7 +127,7 @@ static void add_reasons(struct remarks *remarks)
     for (size_t i = 1; i < result->trial_count; i++)
         is_uniform &= strcmp(result->trials[i].reason, result->trials->reason) == 0;
     for (size_t i = 0; i < result->trial_count; i++) {
-        const struct sb_trial *trial = &result->trials[i];
+        const struct sb_repetition *trial = &result->trials[i];
         if (!*trial->reason || !is_new(remarks, trial->reason))
             continue;
         if (++counts[trial->status] > MOST_REASONS) {
@@ -150,7 +150,7 @@ static void add_reasons(struct remarks *remarks)
                    sb_arena_printf(&remarks->arena, "and %zu more in " SB_CASES_FILE, unsaid));
 }
 
-static void add_incidents(struct remarks *remarks, const struct sb_trial *trial)
+static void add_incidents(struct remarks *remarks, const struct sb_repetition *trial)
 {
     const struct sb_attempts *attempts = &trial->attempts;
     for (size_t i = 0; i < trial->warnings.count; i++)

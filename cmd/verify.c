@@ -2,7 +2,7 @@
 
 #include "archive/signature.h"
 #include "base/rules.h"
-#include "cmd/open_archive.h"
+#include "cmd/open_options.h"
 #include "cmd/summary.h"
 
 enum {
@@ -94,7 +94,7 @@ static void print_text(const struct sb_opened *opened, const struct options *opt
 
 static int run(int argc, char **argv, struct sb_arena *arena)
 {
-    struct options options = {0};
+    struct options options = {.open = SB_OPEN_SETTINGS};
     struct sb_arguments arguments;
     struct sb_error error;
     int status;

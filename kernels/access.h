@@ -68,7 +68,7 @@ struct sb_access_job {
     uint64_t *words; /* aligned to 256 bytes */
     size_t count;
     uint64_t key;
-    struct sb_tally *tallies;
+    struct sb_kernel_tally *tallies;
 };
 
 /* `read` counts the words in the tallies' `compared`, and raises `mismatched` if any is wrong. */

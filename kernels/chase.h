@@ -19,7 +19,7 @@ struct sb_chase_job {
     uint64_t seed;
     uint64_t steps; /* of one pass: a multiple of SB_CHASE_UNROLL */
     /* The first one's `sum` is the chase's place: the bytes from the node of step 0. */
-    struct sb_tally *tallies;
+    struct sb_kernel_tally *tallies;
 };
 
 /* The node that the chase is at after `step` steps. Each round permutes the numbers up to `mask`;
@@ -55,7 +55,7 @@ SB_ANYWHERE void sb_chase_link_step(const struct sb_chase_job *job, uint64_t ste
 
 /* Take steps in rising order. */
 SB_ANYWHERE void sb_chase_check_step(const struct sb_chase_job *job, uint64_t step,
-                                     struct sb_tally *tally)
+                                     struct sb_kernel_tally *tally)
 {
     if (*(char **)sb_chase_node(job, step) == sb_chase_node(job, step + 1))
         tally->right++;

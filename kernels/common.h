@@ -17,13 +17,6 @@
 #define SB_ANYWHERE static inline
 #endif
 
-/* A launcher, or NULL in a build without CUDA. */
-#ifdef SB_HAVE_CUDA
-#define SB_IF_CUDA(launcher) (launcher)
-#else
-#define SB_IF_CUDA(launcher) NULL
-#endif
-
 /* Value number `index` of SplitMix64 from `seed`. */
 SB_ANYWHERE uint64_t sb_random_at(uint64_t seed, uint64_t index)
 {
@@ -38,8 +31,8 @@ struct sb_mismatch {
 };
 
 /* Where kernels add up what they found, modulo 2^64, so that order does not matter. A kernel gets
- * an array of them: one for each CPU worker, or SB_CUDA_TALLIES. */
-struct sb_tally {
+ * an array of them: one for each CPU worker, or SB_GPU_TALLIES. */
+struct sb_kernel_tally {
     uint64_t sum;       /* a timed kernel's result, over all its passes */
     uint64_t reference; /* what a check says that one pass should add to `sum` */
     uint64_t right;     /* elements that a check found right */
@@ -53,8 +46,8 @@ struct sb_tally {
 };
 
 /* Notes word number `index` unless it is as expected. The caller counts it as compared. */
-SB_ANYWHERE void sb_tally_compare(struct sb_tally *tally, uint64_t index, uint64_t expected,
-                                  uint64_t actual)
+SB_ANYWHERE void sb_kernel_tally_compare(struct sb_kernel_tally *tally, uint64_t index,
+                                         uint64_t expected, uint64_t actual)
 {
     if (actual == expected)
         return;
@@ -71,7 +64,7 @@ SB_ANYWHERE void sb_tally_compare(struct sb_tally *tally, uint64_t index, uint64
 }
 
 enum {
-    SB_CUDA_TALLIES = 64,
+    SB_GPU_TALLIES = 64,
 };
 
 #endif

@@ -46,7 +46,7 @@ struct sb_gemm_job {
     uint64_t seed;
     void *matrices[SB_GEMM_MATRICES];
     union sb_gemm_checksum *checksums; /* one for each column of A */
-    struct sb_tally *tallies;
+    struct sb_kernel_tally *tallies;
     enum sb_gemm_matrix target; /* of the entry points that name one */
     size_t column;              /* for `locate` */
 };
@@ -195,12 +195,12 @@ SB_ANYWHERE uint64_t sb_gemm_exact_residue(const struct sb_gemm_job *job, size_t
 
 /* Checks every `stride`th word of the job's column of the reference, by the definition. */
 SB_ANYWHERE void sb_gemm_locate(const struct sb_gemm_job *job, size_t first, size_t stride,
-                                struct sb_tally *tally)
+                                struct sb_kernel_tally *tally)
 {
     const uint64_t *words = (const uint64_t *)job->matrices[SB_GEMM_REFERENCE];
     size_t count = sb_gemm_words(job, SB_GEMM_REFERENCE) / job->n;
     for (size_t i = job->column * count + first; i < (job->column + 1) * count; i += stride)
-        sb_tally_compare(tally, i, sb_gemm_result_word(job, i), words[i]);
+        sb_kernel_tally_compare(tally, i, sb_gemm_result_word(job, i), words[i]);
 }
 
 /* Each takes a struct sb_gemm_job.

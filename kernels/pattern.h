@@ -7,7 +7,7 @@
 
 #include "kernels/common.h"
 
-enum sb_pattern {
+enum sb_memory_pattern {
     SB_PATTERN_ADDRESS, /* each word holds its own offset in bytes */
     SB_PATTERN_WALKING, /* one bit is set, and moves up by one with each word and each round */
     SB_PATTERN_RANDOM,  /* new in each round */
@@ -20,12 +20,12 @@ enum {
 
 /* The arguments of every entry point. */
 struct sb_pattern_job {
-    enum sb_pattern pattern;
+    enum sb_memory_pattern pattern;
     uint64_t round, seed; /* the seed is the round's own */
     bool inverted;
     uint64_t *words;   /* all of the memory */
     size_t begin, end; /* the words to visit: whole blocks */
-    struct sb_tally *tallies;
+    struct sb_kernel_tally *tallies;
 };
 
 SB_ANYWHERE uint64_t sb_pattern_base(const struct sb_pattern_job *job, size_t block)

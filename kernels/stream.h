@@ -57,7 +57,7 @@ struct sb_stream_job {
     double *x, *y, *out;
     size_t count; /* at least 1 */
     uint64_t seed;
-    struct sb_tally *tallies;
+    struct sb_kernel_tally *tallies;
     /* CPU only: see kernels/cpu/stream.h. */
     const struct sb_stream_isa *isa;
     bool non_temporal;
@@ -138,7 +138,7 @@ SB_ANYWHERE void sb_stream_fill_element(const struct sb_stream_job *job, size_t 
 
 /* Take indices in rising order. */
 SB_ANYWHERE void sb_stream_check_element(const struct sb_stream_job *job, size_t index,
-                                         struct sb_tally *tally)
+                                         struct sb_kernel_tally *tally)
 {
     uint64_t expected = sb_stream_expected(job->kernel, job->seed, index);
     bool writes = sb_stream_writes(job->kernel);

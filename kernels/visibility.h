@@ -24,7 +24,7 @@ enum sb_lane_end {
 };
 
 /* In memory that both sides reach, and zero at first. All but the flag is set as the lane ends. */
-struct sb_lane {
+struct sb_visibility_lane {
     uint32_t flag;
     uint32_t end;         /* an enum sb_lane_end */
     uint32_t rounds;      /* in which a reader saw the new data */
@@ -43,7 +43,7 @@ struct sb_visibility_job {
     uint64_t seed;
     uint32_t rounds;
     uint64_t budget_ns, patience_ns; /* for the new data, and for a flag */
-    struct sb_lane *own, *others;
+    struct sb_visibility_lane *own, *others;
     unsigned own_count, other_count; /* a kernel needs all of its lanes to run at once */
 };
 

@@ -22,7 +22,8 @@ LANE bool await_flags(const struct sb_visibility_job *job, uint32_t value)
 }
 
 /* The same holds for the last read. */
-LANE bool await_words(const struct sb_visibility_job *job, uint64_t key, struct sb_lane *report)
+LANE bool await_words(const struct sb_visibility_job *job, uint64_t key,
+                      struct sb_visibility_lane *report)
 {
     uint64_t start_ns = now_ns();
     if (words_match(job, key))
@@ -40,7 +41,8 @@ LANE bool await_words(const struct sb_visibility_job *job, uint64_t key, struct 
     return false;
 }
 
-LANE enum sb_lane_end read_rounds(const struct sb_visibility_job *job, struct sb_lane *report)
+LANE enum sb_lane_end read_rounds(const struct sb_visibility_job *job,
+                                  struct sb_visibility_lane *report)
 {
     for (uint32_t round = 1; round <= job->rounds; report->rounds = round++) {
         if (!words_match(job, sb_visibility_key(job->seed, round - 1)))
@@ -67,9 +69,9 @@ LANE enum sb_lane_end write_rounds(const struct sb_visibility_job *job)
 }
 
 /* One thread of the lane passes `lane`, and the others NULL. */
-LANE void run_lane(const struct sb_visibility_job *job, struct sb_lane *lane)
+LANE void run_lane(const struct sb_visibility_job *job, struct sb_visibility_lane *lane)
 {
-    struct sb_lane report = {0, 0, 0, 0, 0, {0}};
+    struct sb_visibility_lane report = {0, 0, 0, 0, 0, {0}};
     enum sb_lane_end end = job->writes ? write_rounds(job) : read_rounds(job, &report);
     /* A writer that gave up must not look like one that wrote. */
     if (!job->writes)

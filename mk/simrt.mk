@@ -2,8 +2,7 @@
 SIMRT_LIBRARY := $(BUILD)/libsimrt.a
 # A user's own GPU kernels need the second, and that needs the third.
 SIMRT_HEADERS := $(addprefix lib/runtime/,simrt.h simrt.cuh simrt_plan.h)
-SIMRT_OBJECTS := $(filter $(addprefix $(BUILD)/,lib/runtime/% lib/core/% kernels/cuda/gate.cu.o), \
-                   $(LIB_OBJECTS))
+SIMRT_OBJECTS := $(filter $(addprefix $(BUILD)/,lib/runtime/% lib/core/%),$(LIB_OBJECTS))
 
 # It is static, so a user's shared library must be able to take it in.
 $(SIMRT_OBJECTS): private PIC := -fPIC

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "workloads/graph/dispatch.h"
+#include "kernels/dispatch.h"
 
 enum {
     MOST_PASSES = 1 << 16,

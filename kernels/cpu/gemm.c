@@ -30,8 +30,8 @@ void sb_cpu_gemm_recheck(const void *job, size_t worker, size_t workers)
     const struct sb_gemm_job own = *(const struct sb_gemm_job *)job;
     struct sb_share share = share_of(&own, own.target, worker, workers);
     for (size_t i = share.begin; i < share.end; i++)
-        sb_tally_compare(&own.tallies[worker], i, sb_gemm_input_word(&own, i),
-                         words_of(&own, own.target)[i]);
+        sb_kernel_tally_compare(&own.tallies[worker], i, sb_gemm_input_word(&own, i),
+                                words_of(&own, own.target)[i]);
     own.tallies[worker].compared += share.end - share.begin;
 }
 
@@ -86,12 +86,12 @@ void sb_cpu_gemm_compare(const void *job, size_t worker, size_t workers)
 {
     const struct sb_gemm_job *own = job;
     struct sb_share share = share_of(own, SB_GEMM_OUTPUT, worker, workers);
-    struct sb_tally *tally = &own->tallies[worker];
+    struct sb_kernel_tally *tally = &own->tallies[worker];
     uint64_t *output = words_of(own, SB_GEMM_OUTPUT), *reference = words_of(own, SB_GEMM_REFERENCE);
     size_t bytes = (share.end - share.begin) * sizeof *output;
     if (memcmp(output + share.begin, reference + share.begin, bytes) != 0) {
         for (size_t i = share.begin; i < share.end; i++)
-            sb_tally_compare(tally, i, reference[i], output[i]);
+            sb_kernel_tally_compare(tally, i, reference[i], output[i]);
         tally->wrong_end = share.end;
     }
     tally->compared += share.end - share.begin;

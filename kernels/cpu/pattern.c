@@ -47,16 +47,16 @@ void sb_cpu_pattern_write(const void *job, size_t worker, size_t workers)
     FENCE();
 }
 
-static void note_pair(struct sb_tally *tally, size_t index, pair expected, pair actual)
+static void note_pair(struct sb_kernel_tally *tally, size_t index, pair expected, pair actual)
 {
-    sb_tally_compare(tally, 2 * index, expected[0], actual[0]);
-    sb_tally_compare(tally, 2 * index + 1, expected[1], actual[1]);
+    sb_kernel_tally_compare(tally, 2 * index, expected[0], actual[0]);
+    sb_kernel_tally_compare(tally, 2 * index + 1, expected[1], actual[1]);
 }
 
 void sb_cpu_pattern_check(const void *job, size_t worker, size_t workers)
 {
     const struct sb_pattern_job own = *(const struct sb_pattern_job *)job;
-    struct sb_tally *tally = &own.tallies[worker];
+    struct sb_kernel_tally *tally = &own.tallies[worker];
     pair keys[BLOCK_PAIRS];
     struct sb_share share = prepare(&own, worker, workers, keys);
     /* Volatile, so that each word is read once: a second read might not show the same error. */

@@ -86,7 +86,7 @@ void sb_cpu_stream_run_slice(const void *job, size_t worker, size_t workers)
 {
     const struct sb_stream_job *own = job;
     const size_t length = ((size_t)8 << 20) / sizeof(double);
-    struct sb_tally *tally = &own->tallies[worker];
+    struct sb_kernel_tally *tally = &own->tallies[worker];
     struct sb_share share = share_of(own, worker, workers);
     size_t slices = (share.end - share.begin) / length;
     if (slices > 1) {
@@ -100,7 +100,7 @@ void sb_cpu_stream_check(const void *job, size_t worker, size_t workers)
 {
     const struct sb_stream_job own = *(const struct sb_stream_job *)job;
     struct sb_share share = share_of(&own, worker, workers);
-    struct sb_tally tally = own.tallies[worker];
+    struct sb_kernel_tally tally = own.tallies[worker];
     for (size_t i = share.begin; i < share.end; i++)
         sb_stream_check_element(&own, i, &tally);
     own.tallies[worker] = tally;

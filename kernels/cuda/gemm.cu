@@ -28,7 +28,8 @@ __global__ void recheck(sb_gemm_job job)
     const uint64_t *words = input_words(job);
     size_t count = sb_gemm_words(&job, job.target), compared = 0;
     for (size_t i = sb_first_index(); i < count; i += sb_index_stride(), compared++)
-        sb_tally_compare(sb_block_tally(job.tallies), i, sb_gemm_input_word(&job, i), words[i]);
+        sb_kernel_tally_compare(sb_block_tally(job.tallies), i, sb_gemm_input_word(&job, i),
+                                words[i]);
     sb_add_compared(job.tallies, compared);
 }
 

@@ -45,7 +45,7 @@ static inline __device__ void sb_warp_add(uint64_t *total, uint64_t value)
 /* Blocks spread over the tallies, because atomics on one address take turns. */
 static inline __device__ sb_tally *sb_block_tally(sb_tally *tallies)
 {
-    return &tallies[blockIdx.x % SB_CUDA_TALLIES];
+    return &tallies[blockIdx.x % SB_GPU_TALLIES];
 }
 
 /* Adds a thread's findings in a check. Every lane of the warp must call it. */
@@ -64,13 +64,13 @@ static inline __device__ void sb_add_compared(sb_tally *tallies, uint64_t words)
     sb_warp_add(&sb_block_tally(tallies)->compared, words);
 }
 
-/* Like sb_tally_compare, for the two words of pair number `pair`. */
+/* Like sb_kernel_tally_compare, for the two words of pair number `pair`. */
 static inline __device__ void sb_compare_pair(sb_tally *tallies, size_t pair, ulonglong2 expected,
                                               ulonglong2 actual)
 {
     if (expected.x != actual.x || expected.y != actual.y) {
-        sb_tally_compare(sb_block_tally(tallies), 2 * pair, expected.x, actual.x);
-        sb_tally_compare(sb_block_tally(tallies), 2 * pair + 1, expected.y, actual.y);
+        sb_kernel_tally_compare(sb_block_tally(tallies), 2 * pair, expected.x, actual.x);
+        sb_kernel_tally_compare(sb_block_tally(tallies), 2 * pair + 1, expected.y, actual.y);
     }
 }
 

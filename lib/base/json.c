@@ -234,3 +234,10 @@ cJSON *sb_json_add_bool(cJSON *parent, const char *key, bool value)
 {
     return sb_json_add(parent, key, cJSON_CreateBool(value));
 }
+
+void sb_json_add_figure(cJSON *parent, const char *key, double value)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.6g", value);
+    sb_json_add_number(parent, key, strtod(text, NULL));
+}

@@ -67,6 +67,9 @@ cJSON *sb_json_add_number(cJSON *parent, const char *key, double value);
 cJSON *sb_json_add_integer(cJSON *parent, const char *key, int64_t value);
 cJSON *sb_json_add_bool(cJSON *parent, const char *key, bool value);
 
+/* A measured number, rounded to six digits. One that is not finite is null. */
+void sb_json_add_figure(cJSON *parent, const char *key, double value);
+
 /* Gives a string node a copy of `text`. */
 void sb_json_replace_text(cJSON *string, const char *text);
 

@@ -52,3 +52,8 @@ int sb_signals_continuations(void)
 {
     return continuations;
 }
+
+bool sb_signals_may_go_on(struct sb_error *error)
+{
+    return !sb_signals_stop_request() || SB_FAIL(error, SB_ERROR_SYSTEM, "it was interrupted");
+}

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "archive/verdict.h"
+#include "device/device.h"
 #include "health/findings.h"
 
 /* Without persistence mode, NVML takes seconds for each GPU to start. */

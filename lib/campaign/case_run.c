@@ -71,7 +71,7 @@ static bool on_tick(void *context)
     struct sb_case_run *run = context;
     const struct sb_observer *observer = run->executor->observer;
     if (!run->real.soak) {
-        sb_gauges_follow(&run->gauges);
+        sb_case_gauges_follow(&run->gauges);
         observer->on_tick(observer->context, NULL);
         return true;
     }
@@ -180,9 +180,9 @@ static bool close_folders(struct sb_case_run *run, struct sb_error *error)
 static bool measure(struct sb_case_run *run, const struct sb_process *process,
                     struct sb_process_result *result, struct sb_error *error)
 {
-    sb_gauges_start(&run->gauges, sb_measures_wanted(run->described));
+    sb_case_gauges_start(&run->gauges, sb_measures_wanted(run->described));
     bool ok = sb_process_run(process, result, error);
-    sb_gauges_stop(&run->gauges, ok ? result : NULL);
+    sb_case_gauges_stop(&run->gauges, ok ? result : NULL);
     return ok;
 }
 
@@ -268,7 +268,7 @@ static void record_end(struct sb_case_run *run, struct sb_process_result *result
     run->status = sb_verdict_of_process(run->described, run->outcome);
     struct sb_strings warnings = {0};
     if (!run->real.soak && run->status == SB_RECORDED)
-        sb_gauges_write(&run->gauges, run->outcome, &warnings, &run->arena);
+        sb_case_gauges_write(&run->gauges, run->outcome, &warnings, &run->arena);
     for (size_t i = 0; i < warnings.count; i++)
         sb_case_run_warn(run, warnings.items[i]);
 }

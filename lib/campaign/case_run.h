@@ -24,9 +24,9 @@ struct sb_case_run {
     struct sb_log step_logs[SB_STEP_COUNT]; /* each of both streams */
     size_t hidden;                          /* secrets in what it printed and wrote */
     struct sb_room room;
-    uint64_t tag;              /* see campaign/strays.h */
-    struct sb_monitor monitor; /* of a soak */
-    struct sb_gauges gauges;   /* of any other case */
+    uint64_t tag;                 /* see campaign/strays.h */
+    struct sb_monitor monitor;    /* of a soak */
+    struct sb_case_gauges gauges; /* of any other case */
     struct sb_health health;
     struct sb_arena arena;
 };

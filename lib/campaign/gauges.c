@@ -2,20 +2,20 @@
 
 #include <math.h>
 
-void sb_gauges_start(struct sb_gauges *gauges, unsigned wanted)
+void sb_case_gauges_start(struct sb_case_gauges *gauges, unsigned wanted)
 {
     gauges->wanted = wanted;
     sb_host_watch_start(&gauges->watch);
     sb_counters_open(&gauges->counters, &sb_hardware_counters, wanted);
 }
 
-void sb_gauges_follow(struct sb_gauges *gauges)
+void sb_case_gauges_follow(struct sb_case_gauges *gauges)
 {
     sb_counters_follow(&gauges->counters);
     sb_host_watch_follow(&gauges->watch);
 }
 
-void sb_gauges_stop(struct sb_gauges *gauges, const struct sb_process_result *result)
+void sb_case_gauges_stop(struct sb_case_gauges *gauges, const struct sb_process_result *result)
 {
     sb_counters_take(&gauges->counters, gauges->values);
     sb_counters_release(&gauges->counters);
@@ -23,8 +23,8 @@ void sb_gauges_stop(struct sb_gauges *gauges, const struct sb_process_result *re
         gauges->state = sb_host_watch_finish(&gauges->watch, result);
 }
 
-void sb_gauges_write(const struct sb_gauges *gauges, cJSON *outcome, struct sb_strings *warnings,
-                     struct sb_arena *arena)
+void sb_case_gauges_write(const struct sb_case_gauges *gauges, cJSON *outcome,
+                          struct sb_strings *warnings, struct sb_arena *arena)
 {
     cJSON *resources = cJSON_GetObjectItemCaseSensitive(outcome, "resources");
     if (!resources)

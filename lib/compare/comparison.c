@@ -31,7 +31,7 @@ static size_t count_measured(const struct sb_case_evidence *result)
 static const char *tell_setback(const struct sb_case_evidence *result, const char *side,
                                 struct sb_arena *arena)
 {
-    const struct sb_trial *worst = result->worst;
+    const struct sb_repetition *worst = result->worst;
     if (worst->status == SB_RECORDED)
         return "";
     return sb_arena_printf(arena, "%s in %zu of %s's %zu repetition%s: %s",

@@ -293,7 +293,7 @@ bool sb_case_terms_read(struct sb_case_terms *terms, const struct sb_case_eviden
         sb_text_printf(&invocation, "%s=%s\n", terms->items[i].name, terms->items[i].value);
     terms->invocation = sb_text_finish(&invocation, arena);
 
-    const struct sb_trial *trial = result->trials, *last = trial + result->trial_count - 1;
+    const struct sb_repetition *trial = result->trials, *last = trial + result->trial_count - 1;
     while (trial < last && !sb_statuses[trial->status].has_metrics)
         trial++;
     ok = ok && sb_evidence_record(&record, archive, trial->entry, error);

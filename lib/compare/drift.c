@@ -54,7 +54,7 @@ static struct side read_side(const struct sb_drift_side *given, double width)
     const struct sb_figure *figure = given->figure;
     struct side side = {0};
     for (size_t i = 0; i < given->trial_count; i++) {
-        const struct sb_trial *trial = &given->trials[i];
+        const struct sb_repetition *trial = &given->trials[i];
         const struct sb_host_state *state = &trial->host_state;
         if (!sb_statuses[trial->status].has_metrics || isnan(state->probe_s))
             continue;

@@ -13,7 +13,7 @@ struct sb_drift {
 };
 
 struct sb_drift_side {
-    const struct sb_trial *trials;
+    const struct sb_repetition *trials;
     size_t trial_count;
     const struct sb_figure *figure;
 };

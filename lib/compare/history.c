@@ -174,7 +174,7 @@ static void add_point(struct adding *adding, const struct sb_figure *figure)
     };
 }
 
-/* The median of the member of struct sb_trial at that offset, or NaN. */
+/* The median of the member of struct sb_repetition at that offset, or NaN. */
 static double typical_value(const struct sb_case_evidence *result, size_t offset,
                             struct sb_arena *scratch)
 {
@@ -187,7 +187,8 @@ static double typical_value(const struct sb_case_evidence *result, size_t offset
     return count ? sb_stats_median(known, count) : NAN;
 }
 
-#define TYPICAL(member) .member = typical_value(result, offsetof(struct sb_trial, member), scratch)
+#define TYPICAL(member)                                                                            \
+    .member = typical_value(result, offsetof(struct sb_repetition, member), scratch)
 
 static void add_case(struct adding *adding, const struct sb_history_run *run,
                      struct sb_arena *scratch)

@@ -24,7 +24,7 @@ struct sb_history_case {
     const struct sb_history_run *run;
     const char *commit; /* of the checkout; "" if unknown */
     bool clean;
-    struct sb_trial typical; /* only the medians of its times and of the host's state */
+    struct sb_repetition typical; /* only the medians of its times and of the host's state */
 };
 
 /* Whatever must be alike for `compare` to judge two values of a figure. */

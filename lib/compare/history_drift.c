@@ -10,7 +10,7 @@ enum {
 
 /* Some runs on one level, each as if it were a repetition. */
 struct stretch {
-    struct sb_trial trials[MOST_RUNS];
+    struct sb_repetition trials[MOST_RUNS];
     double values[MOST_RUNS];
     struct sb_figure figure;
 };

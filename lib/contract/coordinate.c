@@ -21,7 +21,7 @@ bool sb_coordinate_take(const struct sb_metric *metric, const struct sb_rows *ro
 {
     key->length = 0;
     for (size_t i = 0; i < metric->axis_count; i++) {
-        const struct sb_axis *axis = &metric->axes[i];
+        const struct sb_contract_axis *axis = &metric->axes[i];
         size_t at = 0;
         while (at + 1 < axis->slot_count && !rows->values[axis->slots[at]].kind)
             at++;
@@ -70,7 +70,7 @@ void sb_coordinate_add(const struct sb_metric *metric, const char *key, enum sb_
     struct pair *pairs = NULL;
     size_t count = 0;
     for (size_t i = 0; i < metric->axis_count; i++, key += strlen(key) + 1) {
-        const struct sb_axis *axis = &metric->axes[i];
+        const struct sb_contract_axis *axis = &metric->axes[i];
         if (*key == *LACKING || (which == SB_AXES_OWN && axis->tells_apart) ||
             (which == SB_AXES_UNIQUE && !axis->is_unique))
             continue;

@@ -152,8 +152,8 @@ static enum answer ask(struct gates *gates, const struct sb_location *location, 
                                                                      : NOT_FOUND;
 }
 
-static bool applies(struct gates *gates, const struct sb_gate *gate, const struct sb_source *source,
-                    struct sb_findings *findings)
+static bool applies(struct gates *gates, const struct sb_line_condition *gate,
+                    const struct sb_source *source, struct sb_findings *findings)
 {
     return (!gate->when || ask(gates, &source->location, gate->when, findings) == FOUND) &&
            (!gate->unless || ask(gates, &source->location, gate->unless, findings) == NOT_FOUND);

@@ -123,7 +123,7 @@ struct sb_filter {
 };
 
 /* `when` and `unless`; each may be NULL. */
-struct sb_gate {
+struct sb_line_condition {
     const char *when, *unless;
 };
 
@@ -132,7 +132,7 @@ struct sb_artifact {
     struct sb_layout layout;
     enum sb_stated_format stated_format;
     struct sb_source *source;
-    struct sb_gate gate;
+    struct sb_line_condition gate;
     const char *hint;
     uint64_t min_bytes;
     bool may_be_sparse;
@@ -165,7 +165,7 @@ enum sb_unit_claim {
     SB_UNIT_IF_ALONE,               /* or if it fits: the row has no other number to describe */
 };
 
-struct sb_axis {
+struct sb_contract_axis {
     const char *name;
     size_t *slots; /* the first that a row has counts */
     size_t slot_count;
@@ -177,7 +177,7 @@ struct sb_metric {
     const char *name, *unit, *better;
     const char *artifact;
     struct sb_source *source;
-    struct sb_gate gate;
+    struct sb_line_condition gate;
     struct sb_filter filter;
     size_t slot;
     bool nullable; /* its column's rule admits values that are unavailable */
@@ -197,7 +197,7 @@ struct sb_metric {
     size_t
         rival_slot; /* where a row has this, its `time_unit` is not the metric's; or SB_NOT_FOUND */
 
-    struct sb_axis *axes;
+    struct sb_contract_axis *axes;
     size_t axis_count;
     bool has_unique;
 };
@@ -265,8 +265,8 @@ void sb_metric_read(struct sb_contract *contract, struct sb_metric *metric, cons
 /* The parts of a metric, in read_axes.c, read_pattern.c and read_neighbours.c. It has its source.
  */
 
-struct sb_axis *sb_metric_add_axis(struct sb_metric *metric, const char *name, size_t slot,
-                                   bool tells_apart);
+struct sb_contract_axis *sb_metric_add_axis(struct sb_metric *metric, const char *name, size_t slot,
+                                            bool tells_apart);
 void sb_metric_read_axes(struct sb_metric *metric, const cJSON *columns, bool tells_apart,
                          struct sb_faults *faults);
 void sb_metric_read_unique(struct sb_metric *metric, const cJSON *unique, struct sb_faults *faults);

@@ -8,7 +8,7 @@ struct artifact_text {
     const cJSON *columns, *fields, *where, *except, *rows, *lines;
     struct sb_layout layout;
     int format;
-    struct sb_gate gate;
+    struct sb_line_condition gate;
     const char *hint;
     struct sb_strings unique;
     bool external, sparse;

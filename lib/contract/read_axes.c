@@ -3,17 +3,17 @@
 
 #include "contract/model.h"
 
-struct sb_axis *sb_metric_add_axis(struct sb_metric *metric, const char *name, size_t slot,
-                                   bool tells_apart)
+struct sb_contract_axis *sb_metric_add_axis(struct sb_metric *metric, const char *name, size_t slot,
+                                            bool tells_apart)
 {
     struct sb_arena *arena = metric->source->columns.arena;
-    struct sb_axis *axis = SB_ARENA_PUSH(arena, metric->axes, metric->axis_count);
-    *axis = (struct sb_axis){name, .tells_apart = tells_apart};
+    struct sb_contract_axis *axis = SB_ARENA_PUSH(arena, metric->axes, metric->axis_count);
+    *axis = (struct sb_contract_axis){name, .tells_apart = tells_apart};
     *SB_ARENA_PUSH(arena, axis->slots, axis->slot_count) = slot;
     return axis;
 }
 
-static struct sb_axis *find_axis(const struct sb_metric *metric, const char *name)
+static struct sb_contract_axis *find_axis(const struct sb_metric *metric, const char *name)
 {
     for (size_t i = 0; i < metric->axis_count; i++)
         if (strcmp(metric->axes[i].name, name) == 0)
@@ -39,7 +39,7 @@ static void read_axis(struct sb_metric *metric, const cJSON *item, bool tells_ap
 {
     bool is_list = item->string && sb_json_first(cJSON_IsArray(item) ? item : NULL);
     const char *name = item->string ? item->string : cJSON_GetStringValue(item);
-    struct sb_axis *axis = NULL;
+    struct sb_contract_axis *axis = NULL;
     if (!check_name(item, name, faults))
         return;
     if (find_axis(metric, name))
@@ -79,7 +79,7 @@ void sb_metric_read_unique(struct sb_metric *metric, const cJSON *unique, struct
         sb_faults_add(faults, unique,
                       "the list is empty; name the coordinates that tell rows apart");
     SB_JSON_EACH (item, unique) {
-        struct sb_axis *axis = find_axis(metric, item->valuestring);
+        struct sb_contract_axis *axis = find_axis(metric, item->valuestring);
         if (axis)
             axis->is_unique = metric->has_unique = true;
         else

@@ -7,7 +7,7 @@ struct metric_text {
     const char *name, *unit, *artifact, *column, *pointer, *pattern, *unit_column, *from_unit;
     int better, format;
     struct sb_layout layout;
-    struct sb_gate gate;
+    struct sb_line_condition gate;
     const cJSON *where, *except, *by, *tell_apart, *rows;
     struct sb_strings unique, headings;
     bool optional, exact;

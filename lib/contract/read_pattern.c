@@ -38,7 +38,7 @@ static void bind(const struct binder *binder, struct sb_bound_pattern *bound, ui
         (struct sb_binding){group, slot, is_named};
 }
 
-static struct sb_axis *axis_of(const struct binder *binder, const char *name)
+static struct sb_contract_axis *axis_of(const struct binder *binder, const char *name)
 {
     struct sb_metric *metric = binder->metric;
     for (size_t i = 0; i < metric->axis_count; i++)
@@ -67,7 +67,7 @@ static bool is_filtered(const struct sb_metric *metric, size_t slot)
 static void bind_name(const struct binder *binder, struct sb_bound_pattern *bound,
                       const struct sb_pattern_group *group, const char *unit_slot)
 {
-    struct sb_axis *axis = axis_of(binder, group->name);
+    struct sb_contract_axis *axis = axis_of(binder, group->name);
     bool is_value = bound == &binder->text->row && strcmp(group->name, "value") == 0;
     bool is_unit = !axis && strcmp(group->name, "unit") == 0;
     size_t slot = slot_for(binder, is_value ? VALUE_SLOT : is_unit ? unit_slot : group->name);

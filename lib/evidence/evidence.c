@@ -101,7 +101,7 @@ static const char *time_of(const struct sb_evidence *evidence, const struct sb_e
                                                             : time;
 }
 
-static void add_faults(struct sb_trial *trial, const cJSON *health, struct sb_arena *arena)
+static void add_faults(struct sb_repetition *trial, const cJSON *health, struct sb_arena *arena)
 {
     SB_JSON_EACH (finding, sb_json_get(health, "checks")) {
         struct sb_text text = {0};
@@ -120,16 +120,16 @@ static bool add_trial(struct reading *reading, struct sb_case_evidence *result,
                       struct sb_error *error)
 {
     struct sb_arena *arena = &reading->evidence->arena;
-    struct sb_trial *trial = SB_ARENA_PUSH(arena, result->trials, result->trial_count);
+    struct sb_repetition *trial = SB_ARENA_PUSH(arena, result->trials, result->trial_count);
     double measured[SB_MEASURE_COUNT];
     sb_measures_read(record->root, measured);
-    *trial = (struct sb_trial){.entry = entry,
-                               .status = record->status,
-                               .reason = sb_arena_strdup(arena, record->reason),
-                               .duration_s = measured[SB_WALL_TIME],
-                               .cpu_s = measured[SB_CPU_TIME],
-                               .host_state = sb_host_state_read(record->root),
-                               .rules = sb_rules_of(record->root)};
+    *trial = (struct sb_repetition){.entry = entry,
+                                    .status = record->status,
+                                    .reason = sb_arena_strdup(arena, record->reason),
+                                    .duration_s = measured[SB_WALL_TIME],
+                                    .cpu_s = measured[SB_CPU_TIME],
+                                    .host_state = sb_host_state_read(record->root),
+                                    .rules = sb_rules_of(record->root)};
     SB_JSON_EACH (warning, sb_json_get(record->root, "warnings"))
         if (cJSON_IsString(warning))
             sb_strings_add(&trial->warnings, sb_arena_strdup(arena, warning->valuestring), arena);

@@ -17,7 +17,7 @@ struct sb_hardware_fault {
 };
 
 /* One repetition of a case. sb_evidence_record with its entry gives the rest, and its folder. */
-struct sb_trial {
+struct sb_repetition {
     const struct sb_entry *entry;
     enum sb_status status;
     const char *reason; /* "" for none */
@@ -40,11 +40,11 @@ struct sb_case_evidence {
      */
     const char *params;
     bool has_changed_params;
-    struct sb_trial *trials; /* by repetition, at least one */
+    struct sb_repetition *trials; /* by repetition, at least one */
     size_t trial_count;
     /* The first that failed; else the first that was stopped, or skipped; else the first. */
-    const struct sb_trial *worst;
-    const struct sb_trial *lost; /* the first with a finding against its host, or NULL */
+    const struct sb_repetition *worst;
+    const struct sb_repetition *lost; /* the first with a finding against its host, or NULL */
     /* By the controller's clock: when its last trial ran, or else when the campaign ended. */
     const char *ran_at;
     struct sb_figure *figures; /* in the order of their first appearance */

@@ -12,49 +12,48 @@ struct source {
     enum sb_fact_kind kind;
     const char *path[3];
     const char *unit; /* "B" for a size of memory */
+    bool is_grave;
 };
 
 static const struct source machine_sources[] = {
-    {"architecture", SB_FACT_HARDWARE, {"kernel", "architecture"}, NULL},
-    {"CPU", SB_FACT_HARDWARE, {"cpu", "name"}, NULL},
-    {"CPU model number", SB_FACT_HARDWARE, {"cpu", "model"}, NULL},
-    {"sockets", SB_FACT_HARDWARE, {"topology", "packages"}, NULL},
-    {"cores", SB_FACT_HARDWARE, {"topology", "cores"}, NULL},
-    {"usable CPUs", SB_FACT_HARDWARE, {"topology", "usable_cpus"}, NULL},
-    {"CPU quota", SB_FACT_HARDWARE, {"cgroup", "cpu_quota"}, NULL},
-    {"memory", SB_FACT_HARDWARE, {"memory", "total_bytes"}, "B"},
-    {"GPUs", SB_FACT_HARDWARE, {"gpus", "count"}, NULL},
-    {"CPU governor", SB_FACT_SETTING, {"cpu", "governors"}, NULL},
-    {"CPU boost", SB_FACT_SETTING, {"cpu", "boost"}, NULL},
-    {"GPU driver", SB_FACT_SOFTWARE, {"gpus", "driver_version"}, NULL},
-    {"kernel", SB_FACT_SOFTWARE, {"kernel", "release"}, NULL},
-    {"distribution", SB_FACT_SOFTWARE, {"kernel", "distribution"}, NULL},
-    {"microcode", SB_FACT_SOFTWARE, {"cpu", "microcode"}, NULL},
-    {"transparent huge pages",
-     SB_FACT_SOFTWARE,
-     {"memory", "transparent_huge_pages", "enabled"},
-     NULL},
-    {"NUMA balancing", SB_FACT_SOFTWARE, {"kernel", "numa_balancing"}, NULL},
-    {"commit", SB_FACT_SOFTWARE, {"repo", "commit"}, NULL},
-    {"clean checkout", SB_FACT_SOFTWARE, {"repo", "clean"}, NULL},
+    {"architecture", SB_FACT_HARDWARE, .path = {"kernel", "architecture"}},
+    {"CPU", SB_FACT_HARDWARE, .path = {"cpu", "name"}},
+    {"CPU model number", SB_FACT_HARDWARE, .path = {"cpu", "model"}},
+    {"sockets", SB_FACT_HARDWARE, .path = {"topology", "packages"}},
+    {"cores", SB_FACT_HARDWARE, .path = {"topology", "cores"}},
+    {"usable CPUs", SB_FACT_HARDWARE, .path = {"topology", "usable_cpus"}},
+    {"CPU quota", SB_FACT_HARDWARE, .path = {"cgroup", "cpu_quota"}},
+    {"memory", SB_FACT_HARDWARE, {"memory", "total_bytes"}, .unit = "B"},
+    {"GPUs", SB_FACT_HARDWARE, .path = {"gpus", "count"}},
+    {"CPU governor", SB_FACT_SETTING, .path = {"cpu", "governors"}},
+    {"CPU boost", SB_FACT_SETTING, .path = {"cpu", "boost"}},
+    {"GPU driver", SB_FACT_SOFTWARE, {"gpus", "driver_version"}, .is_grave = true},
+    {"kernel", SB_FACT_SOFTWARE, .path = {"kernel", "release"}},
+    {"distribution", SB_FACT_SOFTWARE, .path = {"kernel", "distribution"}},
+    {"microcode", SB_FACT_SOFTWARE, .path = {"cpu", "microcode"}},
+    {"transparent huge pages", SB_FACT_SOFTWARE,
+     .path = {"memory", "transparent_huge_pages", "enabled"}},
+    {"NUMA balancing", SB_FACT_SOFTWARE, .path = {"kernel", "numa_balancing"}},
+    {"commit", SB_FACT_SOFTWARE, .path = {"repo", "commit"}},
+    {"clean checkout", SB_FACT_SOFTWARE, .path = {"repo", "clean"}},
 };
 
 /* An idle link may drop to fewer lanes and a lower generation, so only the highest say anything.
  * The health checks judge it under load. */
 static const struct source gpu_sources[] = {
-    {"GPU", SB_FACT_HARDWARE, {"name"}, NULL},
-    {"GPU memory", SB_FACT_HARDWARE, {"memory_total_bytes"}, "B"},
-    {"MIG", SB_FACT_HARDWARE, {"mig"}, NULL},
-    {"highest link width", SB_FACT_HARDWARE, {"pcie_width_max"}, "lanes"},
-    {"highest link generation", SB_FACT_HARDWARE, {"pcie_generation_max"}, NULL},
-    {"ECC", SB_FACT_SETTING, {"ecc"}, NULL},
-    {"power limit", SB_FACT_SETTING, {"power_limit_w"}, "W"},
-    {"highest SM clock", SB_FACT_SETTING, {"sm_clock_max_mhz"}, "MHz"},
-    {"application SM clock", SB_FACT_SETTING, {"sm_clock_application_mhz"}, "MHz"},
-    {"highest memory clock", SB_FACT_SETTING, {"memory_clock_max_mhz"}, "MHz"},
-    {"application memory clock", SB_FACT_SETTING, {"memory_clock_application_mhz"}, "MHz"},
-    {"VBIOS", SB_FACT_SOFTWARE, {"vbios"}, NULL},
-    {"persistence mode", SB_FACT_SOFTWARE, {"persistence"}, NULL},
+    {"GPU", SB_FACT_HARDWARE, .path = {"name"}},
+    {"GPU memory", SB_FACT_HARDWARE, {"memory_total_bytes"}, .unit = "B"},
+    {"MIG", SB_FACT_HARDWARE, .path = {"mig"}},
+    {"highest link width", SB_FACT_HARDWARE, {"pcie_width_max"}, .unit = "lanes", .is_grave = true},
+    {"highest link generation", SB_FACT_HARDWARE, .path = {"pcie_generation_max"}},
+    {"ECC", SB_FACT_SETTING, .path = {"ecc"}},
+    {"power limit", SB_FACT_SETTING, {"power_limit_w"}, .unit = "W", .is_grave = true},
+    {"highest SM clock", SB_FACT_SETTING, {"sm_clock_max_mhz"}, .unit = "MHz"},
+    {"application SM clock", SB_FACT_SETTING, {"sm_clock_application_mhz"}, .unit = "MHz"},
+    {"highest memory clock", SB_FACT_SETTING, {"memory_clock_max_mhz"}, .unit = "MHz"},
+    {"application memory clock", SB_FACT_SETTING, {"memory_clock_application_mhz"}, .unit = "MHz"},
+    {"VBIOS", SB_FACT_SOFTWARE, .path = {"vbios"}},
+    {"persistence mode", SB_FACT_SOFTWARE, .path = {"persistence"}},
 };
 
 static const char *show(const cJSON *node, const char *unit, struct sb_arena *arena)
@@ -94,8 +93,10 @@ static struct sb_facts read_facts(const cJSON *node, const struct source *source
                                   struct sb_arena *arena)
 {
     struct sb_facts facts = {sb_arena_alloc(arena, count, sizeof *facts.items), count};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         facts.items[i] = read_fact(node, &sources[i], arena);
+        facts.items[i].is_grave = sources[i].is_grave;
+    }
     return facts;
 }
 

@@ -15,6 +15,8 @@ struct sb_fact {
     enum sb_fact_kind kind;
     const char *value; /* for people: "700 W"; NULL if unknown */
     double bytes;      /* of a size of memory, and else NaN */
+    /* A node that differs in it may give normal figures until a job needs the link or the power. */
+    bool is_grave;
 };
 
 /* All machines have the same facts in the same order, and so have all GPUs. */

@@ -117,3 +117,8 @@ bool sb_workload_has(const struct sb_stored_workload *workload, enum sb_trait tr
 {
     return workload && workload->traits >> trait & 1;
 }
+
+const cJSON *sb_case_device(const struct sb_case *definition)
+{
+    return sb_json_get(definition->params, "device");
+}

@@ -37,4 +37,7 @@ const struct sb_stored_workload *sb_stored_workload_read(const struct sb_entry *
 /* Accepts NULL. */
 bool sb_workload_has(const struct sb_stored_workload *workload, enum sb_trait trait);
 
+/* The parameter that names where a built-in workload ran, before a matrix fills it in, or NULL. */
+const cJSON *sb_case_device(const struct sb_case *definition);
+
 #endif

@@ -14,7 +14,7 @@
 #include "base/companion.h"
 #include "base/signals.h"
 #include "core/clock.h"
-#include "fleet/parcel.h"
+#include "fleet/result_transfer.h"
 #include "fleet/worker.h"
 
 #define FIRST_PATIENCE_S 600.0 /* for the job, which then sets its own */
@@ -131,9 +131,10 @@ static bool deliver(struct agent *agent, const struct sb_entry *entry, struct sb
     struct sb_arena arena = {0};
     struct sb_frame answer;
     const char *folder =
-        sb_parcel_folder(agent->job.archive.path, agent->job.left.host, entry, &arena);
-    bool ok = sb_parcel_send(folder, entry ? entry->ordinal : 0, send_part, agent, error) &&
-              await(agent, SB_FRAME_KEPT, &answer, error);
+        sb_result_transfer_folder(agent->job.archive.path, agent->job.left.host, entry, &arena);
+    bool ok =
+        sb_result_transfer_send(folder, entry ? entry->ordinal : 0, send_part, agent, error) &&
+        await(agent, SB_FRAME_KEPT, &answer, error);
     sb_arena_release(&arena);
     return ok;
 }

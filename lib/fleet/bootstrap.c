@@ -21,11 +21,12 @@ static bool stays_behind(const char *name)
     return false;
 }
 
-static bool add_file(struct sb_program *program, const char *name, const char *path,
+static bool add_file(struct sb_own_program *program, const char *name, const char *path,
                      struct sb_error *error)
 {
     struct stat status;
-    struct sb_program_file *file = SB_ARENA_PUSH(&program->arena, program->files, program->count);
+    struct sb_own_program_file *file =
+        SB_ARENA_PUSH(&program->arena, program->files, program->count);
     file->name = name;
     file->fd = open(path, O_RDONLY | O_CLOEXEC);
     if (file->fd < 0 || fstat(file->fd, &status) != 0)
@@ -35,7 +36,7 @@ static bool add_file(struct sb_program *program, const char *name, const char *p
 }
 
 struct listing {
-    struct sb_program *program;
+    struct sb_own_program *program;
     struct sb_error *error;
 };
 
@@ -50,20 +51,20 @@ static int add_library(struct dl_phdr_info *library, size_t size, void *context)
                      library->dlpi_name, listing->error);
 }
 
-bool sb_program_open(struct sb_program *program, struct sb_error *error)
+bool sb_own_program_open(struct sb_own_program *program, struct sb_error *error)
 {
-    *program = (struct sb_program){0};
+    *program = (struct sb_own_program){0};
     return add_file(program, "simbench", "/proc/self/exe", error) &&
            dl_iterate_phdr(add_library, &(struct listing){program, error}) == 0;
 }
 
-void sb_program_release(struct sb_program *program)
+void sb_own_program_release(struct sb_own_program *program)
 {
     for (size_t i = 0; i < program->count; i++)
         if (program->files[i].fd >= 0)
             close(program->files[i].fd);
     sb_arena_release(&program->arena);
-    *program = (struct sb_program){0};
+    *program = (struct sb_own_program){0};
 }
 
 /* The script starts in the home folder. */
@@ -95,7 +96,7 @@ static const char opening[] =
     "fetch() { say want \"$1\" ''; head -c \"$2\" >\"$dir/.new/$3\" &&\n"
     "    [ \"$(wc -c <\"$dir/.new/$3\")\" -eq \"$2\" ] || fail 'the program did not arrive'; }\n";
 
-static void add_deployment(const struct sb_program *program, struct sb_text *script)
+static void add_deployment(const struct sb_own_program *program, struct sb_text *script)
 {
     sb_text_puts(script, "program=$dir/.program/simbench\n"
                          "if [ ! -e \"$program\" ]; then\n"
@@ -110,7 +111,7 @@ static void add_deployment(const struct sb_program *program, struct sb_text *scr
 }
 
 void sb_bootstrap_add_script(const struct sb_platform *platform, const char *folder,
-                             const struct sb_program *program, struct sb_text *script)
+                             const struct sb_own_program *program, struct sb_text *script)
 {
     struct sb_arena arena = {0};
     /* Braces make the shell read all of it before it runs any. */

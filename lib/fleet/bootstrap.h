@@ -10,29 +10,29 @@
 
 #include "manifest/platform.h"
 
-struct sb_program_file {
+struct sb_own_program_file {
     const char *name; /* as in a bundle */
     int fd;
     off_t size;
 };
 
 /* This program, and the libraries that it has loaded but for libc's. Zero is empty. */
-struct sb_program {
-    struct sb_program_file *files;
+struct sb_own_program {
+    struct sb_own_program_file *files;
     size_t count;
     struct sb_arena arena;
 };
 
 /* Release the program either way. */
-bool sb_program_open(struct sb_program *program, struct sb_error *error);
-void sb_program_release(struct sb_program *program);
+bool sb_own_program_open(struct sb_own_program *program, struct sb_error *error);
+void sb_own_program_release(struct sb_own_program *program);
 
 /* The host's scratch folder. A relative path starts at its home folder. */
 const char *sb_bootstrap_folder(const struct sb_platform *platform, const char *tag,
                                 struct sb_arena *arena);
 
 void sb_bootstrap_add_script(const struct sb_platform *platform, const char *folder,
-                             const struct sb_program *program, struct sb_text *script);
+                             const struct sb_own_program *program, struct sb_text *script);
 
 /* Whether a host whose simbench says that to --version can stand in for this one. */
 bool sb_bootstrap_check_version(const char *said, struct sb_error *error);

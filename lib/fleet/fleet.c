@@ -10,8 +10,8 @@
 #include "campaign/campaign.h"
 #include "core/clock.h"
 #include "fleet/claim.h"
+#include "fleet/connection.h"
 #include "fleet/turns.h"
-#include "fleet/visit.h"
 
 #define TICK_S 0.2
 #define LONGEST_ROUND_S 1.0 /* what is beyond it was our own doing, and counts against no host */
@@ -29,7 +29,7 @@ enum {
 };
 
 struct seat {
-    struct sb_visit visit;
+    struct sb_connection connection;
     size_t host;
 };
 
@@ -51,27 +51,28 @@ static void seat_hosts(struct round *round)
     while (round->seated < round->jobs && sb_turns_take(&round->turns, &host, &busy_with)) {
         struct seat *seat = round->seats[round->seated++] = sb_memory_resize(NULL, 1, sizeof *seat);
         seat->host = host;
-        sb_visit_init(&seat->visit, &round->fleet, &round->work->slices[host]);
+        sb_connection_init(&seat->connection, &round->fleet, &round->work->slices[host]);
         if (busy_with)
-            sb_visit_forbid(&seat->visit,
-                            sb_arena_printf(&seat->visit.arena,
-                                            "the platform '%s' may still be at work on this host",
-                                            busy_with->name));
+            sb_connection_forbid(
+                &seat->connection,
+                sb_arena_printf(&seat->connection.arena,
+                                "the platform '%s' may still be at work on this host",
+                                busy_with->name));
     }
 }
 
 static void unseat(struct seat *seat)
 {
-    sb_visit_release(&seat->visit);
+    sb_connection_release(&seat->connection);
     free(seat);
 }
 
-/* Nothing will wake us for such a visit, and it cannot wait for the next tick. */
-static bool is_unwatched(const struct sb_visit *visit)
+/* Nothing will wake us for such a connection, and it cannot wait for the next tick. */
+static bool is_unwatched(const struct sb_connection *connection)
 {
-    return !visit->link.channel &&
-           (visit->phase != SB_VISIT_PAUSED ||
-            (visit->fleet->calls_left && visit->fleet->now_s >= visit->phase_ends_s));
+    return !connection->link.channel && (connection->phase != SB_CONNECTION_PAUSED ||
+                                         (connection->fleet->calls_left &&
+                                          connection->fleet->now_s >= connection->phase_ends_s));
 }
 
 static void wait_for_news(struct round *round)
@@ -81,33 +82,34 @@ static void wait_for_news(struct round *round)
     double fresh_s = round->fleet.is_crowded ? CROWDED_CALL_S : FRESH_CALL_S;
     round->fleet.transfers = 0;
     for (size_t i = 0; i < round->seated; i++) {
-        const struct sb_visit *visit = &round->seats[i]->visit;
-        sb_link_events(&visit->link, &round->events[i * SB_LINK_EVENTS]);
-        fresh_calls +=
-            visit->phase == SB_VISIT_CALLING && round->fleet.now_s - visit->called_s < fresh_s;
-        round->fleet.transfers += sb_visit_is_transferring(visit);
-        timeout_ms = is_unwatched(visit) ? EXIT_WAIT_MS : timeout_ms;
+        const struct sb_connection *connection = &round->seats[i]->connection;
+        sb_link_events(&connection->link, &round->events[i * SB_LINK_EVENTS]);
+        fresh_calls += connection->phase == SB_CONNECTION_CALLING &&
+                       round->fleet.now_s - connection->called_s < fresh_s;
+        round->fleet.transfers += sb_connection_is_transferring(connection);
+        timeout_ms = is_unwatched(connection) ? EXIT_WAIT_MS : timeout_ms;
     }
     round->fleet.calls_left = fresh_calls < MOST_FRESH_CALLS ? MOST_FRESH_CALLS - fresh_calls : 0;
     poll(round->events, round->seated * SB_LINK_EVENTS, timeout_ms);
 }
 
-static bool step_visits(struct round *round, bool all, struct sb_error *error)
+static bool step_connections(struct round *round, bool all, struct sb_error *error)
 {
     size_t kept = 0;
     bool ok = true;
     for (size_t i = 0; i < round->seated; i++) {
         struct seat *seat = round->seats[i];
-        struct sb_visit *visit = &seat->visit;
+        struct sb_connection *connection = &seat->connection;
         const struct pollfd *events = &round->events[i * SB_LINK_EVENTS];
-        if (ok && (all || events[0].revents || events[1].revents || is_unwatched(visit)))
-            ok = sb_visit_step(visit, error);
-        if (visit->phase != SB_VISIT_OVER) {
+        if (ok && (all || events[0].revents || events[1].revents || is_unwatched(connection)))
+            ok = sb_connection_step(connection, error);
+        if (connection->phase != SB_CONNECTION_OVER) {
             round->seats[kept++] = seat;
             continue;
         }
         sb_turns_finish(&round->turns, seat->host,
-                        sb_visit_was_abandoned(visit) ? visit->intake.work->host : NULL);
+                        sb_connection_was_abandoned(connection) ? connection->collector.work->host
+                                                                : NULL);
         unseat(seat);
     }
     round->seated = kept;
@@ -118,7 +120,7 @@ static void show_board(const struct round *round)
 {
     const struct sb_observer *observer = round->fleet.executor.observer;
     for (size_t i = 0; i < round->seated; i++)
-        round->activities[i] = sb_visit_activity(&round->seats[i]->visit);
+        round->activities[i] = sb_connection_activity(&round->seats[i]->connection);
     observer->on_board(observer->context, round->activities, round->seated);
 }
 
@@ -134,7 +136,7 @@ static bool serve(struct round *round, struct sb_error *error)
         before_s = now_s;
         sb_slurm_status_step(&round->fleet.cluster.status, round->fleet.now_s);
         bool sweeps = ticks && (++tick_count % TICKS_PER_SWEEP == 0 || sb_signals_stop_request());
-        if (!step_visits(round, sweeps, error))
+        if (!step_connections(round, sweeps, error))
             return false;
         if (ticks) {
             ticked_s = now_s;
@@ -155,7 +157,7 @@ static bool open_files(struct sb_fleet *fleet, const struct sb_plan *work, struc
     fleet->snapshot_size = status.st_size;
     for (size_t i = 0; i < work->slice_count; i++)
         if (work->slices[i].host->platform->deploy)
-            return sb_program_open(&fleet->program, error);
+            return sb_own_program_open(&fleet->program, error);
     return true;
 }
 
@@ -196,7 +198,7 @@ static bool run_side_by_side(const struct sb_archive *archive, const struct sb_p
         unseat(round.seats[--round.seated]);
     if (round.fleet.snapshot > 0)
         close(round.fleet.snapshot);
-    sb_program_release(&round.fleet.program);
+    sb_own_program_release(&round.fleet.program);
     sb_slurm_cluster_release(&round.fleet.cluster);
     sb_turns_release(&round.turns);
     sb_arena_release(arena);

@@ -68,7 +68,7 @@ bool sb_job_open(struct sb_job *job, const char *folder, const struct sb_text *s
         !sb_archive_locate(&job->archive, folder, error) || !sb_archive_load(&job->archive, error))
         return false;
     job->programs = sb_json_get(job->root, "programs");
-    /* The folder's own copy is from the first visit. */
+    /* The folder's own copy is from the first connection. */
     sb_archive_set(&job->archive, "resumed_at",
                    sb_json_copy(sb_json_get(sb_json_get(job->root, "campaign"), "resumed_at")));
     job->archive.controller_epoch_s = sb_json_get_number(job->root, "time_s") - sb_clock_now_s();

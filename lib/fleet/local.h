@@ -2,9 +2,9 @@
 #ifndef SB_FLEET_LOCAL_H
 #define SB_FLEET_LOCAL_H
 
-#include "fleet/visit.h"
+#include "fleet/connection.h"
 
-/* sb_visit_step for such a visit. */
-bool sb_local_step(struct sb_visit *visit, struct sb_error *error);
+/* sb_connection_step for such a connection. */
+bool sb_local_step(struct sb_connection *connection, struct sb_error *error);
 
 #endif

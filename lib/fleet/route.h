@@ -3,7 +3,7 @@
 #define SB_FLEET_ROUTE_H
 
 #include "archive/archive.h"
-#include "fleet/slurm.h"
+#include "fleet/slurm/srun.h"
 
 /* Beyond its time limit and exit grace, a case may wait for its GPUs and take time to die. */
 double sb_route_case_limit_s(const struct sb_entry *entry);

@@ -5,9 +5,9 @@
 
 #include "fleet/route.h"
 
-struct sb_turn {
+struct sb_host_turn {
     bool ready;
-    struct sb_turn *next; /* on the same machine */
+    struct sb_host_turn *next; /* on the same machine */
     const struct sb_host *busy_with;
 };
 
@@ -62,7 +62,7 @@ bool sb_turns_take(struct sb_turns *turns, size_t *host, const struct sb_host **
 
 void sb_turns_finish(struct sb_turns *turns, size_t host, const struct sb_host *busy_with)
 {
-    const struct sb_turn *own = &turns->items[host];
+    const struct sb_host_turn *own = &turns->items[host];
     if (!own->next)
         return;
     size_t next = (size_t)(own->next - turns->items);

@@ -7,7 +7,7 @@
 
 /* Zero is empty. Hosts are indices into the plan's slices. */
 struct sb_turns {
-    struct sb_turn *items;
+    struct sb_host_turn *items;
     size_t count, first_ready;
     struct sb_arena arena;
 };

@@ -17,17 +17,17 @@ enum sb_frame_kind {
     SB_FRAME_WANT,  /* send file NUMBER of the program, without a frame */
     SB_FRAME_HELLO, /* what `simbench --version` prints */
     /* From its agent. */
-    SB_FRAME_ALIVE,  /* NUMBER is 1 once a worker runs the cases */
-    SB_FRAME_OPEN,   /* a parcel starts: the case with the ordinal NUMBER, or 0 for the inventory */
+    SB_FRAME_ALIVE, /* NUMBER is 1 once a worker runs the cases */
+    SB_FRAME_OPEN, /* a transfer starts: the case with the ordinal NUMBER, or 0 for the inventory */
     SB_FRAME_FOLDER, /* a path in it */
     SB_FRAME_FILE,   /* a path in it; NUMBER is 1 for an executable */
     SB_FRAME_DATA,   /* more of that file */
-    SB_FRAME_CLOSE,  /* the parcel's fingerprint */
+    SB_FRAME_CLOSE,  /* the transfer's fingerprint */
     SB_FRAME_DONE,   /* NUMBER is an enum sb_ending; why */
     /* From the controller. */
     SB_FRAME_SNAPSHOT,
     SB_FRAME_JOB,
-    SB_FRAME_KEPT, /* the last parcel is verified and on the disk */
+    SB_FRAME_KEPT, /* the last transfer is verified and on the disk */
     SB_FRAME_STOP,
     SB_FRAME_REMOVE, /* the scratch folder */
     SB_FRAME_KIND_COUNT,

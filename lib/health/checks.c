@@ -1,6 +1,6 @@
 /* Every check, the gravest first. docs/health.md explains each. */
+#include "device/nvml/nvml.h"
 #include "health/check.h"
-#include "host/nvml.h"
 
 #define ANY_GPU (SB_PART_GPU | SB_PART_UNLISTED)
 #define ON_PCI (ANY_GPU | SB_PART_PORT | SB_PART_OTHER)

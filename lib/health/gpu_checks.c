@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "device/nvml/nvml.h"
+#include "device/nvml/visible.h"
 #include "health/check.h"
-#include "host/gpu_visible.h"
-#include "host/nvml.h"
 #include "host/pci.h"
 #include "host/sysfs.h"
 

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "core/clock.h"
+#include "device/nvml/visible.h"
 #include "health/check.h"
-#include "host/gpu_visible.h"
 #include "host/pci.h"
 
 #define ANSWER_WITHIN_S 1.5

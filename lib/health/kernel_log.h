@@ -2,7 +2,7 @@
 #ifndef SB_HEALTH_KERNEL_LOG_H
 #define SB_HEALTH_KERNEL_LOG_H
 
-#include "host/xid.h"
+#include "device/nvml/xid.h"
 
 struct sb_kernel_log {
     const char *failure; /* why it cannot be read, or NULL */

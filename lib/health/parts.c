@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/nvml/visible.h"
 #include "health/check.h"
-#include "host/gpu_visible.h"
 #include "host/infiniband.h"
 #include "host/pci.h"
 #include "host/sysfs.h"

@@ -8,8 +8,8 @@
 
 #include "base/signals.h"
 #include "core/clock.h"
-#include "host/gpu_visible.h"
-#include "host/nvml.h"
+#include "device/nvml/nvml.h"
+#include "device/nvml/visible.h"
 
 #define LOOK_EVERY_S 0.25
 #define SECOND_LOOK_S 0.05

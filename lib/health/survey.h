@@ -4,8 +4,8 @@
 #define SB_HEALTH_SURVEY_H
 
 #include "base/companion.h"
-#include "host/gpu.h"
-#include "host/xid.h"
+#include "device/nvml/gpu.h"
+#include "device/nvml/xid.h"
 
 enum {
     SB_SURVEY_MOST_GPUS = 64,

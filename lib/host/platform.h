@@ -6,7 +6,7 @@
 
 #include "base/json.h"
 
-/* The readings of host/gpu.h. */
+/* The readings of device/nvml/gpu.h. */
 struct sb_gpu_memory {
     double total_bytes, bus_bits, clock_max_mhz;
 };

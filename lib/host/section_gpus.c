@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/gpu_visible.h"
+#include "device/nvml/visible.h"
 #include "host/pci.h"
 
 static void add_text(cJSON *parent, const char *key, const char *text)

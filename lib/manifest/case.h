@@ -4,7 +4,7 @@
 
 #include "manifest/matrix.h"
 #include "manifest/readers.h"
-#include "workloads/workload.h"
+#include "workloads/list.h"
 
 enum {
     SB_MAX_REPETITIONS = 10000,

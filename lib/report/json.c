@@ -48,17 +48,17 @@ static void add_anomalies(cJSON *list, const struct sb_report *report)
     }
 }
 
-static void add_oddities(cJSON *list, const struct sb_report *report)
+static void add_differences(cJSON *list, const struct sb_report *report)
 {
-    for (size_t i = 0; i < report->oddity_count; i++) {
-        const struct sb_oddity *oddity = &report->oddities[i];
+    for (size_t i = 0; i < report->difference_count; i++) {
+        const struct sb_inventory_difference *difference = &report->differences[i];
         cJSON *item = sb_json_add_object(list, NULL);
-        sb_json_add_string(item, "platform", oddity->host->label);
-        sb_json_add_string(item, "where", oddity->label);
-        sb_json_add_string(item, "fact", oddity->fact);
-        sb_json_add_string(item, "value", oddity->value);
-        sb_json_add_string(item, "usual", oddity->usual);
-        sb_json_add_bool(item, "anomaly", oddity->grave);
+        sb_json_add_string(item, "platform", difference->host->label);
+        sb_json_add_string(item, "where", difference->label);
+        sb_json_add_string(item, "fact", difference->fact);
+        sb_json_add_string(item, "value", difference->value);
+        sb_json_add_string(item, "usual", difference->usual);
+        sb_json_add_bool(item, "anomaly", difference->grave);
     }
 }
 
@@ -135,7 +135,7 @@ static cJSON *describe(const struct sb_report *report)
     add_failures(sb_json_add_array(root, "failures"), report->failures, report->failure_count);
     add_failures(sb_json_add_array(root, "replaced"), report->replaced, report->replaced_count);
     add_anomalies(sb_json_add_array(root, "anomalies"), report);
-    add_oddities(sb_json_add_array(root, "inventory_differences"), report);
+    add_differences(sb_json_add_array(root, "inventory_differences"), report);
     add_tries(sb_json_add_array(root, "attempts"), report);
     sb_json_add(root, "comparison",
                 report->comparison ? sb_comparison_describe(report->comparison) : NULL);

@@ -103,7 +103,7 @@ static void add_suite(struct suite *all, const char *name, struct suite *suite)
 }
 
 /* An error is a case that could not give its verdict. */
-static enum outcome outcome_of(const struct sb_trial *trial)
+static enum outcome outcome_of(const struct sb_repetition *trial)
 {
     if (!sb_trial_is_bad(trial))
         return trial->status == SB_RECORDED ? PASSED : SKIPPED;
@@ -115,7 +115,7 @@ static void add_case(struct suite *suite, const struct sb_report_host *host,
 {
     const char *class = sb_arena_printf(arena, "%s.%s", host->label, result->definition->suite);
     for (size_t i = 0; i < result->trial_count; i++) {
-        const struct sb_trial *trial = &result->trials[i];
+        const struct sb_repetition *trial = &result->trials[i];
         const char *name = result->trial_count == 1
                                ? result->id
                                : sb_arena_printf(arena, "%s (repetition %" PRId64 ")", result->id,
@@ -148,16 +148,16 @@ static void add_findings(struct suite *suite, const struct sb_report *report,
                                sb_arena_printf(arena, "%s %s", peer->result->id, figure), FAILURE,
                                types[report->anomalies[i].kind], report->anomalies[i].reason, 0});
     }
-    for (size_t i = 0; i < report->oddity_count; i++) {
-        const struct sb_oddity *oddity = &report->oddities[i];
-        if (oddity->grave)
-            add_test(suite,
-                     (struct test){"inventory",
-                                   sb_arena_printf(arena, "%s %s", oddity->label, oddity->fact),
-                                   FAILURE, "INVENTORY",
-                                   sb_arena_printf(arena, "%s, where most have %s", oddity->value,
-                                                   oddity->usual),
-                                   0});
+    for (size_t i = 0; i < report->difference_count; i++) {
+        const struct sb_inventory_difference *difference = &report->differences[i];
+        if (difference->grave)
+            add_test(suite, (struct test){"inventory",
+                                          sb_arena_printf(arena, "%s %s", difference->label,
+                                                          difference->fact),
+                                          FAILURE, "INVENTORY",
+                                          sb_arena_printf(arena, "%s, where most have %s",
+                                                          difference->value, difference->usual),
+                                          0});
     }
 }
 

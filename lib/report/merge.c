@@ -182,7 +182,7 @@ static bool has_run(const struct candidate *candidate)
 static const struct candidate *choose(const struct candidate *last_run,
                                       const struct candidate *newer)
 {
-    const struct sb_trial *worst = newer->result->worst;
+    const struct sb_repetition *worst = newer->result->worst;
     bool counts_against = sb_trial_is_bad(worst) || worst->status == SB_SKIP_PRECONDITION;
     return !last_run || has_run(newer) || (counts_against && !has_failed(last_run)) ? newer
                                                                                     : last_run;

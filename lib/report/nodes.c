@@ -67,7 +67,7 @@ static void add_reason(struct judging *judging, const struct sb_report_host *hos
 }
 
 static void add_faults(struct judging *judging, const struct sb_report_host *host,
-                       const struct sb_trial *trial)
+                       const struct sb_repetition *trial)
 {
     for (size_t i = 0; i < trial->fault_count; i++) {
         const struct sb_hardware_fault *fault = &trial->faults[i];
@@ -203,14 +203,15 @@ static void add_gap(struct judging *judging, const struct sb_anomaly *gap)
                                        sb_arena_printf(scratch, "gap %s", result->id), text});
 }
 
-static void add_oddity(struct judging *judging, const struct sb_oddity *oddity)
+static void add_difference(struct judging *judging,
+                           const struct sb_inventory_difference *difference)
 {
-    const char *device = oddity->label + strlen(oddity->host->label);
+    const char *device = difference->label + strlen(difference->host->label);
     const char *text =
-        sb_arena_printf(&judging->scratch, "the %s%s%s is %s, where most have %s", oddity->fact,
-                        *device ? " of" : "", device, oddity->value, oddity->usual);
-    add_reason(judging, oddity->host, text,
-               (struct sb_node_reason){SB_NODE_FAILED, oddity->fact, text});
+        sb_arena_printf(&judging->scratch, "the %s%s%s is %s, where most have %s", difference->fact,
+                        *device ? " of" : "", device, difference->value, difference->usual);
+    add_reason(judging, difference->host, text,
+               (struct sb_node_reason){SB_NODE_FAILED, difference->fact, text});
 }
 
 static bool has_evidence(const struct sb_report_host *host)
@@ -271,9 +272,9 @@ void sb_report_judge_nodes(struct sb_report *report)
     for (size_t i = 0; i < report->gap_count; i++)
         add_gap(&judging, &report->anomalies[i]);
     add_lags(&judging);
-    for (size_t i = 0; i < report->oddity_count; i++)
-        if (report->oddities[i].grave)
-            add_oddity(&judging, &report->oddities[i]);
+    for (size_t i = 0; i < report->difference_count; i++)
+        if (report->differences[i].grave)
+            add_difference(&judging, &report->differences[i]);
     add_idle_nodes(&judging);
     sort_nodes(report);
     sb_arena_release(&judging.scratch);

@@ -4,7 +4,7 @@
 
 #include "report/report.h"
 
-/* Fills in the report's nodes from its failures, anomalies and oddities. */
+/* Fills in the report's nodes from its failures, anomalies and differences. */
 void sb_report_judge_nodes(struct sb_report *report);
 
 /* Its first reasons, up to `most`, and how many more there are. */

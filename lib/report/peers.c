@@ -75,8 +75,7 @@ static bool is_matrix_over_gpus(const struct sb_case *definition)
     SB_JSON_EACH (variable, definition->env)
         if (variable != visible && varies(variable))
             return false;
-    return definition->workload_name &&
-           (varies(visible) || varies(sb_json_get(definition->params, "device")));
+    return definition->workload_name && (varies(visible) || varies(sb_case_device(definition)));
 }
 
 struct grouping {

@@ -100,7 +100,7 @@ static void write_campaign(struct writer *writer, const struct sb_report *report
     }
 
     start_family(writer, "simbench_campaign_anomalies", "How many anomalies it has.");
-    end_sample(writer, (double)(report->anomaly_count + report->grave_oddity_count));
+    end_sample(writer, (double)(report->anomaly_count + report->grave_difference_count));
 }
 
 static void write_anomalies(struct writer *writer, const struct sb_report *report)
@@ -115,11 +115,11 @@ static void write_anomalies(struct writer *writer, const struct sb_report *repor
         add_label(writer, "reason", sb_anomaly_kind_names[report->anomalies[i].kind]);
         end_sample(writer, 1);
     }
-    for (size_t i = 0; i < report->oddity_count; i++) {
-        add_label(writer, "platform", report->oddities[i].label);
-        add_label(writer, "metric", report->oddities[i].fact);
+    for (size_t i = 0; i < report->difference_count; i++) {
+        add_label(writer, "platform", report->differences[i].label);
+        add_label(writer, "metric", report->differences[i].fact);
         add_label(writer, "reason", "inventory");
-        end_sample(writer, report->oddities[i].grave ? 1 : NAN);
+        end_sample(writer, report->differences[i].grave ? 1 : NAN);
     }
 }
 

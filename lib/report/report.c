@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "base/rules.h"
+#include "report/differences.h"
 #include "report/merge.h"
 #include "report/nodes.h"
-#include "report/oddities.h"
 #include "report/peers.h"
 
 const char *const sb_report_verdict_names[] = {
@@ -66,7 +66,7 @@ static void add_failure(struct sb_report *report, struct sb_failure failure)
 
 static const char *reason_of(const struct sb_case_evidence *result, struct sb_arena *arena)
 {
-    const struct sb_trial *worst = result->worst;
+    const struct sb_repetition *worst = result->worst;
     size_t alike = sb_case_count_status(result, worst->status);
     const char *prefix =
         sb_statuses[worst->status].class == SB_CLASS_SKIPPED ? "required, but: " : "";
@@ -77,7 +77,7 @@ static const char *reason_of(const struct sb_case_evidence *result, struct sb_ar
                            worst->reason);
 }
 
-bool sb_trial_is_bad(const struct sb_trial *trial)
+bool sb_trial_is_bad(const struct sb_repetition *trial)
 {
     enum sb_status_class class = sb_statuses[trial->status].class;
     return class == SB_CLASS_SKIPPED ? trial->entry->variant->definition->required
@@ -89,8 +89,8 @@ const char *sb_failure_name(const struct sb_failure *failure)
     return failure->finding ? failure->finding : sb_statuses[failure->status].name;
 }
 
-static const char *name_trial(const struct sb_case_evidence *result, const struct sb_trial *trial,
-                              struct sb_arena *arena)
+static const char *name_trial(const struct sb_case_evidence *result,
+                              const struct sb_repetition *trial, struct sb_arena *arena)
 {
     return result->trial_count == 1 ? result->id
                                     : sb_arena_printf(arena, "%s (repetition %" PRId64 ")",
@@ -110,7 +110,7 @@ struct sb_failure sb_failure_of_host(const char *host, const struct sb_case_evid
 }
 
 static void count_attempts(struct sb_report *report, const char *host,
-                           const struct sb_case_evidence *result, const struct sb_trial *trial)
+                           const struct sb_case_evidence *result, const struct sb_repetition *trial)
 {
     struct sb_arena *arena = &report->arena;
     const struct sb_attempts *attempts = &trial->attempts;
@@ -142,7 +142,7 @@ static void count_host(struct sb_report *report, const struct sb_report_host *ho
         const struct sb_case_evidence *result = host->cases[i];
         enum sb_status status = result->worst->status;
         for (size_t j = 0; j < result->trial_count; j++) {
-            const struct sb_trial *trial = &result->trials[j];
+            const struct sb_repetition *trial = &result->trials[j];
             tally->counts[trial->status]++;
             tally->required_skips +=
                 sb_statuses[trial->status].class == SB_CLASS_SKIPPED && sb_trial_is_bad(trial);
@@ -208,10 +208,11 @@ static void judge(struct sb_report *report)
         note_if_skipped_all(report, "all", &report->tally);
     if (report->failure_count && report->tally.status == SB_CAMPAIGN_PASSED)
         report->tally.status = SB_CAMPAIGN_FAILED;
-    report->verdict = report->tally.status == SB_CAMPAIGN_INTERRUPTED       ? SB_REPORT_INTERRUPTED
-                      : report->tally.status == SB_CAMPAIGN_FAILED          ? SB_REPORT_FAILED
-                      : report->anomaly_count || report->grave_oddity_count ? SB_REPORT_ANOMALOUS
-                                                                            : SB_REPORT_PASSED;
+    report->verdict = report->tally.status == SB_CAMPAIGN_INTERRUPTED ? SB_REPORT_INTERRUPTED
+                      : report->tally.status == SB_CAMPAIGN_FAILED    ? SB_REPORT_FAILED
+                      : report->anomaly_count || report->grave_difference_count
+                          ? SB_REPORT_ANOMALOUS
+                          : SB_REPORT_PASSED;
 }
 
 static void add_count(struct sb_text *text, size_t count, const char *one, const char *several)
@@ -235,7 +236,7 @@ static const char *write_headline(struct sb_report *report)
     add_count(&causes, report->gap_count, "gap", "gaps");
     add_count(&causes, outliers, "outlier", "outliers");
     add_count(&causes, below_floor, "figure below its floor", "figures below their floors");
-    add_count(&causes, report->grave_oddity_count, "odd driver, link width or power limit",
+    add_count(&causes, report->grave_difference_count, "odd driver, link width or power limit",
               "odd drivers, link widths or power limits");
     const struct sb_comparison *comparison = report->comparison;
     if (comparison && (!comparison->passed || sb_comparison_is_undecided(comparison))) {
@@ -308,7 +309,7 @@ void sb_report_build(struct sb_report *report, const struct sb_evidence *archive
     order_archives(report, archives, count);
     sb_report_merge(report);
     sb_report_find_anomalies(report);
-    sb_report_find_oddities(report);
+    sb_report_find_differences(report);
     judge(report);
     sb_report_judge_nodes(report);
     report->headline = write_headline(report);

@@ -89,7 +89,7 @@ struct sb_anomaly {
 };
 
 /* A fact in which a host or GPU differs from most of its model. */
-struct sb_oddity {
+struct sb_inventory_difference {
     const struct sb_report_host *host;
     const char *label, *model, *fact, *value;
     const char *usual; /* the most common value */
@@ -163,8 +163,8 @@ struct sb_report {
     size_t group_count;
     struct sb_anomaly *anomalies; /* the gaps, then the furthest off first */
     size_t anomaly_count, gap_count;
-    struct sb_oddity *oddities;
-    size_t oddity_count, grave_oddity_count;
+    struct sb_inventory_difference *differences;
+    size_t difference_count, grave_difference_count;
 
     struct sb_comparison *comparison;   /* or NULL */
     const struct sb_evidence *baseline; /* NULL unless the comparison has one */
@@ -181,6 +181,6 @@ bool sb_report_compare(struct sb_report *report, const struct sb_evidence *basel
 void sb_report_release(struct sb_report *report);
 
 /* Whether it keeps a campaign from passing. */
-bool sb_trial_is_bad(const struct sb_trial *trial);
+bool sb_trial_is_bad(const struct sb_repetition *trial);
 
 #endif

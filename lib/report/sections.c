@@ -109,14 +109,15 @@ static void add_comparison(struct builder *builder, const struct sb_comparison *
     }
 }
 
-static void add_oddities(struct builder *builder)
+static void add_differences(struct builder *builder)
 {
     static const char *const headings[] = {"Host", "Fact", "Here", "Most have", ">Of them"};
     START(builder, "Inventory that differs from the majority", headings);
-    for (size_t i = 0; i < builder->report->oddity_count; i++) {
-        const struct sb_oddity *oddity = &builder->report->oddities[i];
-        ROW(builder, oddity->label, oddity->fact, oddity->value, oddity->usual,
-            sb_arena_printf(builder->arena, "%zu of %zu", oddity->usual_count, oddity->total));
+    for (size_t i = 0; i < builder->report->difference_count; i++) {
+        const struct sb_inventory_difference *difference = &builder->report->differences[i];
+        ROW(builder, difference->label, difference->fact, difference->value, difference->usual,
+            sb_arena_printf(builder->arena, "%zu of %zu", difference->usual_count,
+                            difference->total));
     }
 }
 
@@ -182,7 +183,7 @@ static void add_cases(struct builder *builder)
     for (size_t i = 0; i < builder->report->host_count; i++) {
         const struct sb_report_host *host = &builder->report->hosts[i];
         for (size_t j = 0; j < host->case_count; j++) {
-            const struct sb_trial *worst = host->cases[j]->worst;
+            const struct sb_repetition *worst = host->cases[j]->worst;
             const struct sb_status_info *status = &sb_statuses[worst->status];
             const char *excuse = status->class == SB_CLASS_SKIPPED ? worst->reason : "";
             join(&parties, (struct party){.cells = {host->cases[j]->id, status->name, excuse}},
@@ -286,7 +287,7 @@ struct sb_sections sb_report_sections(const struct sb_report *report, bool with_
     add_anomalies(&builder);
     if (report->comparison)
         add_comparison(&builder, report->comparison);
-    add_oddities(&builder);
+    add_differences(&builder);
     add_failures(&builder, "Failures that a newer result replaced", report->replaced,
                  report->replaced_count);
     add_tries(&builder);

@@ -32,6 +32,7 @@ struct simrt_engine {
 
 struct simrt_event {
     const struct simrt_operations *operations;
+    enum simrt_backend backend;
     unsigned device;
     struct simrt_engine *recorder; /* NULL if it was imported */
     struct simrt_guard *guard;     /* the recorder's, which outlives it */
@@ -121,7 +122,6 @@ struct simrt_graph_operations {
 };
 
 struct simrt_operations {
-    enum simrt_backend backend;
     size_t state_bytes;
     const struct simrt_stream_operations *streams;
     const struct simrt_event_operations *events;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/topology_numa.h"
+#include "runtime/backends.h"
 
 enum {
     DEFAULT_PENDING_SLOTS = 64,
@@ -12,31 +13,6 @@ enum {
     DEFAULT_STAGING_THREADS = 8,
     MAX_STAGING_THREADS = 64,
 };
-
-static const struct simrt_operations *find_operations(enum simrt_backend backend,
-                                                      struct simrt_error *error)
-{
-    switch (backend) {
-    case SIMRT_CPU:
-        return &simrt_cpu_operations;
-    case SIMRT_CUDA:
-#ifdef SB_HAVE_CUDA
-        return &simrt_cuda_operations;
-#else
-        simrt_error_set(error, SIMRT_UNSUPPORTED,
-                        "this build has no CUDA code: build again with nvcc on PATH");
-        return NULL;
-#endif
-    }
-    simrt_error_set(error, SIMRT_INVALID, "unknown back end %d", (int)backend);
-    return NULL;
-}
-
-bool simrt_device_count(enum simrt_backend backend, unsigned *count, struct simrt_error *error)
-{
-    const struct simrt_operations *operations = find_operations(backend, error);
-    return operations && operations->count(count, error);
-}
 
 static bool check_options(const struct simrt_engine_options *options, struct simrt_error *error)
 {
@@ -50,7 +26,7 @@ static bool check_options(const struct simrt_engine_options *options, struct sim
     if (!simrt_device_count(options->backend, &count, error))
         return false;
     if (options->backend != SIMRT_CPU && (options->workers || options->reserved_cpus))
-        return SIMRT_FAIL(error, SIMRT_INVALID, "a CUDA engine has no workers");
+        return SIMRT_FAIL(error, SIMRT_INVALID, "only a CPU engine has workers");
     return options->device < count ||
            SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
                       "there is no device %u: this process sees %u, numbered from 0",
@@ -88,7 +64,7 @@ struct simrt_engine *simrt_engine_open(const struct simrt_engine_options *option
     struct simrt_engine *engine = simrt_allocate(sizeof *engine, "an engine", error);
     if (!engine)
         return NULL;
-    engine->operations = find_operations(options->backend, error);
+    engine->operations = simrt_backend_find(options->backend, error);
     if (open_parts(engine, options, error))
         return engine;
     simrt_engine_close(engine);
@@ -137,8 +113,7 @@ bool simrt_engine_connect(struct simrt_engine *engine, const struct simrt_engine
 {
     if (engine->info.backend != peer->info.backend)
         return SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
-                          "no route joins the buffers of a CPU engine and a CUDA engine: upload or "
-                          "download them");
+                          "no route joins the buffers of two back ends: upload or download them");
     return engine->info.device == peer->info.device ||
            (simrt_enter(engine, error) &&
             simrt_leave(engine, engine->operations->connect(engine, peer->info.device, error)));

@@ -14,7 +14,8 @@ struct simrt_event *simrt_event_blank(struct simrt_engine *engine, struct simrt_
 {
     struct simrt_event *event = simrt_allocate(sizeof *event, "an event", error);
     if (event)
-        *event = (struct simrt_event){engine->operations, .device = engine->info.device};
+        *event = (struct simrt_event){engine->operations, engine->info.backend,
+                                      .device = engine->info.device};
     return event;
 }
 
@@ -77,13 +78,13 @@ bool simrt_event_reach(const struct simrt_event *event, double timeout_s, struct
 {
     /* The CPU's stream reaches an event after a fault too. */
     return event->operations->events->wait(event, timeout_s, error) ||
-           (error->status != SIMRT_TIMEOUT && event->operations->backend == SIMRT_CPU);
+           (error->status != SIMRT_TIMEOUT && event->backend == SIMRT_CPU);
 }
 
 bool simrt_engine_await(struct simrt_engine *engine, const struct simrt_event *event,
                         struct simrt_error *error)
 {
-    if (event->operations->backend != engine->info.backend)
+    if (event->backend != engine->info.backend)
         return SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
                           "an engine cannot await an event of another back end");
     return check_recorded(event, error) && simrt_enter(engine, error) &&
@@ -95,7 +96,7 @@ bool simrt_event_elapsed(const struct simrt_event *from, const struct simrt_even
 {
     if (!from->timed || !to->timed)
         return SIMRT_FAIL(error, SIMRT_INVALID, "only timed events have a time");
-    if (from->operations->backend != to->operations->backend || from->device != to->device)
+    if (from->backend != to->backend || from->device != to->device)
         return SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "two devices share no clock");
     return simrt_event_wait(from, INFINITY, error) && simrt_event_wait(to, INFINITY, error) &&
            from->operations->events->elapsed(from, to, seconds, error);

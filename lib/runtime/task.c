@@ -2,19 +2,44 @@
 #include <string.h>
 
 #include "core/clock.h"
+#include "runtime/backends.h"
 #include "runtime/engine.h"
 
 enum {
     COPY_SHARE_STEP_BYTES = 4096,
 };
 
-static bool enter_with(struct simrt_engine *engine, const struct simrt_task *task,
-                       struct simrt_error *error)
+static void copy_share(const void *arguments, size_t worker, size_t workers)
 {
-    bool served = engine->info.backend == SIMRT_CPU ? task->cpu != NULL : task->cuda != NULL;
-    if (!served)
-        return SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "the task has no code for this back end");
-    return simrt_enter(engine, error);
+    const struct simrt_copy *copy = arguments;
+    size_t share = (copy->bytes / workers / COPY_SHARE_STEP_BYTES + 1) * COPY_SHARE_STEP_BYTES;
+    size_t begin = worker * share;
+    if (begin < copy->bytes)
+        memcpy((char *)copy->target + begin, (const char *)copy->source + begin,
+               copy->bytes - begin < share ? copy->bytes - begin : share);
+}
+
+struct simrt_task simrt_copy_task(const struct simrt_copy *copy)
+{
+    const struct simrt_operations *cuda = simrt_backend_find(SIMRT_CUDA, &(struct simrt_error){0});
+    return (struct simrt_task){copy_share, cuda ? cuda->launch_copy : NULL, copy};
+}
+
+/* Gives the task to run, or NULL. A copy becomes the back end's own, in `spare`. */
+static const struct simrt_task *enter_with(struct simrt_engine *engine,
+                                           const struct simrt_task *task, struct simrt_task *spare,
+                                           struct simrt_error *error)
+{
+    if (task->cpu == copy_share && engine->operations->launch_copy) {
+        *spare = (struct simrt_task){.cuda = engine->operations->launch_copy,
+                                     .arguments = task->arguments};
+        task = spare;
+    }
+    if (engine->info.backend == SIMRT_CPU ? !task->cpu : !task->cuda) {
+        simrt_error_set(error, SIMRT_UNSUPPORTED, "the task has no code for this back end");
+        return NULL;
+    }
+    return simrt_enter(engine, error) ? task : NULL;
 }
 
 static bool wait_for_all(struct simrt_engine *engine, struct simrt_error *error)
@@ -34,20 +59,24 @@ static bool run(struct simrt_engine *engine, const struct simrt_task *task,
 bool simrt_engine_run(struct simrt_engine *engine, const struct simrt_task *task,
                       struct simrt_error *error)
 {
-    return enter_with(engine, task, error) && simrt_leave(engine, run(engine, task, error));
+    struct simrt_task spare;
+    return (task = enter_with(engine, task, &spare, error)) &&
+           simrt_leave(engine, run(engine, task, error));
 }
 
 bool simrt_engine_start(struct simrt_engine *engine, const struct simrt_task *task,
                         struct simrt_error *error)
 {
-    return enter_with(engine, task, error) &&
+    struct simrt_task spare;
+    return (task = enter_with(engine, task, &spare, error)) &&
            simrt_leave_started(engine, engine->operations->start(engine, task, error));
 }
 
 bool simrt_engine_enqueue(struct simrt_engine *engine, const struct simrt_task *task,
                           struct simrt_error *error)
 {
-    return enter_with(engine, task, error) &&
+    struct simrt_task spare;
+    return (task = enter_with(engine, task, &spare, error)) &&
            simrt_leave(engine, engine->operations->enqueue(engine, task, error));
 }
 
@@ -86,25 +115,7 @@ bool simrt_engine_time(struct simrt_engine *engine, const struct simrt_task *tas
     if (repeats < 1 || repeats > engine->info.max_repeats)
         return SIMRT_FAIL(error, SIMRT_INVALID, "repeats must be 1..%zu, got %zu",
                           engine->info.max_repeats, repeats);
-    return enter_with(engine, task, error) &&
+    struct simrt_task spare;
+    return (task = enter_with(engine, task, &spare, error)) &&
            simrt_leave(engine, time_task(engine, task, repeats, clock, seconds, error));
-}
-
-static void copy_share(const void *arguments, size_t worker, size_t workers)
-{
-    const struct simrt_copy *copy = arguments;
-    size_t share = (copy->bytes / workers / COPY_SHARE_STEP_BYTES + 1) * COPY_SHARE_STEP_BYTES;
-    size_t begin = worker * share;
-    if (begin < copy->bytes)
-        memcpy((char *)copy->target + begin, (const char *)copy->source + begin,
-               copy->bytes - begin < share ? copy->bytes - begin : share);
-}
-
-struct simrt_task simrt_copy_task(const struct simrt_copy *copy)
-{
-    struct simrt_task task = {.cpu = copy_share, .arguments = copy};
-#ifdef SB_HAVE_CUDA
-    task.cuda = simrt_cuda_operations.launch_copy;
-#endif
-    return task;
 }

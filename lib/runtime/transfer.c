@@ -30,7 +30,7 @@ static bool check_host(const struct simrt_transfer *transfer, struct simrt_error
     const struct simrt_shared *host = &transfer->host;
     bool locked =
         host->registered || host->binding == SIMRT_PINNED || host->binding == SIMRT_WRITE_COMBINED;
-    if (host->engine && host->engine->info.backend == SIMRT_CUDA && !locked)
+    if (host->engine && host->engine->info.backend != SIMRT_CPU && !locked)
         return SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
                           "a pending copy needs pinned or registered memory on the host; pageable "
                           "memory can be staged");
@@ -102,7 +102,7 @@ static bool check_consumer(const struct simrt_publication *publication,
     const struct simrt_engine_info *info = &transfer->buffer.engine->info;
     if (!publication)
         return SIMRT_FAIL(error, SIMRT_INVALID, "there is no publication to consume");
-    if (publication->ready->operations->backend != info->backend)
+    if (publication->ready->backend != info->backend)
         return SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "the publication is of another back end");
     if (publication->ready->device != info->device)
         return SIMRT_FAIL(error, SIMRT_UNSUPPORTED,

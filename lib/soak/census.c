@@ -44,7 +44,7 @@ static struct sb_census_entry *find(const struct sb_census *census, pid_t pid)
                                : NULL;
 }
 
-bool sb_census_open(struct sb_census *census, const struct sb_job *job)
+bool sb_census_open(struct sb_census *census, const struct sb_soak_job *job)
 {
     *census = (struct sb_census){.proc = opendir("/proc"), .job = *job};
     return census->proc;
@@ -59,7 +59,7 @@ void sb_census_release(struct sb_census *census)
     *census = (struct sb_census){0};
 }
 
-static bool is_attached(const struct sb_job *job)
+static bool is_attached(const struct sb_soak_job *job)
 {
     return job->target.pid || job->target.cgroup;
 }
@@ -67,7 +67,7 @@ static bool is_attached(const struct sb_job *job)
 static struct sb_census_entry describe(const struct sb_census *census, pid_t pid, ino_t inode)
 {
     const struct sb_census_entry *known = find(census, pid);
-    const struct sb_job *job = &census->job;
+    const struct sb_soak_job *job = &census->job;
     struct sb_census_entry entry = {pid, inode, .parent = -1};
     struct sb_tree_member process;
     if (known && known->inode == inode && known->kinship != UNPLACED)

@@ -10,7 +10,7 @@
 #include "soak/columns.h"
 
 /* Which processes are the job's. */
-struct sb_job {
+struct sb_soak_job {
     pid_t keeper;                /* those below it... */
     struct sb_attachment target; /* ...unless this is given */
     pid_t supervisor;            /* is no part of a target, and neither are those below it */
@@ -20,7 +20,7 @@ struct sb_job {
 
 struct sb_census {
     DIR *proc;
-    struct sb_job job;
+    struct sb_soak_job job;
     struct sb_census_entry *entries; /* every process of the host, by pid */
     size_t entry_count;
     pid_t newest_pids[2]; /* of the host, at the last update and the one before */
@@ -33,7 +33,7 @@ struct sb_census {
         spans_hosts; /* some that a launcher asked for are in the tree; not all are here */
 };
 
-bool sb_census_open(struct sb_census *census, const struct sb_job *job);
+bool sb_census_open(struct sb_census *census, const struct sb_soak_job *job);
 void sb_census_release(struct sb_census *census);
 
 /* Lists the tree anew, and gives the cheap counters: rss_bytes, threads, processes and cpu_s. */

@@ -123,7 +123,7 @@ static void look_for_progress(struct sb_monitor *monitor)
 
 static void save_stacks(struct sb_monitor *monitor, double most_s)
 {
-    struct sb_job job = sb_sampler_job(&monitor->sampler);
+    struct sb_soak_job job = sb_sampler_job(&monitor->sampler);
     monitor->has_stacks = true;
     sb_stacks_save(&job, sb_path_join(monitor->folder, SB_STACKS_FILE, &monitor->arena), most_s,
                    &monitor->trouble);

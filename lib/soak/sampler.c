@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "core/clock.h"
-#include "host/gpu.h"
+#include "device/nvml/gpu.h"
 #include "soak/launchers.h"
 #include "soak/probes/budget.h"
 #include "soak/verdict/rhythm.h"
@@ -242,7 +242,7 @@ static void sample_until_closed(void *context, int channel)
                                 .whole_bytes = lseek(sampler->file, 0, SEEK_END)};
     if (sb_channel_wait(channel, INFINITY) != SB_CHANNEL_NUDGED)
         return;
-    struct sb_job job = sb_sampler_job(sampler);
+    struct sb_soak_job job = sb_sampler_job(sampler);
     if (!sb_census_open(&sampling.census, &job)) {
         sampler->desk->lost_errno = errno;
         return;
@@ -299,9 +299,9 @@ void sb_sampler_announce(const struct sb_sampler *sampler)
     sb_channel_nudge(sampler->companion.channel);
 }
 
-struct sb_job sb_sampler_job(const struct sb_sampler *sampler)
+struct sb_soak_job sb_sampler_job(const struct sb_sampler *sampler)
 {
-    struct sb_job job = sampler->job;
+    struct sb_soak_job job = sampler->job;
     job.keeper = sampler->desk->keeper;
     return job;
 }

@@ -31,7 +31,7 @@ struct sb_sampler_desk {
 /* Zero is stopped. */
 struct sb_sampler {
     const struct sb_soak_options *options;
-    struct sb_job job; /* without its keeper */
+    struct sb_soak_job job; /* without its keeper */
     void *states[SB_PROBE_COUNT];
     int file;
     struct sb_sampler_desk *desk;
@@ -49,7 +49,7 @@ void sb_sampler_announce(const struct sb_sampler *sampler);
 /* Whether the command has started, and has neither ended nor reached the soak's duration. */
 bool sb_sampler_is_active(const struct sb_sampler *sampler);
 
-struct sb_job sb_sampler_job(const struct sb_sampler *sampler);
+struct sb_soak_job sb_sampler_job(const struct sb_sampler *sampler);
 
 /* Fails once a sample was lost to the host's trouble, such as a full disk. */
 bool sb_sampler_check(const struct sb_sampler *sampler, struct sb_error *error);

@@ -100,7 +100,7 @@ static bool add_stacks(struct saving *saving, pid_t pid, const char *process,
     return true;
 }
 
-bool sb_stacks_save(const struct sb_job *job, const char *path, double most_s,
+bool sb_stacks_save(const struct sb_soak_job *job, const char *path, double most_s,
                     struct sb_error *error)
 {
     struct saving saving = {.deadline_s = sb_clock_now_s() + most_s};

@@ -8,7 +8,7 @@
 
 /* It has what the kernel says of each thread, and the stacks from py-spy and eu-stack where they
  * are on PATH. It takes at most about `most_s`. */
-bool sb_stacks_save(const struct sb_job *job, const char *path, double most_s,
+bool sb_stacks_save(const struct sb_soak_job *job, const char *path, double most_s,
                     struct sb_error *error);
 
 #endif

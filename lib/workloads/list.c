@@ -1,6 +1,36 @@
 #include "workloads/list.h"
 
-#include "workloads/workload.h"
+#include <string.h>
+
+extern const struct sb_workload sb_stream_workload, sb_latency_workload, sb_burn_workload,
+    sb_memtest_workload, sb_probe_workload, sb_visibility_workload, sb_bind_workload,
+    sb_access_workload, sb_contention_workload, sb_storage_workload, sb_transfer_workload,
+    sb_pipeline_workload, sb_dispatch_workload, sb_bgemm_workload, sb_attention_workload;
+
+const struct sb_workload *const sb_workloads[] = {
+    &sb_stream_workload,     &sb_latency_workload,    &sb_burn_workload,      &sb_memtest_workload,
+    &sb_probe_workload,      &sb_visibility_workload, &sb_bind_workload,      &sb_access_workload,
+    &sb_contention_workload, &sb_transfer_workload,   &sb_storage_workload,   &sb_pipeline_workload,
+    &sb_dispatch_workload,   &sb_bgemm_workload,      &sb_attention_workload, NULL,
+};
+
+const struct sb_workload *sb_workload_find(const char *name, struct sb_error *error)
+{
+    for (const struct sb_workload *const *workload = sb_workloads; *workload; workload++)
+        if (strcmp((*workload)->name, name) == 0)
+            return *workload;
+
+    struct sb_arena arena = {0};
+    struct sb_strings known = {0};
+    struct sb_text hint = {0};
+    for (const struct sb_workload *const *workload = sb_workloads; *workload; workload++)
+        sb_strings_add(&known, (*workload)->name, &arena);
+    sb_text_add_hint(&hint, name, &known);
+    sb_error_set(error, SB_ERROR_INPUT, "unknown workload '%s'; %s", sb_excerpt(name).text,
+                 sb_text_finish(&hint, &arena));
+    sb_arena_release(&arena);
+    return NULL;
+}
 
 static void add_texts(cJSON *parent, const char *key, const char *const *texts)
 {

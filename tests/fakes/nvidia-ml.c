@@ -36,7 +36,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "host/nvml.h"
+#include "device/nvml/nvml.h"
 
 enum {
     MAX_GPUS = 16,

@@ -58,8 +58,7 @@ START_TEST(registering_gives_the_gpu_the_same_pages_until_it_is_undone)
         const struct sb_access_job job = {SB_ST_WB,
                                           simrt_shared_address(&shared, SIMRT_CUDA, &fault),
                                           SB_ACCESS_GRAIN_WORDS, .key = key};
-        const struct simrt_task task = {.cuda = SB_IF_CUDA(sb_cuda_access_write),
-                                        .arguments = &job};
+        const struct simrt_task task = {.cuda = sb_cuda_access_write, .arguments = &job};
         ck_assert_msg(simrt_engine_run(engine, &task, &fault), "%s", fault.message);
         simrt_shared_unregister(&shared);
         const uint64_t *words = simrt_shared_address(&shared, SIMRT_CPU, &fault);

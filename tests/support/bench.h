@@ -4,9 +4,10 @@
 
 #include <stdlib.h>
 
+#include "bench/results.h"
 #include "contract/contract.h"
 #include "tests/support/suite.h"
-#include "workloads/results.h"
+#include "workloads/list.h"
 
 struct bench {
     const struct sb_workload *workload;

@@ -3,10 +3,10 @@
 #ifndef SB_TESTS_CONFORMANCE_H
 #define SB_TESTS_CONFORMANCE_H
 
+#include "bench/harness.h"
 #include "kernels/cpu/stream.h"
 #include "tests/support/bench.h"
 #include "tests/support/stream_reference.h"
-#include "workloads/harness.h"
 
 enum {
     MAX_COUNT = 1000003,
@@ -55,14 +55,19 @@ static struct {
     struct simrt_buffer x, y, out, tallies;
     struct sb_stream_job job;
     double host_x[MAX_COUNT + 1], host_y[MAX_COUNT + 1], host_out[MAX_COUNT + 1];
-    struct sb_tally host_tallies[MAX_TALLIES];
+    struct sb_kernel_tally host_tallies[MAX_TALLIES];
 } rig;
 
-static const struct simrt_task pass = {sb_cpu_stream_run, SB_IF_CUDA(sb_cuda_stream_run), &rig.job};
+static struct simrt_task pass;
+
+static struct simrt_task task_of(enum sb_kernel kernel)
+{
+    return sb_backend_task(sb_device_choose(DEVICE).backend, kernel, &rig.job);
+}
 
 static void reset_rig(int kernel, size_t count)
 {
-    struct simrt_task poison = {sb_cpu_stream_poison, SB_IF_CUDA(sb_cuda_stream_poison), &rig.job};
+    struct simrt_task poison = task_of(SB_KERNEL_STREAM_POISON);
     rig.job.count = count + 1;
     assert_runtime(simrt_engine_run(rig.engine, &poison, &fault));
     memset(rig.host_tallies, 0, sizeof rig.host_tallies);
@@ -75,6 +80,7 @@ static void reset_rig(int kernel, size_t count)
 static void open_rig(void)
 {
     rig.engine = open_engine();
+    pass = task_of(SB_KERNEL_STREAM_RUN);
     assert_runtime(
         simrt_buffer_allocate(&rig.x, rig.engine, sizeof rig.host_x, &fault) &&
         simrt_buffer_allocate(&rig.y, rig.engine, sizeof rig.host_y, &fault) &&
@@ -89,7 +95,7 @@ static void open_rig(void)
                                      .tallies = rig.tallies.data,
                                      .isa = sb_stream_isa_find(NULL),
                                      .shape = sb_stream_shapes[0]};
-    struct simrt_task fill = {sb_cpu_stream_fill, SB_IF_CUDA(sb_cuda_stream_fill), &rig.job};
+    struct simrt_task fill = task_of(SB_KERNEL_STREAM_FILL);
     assert_runtime(simrt_engine_run(rig.engine, &fill, &fault) &&
                    simrt_buffer_download(&rig.x, 0, rig.host_x, rig.x.bytes, &fault) &&
                    simrt_buffer_download(&rig.y, 0, rig.host_y, rig.y.bytes, &fault));

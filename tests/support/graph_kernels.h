@@ -4,7 +4,7 @@
 #define SB_TESTS_GRAPH_KERNELS_H
 
 #include "kernels/common.h"
-#include "kernels/cuda/gate.h"
+#include "runtime/cuda/gate.h"
 #include "runtime/simrt.h"
 
 enum {

@@ -2,8 +2,8 @@
 #ifndef SB_TESTS_GRAPH_WORKLOADS_H
 #define SB_TESTS_GRAPH_WORKLOADS_H
 
+#include "bench/harness.h"
 #include "tests/support/bench.h"
-#include "workloads/harness.h"
 
 /* The rows on the CPU, and the baselines that a GPU adds. */
 static const struct {

@@ -1,11 +1,12 @@
-/* Takes the place of the CUDA back end. Its GPU is the calling thread, and like a real one it
- * faults on memory that it was not given. */
+/* A back end for tests, which every build has. Its GPU is the calling thread, and like a real one
+ * it faults on memory that it was not given. */
 #ifndef SB_TESTS_PRETEND_GPU_H
 #define SB_TESTS_PRETEND_GPU_H
 
 #include <pthread.h>
 
 #include "core/clock.h"
+#include "runtime/backends.h"
 #include "runtime/cpu/cpu.h"
 #include "tests/support/suite.h"
 
@@ -201,8 +202,7 @@ static uint64_t no_pulse(const struct simrt_engine *engine)
 
 static const struct simrt_graph_operations gpu_graphs = {.run = run_plan, .pulse = no_pulse};
 
-const struct simrt_operations simrt_cuda_operations = {
-    .backend = SIMRT_CUDA,
+static const struct simrt_operations pretend_operations = {
     .state_bytes = 1,
     .streams = &simrt_cpu_streams,
     .events = &simrt_cpu_events,
@@ -219,5 +219,12 @@ const struct simrt_operations simrt_cuda_operations = {
     .launch_copy = launch_copy,
     .graphs = &gpu_graphs,
 };
+
+static enum simrt_backend pretend;
+
+static void add_pretend_gpu(void)
+{
+    pretend = simrt_backend_add(&pretend_operations);
+}
 
 #endif

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 #include "core/clock.h"
-#include "kernels/cuda/gate.h"
+#include "runtime/backends.h"
+#include "runtime/cuda/gate.h"
 #include "runtime/simrt.h"
 #include "tests/support/suite.h"
 
@@ -177,7 +178,7 @@ static inline struct gate make_gate(struct simrt_engine *engine)
                                       simrt_engine_describe(engine)->pending_binding,
                                       sizeof *gate.state, &error));
     gate.state = simrt_shared_address(&gate.memory, SIMRT_CPU, &error);
-    gate.task = (struct simrt_task){wait_at_gate, SB_IF_CUDA(launch_gate),
+    gate.task = (struct simrt_task){wait_at_gate, SIMRT_IF_CUDA(launch_gate),
                                     simrt_shared_address(&gate.memory, BACKEND, &error)};
     *gate.state = (struct sb_gate){.open = 1};
     struct simrt_buffer a = make_buffer(engine, 0), b = make_buffer(engine, 0);

@@ -2,8 +2,8 @@
 #ifndef SB_TESTS_SERIES_BENCH_H
 #define SB_TESTS_SERIES_BENCH_H
 
+#include "bench/series.h"
 #include "tests/support/bench.h"
-#include "workloads/series.h"
 
 struct capture {
     struct sb_results series; /* every row; the bench's own results are the summary */

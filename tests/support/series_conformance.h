@@ -10,9 +10,9 @@
 #include "kernels/gemm_rounded.h"
 #include "kernels/pattern.h"
 #include "tests/support/series_bench.h"
-#include "workloads/product.h"
+#include "workloads/burn/product.h"
 
-#define ON_GPU (sb_device_choose(DEVICE).backend == SIMRT_CUDA)
+#define ON_GPU sb_device_names_gpu(DEVICE)
 
 static struct bench bench;
 static struct capture capture;

@@ -4,7 +4,7 @@
 #define SB_TESTS_SHARING_CONFORMANCE_H
 
 #include "tests/support/device_bench.h"
-#include "workloads/sharing.h"
+#include "workloads/sharing/sharing.h"
 
 /* Brief runs of each workload. Whatever the host's load, each gives figures. */
 #define PROBE "probe"
@@ -40,7 +40,8 @@ START_TEST(a_binding_holds_data_or_is_unsupported_with_a_reason)
         assert_refused(NULL, &fault);
     } else if (binding == SIMRT_DEVICE) {
         assert_refused(simrt_shared_address(&shared, SIMRT_CPU, &fault), &fault);
-        ck_assert(ON_GPU && simrt_shared_address(&shared, SIMRT_CUDA, &fault));
+        ck_assert(ON_GPU &&
+                  simrt_shared_address(&shared, sb_device_choose(DEVICE).backend, &fault));
     } else {
         volatile char *host = simrt_shared_address(&shared, SIMRT_CPU, &fault);
         ck_assert((ON_GPU || binding < SIMRT_PINNED) && (uintptr_t)host % 256 == 0);

@@ -3,8 +3,8 @@
 #ifndef SB_TESTS_TRANSFER_CONFORMANCE_H
 #define SB_TESTS_TRANSFER_CONFORMANCE_H
 
+#include "bench/harness.h"
 #include "tests/support/device_bench.h"
-#include "workloads/harness.h"
 
 /* Whatever the host's load, it gives figures. */
 #define TRANSFER "transfer max_time=1ms min_overlap=0 staging_threads=2"

@@ -2,11 +2,11 @@
 #include <hwloc.h>
 #include <stdio.h>
 
+#include "bench/shares.h"
 #include "core/clock.h"
 #include "core/topology.h"
 #include "host/sections.h"
 #include "tests/support/bench.h"
-#include "workloads/shares.h"
 
 enum {
     CORES = 8,

@@ -17,12 +17,12 @@ enum {
 
 static _Alignas(256) double x[MAX_COUNT], y[MAX_COUNT], out[MAX_COUNT + 1];
 static _Alignas(256) char nodes[MAX_NODES * NODE_BYTES];
-static struct sb_tally tallies[MAX_WORKERS];
+static struct sb_kernel_tally tallies[MAX_WORKERS];
 
-static struct sb_tally run_workers(void (*entry)(const void *, size_t, size_t), const void *job,
-                                   size_t workers)
+static struct sb_kernel_tally run_workers(void (*entry)(const void *, size_t, size_t),
+                                          const void *job, size_t workers)
 {
-    struct sb_tally total = {0};
+    struct sb_kernel_tally total = {0};
     memset(tallies, 0, sizeof tallies);
     for (size_t i = 0; i < workers; i++) {
         entry(job, i, workers);
@@ -114,7 +114,7 @@ END_TEST
 
 static bool passes_check(const struct sb_stream_job *job, uint64_t sum)
 {
-    struct sb_tally found = run_workers(sb_cpu_stream_check, job, 3);
+    struct sb_kernel_tally found = run_workers(sb_cpu_stream_check, job, 3);
     return found.right == job->count && found.reference == sum;
 }
 
@@ -220,7 +220,7 @@ END_TEST
 START_TEST(slices_take_turns_through_the_share)
 {
     const size_t slice = ((size_t)8 << 20) / sizeof(double);
-    struct sb_tally tally = {0};
+    struct sb_kernel_tally tally = {0};
     struct sb_stream_job job = {SB_STREAM_WRITE, .count = 3 * slice + 64, .tallies = &tally,
                                 .isa = sb_stream_isa_find(NULL)};
     job.out = aligned_alloc(256, job.count * sizeof(double));
@@ -245,7 +245,7 @@ START_TEST(a_balanced_pass_reads_each_element_once)
         WORKERS = 3,
         PASSES = 4,
     };
-    struct sb_tally sums[WORKERS] = {{0}};
+    struct sb_kernel_tally sums[WORKERS] = {{0}};
     struct sb_stream_claims claims[WORKERS] = {{0}};
     uint64_t state = (uint64_t)_i, expected = 0;
     struct sb_stream_job job = {SB_STREAM_READ, .tallies = sums, .isa = sb_stream_isa_find(NULL),

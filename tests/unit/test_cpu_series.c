@@ -14,7 +14,7 @@ enum {
 
 static _Alignas(64) uint64_t matrices[SB_GEMM_MATRICES][MAX_WORDS];
 static union sb_gemm_checksum checksums[MAX_WORDS];
-static struct sb_tally tally;
+static struct sb_kernel_tally tally;
 
 static void make_reference(struct sb_gemm_job *job)
 {
@@ -62,7 +62,7 @@ END_TEST
 
 static size_t count_right_columns(const struct sb_gemm_job *job)
 {
-    tally = (struct sb_tally){0};
+    tally = (struct sb_kernel_tally){0};
     sb_cpu_gemm_audit(job, 0, 1);
     return tally.right;
 }

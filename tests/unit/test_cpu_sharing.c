@@ -2,7 +2,7 @@
 #include <math.h>
 #include <sys/prctl.h>
 
-#include "workloads/rivals.h"
+#include "workloads/sharing/competitors.h"
 
 #define DEVICE "cpu"
 #include "tests/support/sharing_conformance.h"

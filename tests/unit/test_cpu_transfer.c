@@ -1,7 +1,7 @@
 /* The `transfer` workload on the CPU, and its parts. */
 #define DEVICE "cpu"
 #include "tests/support/transfer_conformance.h"
-#include "workloads/transfer_trial.h"
+#include "workloads/transfer/trial.h"
 
 START_TEST(the_reference_of_the_arithmetic_is_what_repeating_it_gives)
 {
@@ -18,7 +18,7 @@ START_TEST(the_reference_of_the_arithmetic_is_what_repeating_it_gives)
 END_TEST
 
 static const struct {
-    struct sb_span first, second;
+    struct sb_busy_time first, second;
     double whole_s, shared_s;
 } spans[] = {
     {{0, 4}, {0, 4}, 4, 4}, {{0, 4}, {1, 2}, 4, 1}, {{0, 4}, {-1, 3}, 5, 3},
@@ -27,7 +27,7 @@ static const struct {
 
 START_TEST(a_batch_lasts_from_the_first_start_to_the_last_end)
 {
-    const struct sb_span orders[] = {spans[_i].first, spans[_i].second, spans[_i].first};
+    const struct sb_busy_time orders[] = {spans[_i].first, spans[_i].second, spans[_i].first};
     for (size_t i = 0; i < 2; i++) {
         ck_assert_double_eq(sb_spans_whole_s(orders + i), spans[_i].whole_s);
         ck_assert_double_eq(sb_spans_shared_s(orders + i), spans[_i].shared_s);
@@ -104,7 +104,7 @@ END_TEST
 /* A device that computes and then copies is slow, and must not go without a figure for that. */
 START_TEST(engines_that_take_turns_overlap_enough_by_default)
 {
-    const struct sb_span turns[] = {{0, 1.9}, {0, 0.9}};
+    const struct sb_busy_time turns[] = {{0, 1.9}, {0, 0.9}};
     struct bench bench;
     bench_prepare(&bench, "transfer");
     const struct sb_key *key = bench.workload->params;

@@ -15,15 +15,15 @@ struct campaign {
 static struct sb_drift drift_of(struct sb_figure figure, struct campaign a, struct campaign b)
 {
     static double noisy[TRIALS] = {100, 101, 99, 102};
-    struct sb_trial trials[2][TRIALS];
+    struct sb_repetition trials[2][TRIALS];
     struct sb_drift_side sides[2];
     for (size_t side = 0; side < 2; side++) {
         struct campaign each = side ? b : a;
         for (size_t i = 0; i < TRIALS; i++)
             trials[side][i] =
-                (struct sb_trial){.duration_s = each.cpu_s + each.idle_s + each.wait_s,
-                                  .cpu_s = each.cpu_s,
-                                  .host_state = {each.probe, each.wait_s, 0, NAN}};
+                (struct sb_repetition){.duration_s = each.cpu_s + each.idle_s + each.wait_s,
+                                       .cpu_s = each.cpu_s,
+                                       .host_state = {each.probe, each.wait_s, 0, NAN}};
         sides[side] = (struct sb_drift_side){trials[side], TRIALS, &figure};
     }
     figure.values = figure.values ? figure.values : noisy;

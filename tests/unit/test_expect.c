@@ -26,7 +26,7 @@ static const struct {
     const char *shortfall;
 } rows[] = {
     {"{}", {.gpu_count = -1}, NULL},
-    {known, {"EPYC", "NVIDIA", 2, 4096, "ABCdef", true}, NULL},
+    {known, {"EPYC", "NVIDIA", 2, 4096, .commit = "ABCdef", .clean = true}, NULL},
     {known, {.gpu_count = -1, .cpu_model = "Xeon"}, "named like 'Xeon', found AMD EPYC 9654"},
     {known, {.gpu_count = -1, .gpu_name = "H200"}, "named like 'H200', found NVIDIA L4"},
     {known, {.gpu_count = 1}, "expected 1 GPU, found 2"},

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "host/gpu_visible.h"
+#include "device/nvml/visible.h"
 #include "tests/support/fake_nvml.h"
 
 static struct sb_gpus open_fake(const char *count)

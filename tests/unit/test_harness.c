@@ -2,10 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "bench/harness.h"
+#include "bench/samples.h"
 #include "core/clock.h"
 #include "tests/support/suite.h"
-#include "workloads/harness.h"
-#include "workloads/samples.h"
 
 static struct sb_samples samples;
 

@@ -65,7 +65,7 @@ START_TEST(ranges_of_hosts_expand_to_the_same_names)
             sb_strings_add(&names, name, &arena);
     }
     sb_text_add_host_ranges(&text, &names);
-    ck_assert_msg(sb_host_range_expand(text.data, 100, &expanded, &arena, &error), "%s: %s",
+    ck_assert_msg(sb_host_list_expand(text.data, 100, &expanded, &arena, &error), "%s: %s",
                   text.data, error.message);
     ck_assert_uint_eq(expanded.count, names.count);
     for (size_t i = 0; i < names.count; i++)

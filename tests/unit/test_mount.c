@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "tests/support/suite.h"
-#include "workloads/storage_file.h"
+#include "workloads/storage/file.h"
 
 #define PCI "pci0000:00/0000:00:01.0/"
 #define NVME PCI "nvme/nvme0/nvme0n1"

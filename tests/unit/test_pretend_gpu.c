@@ -1,10 +1,5 @@
-/* The host's half of the workloads on a pretend GPU. This file takes the place of the kernels,
- * which a build without CUDA never calls. */
-#include "runtime/simrt.h"
-#include "tests/support/suite.h"
-
-#ifdef SB_HAVE_CUDA
-#define DEVICE "cuda"
+/* The host's half of the workloads on a pretend GPU, whose kernels are in this file. */
+#define DEVICE "pretend"
 #include "kernels/transfer.h"
 #include "kernels/visibility.h"
 #include "tests/support/fake_nvml.h"
@@ -18,19 +13,19 @@ static int run_access(const struct sb_access_job *job, bool writes)
     ck_assert(!sb_policy_is_cpu(job->policy) && sb_policy_stores(job->policy) == writes);
     find_range(job->words, job->count * sizeof *job->words);
     if (!writes)
-        find_range(job->tallies, SB_CUDA_TALLIES * sizeof *job->tallies);
+        find_range(job->tallies, SB_GPU_TALLIES * sizeof *job->tallies);
     plain.policy = SB_PLAIN;
     (writes ? sb_cpu_access_write : sb_cpu_access_read)(&plain, 0, 1);
     return 0;
 }
 
-int sb_cuda_access_read(const void *job, void *stream)
+static int launch_access_read(const void *job, void *stream)
 {
     (void)stream;
     return run_access(job, false);
 }
 
-int sb_cuda_access_write(const void *job, void *stream)
+static int launch_access_write(const void *job, void *stream)
 {
     (void)stream;
     return run_access(job, true);
@@ -38,7 +33,7 @@ int sb_cuda_access_write(const void *job, void *stream)
 
 static bool lacks_code; /* for this GPU's architecture */
 
-int sb_cuda_visibility(const void *job, void *stream)
+static int launch_visibility(const void *job, void *stream)
 {
     struct sb_visibility_job plain = *(const struct sb_visibility_job *)job;
     (void)stream;
@@ -55,7 +50,7 @@ int sb_cuda_visibility(const void *job, void *stream)
 static ptrdiff_t copy_excess_bytes, back_excess_bytes; /* how wrong the copy kernel is */
 static uint64_t churn_excess_rounds;
 
-int sb_cuda_copy(const void *job, void *stream)
+static int launch_copy_kernel(const void *job, void *stream)
 {
     const struct sb_copy_job *own = job;
     (void)stream;
@@ -71,7 +66,7 @@ int sb_cuda_copy(const void *job, void *stream)
     return lacks_code;
 }
 
-int sb_cuda_churn(const void *job, void *stream)
+static int launch_churn(const void *job, void *stream)
 {
     struct sb_churn_job own = *(const struct sb_churn_job *)job;
     (void)stream;
@@ -81,11 +76,39 @@ int sb_cuda_churn(const void *job, void *stream)
     return 0;
 }
 
+static const struct sb_kernel_table kernels = {
+    .tasks =
+        {
+            [SB_KERNEL_ACCESS_READ] = {.cuda = launch_access_read},
+            [SB_KERNEL_ACCESS_WRITE] = {.cuda = launch_access_write},
+            [SB_KERNEL_VISIBILITY] = {.cuda = launch_visibility},
+            [SB_KERNEL_COPY] = {.cuda = launch_copy_kernel},
+            [SB_KERNEL_CHURN] = {.cuda = launch_churn},
+        },
+};
+
+static const char *const lacked[][2] = {
+    {"stream size=1MiB", "no code for this back end"},
+    {"dispatch method=replay tasks=256", "no code for this back end"},
+    {"burn duration=1s", "it needs cuBLAS, which the pretence cannot use"},
+};
+
+START_TEST(a_workload_whose_kernels_a_back_end_lacks_is_unsupported)
+{
+    struct bench bench;
+    bench_run(&bench, DEVICE, lacked[_i][0]);
+    ck_assert(!bench.ran);
+    ck_assert_int_eq(bench.error.kind, SB_ERROR_UNSUPPORTED);
+    assert_contains(bench.error.message, lacked[_i][1]);
+    bench_release(&bench);
+}
+END_TEST
+
 START_TEST(visibility_does_not_pass_on_the_cpu_alone_where_no_kernel_runs)
 {
     struct bench bench;
     lacks_code = true;
-    bench_prepare(&bench, VISIBILITY " binding=pinned device=cuda");
+    bench_prepare(&bench, VISIBILITY " binding=pinned device=pretend");
     ck_assert(!bench.workload->run(bench.params, &bench.results, &bench.error));
     ck_assert_int_eq(bench.error.kind, SB_ERROR_UNSUPPORTED);
     assert_contains(bench.error.message, "no kernel image");
@@ -97,20 +120,21 @@ START_TEST(each_gpu_copies_with_the_next_or_the_named_one)
 {
     struct bench bench;
     gpus = 3;
-    bench_prepare(&bench, _i ? TRANSFER " device=cuda:all method=kernel max_size=16 peer=cuda:1"
-                             : TRANSFER " device=cuda:all method=kernel max_size=16");
+    bench_prepare(&bench, _i ? TRANSFER
+                              " device=pretend:all method=kernel max_size=16 peer=pretend:1"
+                             : TRANSFER " device=pretend:all method=kernel max_size=16");
     bench.ran = bench.workload->run(bench.params, &bench.results, &bench.error);
     bench_assert_recorded(&bench, _i ? 15 : 18);
     SB_JSON_EACH (row, bench.results.rows) {
-        const char *next = holds(row, "device", "cuda:0")   ? "cuda:1"
-                           : holds(row, "device", "cuda:1") ? "cuda:2"
-                                                            : "cuda:0";
+        const char *next = holds(row, "device", "pretend:0")   ? "pretend:1"
+                           : holds(row, "device", "pretend:1") ? "pretend:2"
+                                                               : "pretend:0";
         if (!strstr(sb_json_get_text(row, "route"), "peer"))
             ck_assert(holds(row, "peer", ""));
-        else if (_i && holds(row, "device", "cuda:1"))
+        else if (_i && holds(row, "device", "pretend:1"))
             ck_assert(holds(row, "reason", "the peer is the device itself"));
         else
-            ck_assert(holds(row, "peer", _i ? "cuda:1" : next));
+            ck_assert(holds(row, "peer", _i ? "pretend:1" : next));
     }
     bench_release(&bench);
 }
@@ -123,9 +147,10 @@ START_TEST(a_peer_that_is_absent_or_has_no_link_leaves_rows_with_the_reason)
     lacks_link = true;
     run_line(&bench, TRANSFER " method=copy_engine max_size=16");
     bench_assert_recorded(&bench, 4);
-    ck_assert_uint_eq(count_rows(&bench, "reason",
-                                 _i ? "no direct link" : "it needs two GPUs, and CUDA sees one"),
-                      3);
+    ck_assert_uint_eq(
+        count_rows(&bench, "reason",
+                   _i ? "no direct link" : "it needs two GPUs, and the pretence sees one"),
+        3);
     bench_release(&bench);
 }
 END_TEST
@@ -144,12 +169,12 @@ START_TEST(a_row_says_whether_its_pages_lie_on_the_gpus_node)
 }
 END_TEST
 
-/* NVML names an H100, but CUDA's name for the GPU is in no file. */
+/* NVML names an H100, but the back end's name for the GPU is in no file. */
 START_TEST(a_share_of_a_derived_ceiling_is_marked_and_a_slice_has_none)
 {
     static const unsigned char uuid[16] = {0,    0,    0xab, 0xcd, 0,    0,    0x11, 0x11,
                                            0x22, 0x22, 0x33, 0x33, 0x44, 0x44, 0x55, 0x55};
-    struct sb_device device = {.choice = {SIMRT_CUDA}};
+    struct sb_device device = {.choice = {pretend}};
     cJSON *row = sb_json_object();
     memcpy(gpu_uuid, uuid, sizeof uuid);
     sb_test_fake_nvml("1");
@@ -206,6 +231,12 @@ END_TEST
 
 void sb_test_register(TCase *tests)
 {
+    add_pretend_gpu();
+    sb_backend_add(pretend, &(struct sb_backend){
+                                DEVICE, "the pretence", .is_gpu = true, .capabilities = SB_HAS_NVML,
+                                .device_clock = "the host's clock", .kernels = &kernels});
+    tcase_add_loop_test(tests, a_workload_whose_kernels_a_back_end_lacks_is_unsupported, 0,
+                        SB_COUNT(lacked));
     register_transfer(tests);
     tcase_add_loop_test(tests, each_gpu_copies_with_the_next_or_the_named_one, 0, 2);
     tcase_add_loop_test(tests, a_peer_that_is_absent_or_has_no_link_leaves_rows_with_the_reason, 0,
@@ -218,18 +249,3 @@ void sb_test_register(TCase *tests)
     register_sharing(tests);
     tcase_add_test(tests, visibility_does_not_pass_on_the_cpu_alone_where_no_kernel_runs);
 }
-#else
-START_TEST(a_build_without_cuda_says_so)
-{
-    struct simrt_error fault;
-    ck_assert(!simrt_engine_open(&(struct simrt_engine_options){.backend = SIMRT_CUDA}, &fault));
-    ck_assert_int_eq(fault.status, SIMRT_UNSUPPORTED);
-    assert_contains(fault.message, "no CUDA code");
-}
-END_TEST
-
-void sb_test_register(TCase *tests)
-{
-    tcase_add_test(tests, a_build_without_cuda_says_so);
-}
-#endif

@@ -3,8 +3,7 @@
 #include "runtime/simrt.h"
 #include "tests/support/suite.h"
 
-#ifdef SB_HAVE_CUDA
-#define BACKEND SIMRT_CUDA
+#define BACKEND pretend
 #define GPU_KERNELS never_launched
 
 static int never_launched(const void *plan, void *stream)
@@ -22,7 +21,7 @@ START_TEST(a_buffer_of_another_device_is_refused)
 {
     struct rig *rig = open_rig(WHOLE);
     const struct simrt_engine_options others[] = {{SIMRT_CPU, .workers = 1},
-                                                  {SIMRT_CUDA, .device = 1}};
+                                                  {pretend, .device = 1}};
     for (size_t i = 0; i < 2; i++) {
         struct simrt_engine *engine = simrt_engine_open(&others[i], &error);
         assert_done(engine);
@@ -36,25 +35,20 @@ START_TEST(a_buffer_of_another_device_is_refused)
 }
 END_TEST
 
-void sb_test_register(TCase *tests)
+START_TEST(a_back_end_that_is_unknown_or_not_built_is_refused)
 {
-    gpus = 2;
-    register_route_tests(tests);
-    register_random_graph_tests(tests);
-    tcase_add_test(tests, a_buffer_of_another_device_is_refused);
-}
-#else
-START_TEST(a_build_without_cuda_counts_no_gpu)
-{
-    struct simrt_error fault;
-    unsigned count;
-    ck_assert(!simrt_device_count(SIMRT_CUDA, &count, &fault));
-    ck_assert_int_eq(fault.status, SIMRT_UNSUPPORTED);
+    assert_refused(simrt_backend_find(pretend + 1, &error), SIMRT_INVALID, "unknown back end");
+    if (!SIMRT_IF_CUDA(1))
+        assert_refused(simrt_backend_find(SIMRT_CUDA, &error), SIMRT_UNSUPPORTED, "no CUDA code");
 }
 END_TEST
 
 void sb_test_register(TCase *tests)
 {
-    tcase_add_test(tests, a_build_without_cuda_counts_no_gpu);
+    add_pretend_gpu();
+    tcase_add_test(tests, a_back_end_that_is_unknown_or_not_built_is_refused);
+    gpus = 2;
+    register_route_tests(tests);
+    register_random_graph_tests(tests);
+    tcase_add_test(tests, a_buffer_of_another_device_is_refused);
 }
-#endif

@@ -1,11 +1,12 @@
 /* What time series share: their pace, the fall of a rate, and lanes that misbehave. */
 #include <math.h>
 
+#include "bench/fall.h"
+#include "bench/pace.h"
 #include "core/clock.h"
+#include "device/find.h"
 #include "kernels/gemm.h"
 #include "tests/support/series_bench.h"
-#include "workloads/fall.h"
-#include "workloads/pace.h"
 
 /* Follows a pace on a made-up clock, with work that comes in whole pieces. Returns the share of the
  * time that it worked, and gives the latest phase at which it started a piece. */
@@ -264,10 +265,9 @@ static bool open_as_sm_75(struct sb_lane *lane, unsigned kinds, struct sb_error 
     return true;
 }
 
-static bool choose_all(const void *params, enum simrt_backend backend, unsigned *kinds,
-                       struct sb_error *error)
+static bool choose_all(const void *params, bool on_gpu, unsigned *kinds, struct sb_error *error)
 {
-    (void)params, (void)backend, (void)error;
+    (void)params, (void)on_gpu, (void)error;
     *kinds = (1U << SB_GEMM_PRECISIONS) - 1;
     return true;
 }
@@ -280,7 +280,8 @@ static bool finish_at_once(struct sb_lane *lane, double budget_s, bool over, str
     return lane->span.complete = true;
 }
 
-static void describe_nothing(const struct sb_lane *lane, const struct sb_span *span, cJSON *row)
+static void describe_nothing(const struct sb_lane *lane, const struct sb_series_row *span,
+                             cJSON *row)
 {
     (void)lane, (void)span, (void)row;
 }
@@ -300,7 +301,7 @@ START_TEST(a_precision_that_a_gpu_lacks_gets_no_row_and_the_others_take_its_turn
         assert_contains("fp16 fp32 fp64", sb_json_get_text(row, "precision"));
     ck_assert_int_eq(cJSON_GetArraySize(bench.results.rows), 3);
     SB_JSON_EACH (row, bench.results.rows)
-        ck_assert_str_eq(sb_json_get_text(row, "check"), "pass");
+        ck_assert_str_eq(sb_json_get_text(row, "check"), "passed");
 }
 END_TEST
 

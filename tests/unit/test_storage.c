@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "tests/support/bench.h"
-#include "workloads/storage_sidecar.h"
-#include "workloads/storage_trial.h"
+#include "workloads/storage/sidecar.h"
+#include "workloads/storage/trial.h"
 
 enum {
     PAGE = SB_STORAGE_PAGE_BYTES,

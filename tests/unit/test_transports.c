@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "fleet/slurm_gres.h"
-#include "fleet/slurm_status.h"
+#include "fleet/slurm/gres.h"
+#include "fleet/slurm/status.h"
 #include "fleet/ssh.h"
 #include "manifest/srun_options.h"
 #include "tests/support/suite.h"

@@ -1,6 +1,6 @@
 /* The rounds of `visibility` against a scripted other side, on a clock of ticks; and the judge. */
 #include "tests/support/suite.h"
-#include "workloads/visibility_cell.h"
+#include "workloads/sharing/visibility_cell.h"
 
 enum {
     ROUNDS = 4,
@@ -65,9 +65,9 @@ static void write_words(const struct sb_visibility_job *job, uint64_t key)
 
 #include "kernels/visibility_rounds.h"
 
-static struct sb_lane play(bool writes, struct script chosen)
+static struct sb_visibility_lane play(bool writes, struct script chosen)
 {
-    struct sb_lane lane = {0};
+    struct sb_visibility_lane lane = {0};
     script = chosen;
     run_lane(&(struct sb_visibility_job){writes, .seed = 9, .rounds = ROUNDS, .budget_ns = BUDGET,
                                          .patience_ns = PATIENCE},
@@ -77,7 +77,8 @@ static struct sb_lane play(bool writes, struct script chosen)
 
 START_TEST(a_reader_tells_immediate_from_late_from_stale)
 {
-    struct sb_lane lane = play(false, (struct script){.flag_delay = 7, .last_answered = ROUNDS});
+    struct sb_visibility_lane lane =
+        play(false, (struct script){.flag_delay = 7, .last_answered = ROUNDS});
     ck_assert(lane.end == SB_LANE_DONE && lane.rounds == ROUNDS && !lane.late_rounds);
     ck_assert_uint_eq(script.raised, FINISHED);
 
@@ -94,11 +95,12 @@ END_TEST
 START_TEST(a_reader_that_loses_its_cpu_at_any_moment_still_passes)
 {
     for (uint64_t moment = 0; moment < 200; moment++) {
-        struct sb_lane lane = play(false, (struct script){.flag_delay = 10,
-                                                          .data_delays = {0, 30, 30, 30, 30},
-                                                          .nap_at = moment,
-                                                          .nap = NEVER,
-                                                          .last_answered = ROUNDS});
+        struct sb_visibility_lane lane =
+            play(false, (struct script){.flag_delay = 10,
+                                        .data_delays = {0, 30, 30, 30, 30},
+                                        .nap_at = moment,
+                                        .nap = NEVER,
+                                        .last_answered = ROUNDS});
         ck_assert_uint_eq(lane.end, SB_LANE_DONE);
     }
 }
@@ -107,7 +109,7 @@ END_TEST
 START_TEST(a_side_that_is_left_alone_gives_up_and_claims_nothing)
 {
     for (uint32_t last = 0; last <= ROUNDS; last++) {
-        struct sb_lane lane = play(true, (struct script){.last_answered = last});
+        struct sb_visibility_lane lane = play(true, (struct script){.last_answered = last});
         ck_assert(lane.end == SB_LANE_ALONE && script.raised == last);
         ck_assert_uint_lt(script.now, PATIENCE + 20);
         lane = play(false, (struct script){.last_answered = last});
@@ -172,11 +174,12 @@ START_TEST(a_cell_is_as_bad_as_its_worst_lane_and_fails_only_against_a_guarantee
                                             .policy = verdicts[_i].policy};
     bool late = verdicts[_i].reader == LATE;
     lanes.writers[0].end = verdicts[_i].writer;
-    lanes.readers[0] = lanes.readers[1] = (struct sb_lane){.end = DONE, .rounds = ROUNDS};
-    lanes.readers[2] = (struct sb_lane){.end = late ? DONE : verdicts[_i].reader,
-                                        .rounds = 1,
-                                        .late_rounds = late,
-                                        .longest_ns = late ? 77 : 0};
+    lanes.readers[0] = lanes.readers[1] =
+        (struct sb_visibility_lane){.end = DONE, .rounds = ROUNDS};
+    lanes.readers[2] = (struct sb_visibility_lane){.end = late ? DONE : verdicts[_i].reader,
+                                                   .rounds = 1,
+                                                   .late_rounds = late,
+                                                   .longest_ns = late ? 77 : 0};
     struct sb_visibility_outcome outcome =
         sb_visibility_judge(&cell, &lanes, 1, 3, verdicts[_i].crowded);
     ck_assert_int_eq(outcome.classification, verdicts[_i].classification);

@@ -153,7 +153,7 @@ static void put_chart(struct reading *reading, enum quantity quantity)
 }
 
 bool sb_html_burn_in(struct sb_page *page, const char *where, const struct sb_case_evidence *result,
-                     const struct sb_trial *trial)
+                     const struct sb_repetition *trial)
 {
     struct reading *reading = sb_arena_alloc(&page->arena, 1, sizeof *reading);
     struct sb_sheet sheet;

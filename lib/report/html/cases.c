@@ -115,7 +115,7 @@ void sb_html_cases(struct sb_page *page)
     for (size_t i = 0; i < ids.count; i++) {
         for (size_t j = 0; j < ids.bins[i].count; j++) {
             const struct outcome *outcome = ids.bins[i].items[j];
-            const struct sb_trial *worst = outcome->result->worst;
+            const struct sb_repetition *worst = outcome->result->worst;
             sb_bins_add(&rows, outcome, "%zu %d", i, (int)worst->status)->rank =
                 2U * sb_trial_is_bad(worst) + (worst->status != SB_RECORDED);
         }

@@ -11,8 +11,9 @@ static const char *widen_coordinate(const struct sb_peer_group *group, struct sb
 {
     const struct sb_case_evidence *result = group->peers->result;
     const struct sb_matrix *matrix = &result->definition->matrix;
+    const cJSON *named = sb_case_device(result->definition);
     const char *device =
-        sb_arena_printf(arena, "%s %s", sb_json_get_text(result->definition->params, "device"),
+        sb_arena_printf(arena, "%s %s", cJSON_IsString(named) ? named->valuestring : "",
                         sb_json_get_text(result->definition->env, "CUDA_VISIBLE_DEVICES"));
     bool devices_are_peers = strcmp(group->case_id, result->id) != 0;
     struct sb_text text = {0};

@@ -5,7 +5,7 @@
 #include "report/html/sections.h"
 
 enum {
-    MOST_ODDITIES = 100,
+    MOST_DIFFERENCES = 100,
     MOST_MAKES = 12,
 };
 
@@ -106,38 +106,41 @@ static void put_make(struct sb_page *page, const struct make *make, const struct
     sb_page_put(page, "</dl>\n");
 }
 
-static void put_oddities(struct sb_page *page)
+static void put_differences(struct sb_page *page)
 {
     const struct sb_report *report = page->report;
     struct sb_bins bins = {.keys.arena = &page->arena};
-    for (size_t i = 0; i < report->oddity_count; i++) {
-        const struct sb_oddity *oddity = &report->oddities[i];
-        sb_bins_add(&bins, oddity, "%s\n%s\n%s", oddity->model, oddity->fact, oddity->value);
+    for (size_t i = 0; i < report->difference_count; i++) {
+        const struct sb_inventory_difference *difference = &report->differences[i];
+        sb_bins_add(&bins, difference, "%s\n%s\n%s", difference->model, difference->fact,
+                    difference->value);
     }
     sb_page_put(page, "<table class=\"stack\"><thead><tr><th>Unlike its peers</th><th>Has</th>"
                       "<th>Most have</th></tr></thead>\n");
-    for (size_t i = 0; i < bins.count && i < MOST_ODDITIES; i++) {
-        const struct sb_oddity *oddity = bins.bins[i].items[0];
+    for (size_t i = 0; i < bins.count && i < MOST_DIFFERENCES; i++) {
+        const struct sb_inventory_difference *difference = bins.bins[i].items[0];
         struct sb_strings labels = {0};
         for (size_t j = 0; j < bins.bins[i].count; j++)
-            sb_strings_add(&labels, ((const struct sb_oddity *)bins.bins[i].items[j])->label,
+            sb_strings_add(&labels,
+                           ((const struct sb_inventory_difference *)bins.bins[i].items[j])->label,
                            &page->arena);
         sb_page_put(page,
                     "<tr><th>%s</th><td>%s <b class=\"warn\">%s</b></td>"
                     "<td>%s <small class=\"beside\">in %zu of %zu %s</small></td></tr>\n",
-                    sb_page_culprits(page, &labels), oddity->fact, oddity->value, oddity->usual,
-                    oddity->usual_count, oddity->total, oddity->model);
+                    sb_page_culprits(page, &labels), difference->fact, difference->value,
+                    difference->usual, difference->usual_count, difference->total,
+                    difference->model);
     }
     sb_page_put(page, "</table>\n");
-    sb_page_left_out(page, MOST_ODDITIES, bins.count, "differences",
+    sb_page_left_out(page, MOST_DIFFERENCES, bins.count, "differences",
                      "The text format has them all.");
 }
 
 void sb_html_inventory(struct sb_page *page)
 {
     struct sb_bins makes = {.keys.arena = &page->arena};
-    if (page->report->oddity_count)
-        put_oddities(page);
+    if (page->report->difference_count)
+        put_differences(page);
     for (size_t i = 0; i < page->report->host_count; i++)
         add_host(page, &makes, &page->report->hosts[i]);
     sb_bins_sort(&makes);

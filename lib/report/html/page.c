@@ -196,7 +196,7 @@ const char *sb_page_join(struct sb_page *page, const char *first, const char *se
 }
 
 const char *sb_page_folder(struct sb_page *page, const struct sb_case_evidence *result,
-                           const struct sb_trial *trial)
+                           const struct sb_repetition *trial)
 {
     return sb_case_folder(result ? result->host->evidence->archive->path : ".", trial->entry,
                           &page->arena);

@@ -54,6 +54,6 @@ const char *sb_page_subject(struct sb_page *page, const char *case_id, const cha
 
 /* Where a trial's files are, or with a NULL `result` where they lie inside the archive. */
 const char *sb_page_folder(struct sb_page *page, const struct sb_case_evidence *result,
-                           const struct sb_trial *trial);
+                           const struct sb_repetition *trial);
 
 #endif

@@ -23,6 +23,6 @@ bool sb_html_provenance(struct sb_page *page, struct sb_error *error);
 /* A part of sb_html_soaks: the figures of a workload whose rows are a time series. Returns whether
  * they show a GPU's power and temperature. */
 bool sb_html_burn_in(struct sb_page *page, const char *where, const struct sb_case_evidence *result,
-                     const struct sb_trial *trial);
+                     const struct sb_repetition *trial);
 
 #endif

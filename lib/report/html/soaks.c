@@ -18,7 +18,7 @@ enum {
 struct soak {
     const char *host;
     const struct sb_case_evidence *result;
-    const struct sb_trial *trial;
+    const struct sb_repetition *trial;
 };
 
 static const char *tone_of(const char *verdict)
@@ -187,7 +187,8 @@ static void put_charts(struct sb_page *page, const char *where, const char *fold
     }
 }
 
-static void put_remarks(struct sb_page *page, const struct sb_trial *trial, const cJSON *verdict)
+static void put_remarks(struct sb_page *page, const struct sb_repetition *trial,
+                        const cJSON *verdict)
 {
     struct sb_strings warnings = {0};
     for (size_t i = 0; i < trial->warnings.count; i++)
@@ -252,7 +253,7 @@ static void add_soaks(struct sb_page *page, struct search *search, const char *h
 {
     bool has_anomaly = sb_bins_add(&search->anomalous, NULL, "%p", (const void *)result)->count > 1;
     for (size_t i = 0; i < result->trial_count; i++) {
-        const struct sb_trial *trial = &result->trials[i];
+        const struct sb_repetition *trial = &result->trials[i];
         if (!(trial->duration_s >= 0) || sb_statuses[trial->status].class == SB_CLASS_SKIPPED)
             continue;
         struct soak *soak = sb_arena_alloc(&page->arena, 1, sizeof *soak);

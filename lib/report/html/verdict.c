@@ -87,7 +87,7 @@ void sb_html_verdict(struct sb_page *page)
     put_count(page, sb_tally_count(&report->tally, SB_CLASS_FAILED), "failed", "bad");
     put_count(page, sb_tally_count(&report->tally, SB_CLASS_STOPPED), "unfinished", "warn");
     put_count(page, sb_tally_count(&report->tally, SB_CLASS_SKIPPED), "skipped", "mute");
-    size_t anomalies = report->anomaly_count + report->grave_oddity_count;
+    size_t anomalies = report->anomaly_count + report->grave_difference_count;
     put_count(page, anomalies, anomalies == 1 ? "anomaly" : "anomalies", "warn");
     sb_page_put(page, "</ul></header>\n");
 }

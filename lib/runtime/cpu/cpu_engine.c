@@ -124,7 +124,6 @@ static bool copy_here(struct simrt_engine *engine, const struct simrt_copy *copy
 }
 
 const struct simrt_operations simrt_cpu_operations = {
-    .backend = SIMRT_CPU,
     .state_bytes = sizeof(struct simrt_cpu_state),
     .streams = &simrt_cpu_streams,
     .events = &simrt_cpu_events,

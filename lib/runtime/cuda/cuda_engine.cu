@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/topology_numa.h"
-#include "kernels/cuda/gate.h"
 #include "runtime/cuda/cuda.cuh"
+#include "runtime/cuda/gate.h"
 
 namespace simrt
 {
@@ -208,9 +208,20 @@ bool connect(simrt_engine *engine, unsigned other_device, simrt_error *error)
 } // namespace simrt
 
 const simrt_operations simrt_cuda_operations = {
-    SIMRT_CUDA,          sizeof(simrt::cuda_state), &simrt::cuda_streams,   &simrt::cuda_events,
-    &simrt::cuda_memory, simrt::count_devices,      simrt::open_engine,     simrt::close_engine,
-    simrt::enqueue_task, simrt::enqueue_task,                                        /* start */
-    simrt::finish,       simrt::time_task,          simrt::copy_and_finish, nullptr, /* rest */
-    simrt::connect,      simrt::launch_copy,        &simrt::cuda_graphs,
+    sizeof(simrt::cuda_state),
+    &simrt::cuda_streams,
+    &simrt::cuda_events,
+    &simrt::cuda_memory,
+    simrt::count_devices,
+    simrt::open_engine,
+    simrt::close_engine,
+    simrt::enqueue_task,
+    simrt::enqueue_task, /* start */
+    simrt::finish,
+    simrt::time_task,
+    simrt::copy_and_finish,
+    nullptr, /* rest */
+    simrt::connect,
+    simrt::launch_copy,
+    &simrt::cuda_graphs,
 };

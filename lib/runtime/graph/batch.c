@@ -74,9 +74,9 @@ bool simrt_batch_load(struct simrt_batch *batch, struct simrt_layout *layout,
 
 void simrt_batch_adopt(struct simrt_batch *batch, struct simrt_draft *draft)
 {
-    simrt_holdings earlier = batch->holdings;
-    batch->holdings = draft->holdings;
-    draft->holdings = earlier;
+    simrt_kept_buffers earlier = batch->kept;
+    batch->kept = draft->kept;
+    draft->kept = earlier;
     simrt_draft_clear(draft);
 }
 
@@ -111,10 +111,10 @@ bool simrt_batch_finish(struct simrt_batch *batch, struct simrt_error *error)
 void simrt_batch_release(struct simrt_batch *batch, bool finished)
 {
     if (finished) {
-        simrt_holdings_clear(&batch->holdings);
+        simrt_kept_buffers_clear(&batch->kept);
         simrt_buffer_release(&batch->memory);
         simrt_shared_release(&batch->image);
     }
     simrt_event_release(batch->launch.done);
-    free(batch->holdings.items);
+    free(batch->kept.items);
 }

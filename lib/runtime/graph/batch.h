@@ -10,7 +10,7 @@ struct simrt_batch {
     double stall_s;
     struct simrt_buffer memory;
     struct simrt_shared image; /* what a streaming GPU copies it from */
-    simrt_holdings holdings;
+    simrt_kept_buffers kept;
 };
 
 struct simrt_graph {
@@ -34,7 +34,7 @@ bool simrt_batch_load(struct simrt_batch *batch, struct simrt_layout *layout,
                       const struct simrt_draft *draft, size_t lasting_bytes,
                       struct simrt_error *error);
 
-/* Takes over the draft's holdings, and clears it. */
+/* Takes over the draft's kept, and clears it. */
 void simrt_batch_adopt(struct simrt_batch *batch, struct simrt_draft *draft);
 
 bool simrt_batch_is_done(const struct simrt_batch *batch);

@@ -7,7 +7,7 @@ enum {
     FREE_WORK = 1 << 20,
     WORK_FOR_A_TASK = 512,
     MOST_LIST_ITEMS = 1 << 30,
-    RECENT_HOLDINGS = 16,
+    RECENT_KEPT = 16,
 };
 
 /* Of the node that comes next. `task` counts from 1. */
@@ -73,18 +73,18 @@ static bool prepare(struct simrt_draft *draft, const struct simrt_submission *ta
     return SIMRT_RESERVE(draft->nodes, 1, error) && SIMRT_RESERVE(draft->edges, 1, error) &&
            SIMRT_RESERVE(draft->words, SIMRT_MAX_RECORD_WORDS, error) &&
            SIMRT_RESERVE(draft->copies, copy_bytes, error) &&
-           SIMRT_RESERVE(draft->holdings, task->count, error) &&
+           SIMRT_RESERVE(draft->kept, task->count, error) &&
            SIMRT_RESERVE(draft->regions.lists, task->count, error);
 }
 
 /* Holding one twice does no harm. */
-static void hold(simrt_holdings *holdings, struct simrt_owners *owners)
+static void hold(simrt_kept_buffers *kept, struct simrt_owners *owners)
 {
-    for (size_t back = 1; back <= holdings->count && back <= RECENT_HOLDINGS; back++)
-        if (holdings->items[holdings->count - back] == owners)
+    for (size_t back = 1; back <= kept->count && back <= RECENT_KEPT; back++)
+        if (kept->items[kept->count - back] == owners)
             return;
     simrt_owners_add(owners);
-    SIMRT_PUSH(*holdings) = owners;
+    SIMRT_PUSH(*kept) = owners;
 }
 
 /* Returns its offset. */
@@ -101,7 +101,7 @@ static void note_use(struct simrt_draft *draft, const struct simrt_view *view, u
 {
     struct simrt_region *region = simrt_region_at(&draft->regions, number);
     if (view->buffer->owners)
-        hold(&draft->holdings, view->buffer->owners);
+        hold(&draft->kept, view->buffer->owners);
     if (view->access == SIMRT_IN) {
         simrt_list_add(&draft->regions, &region->readers, (uint32_t)draft->nodes.count);
     } else {
@@ -189,15 +189,15 @@ bool simrt_draft_add_barrier(struct simrt_draft *draft, struct simrt_error *erro
     return true;
 }
 
-void simrt_holdings_clear(simrt_holdings *holdings)
+void simrt_kept_buffers_clear(simrt_kept_buffers *kept)
 {
-    while (holdings->count)
-        simrt_owners_remove(holdings->items[--holdings->count]);
+    while (kept->count)
+        simrt_owners_remove(kept->items[--kept->count]);
 }
 
 void simrt_draft_clear(struct simrt_draft *draft)
 {
-    simrt_holdings_clear(&draft->holdings);
+    simrt_kept_buffers_clear(&draft->kept);
     simrt_regions_clear(&draft->regions);
     draft->nodes.count = draft->edges.count = draft->words.count = draft->copies.count = 0;
     draft->tasks = draft->dependencies = draft->barrier = 0;
@@ -205,11 +205,11 @@ void simrt_draft_clear(struct simrt_draft *draft)
 
 void simrt_draft_release(struct simrt_draft *draft)
 {
-    simrt_holdings_clear(&draft->holdings);
+    simrt_kept_buffers_clear(&draft->kept);
     simrt_regions_release(&draft->regions);
     free(draft->nodes.items);
     free(draft->edges.items);
     free(draft->words.items);
     free(draft->copies.items);
-    free(draft->holdings.items);
+    free(draft->kept.items);
 }

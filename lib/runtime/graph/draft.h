@@ -15,7 +15,7 @@ struct simrt_node {
     uint32_t mark; /* one past the node that is collecting it as a dependency */
 };
 
-typedef SIMRT_ARRAY(struct simrt_owners *) simrt_holdings;
+typedef SIMRT_ARRAY(struct simrt_owners *) simrt_kept_buffers;
 
 /* Starts as zeroes. */
 struct simrt_draft {
@@ -24,7 +24,7 @@ struct simrt_draft {
     /* Records. A tensor that is a copy has its offset in `copies` for an address. */
     SIMRT_ARRAY(uint64_t) words;
     SIMRT_ARRAY(char) copies;
-    simrt_holdings holdings;
+    simrt_kept_buffers kept;
     struct simrt_regions regions;
     size_t tasks, dependencies;
     uint32_t barrier; /* one past the last */
@@ -50,10 +50,10 @@ bool simrt_draft_is_tangled(const struct simrt_draft *draft);
 /* Puts all later tasks behind all earlier ones, and so can forget their views. */
 bool simrt_draft_add_barrier(struct simrt_draft *draft, struct simrt_error *error);
 
-/* Lets go of its holdings too. */
+/* Lets go of its kept too. */
 void simrt_draft_clear(struct simrt_draft *draft);
 void simrt_draft_release(struct simrt_draft *draft);
 
-void simrt_holdings_clear(simrt_holdings *holdings);
+void simrt_kept_buffers_clear(simrt_kept_buffers *kept);
 
 #endif

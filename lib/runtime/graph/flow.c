@@ -123,7 +123,7 @@ static bool finish(struct simrt_flow *flow, struct simrt_batch *batch, struct si
 {
     bool finished = simrt_batch_finish(batch, error);
     if (finished)
-        simrt_holdings_clear(&batch->holdings);
+        simrt_kept_buffers_clear(&batch->kept);
     return simrt_flow_check(flow, error) && finished;
 }
 

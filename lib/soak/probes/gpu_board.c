@@ -6,7 +6,7 @@
 
 #include "base/companion.h"
 #include "core/clock.h"
-#include "host/gpu_visible.h"
+#include "device/nvml/visible.h"
 
 enum {
     MOST_EVENTS_A_READING = 1000, /* a storm of them must not hold a reading for ever */

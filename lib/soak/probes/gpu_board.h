@@ -2,8 +2,8 @@
 #ifndef SB_SOAK_PROBES_GPU_BOARD_H
 #define SB_SOAK_PROBES_GPU_BOARD_H
 
-#include "host/gpu.h"
-#include "host/xid.h"
+#include "device/nvml/gpu.h"
+#include "device/nvml/xid.h"
 #include "soak/columns.h"
 
 enum {

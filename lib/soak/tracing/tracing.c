@@ -141,7 +141,7 @@ static void watch(void *context, int channel)
     double elapsed_s = 0;
     while (sb_channel_wait(channel, fmin(FIRST_LOOK_S + elapsed_s / 4, LONGEST_PAUSE_S)) !=
            SB_CHANNEL_CLOSED) {
-        struct sb_job job = sb_sampler_job(tracing->sampler);
+        struct sb_soak_job job = sb_sampler_job(tracing->sampler);
         if (!job.keeper || (!census.proc && !sb_census_open(&census, &job)))
             continue;
         elapsed_s = sb_clock_now_s() - tracing->sampler->desk->started_s;

@@ -54,9 +54,9 @@ static struct sb_trend fit_apart_from(const struct run *run, struct sb_levels le
                                       double last_rise, double first_fall)
 {
     if (levels.at_s[levels.rise.to] > time_at(run, last_rise))
-        levels.rise = (struct sb_step){0};
+        levels.rise = (struct sb_level_step){0};
     if (levels.at_s[levels.fall.to] < time_at(run, first_fall))
-        levels.fall = (struct sb_step){0};
+        levels.fall = (struct sb_level_step){0};
     return sb_trend_fit(&levels, time_at(run, TAIL));
 }
 

@@ -48,12 +48,13 @@ static void reduce_middle(const struct sb_point *block, size_t length, double *s
 }
 
 /* `changes[i]` leads from level i to the next. */
-static struct sb_step largest_jump(const double *changes, size_t count, double sign, double usual)
+static struct sb_level_step largest_jump(const double *changes, size_t count, double sign,
+                                         double usual)
 {
-    struct sb_step step = {0, 1};
+    struct sb_level_step step = {0, 1};
     for (size_t i = 1; i < count; i++)
         if (sign * changes[i] > sign * changes[step.from])
-            step = (struct sb_step){i, i + 1};
+            step = (struct sb_level_step){i, i + 1};
     while (step.to - step.from < 2 || step.to - step.from < (count + 1) / LEVELS_PER_STEP) {
         double before = step.from ? sign * changes[step.from - 1] : 0;
         double after = step.to < count ? sign * changes[step.to] : 0;
@@ -65,7 +66,7 @@ static struct sb_step largest_jump(const double *changes, size_t count, double s
     return step;
 }
 
-static bool is_within(struct sb_step step, size_t change)
+static bool is_within(struct sb_level_step step, size_t change)
 {
     return change >= step.from && change < step.to;
 }
@@ -83,13 +84,14 @@ static double mean_square_outside(const double *changes, size_t count,
     return sum / (taken - 1);
 }
 
-static void keep_if_large(struct sb_step *step, const double *changes, double sign, double usual)
+static void keep_if_large(struct sb_level_step *step, const double *changes, double sign,
+                          double usual)
 {
     double height = 0;
     for (size_t i = step->from; i < step->to; i++)
         height += sign * changes[i];
     if (!(height > STEP_RATIO * usual))
-        *step = (struct sb_step){0};
+        *step = (struct sb_level_step){0};
 }
 
 /* Returns the variance of the changes from level to level, apart from the steps. */

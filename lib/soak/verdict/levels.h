@@ -21,14 +21,14 @@ enum sb_view {
 
 /* A jump from level `from` to level `to`, far beyond how the others differ. None if they are equal.
  */
-struct sb_step {
+struct sb_level_step {
     size_t from, to;
 };
 
 struct sb_levels {
     size_t count;
     double at_s[SB_LEVELS_MAX], values[SB_LEVELS_MAX];
-    struct sb_step rise, fall; /* the largest of each */
+    struct sb_level_step rise, fall; /* the largest of each */
 };
 
 /* Chooses the shortest blocks that give steady levels. `count` is SB_LEVELS_MIN or more. */

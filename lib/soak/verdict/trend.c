@@ -31,9 +31,9 @@ static struct line cut(const struct sb_levels *levels, size_t first)
 {
     struct line line = {.levels = levels};
     bool rise_first = levels->rise.from < levels->fall.from;
-    struct sb_step steps[MAX_PIECES] = {rise_first ? levels->rise : levels->fall,
-                                        rise_first ? levels->fall : levels->rise,
-                                        {levels->count - 1, levels->count}};
+    struct sb_level_step steps[MAX_PIECES] = {rise_first ? levels->rise : levels->fall,
+                                              rise_first ? levels->fall : levels->rise,
+                                              {levels->count - 1, levels->count}};
     for (size_t i = 0; i < MAX_PIECES; i++) {
         if (steps[i].to == steps[i].from || steps[i].to <= first)
             continue;

@@ -234,7 +234,7 @@ static bool measure(struct attention *run, const struct params *params, enum sb_
     sb_harness_report_rate(&program->timing,
                            2e-9 * SB_HEAD_SIZE * sizeof(float) * (double)run->cache.tokens, row,
                            "gb_per_s");
-    sb_row_add_figure(row, "step_us", program->timing.pass_s.median * 1e6);
+    sb_json_add_figure(row, "step_us", program->timing.pass_s.median * 1e6);
     sb_program_report(program, results, row);
     return true;
 }
@@ -244,14 +244,8 @@ static bool run_on_device(struct sb_device *device, const void *values, struct s
 {
     const struct params *params = values;
     struct attention run = {
-        .program = {device,
-                    &params->graph,
-                    {SB_ATTENTION_KERNELS, sb_cpu_attention_kernels,
-                     SB_IF_CUDA(sb_cuda_attention_kernels)},
-                    .submit = submit,
-                    .reset = reset,
-                    .verify = verify,
-                    .corrupt = corrupt,
+        .program = {device, &params->graph, sb_device_graph_kernels(device, SB_GRAPH_ATTENTION),
+                    .submit = submit, .reset = reset, .verify = verify, .corrupt = corrupt,
                     .vary = vary},
     };
     bool ok = prepare(&run, params, error);

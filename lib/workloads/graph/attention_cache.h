@@ -3,7 +3,7 @@
 #define SB_WORKLOADS_GRAPH_ATTENTION_CACHE_H
 
 #include "core/arena.h"
-#include "workloads/graph/attention.h"
+#include "kernels/attention.h"
 
 /* One over the root of a head's size. */
 #define SB_ATTENTION_SCALE 0.08838834764831845F

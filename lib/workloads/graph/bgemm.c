@@ -1,16 +1,13 @@
 /* The `bgemm` workload: a batch of matrix products as a graph of tiles, beside cuBLAS. */
-#include "workloads/graph/bgemm.h"
+#include "kernels/bgemm.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "kernels/cpu/gemm.h"
-#include "workloads/cublas.h"
+#include "workloads/burn/cublas.h"
 #include "workloads/graph/program.h"
-#include "workloads/sharing.h"
-
-#define TASK(name, job)                                                                            \
-    (&(struct simrt_task){sb_cpu_gemm_##name, SB_IF_CUDA(sb_cuda_gemm_##name), (job)})
+#include "workloads/sharing/sharing.h"
 
 enum {
     CUBLAS = SB_GRAPH_METHODS,
@@ -44,7 +41,7 @@ struct bgemm {
 
 static size_t order_of(const struct params *params)
 {
-    bool on_cpu = sb_device_choose(params->graph.device).backend == SIMRT_CPU;
+    bool on_cpu = !sb_device_names_gpu(params->graph.device);
     return params->order ? (size_t)params->order : on_cpu ? CPU_ORDER : GPU_ORDER;
 }
 
@@ -132,7 +129,7 @@ static bool reset(void *context, struct sb_error *error)
             struct sb_gemm_job job = run->jobs[member];
             job.target = operands[i] == SB_GEMM_B ? SB_GEMM_B : SB_GEMM_A;
             job.matrices[job.target] = job.matrices[operands[i]];
-            if (!sb_device_run(run->program.device, TASK(fill, &job), error))
+            if (!sb_device_run_kernel(run->program.device, SB_KERNEL_GEMM_FILL, &job, error))
                 return false;
         }
     }
@@ -146,10 +143,10 @@ static bool verify(void *context, uint64_t passes, struct sb_error *error)
     (void)passes;
     for (size_t member = 0; member < run->batch; member++) {
         const struct sb_gemm_job *job = &run->jobs[member];
-        struct sb_tally columns;
-        if (!sb_device_run(device, TASK(weigh, job), error) ||
+        struct sb_kernel_tally columns;
+        if (!sb_device_run_kernel(device, SB_KERNEL_GEMM_WEIGH, job, error) ||
             !sb_device_clear_tallies(device, error) ||
-            !sb_device_run(device, TASK(audit, job), error) ||
+            !sb_device_run_kernel(device, SB_KERNEL_GEMM_AUDIT, job, error) ||
             !sb_device_total_tallies(device, &columns, error))
             return false;
         if (columns.right != job->n || columns.wrong_end)
@@ -205,8 +202,8 @@ static bool measure(struct bgemm *run, int method, struct sb_results *results,
     sb_harness_report_rate(&program->timing,
                            2e-12 * pow((double)run->order, 3) * (double)run->batch, row,
                            "tflop_per_s");
-    sb_row_add_figure(row, "of_cublas_percent",
-                      100 * run->cublas_s / program->timing.pass_s.median);
+    sb_json_add_figure(row, "of_cublas_percent",
+                       100 * run->cublas_s / program->timing.pass_s.median);
     sb_program_report(program, results, row);
     return true;
 }
@@ -215,7 +212,7 @@ static bool allocate(struct bgemm *run, struct sb_error *error)
 {
     struct sb_device *device = run->program.device;
     const size_t order = run->order, bytes = order * order * sizeof(float);
-    const bool on_cpu = device->info->backend == SIMRT_CPU;
+    const bool on_cpu = !sb_device_is_gpu(device);
     if (!sb_device_check_room(device, 3 * (double)bytes * (double)run->batch, error))
         return false;
     bool ok = simrt_buffer_allocate(&run->checksums, device->engine,
@@ -249,15 +246,10 @@ static bool run_on_device(struct sb_device *device, const void *values, struct s
 {
     const struct params *params = values;
     const struct simrt_engine_info *info = device->info;
-    const bool on_cpu = info->backend == SIMRT_CPU;
+    const bool on_cpu = !sb_device_is_gpu(device);
     struct bgemm run = {
-        .program = {device,
-                    &params->graph,
-                    {SB_BGEMM_KERNELS, sb_cpu_bgemm_kernels, SB_IF_CUDA(sb_cuda_bgemm_kernels)},
-                    .submit = submit,
-                    .reset = reset,
-                    .verify = verify,
-                    .corrupt = corrupt},
+        .program = {device, &params->graph, sb_device_graph_kernels(device, SB_GRAPH_BGEMM),
+                    .submit = submit, .reset = reset, .verify = verify, .corrupt = corrupt},
         .order = order_of(params),
         .batch = (size_t)params->batch,
         .tile_rows = on_cpu ? SB_CPU_GEMM_ROWS : SB_BGEMM_GPU_TILE,

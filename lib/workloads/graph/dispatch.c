@@ -1,5 +1,5 @@
 /* The `dispatch` workload: what it costs to run a task that does next to nothing. */
-#include "workloads/graph/dispatch.h"
+#include "kernels/dispatch.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -67,13 +67,6 @@ static void state_promise(const void *values, struct sb_promise *promise)
         sb_promise_integer(promise, "width", width_at(params, i));
 }
 
-static bool fold_task(const struct simrt_tensor *tensors, unsigned count)
-{
-    uint64_t *own = tensors[0].data;
-    *own = sb_fold(*own, *(uint64_t *)tensors[1].data, *(uint64_t *)tensors[count - 1].data);
-    return true;
-}
-
 static bool submit(void *context, struct simrt_flow *flow, struct simrt_error *fault)
 {
     const struct dispatch *run = context;
@@ -139,32 +132,32 @@ static bool corrupt(void *context, struct sb_error *error)
            sb_device_fail(run->program.device, error);
 }
 
-static bool enqueue(struct dispatch *run, int (*call)(const void *, void *), struct sb_error *error)
+static bool enqueue(struct dispatch *run, enum sb_kernel kernel, struct sb_error *error)
 {
     struct sb_device *device = run->program.device;
-    const struct simrt_task task = {.cuda = call, .arguments = &run->layers};
+    const struct simrt_task task = sb_device_task(device, kernel, &run->layers);
     return simrt_engine_enqueue(device->engine, &task, &device->fault) ||
            sb_device_fail(device, error);
 }
 
 static bool launch_each(void *context, struct sb_error *error)
 {
-    return enqueue(context, SB_IF_CUDA(sb_cuda_layers_launch), error);
+    return enqueue(context, SB_KERNEL_LAYERS_LAUNCH, error);
 }
 
 static bool launch_graph(void *context, struct sb_error *error)
 {
-    return enqueue(context, SB_IF_CUDA(sb_cuda_layers_replay), error);
+    return enqueue(context, SB_KERNEL_LAYERS_REPLAY, error);
 }
 
 static bool measure_cuda_graph(struct dispatch *run, struct sb_error *error)
 {
     double start_s = sb_clock_now_s();
-    if (!enqueue(run, SB_IF_CUDA(sb_cuda_layers_instantiate), error))
+    if (!enqueue(run, SB_KERNEL_LAYERS_INSTANTIATE, error))
         return false;
     double build_s = sb_clock_now_s() - start_s;
     bool ok = sb_program_measure_baseline(&run->program, launch_graph, error);
-    enqueue(run, SB_IF_CUDA(sb_cuda_layers_destroy), &(struct sb_error){0});
+    enqueue(run, SB_KERNEL_LAYERS_DESTROY, &(struct sb_error){0});
     run->program.build_s = build_s;
     run->cuda_graph_s = run->program.timing.pass_s.median;
     return ok;
@@ -184,7 +177,7 @@ static bool measure(struct dispatch *run, int method, struct sb_results *results
     sb_json_add_string(row, "method", method_names[method]);
     sb_json_add_integer(row, "tasks", (int64_t)run->layers.tasks);
     sb_harness_report_time(&program->timing, 1e9 / (double)run->layers.tasks, row, "task_ns");
-    sb_row_add_figure(row, "speedup", run->cuda_graph_s / program->timing.pass_s.median);
+    sb_json_add_figure(row, "speedup", run->cuda_graph_s / program->timing.pass_s.median);
     sb_program_report(program, results, row);
     return true;
 }
@@ -192,15 +185,9 @@ static bool measure(struct dispatch *run, int method, struct sb_results *results
 static bool run_width(struct sb_device *device, const struct params *params, size_t width,
                       struct sb_results *results, struct sb_error *error)
 {
-    static simrt_kernel *const kernels[] = {fold_task};
     struct dispatch run = {
-        .program = {device,
-                    &params->graph,
-                    {1, kernels, SB_IF_CUDA(sb_cuda_dispatch_kernels)},
-                    .submit = submit,
-                    .reset = reset,
-                    .verify = verify,
-                    .corrupt = corrupt},
+        .program = {device, &params->graph, sb_device_graph_kernels(device, SB_GRAPH_DISPATCH),
+                    .submit = submit, .reset = reset, .verify = verify, .corrupt = corrupt},
         .layers = {.width = width, .tasks = (size_t)params->tasks},
         .cuda_graph_s = NAN,
     };

@@ -16,7 +16,7 @@ static bool is_all(const char *const *names, int method)
 
 static bool on_gpu(const struct sb_graph_params *params)
 {
-    return sb_device_choose(params->device).backend == SIMRT_CUDA;
+    return sb_device_names_gpu(params->device);
 }
 
 bool sb_graph_has_method(const struct sb_graph_params *params, const char *const *names, int method)
@@ -170,10 +170,10 @@ bool sb_program_measure_baseline(struct sb_program *program,
 
 void sb_program_report(const struct sb_program *program, struct sb_results *results, cJSON *row)
 {
-    if (program->device->info->backend == SIMRT_CPU)
+    if (!sb_device_is_gpu(program->device))
         sb_json_add_integer(row, "threads", (int64_t)program->device->info->workers);
     if (program->totals.tasks)
         sb_json_add_integer(row, "dependencies", (int64_t)program->totals.dependencies);
-    sb_row_add_figure(row, "build_ms", program->build_s * 1e3);
+    sb_json_add_figure(row, "build_ms", program->build_s * 1e3);
     sb_harness_report(program->device, &program->timing, results, row);
 }

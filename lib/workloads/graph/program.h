@@ -3,7 +3,7 @@
 #ifndef SB_WORKLOADS_GRAPH_PROGRAM_H
 #define SB_WORKLOADS_GRAPH_PROGRAM_H
 
-#include "workloads/harness.h"
+#include "bench/harness.h"
 
 /* A workload's baselines follow these, and "all" comes last. */
 enum sb_graph_method {

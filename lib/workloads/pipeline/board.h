@@ -5,9 +5,9 @@
 
 #include <sys/types.h>
 
-#include "workloads/device.h"
+#include "bench/devices.h"
+#include "bench/samples.h"
 #include "workloads/pipeline/flow.h"
-#include "workloads/samples.h"
 
 /* With every default filled in. */
 struct sb_pipeline_params {
@@ -85,7 +85,7 @@ enum sb_shutdown {
     SB_SHUTDOWN_ERROR,
 };
 
-struct sb_ending {
+struct sb_pipeline_ending {
     enum sb_shutdown shutdown;
     double elapsed_s;
     /* Unless it drained: */
@@ -93,7 +93,7 @@ struct sb_ending {
     struct sb_error error;
 };
 
-static inline bool sb_ending_is_clean(const struct sb_ending *ending)
+static inline bool sb_ending_is_clean(const struct sb_pipeline_ending *ending)
 {
     return ending->shutdown <= SB_SHUTDOWN_SIGNAL;
 }
@@ -103,6 +103,6 @@ _Noreturn void sb_pipeline_serve(struct sb_board *board, enum sb_role role);
 
 /* Starts both children, gives the rows, and returns when neither is left. */
 void sb_pipeline_supervise(struct sb_board *board, struct sb_results *results,
-                           struct sb_ending *ending);
+                           struct sb_pipeline_ending *ending);
 
 #endif

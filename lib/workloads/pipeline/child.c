@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "device/find.h"
+
 #define WORD_BYTES sizeof(uint64_t)
 
 static size_t batch_words(const struct sb_pipeline_params *params)
@@ -33,9 +35,11 @@ struct sb_pipeline_job sb_child_job(const struct sb_child *child, uint64_t batch
     };
 }
 
-uint64_t *sb_child_report(struct sb_child *child, uint64_t batch, enum simrt_backend user)
+uint64_t *sb_child_report(struct sb_child *child, uint64_t batch, const struct sb_device *user)
 {
-    uint64_t *first = simrt_shared_address(&child->reports, user, &child->fault);
+    uint64_t *first =
+        user ? simrt_shared_address(&child->reports, user->info->backend, &child->fault)
+             : sb_host_address(&child->reports, &child->fault);
     size_t slot = batch % child->board->flow.ingress;
     return first ? first + slot * (child->findings.bytes / WORD_BYTES) : NULL;
 }
@@ -109,9 +113,7 @@ static bool fill_collector(struct sb_child *child, struct sb_error *error)
         return sb_child_fail(child, error);
     for (uint64_t group = 0; group < board->flow.ring; group++) {
         const struct sb_pipeline_job job = sb_child_job(child, group);
-        const struct simrt_task reset = {sb_cpu_pipeline_reset, SB_IF_CUDA(sb_cuda_pipeline_reset),
-                                         &job};
-        if (!sb_device_run(device, &reset, error))
+        if (!sb_device_run_kernel(device, SB_KERNEL_PIPELINE_RESET, &job, error))
             return false;
     }
     return true;
@@ -128,7 +130,7 @@ static bool fill_learner(struct sb_child *child, struct sb_error *error)
         !simrt_shared_allocate(&child->reports, device->engine, device->info->pending_binding,
                                flow->ingress * bytes, &child->fault))
         return sb_child_fail(child, error);
-    uint64_t *zeroes = sb_child_report(child, 0, SIMRT_CPU);
+    uint64_t *zeroes = sb_child_report(child, 0, NULL);
     return (zeroes && simrt_buffer_upload(&child->findings, 0, memset(zeroes, 0, bytes), bytes,
                                           &child->fault)) ||
            sb_child_fail(child, error);

@@ -34,8 +34,8 @@ void sb_child_close(struct sb_child *child);
 /* The batch's sizes, and its places in the memory that this process has. */
 struct sb_pipeline_job sb_child_job(const struct sb_child *child, uint64_t batch);
 
-/* Where that back end finds the batch's report, or NULL after a fault. */
-uint64_t *sb_child_report(struct sb_child *child, uint64_t batch, enum simrt_backend user);
+/* Where that device, or for NULL the host, finds the batch's report. NULL after a fault. */
+uint64_t *sb_child_report(struct sb_child *child, uint64_t batch, const struct sb_device *user);
 
 /* Turns `fault` into the error, and is false. */
 bool sb_child_fail(const struct sb_child *child, struct sb_error *error);

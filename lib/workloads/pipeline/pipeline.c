@@ -2,8 +2,8 @@
 #include <sys/mman.h>
 
 #include "base/companion.h"
+#include "bench/harness.h"
 #include "kernels/pipeline.h"
-#include "workloads/harness.h"
 #include "workloads/pipeline/rows.h"
 #include "workloads/pipeline/summary.h"
 
@@ -17,7 +17,7 @@ enum {
 
 static bool is_on_cpu(const struct sb_pipeline_params *params)
 {
-    return sb_device_choose(params->device).backend == SIMRT_CPU;
+    return !sb_device_names_gpu(params->device);
 }
 
 /* Fills in the defaults that depend on other parameters. */
@@ -64,7 +64,7 @@ static void state_promise(const void *values, struct sb_promise *promise)
 }
 
 static bool save_summary(struct sb_output *output, const struct sb_board *board,
-                         const struct sb_ending *ending, struct sb_error *error)
+                         const struct sb_pipeline_ending *ending, struct sb_error *error)
 {
     struct sb_text text = {0};
     cJSON *root = sb_pipeline_summary(board, ending);
@@ -80,7 +80,7 @@ static bool run_on(struct sb_board *board, struct sb_output *summary, struct sb_
                    struct sb_error *error)
 {
     const struct sb_pipeline_params *params = &board->params;
-    struct sb_ending ending;
+    struct sb_pipeline_ending ending;
     board->flow.requested = board->flow.ring = (uint64_t)params->ring;
     board->flow.ingress = (uint64_t)params->ingress;
     board->flow.lockstep = params->probe;

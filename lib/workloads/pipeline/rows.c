@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "bench/harness.h"
 #include "kernels/pipeline.h"
-#include "workloads/harness.h"
 
 #define WHOLE "all"
 
@@ -74,10 +74,10 @@ static void add_span(struct sb_pipeline_rows *rows, double elapsed_s, bool passe
     uint64_t released = flow->done[SB_STAGE_LEARN];
     uint64_t steps = sb_pipeline_steps(&rows->board->params, released - rows->released);
     sb_json_add_number(row, "elapsed_s", ceil(elapsed_s * 1e6) / 1e6);
-    sb_row_add_figure(row, "span_s", elapsed_s - rows->elapsed_s);
+    sb_json_add_figure(row, "span_s", elapsed_s - rows->elapsed_s);
     sb_json_add_integer(row, "steps", (int64_t)steps);
     if (passed)
-        sb_row_add_figure(row, "steps_per_s", (double)steps / (elapsed_s - rows->elapsed_s));
+        sb_json_add_figure(row, "steps_per_s", (double)steps / (elapsed_s - rows->elapsed_s));
     sb_json_add_integer(row, "published", (int64_t)flow->issued[SB_STAGE_SIMULATE]);
     sb_json_add_integer(row, "released", (int64_t)released);
     sb_json_add_integer(row, "high_water", (int64_t)flow->high_water);
@@ -115,7 +115,8 @@ bool sb_pipeline_rows_poll(struct sb_pipeline_rows *rows, double elapsed_s, stru
            put_span(rows, elapsed_s, true, error);
 }
 
-static void set_check(struct sb_results *results, const struct sb_ending *ending, cJSON *row)
+static void set_check(struct sb_results *results, const struct sb_pipeline_ending *ending,
+                      cJSON *row)
 {
     if (ending->shutdown > SB_SHUTDOWN_FAILED_CHECK)
         sb_json_add_string(row, "check", "unfinished");
@@ -124,7 +125,7 @@ static void set_check(struct sb_results *results, const struct sb_ending *ending
 }
 
 static cJSON *add_phase(const struct sb_pipeline_rows *rows, int phase,
-                        const struct sb_ending *ending)
+                        const struct sb_pipeline_ending *ending)
 {
     cJSON *row = start_row(rows->board, phase, sb_results_add_row(rows->results));
     if (phase < SB_PHASES && sb_ending_is_clean(ending)) {
@@ -137,7 +138,7 @@ static cJSON *add_phase(const struct sb_pipeline_rows *rows, int phase,
     return row;
 }
 
-bool sb_pipeline_rows_finish(struct sb_pipeline_rows *rows, const struct sb_ending *ending,
+bool sb_pipeline_rows_finish(struct sb_pipeline_rows *rows, const struct sb_pipeline_ending *ending,
                              struct sb_error *error)
 {
     bool passed = sb_ending_is_clean(ending), ok = true;

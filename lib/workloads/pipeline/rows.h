@@ -19,7 +19,7 @@ struct sb_pipeline_rows {
 bool sb_pipeline_rows_poll(struct sb_pipeline_rows *rows, double elapsed_s, struct sb_error *error);
 
 /* Gives the sink the last rows, and the results those of the table. */
-bool sb_pipeline_rows_finish(struct sb_pipeline_rows *rows, const struct sb_ending *ending,
+bool sb_pipeline_rows_finish(struct sb_pipeline_rows *rows, const struct sb_pipeline_ending *ending,
                              struct sb_error *error);
 
 void sb_pipeline_rows_promise(const struct sb_pipeline_params *params, struct sb_promise *promise);

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bench/harness.h"
 #include "core/clock.h"
-#include "workloads/harness.h"
 #include "workloads/pipeline/child.h"
 
 /* A nap is this share of the time since the last change, so it is short beside a batch. */
@@ -13,10 +13,10 @@
 #define LEAST_NAP_S 20e-6
 #define LONGEST_NAP_S 2e-3
 
-static const struct simrt_task tasks[SB_STAGES] = {
-    [SB_STAGE_INFER] = {sb_cpu_pipeline_infer, SB_IF_CUDA(sb_cuda_pipeline_infer)},
-    [SB_STAGE_SIMULATE] = {sb_cpu_pipeline_simulate, SB_IF_CUDA(sb_cuda_pipeline_simulate)},
-    [SB_STAGE_LEARN] = {sb_cpu_pipeline_learn, SB_IF_CUDA(sb_cuda_pipeline_learn)},
+static const enum sb_kernel kernels[SB_STAGES] = {
+    [SB_STAGE_INFER] = SB_KERNEL_PIPELINE_INFER,
+    [SB_STAGE_SIMULATE] = SB_KERNEL_PIPELINE_SIMULATE,
+    [SB_STAGE_LEARN] = SB_KERNEL_PIPELINE_LEARN,
 };
 
 static size_t event_of(const struct sb_child *child, uint64_t batch)
@@ -36,7 +36,7 @@ static bool enqueue_work(struct sb_child *child, enum sb_stage stage, uint64_t b
     const struct sb_flow *flow = &child->board->flow;
     struct simrt_engine *engine = child->devices[stage].engine;
     struct sb_pipeline_job *job = &child->jobs[stage][event_of(child, batch)];
-    const struct simrt_task task = {tasks[stage].cpu, tasks[stage].cuda, job};
+    const struct simrt_task task = sb_device_task(&child->devices[stage], kernels[stage], job);
     bool is_last = stage == SB_STAGE_SIMULATE && flow->closed && batch + 1 == flow->requested;
     const char *damage = is_last ? getenv(SB_CORRUPT_VARIABLE) : NULL;
     double seconds;
@@ -56,8 +56,8 @@ static bool enqueue_report(struct sb_child *child, uint64_t batch)
 {
     const struct sb_device *device = &child->devices[SB_STAGE_LEARN];
     struct simrt_copy *copy = &child->copies[event_of(child, batch)];
-    *copy = (struct simrt_copy){sb_child_report(child, batch, device->info->backend),
-                                child->findings.data, child->findings.bytes};
+    *copy = (struct simrt_copy){sb_child_report(child, batch, device), child->findings.data,
+                                child->findings.bytes};
     const struct simrt_task task = simrt_copy_task(copy);
     return copy->target && simrt_engine_enqueue(device->engine, &task, &child->fault);
 }
@@ -82,7 +82,7 @@ static bool issue(struct sb_child *child, enum sb_stage stage, struct sb_error *
 
 static bool check(struct sb_child *child, uint64_t batch, struct sb_error *error)
 {
-    const uint64_t *findings = sb_child_report(child, batch, SIMRT_CPU);
+    const uint64_t *findings = sb_child_report(child, batch, NULL);
     if (!findings)
         return sb_child_fail(child, error);
     double start_s = sb_clock_now_s();

@@ -1,7 +1,7 @@
 #include "workloads/pipeline/summary.h"
 
+#include "bench/promise.h"
 #include "workloads/pipeline/rows.h"
-#include "workloads/promise.h"
 
 enum {
     SCHEMA_VERSION = 1,
@@ -42,13 +42,13 @@ static void add_process(cJSON *node, const struct sb_seat *seat)
         return;
     }
     sb_pipeline_describe(seat, node);
-    if (seat->info.backend == SIMRT_CPU) {
+    if (!sb_backend_of(seat->info.backend)->is_gpu) {
         add_count(node, "threads", seat->info.workers);
         add_count(node, "first_cpu", seat->first_cpu);
     }
 }
 
-cJSON *sb_pipeline_summary(const struct sb_board *board, const struct sb_ending *ending)
+cJSON *sb_pipeline_summary(const struct sb_board *board, const struct sb_pipeline_ending *ending)
 {
     const struct sb_pipeline_params *params = &board->params;
     cJSON *root = sb_json_object();
@@ -58,7 +58,7 @@ cJSON *sb_pipeline_summary(const struct sb_board *board, const struct sb_ending 
     sb_json_add_string(root, "shutdown", shutdown_names[ending->shutdown]);
     sb_json_add_string(root, "failed_process", ending->process);
     sb_json_add_string(root, "reason", sb_ending_is_clean(ending) ? NULL : ending->error.message);
-    sb_row_add_figure(root, "elapsed_s", ending->elapsed_s);
+    sb_json_add_figure(root, "elapsed_s", ending->elapsed_s);
     sb_json_add_integer(root, "envs", params->envs);
     add_count(root, "steps", sb_pipeline_steps(params, board->flow.done[SB_STAGE_LEARN]));
     add_queues(root, board);

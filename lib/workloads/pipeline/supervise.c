@@ -22,7 +22,7 @@ const char *const sb_role_names[] = {"collector", "learner"};
 
 struct supervisor {
     struct sb_board *board;
-    struct sb_ending *ending;
+    struct sb_pipeline_ending *ending;
     struct sb_pipeline_rows rows;
     struct sb_companion children[SB_ROLES];
     /* Silence is counted in polls, so that a suspended job is not taken for a stalled one. */
@@ -235,11 +235,11 @@ static void end_children(struct supervisor *supervisor)
 }
 
 void sb_pipeline_supervise(struct sb_board *board, struct sb_results *results,
-                           struct sb_ending *ending)
+                           struct sb_pipeline_ending *ending)
 {
     struct supervisor supervisor = {board, ending, .rows = {.board = board, .results = results}};
     struct sb_error error;
-    *ending = (struct sb_ending){0};
+    *ending = (struct sb_pipeline_ending){0};
     bool drained = start_children(&supervisor) && watch(&supervisor);
     double end_s = drained ? board->drained_s : sb_clock_now_s();
     end_children(&supervisor);

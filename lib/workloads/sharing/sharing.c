@@ -1,0 +1,253 @@
+#include "workloads/sharing/sharing.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "kernels/cpu/access.h"
+
+#define POLICY_NAME(constant, name, instruction) name,
+
+const char *const sb_binding_names[] = {
+    "pageable",   "thp",     "hugetlb", "pinned", "write_combined",
+    "registered", "managed", "device",  "all",    NULL};
+const char *const sb_policy_names[] = {"plain", "non_temporal", "flushed",
+                                       SB_GPU_LOADS(POLICY_NAME) SB_GPU_STORES(POLICY_NAME) "all",
+                                       NULL};
+const char *const sb_support_names[] = {"supported", "unsupported", "inconclusive", NULL};
+
+enum sb_policy sb_count_policies(const char *device)
+{
+    return sb_device_names_gpu(device) ? SB_POLICIES : SB_FLUSHED + 1;
+}
+
+size_t sb_promise_bindings(struct sb_promise *promise, int choice)
+{
+    for (int binding = 0; binding < SIMRT_BINDINGS; binding++)
+        if (sb_is_chosen(choice, SB_ALL_BINDINGS, binding))
+            sb_promise_text(promise, "binding", sb_binding_names[binding]);
+    return choice == SB_ALL_BINDINGS ? SIMRT_BINDINGS : 1;
+}
+
+bool sb_check_shared_size(const char *name, uint64_t bytes, struct sb_error *error)
+{
+    return bytes % SB_SHARED_GRAIN_BYTES == 0 ||
+           SB_FAIL(error, SB_ERROR_INPUT, "'%s' must be a multiple of 4 KiB, got %" PRIu64, name,
+                   bytes);
+}
+
+bool sb_sweep_check(const struct sb_sweep *sweep, struct sb_error *error)
+{
+    return sb_check_size_order(sweep->min_bytes, sweep->max_bytes, error) &&
+           sb_check_shared_size("min_size", sweep->min_bytes, error);
+}
+
+size_t sb_sweep_promise(const struct sb_sweep *sweep, struct sb_promise *promise)
+{
+    size_t count = 0;
+    for (uint64_t bytes = sweep->min_bytes; bytes <= sweep->max_bytes; bytes *= SB_SIZE_STEP) {
+        sb_promise_integer(promise, "size_bytes", bytes);
+        count++;
+    }
+    return count;
+}
+
+struct tour {
+    size_t threads;
+    bool (*visit)(struct sb_sides *sides, struct sb_error *error);
+    const void *params;
+};
+
+static bool visit_device(struct sb_device *device, const void *context, struct sb_results *results,
+                         struct sb_error *error)
+{
+    const struct tour *tour = context;
+    struct sb_sides sides = {
+        .owner = device,
+        .gpu = sb_device_is_gpu(device) ? device : NULL,
+        .params = tour->params,
+        .results = results,
+    };
+    simrt_engine_rest(device->engine);
+    bool ok = sb_device_open(&sides.cpu, tour->threads, error) && tour->visit(&sides, error);
+    sb_device_release(&sides.cpu);
+    return ok;
+}
+
+bool sb_sides_visit(const char *text, size_t threads,
+                    bool (*visit)(struct sb_sides *sides, struct sb_error *error),
+                    const void *params, struct sb_results *results, struct sb_error *error)
+{
+    const struct tour tour = {threads, visit, params};
+    return sb_devices_visit(text, 1, visit_device, &tour, results, error) &&
+           sb_check_any_measured(results, error);
+}
+
+bool sb_check_any_measured(const struct sb_results *results, struct sb_error *error)
+{
+    SB_JSON_EACH (row, results->rows)
+        if (sb_json_get(row, "check"))
+            return true;
+    return SB_FAIL(error, SB_ERROR_UNSUPPORTED, SB_NOT_APPLICABLE "nothing could be measured: %s",
+                   sb_json_get_text(sb_json_first(results->rows), "reason"));
+}
+
+bool sb_sides_each_binding(struct sb_sides *sides, int choice,
+                           bool (*run)(struct sb_sides *sides, enum simrt_binding binding,
+                                       struct sb_error *error),
+                           struct sb_error *error)
+{
+    for (enum simrt_binding binding = 0; binding < SIMRT_BINDINGS; binding++)
+        if (sb_is_chosen(choice, SB_ALL_BINDINGS, (int)binding) && !run(sides, binding, error))
+            return false;
+    return true;
+}
+
+uint64_t sb_sides_memory_bytes(const struct sb_sides *sides, enum simrt_binding binding)
+{
+    const struct sb_device *user = binding == SIMRT_DEVICE && sides->gpu ? sides->gpu : &sides->cpu;
+    uint64_t grains = (sb_device_memory_array_bytes(user) - 1) / SB_SHARED_GRAIN_BYTES + 1;
+    return grains * SB_SHARED_GRAIN_BYTES;
+}
+
+/* Each page lands on the NUMA node of the worker that will use it. */
+static bool spread_pages(struct sb_sides *sides, const struct simrt_shared *shared)
+{
+    struct simrt_error *fault = &sides->owner->fault;
+    const struct sb_access_job job = {SB_PLAIN, sb_host_address(shared, fault),
+                                      .count = shared->bytes / sizeof(uint64_t)};
+    const struct simrt_task task = {.cpu = sb_cpu_access_write, .arguments = &job};
+    bool ok = simrt_engine_run(sides->cpu.engine, &task, fault);
+    simrt_engine_rest(sides->cpu.engine);
+    return ok;
+}
+
+/* However small it is, it takes a whole huge page, which has 512 MiB where pages have 64 KiB. */
+static bool check_room_for_pages(const struct simrt_shared *shared, struct sb_error *error)
+{
+    return shared->binding != SIMRT_THP || sb_host_check_room((double)shared->paged_bytes, error);
+}
+
+static bool obtain(struct sb_sides *sides, enum simrt_binding binding, uint64_t bytes, bool spreads,
+                   struct simrt_shared *shared, struct sb_error *error)
+{
+    struct sb_device *owner = sides->owner;
+    if (!simrt_shared_allocate(shared, owner->engine, binding, bytes, &owner->fault))
+        return sb_device_fail(owner, error);
+    if (check_room_for_pages(shared, error) && (((!spreads || spread_pages(sides, shared)) &&
+                                                 simrt_shared_confirm(shared, &owner->fault)) ||
+                                                sb_device_fail(owner, error)))
+        return true;
+    simrt_shared_release(shared);
+    return false;
+}
+
+bool sb_sides_allocate(struct sb_sides *sides, enum simrt_binding binding, uint64_t bytes,
+                       struct simrt_shared *shared, struct sb_error *error)
+{
+    *shared = (struct simrt_shared){0};
+    if (binding == SIMRT_MANAGED && sides->gpu && bytes > SB_MAX_MANAGED_BYTES)
+        return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "simbench takes at most %s of managed memory",
+                       sb_format_size(SB_MAX_MANAGED_BYTES).text);
+    /* HugeTLB has a pool of its own, and only a trial shows safely whether a cgroup limits it. */
+    const struct sb_device *home = binding == SIMRT_DEVICE ? sides->owner : &sides->cpu;
+    if (binding == SIMRT_HUGETLB ? !obtain(sides, binding, bytes, false, shared, error)
+                                 : !sb_device_check_room(home, (double)bytes, error))
+        return false;
+    simrt_shared_release(shared);
+    return obtain(sides, binding, bytes, binding < SIMRT_PINNED, shared, error);
+}
+
+bool sb_sides_reach(struct sb_sides *sides, const struct simrt_shared *shared,
+                    enum sb_policy policy, struct sb_device **device, uint64_t **words,
+                    struct sb_error *error)
+{
+    bool on_cpu = sb_policy_is_cpu(policy);
+    const char *lack = on_cpu ? sb_cpu_policy_lack(policy) : NULL;
+    if (lack)
+        return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "%s", lack);
+    *device = on_cpu ? &sides->cpu : sides->owner;
+    *words = simrt_shared_address(shared, (*device)->info->backend, &(*device)->fault);
+    return *words || sb_device_fail(*device, error);
+}
+
+cJSON *sb_sides_add_row(const struct sb_sides *sides, enum simrt_binding binding)
+{
+    cJSON *row = sb_device_add_row(sides->owner, sides->results);
+    sb_json_add_string(row, "binding", sb_binding_names[binding]);
+    return row;
+}
+
+void sb_row_set_supported(cJSON *row)
+{
+    sb_json_add_string(row, "status", "supported");
+}
+
+void sb_row_set_inconclusive(cJSON *row, const char *reason)
+{
+    sb_json_add_string(row, "status", "inconclusive");
+    sb_json_add_string(row, "reason", reason);
+}
+
+bool sb_row_excuse(cJSON *row, const struct sb_error *error)
+{
+    if (error->kind != SB_ERROR_UNSUPPORTED)
+        return false;
+    sb_json_add_string(row, "status", "unsupported");
+    sb_json_add_string(row, "reason", error->message);
+    return true;
+}
+
+static void write_reason(const struct sb_results *results, const char *column, const char *reason,
+                         FILE *stream)
+{
+    struct sb_arena arena = {0};
+    struct sb_strings values = {0};
+    struct sb_text list = {0};
+    SB_JSON_EACH (row, results->rows) {
+        const char *value = sb_json_get_text(row, column);
+        if (strcmp(sb_json_get_text(row, "reason"), reason) == 0 &&
+            !sb_strings_contain(&values, value))
+            sb_strings_add(&values, value, &arena);
+    }
+    sb_text_add_list(&list, &values);
+    fprintf(stream, "%s: %s\n", sb_text_finish(&list, &arena), reason);
+    sb_arena_release(&arena);
+}
+
+static void write_reasons(const struct sb_results *results, const char *column, FILE *stream)
+{
+    struct sb_arena arena = {0};
+    struct sb_strings written = {0};
+    SB_JSON_EACH (row, results->rows) {
+        const char *reason = sb_json_get_string(row, "reason");
+        if (!reason || sb_strings_contain(&written, reason))
+            continue;
+        if (!written.count)
+            fputc('\n', stream);
+        sb_strings_add(&written, reason, &arena);
+        write_reason(results, column, reason, stream);
+    }
+    sb_arena_release(&arena);
+}
+
+void sb_sharing_write_reasons(const struct sb_results *results, FILE *stream)
+{
+    write_reasons(results, "binding", stream);
+}
+
+void sb_sharing_show(const struct sb_results *results, FILE *stream)
+{
+    sb_show_supported(results, "binding", stream);
+}
+
+void sb_show_supported(const struct sb_results *results, const char *column, FILE *stream)
+{
+    struct sb_results supported = {.columns = results->columns, .rows = sb_json_array()};
+    SB_JSON_EACH (row, results->rows)
+        if (strcmp(sb_json_get_text(row, "status"), "supported") == 0)
+            sb_json_add(supported.rows, NULL, sb_json_copy(row));
+    if (sb_json_first(supported.rows))
+        sb_results_write_table(&supported, stream);
+    sb_results_release(&supported);
+    write_reasons(results, column, stream);
+}
