@@ -1,5 +1,6 @@
 #include "campaign/case_health.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "archive/verdict.h"
@@ -26,12 +27,37 @@ static bool may_use_gpu(const struct sb_case_run *run)
            (entry->repetition == 1 || entry->repetition == sb_case_run_repetitions(run));
 }
 
+static bool has_host_check(const struct sb_platform *platform)
+{
+    for (size_t i = 0; i < platform->variant_count; i++)
+        if (platform->variants[i].definition->health == SB_SCOPE_HOST)
+            return true;
+    return false;
+}
+
+/* A platform that checks its whole host does so under each load too, when faults show. */
 static enum sb_health_scope scope_of(const struct sb_case_run *run)
 {
-    enum sb_health_scope scope = (enum sb_health_scope)run->real.entry->variant->definition->health;
-    if (scope != SB_SCOPE_AUTO)
-        return scope;
-    return run->real.uses_gpu || may_use_gpu(run) ? SB_SCOPE_GPUS : SB_SCOPE_NONE;
+    const struct sb_case *definition = run->real.entry->variant->definition;
+    struct sb_executor *executor = run->executor;
+    if (definition->health != SB_SCOPE_AUTO)
+        return (enum sb_health_scope)definition->health;
+    if (executor->checks_host == SB_UNKNOWN)
+        executor->checks_host = has_host_check(run->real.entry->host->platform) ? SB_YES : SB_NO;
+    bool uses_gpu = run->real.uses_gpu || may_use_gpu(run);
+    if (executor->checks_host == SB_YES && (uses_gpu || definition->workload))
+        return SB_SCOPE_HOST;
+    return uses_gpu ? SB_SCOPE_GPUS : SB_SCOPE_NONE;
+}
+
+/* A case that sets the variable itself has chosen its GPUs. */
+static const char *job_devices(const struct sb_case_run *run)
+{
+    bool is_gpu_job =
+        run->real.uses_gpu || run->real.entry->host->platform->backend == SB_PLATFORM_CUDA;
+    return is_gpu_job && !sb_settings_get(&run->real.env, "CUDA_VISIBLE_DEVICES")
+               ? getenv("CUDA_VISIBLE_DEVICES")
+               : NULL;
 }
 
 static bool check(struct sb_case_run *run, struct sb_error *error)
@@ -41,6 +67,7 @@ static bool check(struct sb_case_run *run, struct sb_error *error)
     struct sb_health_request request = {.root = "",
                                         .is_of_host = scope_of(run) == SB_SCOPE_HOST,
                                         .env = &run->real.env,
+                                        .job_devices = job_devices(run),
                                         .expected = &run->real.entry->host->platform->expected,
                                         .timeout_s = has_hung ? PATIENCE_AFTER_HANG_S : PATIENCE_S};
     return sb_health_check(&run->health, &request, error);
@@ -72,12 +99,13 @@ static void add_reason(struct sb_case_run *run, const cJSON *health)
 static void conclude(struct sb_case_run *run)
 {
     bool is_of_host = run->health.request.is_of_host;
+    bool lists_all = run->real.entry->variant->definition->health == SB_SCOPE_HOST;
     run->executor->driver_has_hung |= run->health.survey.is_silent;
     if (run->status != SB_INTERRUPTED && (is_of_host || run->health.part_count > 1 ||
                                           sb_health_count(&run->health, SB_HEALTH_FAIL))) {
         const cJSON *health = sb_json_add(
             run->outcome, "health",
-            sb_health_describe(&run->health, is_of_host ? SB_HEALTH_UNKNOWN : SB_HEALTH_WARN));
+            sb_health_describe(&run->health, lists_all ? SB_HEALTH_UNKNOWN : SB_HEALTH_WARN));
         run->status = sb_verdict_of_health(run->outcome, run->status);
         add_reason(run, health);
         add_warnings(run, health);

@@ -8,6 +8,7 @@
 #include "campaign/observer.h"
 #include "campaign/programs.h"
 #include "campaign/unmet.h"
+#include "device/nvml/gpu.h"
 
 struct sb_executor {
     const struct sb_archive *archive;
@@ -16,7 +17,8 @@ struct sb_executor {
     /* Set once a record was written without waiting for the disk. That is done only for those that
      * a resume would write again anyway. */
     bool unflushed;
-    bool driver_has_hung; /* of the GPUs, so that later cases wait less for it */
+    bool driver_has_hung;       /* of the GPUs, so that later cases wait less for it */
+    enum sb_answer checks_host; /* whether a case of the platform checks its whole host */
     struct sb_flight flight;
     struct sb_program_cache programs;
     struct sb_dictionary set_up, warmed_up; /* the ids of the cases for which this has been done */

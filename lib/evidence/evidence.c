@@ -108,10 +108,10 @@ static void add_faults(struct sb_repetition *trial, const cJSON *health, struct 
         if (!sb_health_is(finding, SB_HEALTH_FAIL))
             continue;
         sb_health_add_finding(finding, &text);
-        *SB_ARENA_PUSH(arena, trial->faults, trial->fault_count) =
-            (struct sb_hardware_fault){sb_arena_strdup(arena, sb_json_get_text(finding, "check")),
-                                       sb_arena_strdup(arena, sb_json_get_text(finding, "device")),
-                                       sb_text_finish(&text, arena)};
+        *SB_ARENA_PUSH(arena, trial->faults, trial->fault_count) = (struct sb_hardware_fault){
+            sb_arena_strdup(arena, sb_json_get_text(finding, "check")),
+            sb_arena_strdup(arena, sb_json_get_text(finding, "device")),
+            sb_text_finish(&text, arena), sb_health_leaves_untested(finding)};
     }
 }
 

@@ -14,6 +14,7 @@
 struct sb_hardware_fault {
     const char *check, *device;
     const char *text; /* with the device, and what to do */
+    bool only_leaves_untested;
 };
 
 /* One repetition of a case. sb_evidence_record with its entry gives the rest, and its folder. */

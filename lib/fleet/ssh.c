@@ -4,19 +4,21 @@
 #include <string.h>
 
 /* The first -o wins, so what must hold comes before the user's options, and defaults after them.
- * With a LogLevel of QUIET in its configuration, ssh would not say why it failed. */
+ * Below the LogLevel INFO, or with -q, ssh would not say why it failed. */
 void sb_ssh_add_command(struct sb_strings *words, const struct sb_host *host,
                         struct sb_arena *arena)
 {
     const struct sb_platform *platform = host->platform;
     const char *timeout = sb_arena_printf(arena, "ConnectTimeout=%.0f",
                                           ceil(fmin(platform->host_timeout_s / 2, 3600)));
-    const char *const before[] = {"ssh", "-o", "BatchMode=yes", "-o", "RemoteCommand=none"};
-    const char *const after[] = {"-T", "-o", timeout, "-o", "LogLevel=INFO", "--", host->address};
+    const char *const before[] = {
+        "ssh", "-o", "BatchMode=yes", "-o", "RemoteCommand=none", "-o", "LogLevel=INFO"};
+    const char *const after[] = {"-T", "-o", timeout, "--", host->address};
     for (size_t i = 0; i < SB_COUNT(before); i++)
         sb_strings_add(words, before[i], arena);
     for (size_t i = 0; i < platform->ssh_options.count; i++)
-        sb_strings_add(words, platform->ssh_options.items[i], arena);
+        if (strcmp(platform->ssh_options.items[i], "-q") != 0)
+            sb_strings_add(words, platform->ssh_options.items[i], arena);
     for (size_t i = 0; i < SB_COUNT(after); i++)
         sb_strings_add(words, after[i], arena);
 }

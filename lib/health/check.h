@@ -47,6 +47,7 @@ void sb_health_list_parts(struct sb_health *health);
 void sb_judge_driver(struct sb_exam *exam);
 void sb_judge_presence(struct sb_exam *exam);
 void sb_judge_visible(struct sb_exam *exam);
+void sb_judge_given(struct sb_exam *exam);
 void sb_judge_flag(struct sb_exam *exam);
 void sb_judge_throttle(struct sb_exam *exam);
 void sb_judge_ecc_mode(struct sb_exam *exam);

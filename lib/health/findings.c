@@ -74,3 +74,8 @@ bool sb_health_is(const cJSON *described, enum sb_health_status status)
 {
     return strcmp(sb_json_get_text(described, "status"), sb_health_status_names[status]) == 0;
 }
+
+bool sb_health_leaves_untested(const cJSON *finding)
+{
+    return strcmp(sb_json_get_text(finding, "check"), "gpus_given") == 0;
+}

@@ -18,4 +18,7 @@ size_t sb_health_add_findings(const cJSON *described, enum sb_health_status stat
 /* Whether a finding, or the whole, has that status. */
 bool sb_health_is(const cJSON *described, enum sb_health_status status);
 
+/* Whether a failed check says only that something could not be tested. */
+bool sb_health_leaves_untested(const cJSON *finding);
+
 #endif

@@ -17,12 +17,17 @@
 static void judge_card_driver(struct sb_exam *exam)
 {
     const char *driver = sb_pci_driver(exam->part->pci_folder, &exam->health->arena);
-    if (!*exam->part->pci_folder || strcmp(driver, "nvidia") == 0)
+    const struct sb_survey_board *board = exam->health->survey.board;
+    bool lacks_nvml = exam->health->request.is_of_host && board->state == SB_SURVEY_NO_NVML;
+    bool is_nvidias = strcmp(driver, "nvidia") == 0;
+    if (!*exam->part->pci_folder || (is_nvidias && !lacks_nvml))
         return;
-    if (!*driver)
+    if (is_nvidias)
+        sb_exam_find(exam, SB_HEALTH_FAIL, "it cannot be checked: %s", board->failure);
+    else if (!*driver)
         sb_exam_find(exam, SB_HEALTH_FAIL, "no driver has taken it");
     else /* Beside GPUs that work, it is one for the display. */
-        sb_exam_find(exam, exam->health->survey.board->gpu_count ? SB_HEALTH_WARN : SB_HEALTH_FAIL,
+        sb_exam_find(exam, board->gpu_count ? SB_HEALTH_WARN : SB_HEALTH_FAIL,
                      "its driver is %s, not NVIDIA's", driver);
 }
 
@@ -107,6 +112,22 @@ void sb_judge_visible(struct sb_exam *exam)
     sb_exam_find(exam, named > survey->board->visible_count ? SB_HEALTH_FAIL : SB_HEALTH_PASS,
                  "CUDA_VISIBLE_DEVICES names %zu GPU%s, and CUDA will find %zu", named,
                  named == 1 ? "" : "s", survey->board->visible_count);
+}
+
+/* A cgroup hides the rest from NVML too, so the host's GPUs are counted on the bus. */
+void sb_judge_given(struct sb_exam *exam)
+{
+    const struct sb_health_request *request = &exam->health->request;
+    size_t wanted = request->expected->gpu_count > 0 ? (size_t)request->expected->gpu_count : 0;
+    if (!request->job_devices)
+        return;
+    if (request->expected->gpu_count < 0 && request->is_of_host)
+        for (size_t i = 0; i < exam->health->part_count; i++)
+            wanted += !!(exam->health->parts[i].kind & (SB_PART_GPU | SB_PART_UNLISTED));
+    size_t given = sb_gpus_count_named(request->job_devices);
+    if (wanted)
+        sb_exam_find(exam, given < wanted ? SB_HEALTH_FAIL : SB_HEALTH_PASS,
+                     "CUDA_VISIBLE_DEVICES gives the job %zu of the %zu GPUs", given, wanted);
 }
 
 void sb_judge_flag(struct sb_exam *exam)

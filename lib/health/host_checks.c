@@ -79,6 +79,7 @@ static void describe_gpus(const struct sb_survey *survey, cJSON *gpus)
         sb_json_add_string(device, "serial", gpu->identity.serial);
         sb_json_add_string(device, "pci_bus_id", gpu->identity.pci_bus_id);
         sb_json_add_bool(device, "answers", gpu->identity.handle != NULL);
+        sb_json_add_bool(device, "mig", gpu->identity.mig == SB_YES);
         sb_json_add_number(device, "nvlinks_up", gpu->values[SB_GPU_NVLINKS_UP]);
     }
 }

@@ -46,13 +46,15 @@ static void judge_pcie(struct sb_exam *exam, const struct aspect *aspect, double
         best = read_link(exam, aspect, "current");
         most = read_link(exam, aspect, "max");
     }
+    /* NVML's highest is what the card and its slot can do together. */
+    double card = fmax(most, read_link(exam, aspect, "max"));
     if (isnan(best + most)) {
         sb_exam_find(exam, SB_HEALTH_UNKNOWN, "its PCIe link is not reported");
-    } else if (best >= most) {
+    } else if (best >= card) {
         sb_exam_find(exam, SB_HEALTH_PASS, "its PCIe link runs at %s%.0f", prefix, best);
-    } else if (best >= read_link(exam, aspect, "../max")) {
+    } else if (best >= most || best >= read_link(exam, aspect, "../max")) {
         sb_exam_find(exam, SB_HEALTH_WARN, "its slot allows only %s%.0f, and the card has %s%.0f",
-                     prefix, best, prefix, most);
+                     prefix, best, prefix, card);
         exam->finding->action = "check the slot's settings in the BIOS, or use another slot";
     } else if (gpu && !gpu->was_loaded) {
         sb_exam_find(exam, aspect->when_idle,
@@ -90,20 +92,33 @@ static double most_up_of_its_model(const struct sb_exam *exam)
     return most;
 }
 
-/* All links are down on a card without a bridge, and under MIG. */
+/* Such a card may have no bridge, and a bridge need not use all of its links. A module has none. */
+static bool takes_a_bridge(const char *name)
+{
+    static const char *const marks[] = {"PCIe", "PCIE", " NVL", "RTX", "Quadro", " A30", " A40"};
+    for (size_t i = 0; i < SB_COUNT(marks); i++)
+        if (strstr(name, marks[i]))
+            return true;
+    return false;
+}
+
 void sb_judge_nvlinks(struct sb_exam *exam)
 {
     const struct sb_health_request *request = &exam->health->request;
     const struct sb_surveyed_gpu *gpu = exam->part->gpu;
     double up = gpu->values[SB_GPU_NVLINKS_UP], others = most_up_of_its_model(exam);
+    bool is_card = takes_a_bridge(gpu->identity.name);
+    bool may_be_alone =
+        is_card ? !(up > 0)
+                : others == 0 && !sb_pci_has_nvswitch(request->root, &exam->health->arena);
     double wanted = request->expected->nvlinks ? (double)request->expected->nvlinks
+                    : is_card                  ? others
                                                : fmax(gpu->values[SB_GPU_NVLINKS], others);
     if (gpu->identity.mig == SB_YES)
         sb_exam_find(exam, SB_HEALTH_UNKNOWN, "MIG turns its NVLinks off");
     else if (isnan(up) && (others == 0 || !gpu->identity.handle || gpu->values[SB_GPU_LOST] > 0))
         sb_exam_find(exam, SB_HEALTH_UNKNOWN, "the GPU reports no NVLink");
-    else if (others == 0 && !request->expected->nvlinks &&
-             !sb_pci_has_nvswitch(request->root, &exam->health->arena))
+    else if (may_be_alone && !request->expected->nvlinks)
         sb_exam_find(exam, SB_HEALTH_UNKNOWN, "no NVLink is up, as on a card without a bridge");
     else
         sb_exam_find(exam, up >= wanted ? SB_HEALTH_PASS : SB_HEALTH_FAIL,
@@ -130,28 +145,42 @@ static bool is_active(const struct sb_ib_port *port)
     return strcmp(port->state, "ACTIVE") == 0;
 }
 
-/* Whether the manifest says how many ports are needed, and there are that many. */
-static bool has_enough_ports(struct sb_health *health)
+static struct sb_ib_count count_ports(const struct sb_health *health)
 {
-    const struct sb_expectation *expected = health->request.expected;
-    int64_t good = 0;
-    for (size_t i = 0; expected->ib_ports && i < health->part_count; i++) {
-        if (health->parts[i].kind != SB_PART_PORT)
-            continue;
-        struct sb_ib_port port = sb_ib_port_read(health->parts[i].folder, &health->arena);
-        good += is_active(&port) && !(port.rate_gbit_per_s < expected->ib_rate_gbit_per_s);
-    }
-    return expected->ib_ports && good >= expected->ib_ports;
+    cJSON *ports = sb_ib_describe(health->request.root);
+    struct sb_ib_count count = sb_ib_count(ports, health->request.expected->ib_rate_gbit_per_s);
+    cJSON_Delete(ports);
+    return count;
 }
 
-/* A port without a cable is Disabled. One that has a cable and finds no partner is Polling. */
+/* Whether the manifest says how many ports are needed, and there are that many. */
+static bool has_enough_ports(const struct sb_health *health)
+{
+    int64_t wanted = health->request.expected->ib_ports;
+    return wanted && count_ports(health).fast >= wanted;
+}
+
+/* Beside InfiniBand, an Ethernet port is not what the manifest speaks of. */
+static bool is_of_fabric(const struct sb_health *health, const struct sb_ib_port *port)
+{
+    return !port->is_ethernet || count_ports(health).is_ethernet;
+}
+
+/* Without a cable, a port of mlx5 is Disabled, and one of an older adapter Polling. */
+static bool may_lack_cable(const struct sb_health *health, const struct sb_ib_port *port)
+{
+    return port->is_ethernet || strcmp(port->physical_state, "Disabled") == 0 ||
+           (strcmp(port->physical_state, "Polling") == 0 &&
+            !sb_string_starts_with(port->name, "mlx5") && count_ports(health).active);
+}
+
 void sb_judge_port_state(struct sb_exam *exam)
 {
     struct sb_arena *arena = &exam->health->arena;
     struct sb_ib_port port = sb_ib_port_read(exam->part->folder, arena);
     bool was_up =
         sb_sysfs_number(sb_sysfs_ask(exam->part->folder, "counters/link_downed", arena)) > 0;
-    bool is_unused = !was_up && (port.is_ethernet || strcmp(port.physical_state, "Disabled") == 0);
+    bool is_unused = !was_up && may_lack_cable(exam->health, &port);
     if (!sb_path_exists(exam->part->folder)) {
         sb_exam_find(exam, SB_HEALTH_FAIL, "the port has vanished");
     } else if (!*port.state) {
@@ -197,7 +226,9 @@ static double best_rate_of_its_model(const struct sb_exam *exam, bool is_etherne
 void sb_judge_port_rate(struct sb_exam *exam)
 {
     struct sb_ib_port port = sb_ib_port_read(exam->part->folder, &exam->health->arena);
-    double rate = port.rate_gbit_per_s, wanted = exam->health->request.expected->ib_rate_gbit_per_s;
+    double rate = port.rate_gbit_per_s;
+    double wanted =
+        is_of_fabric(exam->health, &port) ? exam->health->request.expected->ib_rate_gbit_per_s : 0;
     double best = best_rate_of_its_model(exam, port.is_ethernet);
     bool is_enough = rate >= wanted ? wanted > 0 : has_enough_ports(exam->health);
     if (!is_active(&port) || isnan(rate))

@@ -19,6 +19,7 @@ enum {
     LOADED_PERCENT = 50,
     SLOWEST_WORKING_STATE = 2, /* CUDA runs in P0 or P2; the others save power on the link too */
     MOST_EVENTS_A_LOOK = 1000,
+    LOOKS_AT_A_DROP = 20,
 };
 
 static bool is_loaded(const struct sb_gpu *gpu)
@@ -27,12 +28,33 @@ static bool is_loaded(const struct sb_gpu *gpu)
            (sb_gpu_is_idle(gpu) == SB_NO || sb_gpu_busy_percent(gpu) >= LOADED_PERCENT);
 }
 
-/* Returns whether it has now been seen at its best. */
+/* A link that was at its best has dropped if it stays lower for a second, under load throughout. */
+static void look_for_drop(struct sb_surveyed_gpu *gpu)
+{
+    double width = NAN, generation = NAN;
+    for (int i = 0; i < LOOKS_AT_A_DROP; i++) {
+        width = fmax(width, sb_gpu_read(&gpu->identity, SB_GPU_PCIE_WIDTH));
+        generation = fmax(generation, sb_gpu_read(&gpu->identity, SB_GPU_PCIE_GENERATION));
+        if (!(width < gpu->best_width || generation < gpu->best_generation) ||
+            !is_loaded(&gpu->identity))
+            return;
+        sb_clock_sleep(SECOND_LOOK_S);
+    }
+    gpu->best_width = width;
+    gpu->best_generation = generation;
+    gpu->was_loaded = gpu->has_dropped = true;
+}
+
+/* Returns whether there is nothing to doubt. */
 static bool look_at_link(struct sb_surveyed_gpu *gpu)
 {
-    if (gpu->best_width >= gpu->values[SB_GPU_PCIE_WIDTH_MAX] &&
-        gpu->best_generation >= gpu->values[SB_GPU_PCIE_GENERATION_MAX])
+    if (gpu->has_dropped)
         return true;
+    if (gpu->best_width >= gpu->values[SB_GPU_PCIE_WIDTH_MAX] &&
+        gpu->best_generation >= gpu->values[SB_GPU_PCIE_GENERATION_MAX]) {
+        look_for_drop(gpu);
+        return true;
+    }
     gpu->best_width = fmax(gpu->best_width, sb_gpu_read(&gpu->identity, SB_GPU_PCIE_WIDTH));
     gpu->best_generation =
         fmax(gpu->best_generation, sb_gpu_read(&gpu->identity, SB_GPU_PCIE_GENERATION));

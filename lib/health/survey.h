@@ -19,6 +19,7 @@ struct sb_surveyed_gpu {
 
     /* Over all looks at it: */
     bool throttle_known, was_loaded, hears_xids;
+    bool has_dropped; /* its link, whose best is then what it fell to */
     uint64_t throttle;
     double best_width, best_generation, hottest_memory_c;
     struct sb_xids xids;

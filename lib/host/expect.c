@@ -9,6 +9,7 @@
 #include "base/signals.h"
 #include "base/units.h"
 #include "core/clock.h"
+#include "host/infiniband.h"
 #include "host/memory.h"
 #include "host/sections.h"
 
@@ -70,7 +71,9 @@ static void expect_gpus(const struct sb_expectation *expected, const cJSON *gpus
     SB_JSON_EACH (gpu, devices) {
         const cJSON *name = sb_json_get(gpu, "name");
         if (expected->gpu_count >= 0 && !sb_json_get_bool(gpu, "answers"))
-            fall_short(reason, "GPU %zu of NVML's list does not answer", index);
+            fall_short(reason,
+                       "GPU %zu of NVML's list does not answer, and may have fallen off the bus",
+                       index);
         else if (expected->gpu_name && (!index || !sb_json_equal(name, last_name)))
             expect_name("GPU", expected->gpu_name, gpu, reason);
         last_name = name;
@@ -85,7 +88,7 @@ static void expect_nvlinks(int64_t wanted, const cJSON *devices, struct sb_text 
         fall_short(reason, "expected %lld NVLinks on each GPU, found no GPU", (long long)wanted);
     SB_JSON_EACH (gpu, devices) {
         double up = sb_json_get_number(gpu, "nvlinks_up");
-        if (wanted && !(up >= (double)wanted))
+        if (wanted && !(up >= (double)wanted) && !sb_json_get_bool(gpu, "mig"))
             fall_short(reason,
                        "expected %lld NVLinks up on GPU %zu (serial %s, bus %s), found %.0f",
                        (long long)wanted, index, quote(gpu, "serial").text,
@@ -99,25 +102,25 @@ static void expect_ports(const struct sb_expectation *expected, const cJSON *por
 {
     struct sb_text others = {0};
     double rate = expected->ib_rate_gbit_per_s;
-    int64_t active = 0, good = 0;
+    struct sb_ib_count count = sb_ib_count(ports, rate);
     SB_JSON_EACH (port, ports) {
         bool is_active = strcmp(sb_json_get_text(port, "state"), "ACTIVE") == 0;
         bool is_fast = rate == 0 || sb_json_get_number(port, "rate_gbit_per_s") >= rate;
-        active += is_active;
-        good += is_active && is_fast;
-        if (!is_active || !is_fast)
+        if ((!is_active || !is_fast) && sb_json_get_bool(port, "ethernet") == count.is_ethernet)
             sb_text_printf(&others, "%s%s is %s%s%s", others.length ? ", " : ": ",
                            quote(port, "name").text, is_active ? "at " : "",
                            quote(port, is_active ? "rate_gbit_per_s" : "state").text,
                            is_active ? " Gb/s" : "");
     }
-    int64_t wanted = expected->ib_ports ? expected->ib_ports : rate == 0 ? 0 : active + !active;
-    if (good < wanted) {
+    int64_t wanted = expected->ib_ports ? expected->ib_ports
+                     : rate == 0        ? 0
+                                        : count.active + !count.active;
+    if (count.fast < wanted) {
         fall_short(reason, "expected %lld active InfiniBand port%s", (long long)wanted,
                    wanted == 1 ? "" : "s");
         if (rate > 0)
             sb_text_printf(reason, " at %g Gb/s", rate);
-        sb_text_printf(reason, ", found %lld%s", (long long)good, sb_text_string(&others));
+        sb_text_printf(reason, ", found %lld%s", (long long)count.fast, sb_text_string(&others));
     }
     sb_text_release(&others);
 }
@@ -168,8 +171,8 @@ bool sb_expectation_is_met(const struct sb_expectation *expected, const cJSON *i
     if (expected->cpu_model)
         expect_name("CPU", expected->cpu_model, sb_json_get(inventory, "cpu"), reason);
     expect_gpus(expected, sb_json_get(inventory, "gpus"), reason);
-    expect_nvlinks(expected->nvlinks, sb_json_get(sb_json_get(inventory, "gpus"), "devices"),
-                   reason);
+    expect_nvlinks(sb_strings_contain(&expected->tolerated, "nvlinks") ? 0 : expected->nvlinks,
+                   sb_json_get(sb_json_get(inventory, "gpus"), "devices"), reason);
     expect_ports(expected, sb_json_get(inventory, "ib_ports"), reason);
     expect_memory("expected", expected->min_memory_bytes,
                   sb_json_get_number(sb_json_get(inventory, "memory"), "total_bytes"), reason);

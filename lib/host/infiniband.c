@@ -47,3 +47,19 @@ cJSON *sb_ib_describe(const char *root)
     sb_arena_release(&arena);
     return ports;
 }
+
+struct sb_ib_count sb_ib_count(const cJSON *ports, double rate_gbit_per_s)
+{
+    struct sb_ib_count count = {.is_ethernet = true};
+    SB_JSON_EACH (port, ports)
+        count.is_ethernet &= sb_json_get_bool(port, "ethernet");
+    SB_JSON_EACH (port, ports) {
+        if (sb_json_get_bool(port, "ethernet") != count.is_ethernet ||
+            strcmp(sb_json_get_text(port, "state"), "ACTIVE") != 0)
+            continue;
+        count.active++;
+        count.fast +=
+            rate_gbit_per_s == 0 || sb_json_get_number(port, "rate_gbit_per_s") >= rate_gbit_per_s;
+    }
+    return count;
+}

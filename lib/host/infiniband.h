@@ -22,4 +22,12 @@ struct sb_ib_port sb_ib_port_read(const char *folder, struct sb_arena *arena);
 /* The inventory's `ib_ports`. */
 cJSON *sb_ib_describe(const char *root);
 
+/* Of the fabric's ports: the InfiniBand ones, or on a host that has none, the Ethernet ones. */
+struct sb_ib_count {
+    bool is_ethernet;
+    int64_t active, fast; /* active, and at that rate or more */
+};
+
+struct sb_ib_count sb_ib_count(const cJSON *ports, double rate_gbit_per_s);
+
 #endif

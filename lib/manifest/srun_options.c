@@ -21,7 +21,7 @@ struct row {
 
 static const struct row rows[] = {
     {"async", "as", 0, SB_SRUN_REFUSED, MUST_RUN},
-    {"chdir", "ch", 'D', SB_SRUN_REFUSED, "cases run in their own folders; see 'remote_work_root'"},
+    {"chdir", "ch", 'D', SB_SRUN_CHDIR, NULL},
     {"clusters", "cluster", 'M', SB_SRUN_CLUSTERS, NULL},
     {"cpus-per-task", "cpus-per-t", 'c', SB_SRUN_CPUS_PER_TASK, NULL},
     {"exclusive", "exclus", 0, SB_SRUN_EXCLUSIVE, NULL},
@@ -49,7 +49,8 @@ static const struct row rows[] = {
     {"tasks-per-node", "tasks", 0, SB_SRUN_TASKS, ONE_TASK},
     {"test-only", "te", 0, SB_SRUN_REFUSED, MUST_RUN},
     {"time", "time", 't', SB_SRUN_TIME, NULL},
-    {"tres-per-task", "tres-p", 0, SB_SRUN_GPUS_PER_TASK, NULL},
+    {"time-min", "time-", 0, SB_SRUN_TIME_MIN, NULL},
+    {"tres-per-task", "tres-p", 0, SB_SRUN_TRES_PER_TASK, NULL},
 };
 
 static const struct row other = {.topic = SB_SRUN_OTHER};
@@ -143,7 +144,7 @@ static bool conflicts(const struct sb_srun_option *option, const struct sb_platf
         return strcmp(value, "1") != 0 && strcmp(value, "1-1") != 0;
     case SB_SRUN_NODE_LIST:
         return platform->host ? strcmp(value, platform->host) != 0
-                              : platform->host_patterns.count || !is_one_node(value);
+                              : platform->host_patterns.count > 0;
     default:
         return option->topic == SB_SRUN_REFUSED;
     }

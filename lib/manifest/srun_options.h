@@ -7,6 +7,7 @@
 /* What an option is about, as far as simbench cares. */
 enum sb_srun_topic {
     SB_SRUN_OTHER,
+    SB_SRUN_CHDIR,
     SB_SRUN_CLUSTERS,
     SB_SRUN_CPUS_PER_TASK,
     SB_SRUN_EXCLUSIVE,
@@ -22,6 +23,8 @@ enum sb_srun_topic {
     SB_SRUN_REFUSED,
     SB_SRUN_TASKS,
     SB_SRUN_TIME,
+    SB_SRUN_TIME_MIN,
+    SB_SRUN_TRES_PER_TASK,
 };
 
 struct sb_srun_option {

@@ -33,23 +33,40 @@ static const char *kind_of(const struct sb_report_host *host, struct sb_arena *a
     return sb_arena_printf(arena, "%s %s", host->newest->host->platform->name, host->model);
 }
 
+/* The fullest host of each kind. One of a few with a card too many is no model for the rest. */
+static const struct sb_report_host **
+find_fullest(const struct sb_report *report, struct sb_dictionary *kinds, struct sb_arena *scratch)
+{
+    const size_t count = report->host_count, rarest_share = 10;
+    struct sb_dictionary fittings = {.arena = scratch};
+    size_t *of_kind = sb_arena_alloc(scratch, count, sizeof *of_kind);
+    size_t *so_fitted = sb_arena_alloc(scratch, count, sizeof *so_fitted);
+    const struct sb_report_host **best = sb_arena_alloc(scratch, count, sizeof(void *));
+    for (size_t i = 0; i < count; i++)
+        of_kind[sb_dictionary_number(kinds, kind_of(&report->hosts[i], scratch))]++;
+    for (const struct sb_report_host *host = report->hosts; host != report->hosts + count; host++) {
+        size_t kind = sb_dictionary_number(kinds, kind_of(host, scratch)),
+               gpus = host->newest->machine.gpu_count;
+        size_t alike = ++so_fitted[sb_dictionary_number(
+            &fittings, sb_arena_printf(scratch, "%zu %zu", kind, gpus))];
+        if (alike * rarest_share >= of_kind[kind] &&
+            (!best[kind] || gpus > best[kind]->newest->machine.gpu_count))
+            best[kind] = host;
+    }
+    return best;
+}
+
 static void find_lost_gpus(struct sb_report *report, struct sb_arena *scratch)
 {
     static const struct sb_case_evidence no_case = {.id = "(host)"};
     struct sb_dictionary kinds = {.arena = scratch};
-    const struct sb_report_host **best =
-        sb_arena_alloc(scratch, report->host_count, sizeof(void *));
-    for (size_t i = 0; i < report->host_count; i++) {
-        const struct sb_report_host *host = &report->hosts[i];
-        size_t kind = sb_dictionary_number(&kinds, kind_of(host, scratch));
-        if (!best[kind] || host->newest->machine.gpu_count > best[kind]->newest->machine.gpu_count)
-            best[kind] = host;
-    }
+    const struct sb_report_host **best = find_fullest(report, &kinds, scratch);
     for (size_t i = 0; i < report->host_count; i++) {
         const struct sb_report_host *host = &report->hosts[i];
         const struct sb_report_host *other =
             best[sb_dictionary_number(&kinds, kind_of(host, scratch))];
-        size_t own = host->newest->machine.gpu_count, most = other->newest->machine.gpu_count;
+        size_t own = host->newest->machine.gpu_count,
+               most = other ? other->newest->machine.gpu_count : 0;
         if (host->newest->machine.known && own < most)
             add_gap(report, host, &no_case, "GPUs",
                     sb_arena_printf(&report->arena, "it has %zu, and %s has %zu", own, other->label,

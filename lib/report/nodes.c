@@ -71,11 +71,12 @@ static void add_faults(struct judging *judging, const struct sb_report_host *hos
 {
     for (size_t i = 0; i < trial->fault_count; i++) {
         const struct sb_hardware_fault *fault = &trial->faults[i];
-        add_reason(judging, host,
-                   sb_arena_printf(&judging->scratch, "%s %s", fault->check, fault->device),
-                   (struct sb_node_reason){trial->status == SB_FAIL_UNTESTED ? SB_NODE_UNTESTED
-                                                                             : SB_NODE_FAILED,
-                                           fault->check, fault->text});
+        add_reason(
+            judging, host, sb_arena_printf(&judging->scratch, "%s %s", fault->check, fault->device),
+            (struct sb_node_reason){trial->status == SB_FAIL_UNTESTED || fault->only_leaves_untested
+                                        ? SB_NODE_UNTESTED
+                                        : SB_NODE_FAILED,
+                                    fault->check, fault->text});
     }
 }
 
@@ -105,11 +106,14 @@ static void add_failure(struct judging *judging, const struct sb_failure *failur
         !failure->finding && (sb_statuses[status].class != SB_CLASS_FAILED ||
                               status == SB_FAIL_UNTESTED || status == SB_FAIL_TRANSPORT);
     const char *text = tell_failure(failure, &judging->scratch);
-    add_reason(judging, &judging->report->hosts[number], is_untested ? failure->reason : text,
-               (struct sb_node_reason){is_untested ? SB_NODE_UNTESTED : SB_NODE_FAILED,
-                                       sb_arena_printf(&judging->scratch, "%s %s",
-                                                       sb_failure_name(failure), failure->subject),
-                                       text});
+    add_reason(
+        judging, &judging->report->hosts[number], is_untested ? failure->reason : text,
+        (struct sb_node_reason){is_untested ? SB_NODE_UNTESTED : SB_NODE_FAILED,
+                                status == SB_FAIL_PREFLIGHT
+                                    ? text
+                                    : sb_arena_printf(&judging->scratch, "%s %s",
+                                                      sb_failure_name(failure), failure->subject),
+                                text});
 }
 
 static bool is_better(const struct sb_anomaly *anomaly)
@@ -182,7 +186,7 @@ static void add_lags(struct judging *judging)
         const char *text = tell_lag(&lags[i], scratch);
         add_reason(
             judging, peer->host, text,
-            (struct sb_node_reason){SB_NODE_FAILED,
+            (struct sb_node_reason){is_better(lags[i].furthest) ? SB_NODE_UNTESTED : SB_NODE_FAILED,
                                     sb_arena_printf(scratch, "lag %d %s",
                                                     is_better(lags[i].furthest), peer->result->id),
                                     text});

@@ -184,7 +184,7 @@ def test_a_healthy_node_passes_every_check_and_writes_nothing(node):
 def test_each_check_is_tested_here_and_explained_in_the_manual():
     names = re.findall(r'^    \{"(\w+)", ', (REPO / "lib/health/checks.c").read_text(), re.M)
     tested = {fault[0] for fault in GPU_FAULTS + FILE_FAULTS}
-    assert set(names) - tested == {"gpu_driver", "gpus_visible", "expected_hardware"}
+    assert set(names) - tested == {"gpu_driver", "gpus_visible", "gpus_given", "expected_hardware"}
     manual = (REPO / "docs/health.md").read_text()
     assert [name for name in names if f"`{name}`" not in manual] == []
 
@@ -229,6 +229,51 @@ def test_nvlinks_may_all_be_down_unless_there_is_a_switch_or_the_manifest_expect
     assert [each[:2] for each in node.findings()] == [("nvlinks", "fail")] * 2
     node.settings["mig"] = "0,1"
     assert node.findings() == []
+
+
+def test_a_bridge_need_not_use_every_link_or_join_every_card(node):
+    node.settings.update(gpus=3, names="NVIDIA H100 PCIe")
+    node.add_card(2)
+    for gpu, down in enumerate([6, 6, 18]):
+        node.tell(gpu, links_down=down)
+    assert node.findings() == []
+    node.tell(1, links_down=7)
+    assert node.findings() == [("nvlinks", "fail", GPU1, "11 of 12 NVLinks are up")]
+
+
+def test_mig_and_tolerate_excuse_the_links_that_a_manifest_expects(node):
+    node.tell(links_down=18)
+    assert [each[:2] for each in node.findings(*node.expecting(nvlinks=18, tolerate=["nvlinks"]))] == [
+        ("nvlinks", "warn")]
+    node.settings["mig"] = "1"
+    assert node.findings(*node.expecting(nvlinks=18)) == []
+
+
+def test_a_narrow_slot_warns_though_nvml_takes_it_for_the_best(node):
+    node.write({f"{CARD.format(1)}/max_link_width": 32})
+    assert node.findings() == [
+        ("pcie_width", "warn", GPU1, "its slot allows only x16, and the card has x32")]
+
+
+def test_cards_that_nvml_cannot_be_asked_about_do_not_pass(node):
+    findings = node.findings(env={"SIMBENCH_NVML": "/nonexistent"})
+    assert [each[:2] for each in findings] == [("gpu_driver", "fail")] * 2
+
+
+def test_an_ethernet_port_neither_stands_in_for_infiniband_nor_owes_its_rate(node):
+    node.write({f"{PORT.format(0)}/link_layer": "Ethernet",
+                f"{PORT.format(0)}/rate": "25 Gb/sec (1X EDR)"})
+    assert node.findings(*node.expecting(ib_rate=400)) == []
+    node.write({f"{PORT.format(1)}/state": "1: DOWN", f"{PORT.format(1)}/phys_state": "2: Polling"})
+    assert [each[0] for each in node.findings(*node.expecting(ib_ports=1))] == [
+        "expected_hardware", "ib_state"]
+
+
+def test_an_older_adapters_port_without_a_cable_only_warns(node):
+    node.write({f"{PORT.format(1)}/state": "1: DOWN", f"{PORT.format(1)}/phys_state": "2: Polling"})
+    adapters = node.root / "sys/class/infiniband"
+    (adapters / "mlx5_1").rename(adapters / "mlx4_1")
+    assert [each[:2] for each in node.findings()] == [("ib_state", "warn")]
 
 
 def test_what_cannot_be_read_is_unknown(node, simbench):

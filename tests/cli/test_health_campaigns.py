@@ -71,6 +71,31 @@ def test_a_link_is_judged_under_load(simbench, story, status):
     assert ("warnings" in archive.record("gpu")) == (not story)
 
 
+@pytest.mark.parametrize("busy, status", [(100, "FAIL_HEALTH"), (0, "RECORDED")])
+def test_a_link_that_drops_counts_only_under_load(simbench, busy, status):
+    archive = campaign(simbench, telling(simbench, busy=busy, width=4), status=None)
+    assert archive.statuses == [status]
+    assert ("x4 of x16 under load" in archive.row("gpu")["reason"]) == bool(busy)
+
+
+def test_a_platform_that_checks_its_host_does_so_around_each_load(simbench):
+    load = {**telling(simbench, uncorrected=1), "env": {"CUDA_VISIBLE_DEVICES": "0"}}
+    archive = campaign(simbench, case("host", check_health="host"), load, status=1)
+    assert archive.statuses == ["RECORDED", "FAIL_HEALTH"]
+
+
+@pytest.mark.parametrize("visible", ["0", "", "NoDevFiles"])
+@pytest.mark.parametrize("keys, hardware, fate", [
+    ({}, {"gpu_count": 2}, "untested"), ({"check_health": "host"}, {}, "untested"),
+    ({}, {}, "passed"), ({"env": {"CUDA_VISIBLE_DEVICES": "0"}}, {"gpu_count": 2}, "passed"),
+    ({}, {"gpu_count": 2, "tolerate": ["gpus_given"]}, "passed")])
+def test_a_job_that_was_given_too_few_gpus_leaves_the_host_untested(simbench, visible, keys, hardware,
+                                                                    fate):
+    archive = campaign(simbench, case("gpu", **keys), status=int(fate != "passed"),
+                       env={"CUDA_VISIBLE_DEVICES": visible}, expected_hardware=hardware)
+    assert verdict(simbench, archive) == fate
+
+
 def test_old_link_errors_warn_and_new_ones_fail(simbench):
     tell(simbench, link_recoveries=1)
     assert "18 NVLink recovery" in campaign(simbench, telling(simbench), status=0).output.stdout

@@ -26,6 +26,14 @@ def gaps(simbench, *arguments):
     return report(simbench, *arguments, status=1).rows("Outliers")
 
 
+def test_one_card_too_many_does_not_fail_the_other_hosts(simbench, fake_ssh):
+    for number in range(1, 12):
+        simbench.write("export FAKE_NVML_GPUS=3" if number == 5 else ":", f"bin/n{number}")
+    archive = run(simbench, fleet(g=host(simbench, rated(5), hosts=["n[1-11]"])), env=fake_gpus(2))
+    assert archive.inventory("g.n5")["gpus"]["count"] == 3
+    assert simbench("report", "--format", "hosts", archive.path).stdout == ""
+
+
 def test_a_node_whose_gpus_are_gone_cannot_pass(simbench, nodes):
     archive = nodes([rated(5), NEEDS_A_GPU], env=fake_gpus(2),
                     n2="export FAKE_NVML_GPUS=0 CUDA_VISIBLE_DEVICES=")

@@ -33,6 +33,11 @@ def test_each_kind_of_trouble_gives_its_host_a_verdict_and_a_reason(simbench):
     assert lines[1:3] == ["4 of 7 hosts did not pass:", f"- slow {hosts['slow']}"]
 
 
+def test_a_host_that_is_ahead_of_its_peers_is_not_called_sick(simbench):
+    hosts = hosts_of(simbench, run(simbench, fleet_of(a=100, b=50, c=50)).path)
+    assert list(hosts) == ["a"] and hosts["a"].startswith("untested: it is 100% better")
+
+
 def test_a_fleet_that_passes_has_nothing_to_drain(simbench):
     assert hosts_of(simbench, run(simbench, fleet_of(a=100, b=101)).path) == {}
 

@@ -26,7 +26,7 @@ def stand_ins(simbench, **scripts):
 @pytest.mark.parametrize("options", [
     "--nodes=2", "--nodes 2", "-N2", "-N 2", "-vN2", "-N1-4", "-n2", "--ntasks 8", "-w n2",
     "--nodel=n2", "--nodelist n1", "-F list", "--ntasks-per-n=8", "--tasks-per-node 2",
-    "--ntasks-per-gpu=1", "--ch=/tmp", "-D /tmp", "-l", "-sl", "--lab", "-o log", "--inp=none",
+    "--ntasks-per-gpu=1", "-l", "-sl", "--lab", "-o log", "--inp=none",
     "--pty", "--test", "--exclusive : -p other"])
 def test_an_option_that_would_be_overridden_is_refused(simbench, options):
     path = simbench.write(rack(simbench, options.split(), hosts=["n[1-2]"]))
@@ -34,8 +34,7 @@ def test_an_option_that_would_be_overridden_is_refused(simbench, options):
     assert "slurm_options: leave out '" in errors
 
 
-@pytest.mark.parametrize("options, keys", [([], {"host": "n[1-2]"}), (["-w", "n1,n2"], {}),
-                                           (["-wn2"], {"host": "n1"})])
+@pytest.mark.parametrize("options, keys", [([], {"host": "n[1-2]"}), (["-wn2"], {"host": "n1"})])
 def test_several_nodes_cannot_pass_for_one_host(simbench, options, keys):
     path = simbench.write(rack(simbench, options, **keys))
     assert "list the nodes in 'hosts'" in simbench("plan", "--manifest", path, status=2).stderr
@@ -44,6 +43,7 @@ def test_several_nodes_cannot_pass_for_one_host(simbench, options, keys):
 @pytest.mark.parametrize("options, env, words", [
     ("", {}, "--time=11 --exclusive --nodes=1"),
     ("-N1 -n 1 --ntasks-per-node=1 -Q", {}, "--time=11 --exclusive --nodes=1"),
+    ("-D /tmp --ch=/tmp -w n[1-2]", {}, "--time=11 --exclusive --nodes=1 -w n[1-2]"),
     ("-c8", {}, "--time=11 --exclusive --nodes=1 --ntasks=1 -c8"),
     ("-vst 5", {}, "--nodes=1 -v -s -t 5"),
     ("--overs --time-min=3 -pn2 -w n1", {},

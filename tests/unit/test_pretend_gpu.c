@@ -88,16 +88,16 @@ static const struct sb_kernel_table kernels = {
 };
 
 static const char *const lacked[][2] = {
-    {"stream size=1MiB", "no code for this back end"},
-    {"dispatch method=replay tasks=256", "no code for this back end"},
-    {"burn duration=1s", "it needs cuBLAS, which the pretence cannot use"},
+    {"stream device=pretend size=1MiB", "no code for this back end"},
+    {"dispatch device=pretend method=replay tasks=256", "no code for this back end"},
+    {"burn device=pretend duration=1s", "it needs cuBLAS, which the pretence cannot use"},
 };
 
 START_TEST(a_workload_whose_kernels_a_back_end_lacks_is_unsupported)
 {
     struct bench bench;
-    bench_run(&bench, DEVICE, lacked[_i][0]);
-    ck_assert(!bench.ran);
+    bench_prepare(&bench, lacked[_i][0]);
+    ck_assert(!bench.workload->run(bench.params, &bench.results, &bench.error));
     ck_assert_int_eq(bench.error.kind, SB_ERROR_UNSUPPORTED);
     assert_contains(bench.error.message, lacked[_i][1]);
     bench_release(&bench);

@@ -84,12 +84,13 @@ static const char *find_reservation(const struct sb_slurm_ticket *ticket,
         strcmp(job->queued.reservation, "(null)") != 0)
         return NULL;
     double now_s = sb_clock_unix_s();
+    bool may_shorten = sb_srun_options_get(&ticket->shared->options, SB_SRUN_TIME_MIN);
     struct sb_slurm_rows rows =
         sb_slurm_status_find(&ticket->cluster->status, SB_SLURM_RESERVATION, node);
     for (size_t i = 0; i < rows.count; i++) {
         double starts_s = rows.items[i].reservation.start_s - now_s;
         double ends_s = rows.items[i].reservation.end_s - now_s;
-        if (!(starts_s < job->queued.limit_s && ends_s > left_s))
+        if (!(starts_s < (may_shorten ? 0 : job->queued.limit_s) && ends_s > left_s))
             continue;
         const char *advice =
             starts_s > 0
@@ -145,7 +146,7 @@ static struct sb_slurm_advice lower_time(struct sb_slurm_ticket *ticket)
         SB_SLURM_SUBMIT,
         sb_arena_printf(ticket->arena,
                         "%s, so the jobs of '%s' ask for %s; if that is too little, run --resume "
-                        "goes on from there",
+                        "goes on from there, as long as each case fits into one job",
                         news, ticket->host->platform->name, sb_format_duration(limit_s).text)};
 }
 
@@ -183,12 +184,31 @@ static const char *prepare_step(struct sb_slurm_ticket *ticket)
     return news;
 }
 
+static bool is_outside_allocation(const struct sb_slurm_ticket *ticket)
+{
+    struct sb_slurm_rows rows = sb_slurm_status_find(&ticket->cluster->status, SB_SLURM_ALLOCATION,
+                                                     ticket->shared->allocation);
+    for (size_t i = 0; ticket->host->address && i < rows.count; i++)
+        if (strcmp(rows.items[i].allocation.node, ticket->host->address) == 0)
+            return false;
+    return rows.count && find_one(ticket, SB_SLURM_NODE, ticket->host->address);
+}
+
 /* An exclusive job holds all GPUs of its node, but may use only those that it asked for. */
-static void ask_for_gpus(struct sb_slurm_ticket *ticket)
+static const char *ask_for_gpus(struct sb_slurm_ticket *ticket)
 {
     const struct sb_slurm_row *row = find_one(ticket, SB_SLURM_NODE, ticket->host->address);
-    if (row && ticket->host->platform->backend != SB_PLATFORM_CPU)
+    struct sb_slurm_platform *shared = ticket->shared;
+    if (!ticket->host->address || shared->platform->backend == SB_PLATFORM_CPU)
+        return NULL;
+    if (row)
         ticket->request.devices = sb_slurm_gres_for_job(row->node.gres, ticket->arena);
+    if (shared->has_warned ||
+        sb_slurm_status_find(&ticket->cluster->status, SB_SLURM_NODE, NULL).count)
+        return NULL;
+    shared->has_warned = true;
+    return "sinfo does not show which GPUs the nodes have, so a job gets only those that "
+           "slurm_options ask for";
 }
 
 struct sb_slurm_advice sb_slurm_prepare(struct sb_slurm_ticket *ticket)
@@ -198,6 +218,10 @@ struct sb_slurm_advice sb_slurm_prepare(struct sb_slurm_ticket *ticket)
         return advice;
     if (!sb_slurm_status_is_from(&ticket->cluster->status, ticket->status_from_s))
         return (struct sb_slurm_advice){SB_SLURM_WAIT, NULL};
+    if (ticket->shared->allocation && is_outside_allocation(ticket))
+        return give_up(sb_arena_printf(
+            ticket->arena, "job %s, in which simbench runs, does not hold the node %s",
+            sb_excerpt(ticket->shared->allocation).text, ticket->host->address));
     if (ticket->shared->allocation)
         return (struct sb_slurm_advice){SB_SLURM_SUBMIT, prepare_step(ticket)};
     if (ticket->too_long)
@@ -206,7 +230,8 @@ struct sb_slurm_advice sb_slurm_prepare(struct sb_slurm_ticket *ticket)
     if (closure)
         return give_up(closure);
     ticket->request.time_s = fmin(ticket->request.time_s, ticket->shared->limit_s);
-    ask_for_gpus(ticket);
+    const char *news = ask_for_gpus(ticket);
+    advice.text = advice.text ? advice.text : news;
     return advice;
 }
 

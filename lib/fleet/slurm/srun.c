@@ -83,13 +83,22 @@ bool sb_slurm_is_elsewhere(const struct sb_platform *platform)
 
 #define HAS(topic) sb_srun_options_get(options, SB_SRUN_##topic)
 
+/* Such as gpu:2, gres/gpu=1 or nic,gres:gpu; but not gpumem:1. Accepts NULL. */
+static bool names_gpus(const char *list)
+{
+    for (const char *at = list; at && (at = strstr(at, "gpu")); at++)
+        if ((at == list || strchr(",/:", at[-1])) && strchr(",:=", at[strlen("gpu")]))
+            return true;
+    return false;
+}
+
 /* The user's own request for GPUs stands, and one for other resources is added to ours. */
 static struct sb_slurm_devices choose_devices(const struct sb_srun_options *options,
                                               struct sb_slurm_devices ours, struct sb_arena *arena)
 {
     const char *theirs = HAS(GRES);
-    if (HAS(GPUS) || HAS(GPUS_PER_TASK) ||
-        (theirs && (strstr(theirs, "gpu") || strcasecmp(theirs, "none") == 0)))
+    if (HAS(GPUS) || HAS(GPUS_PER_TASK) || names_gpus(HAS(TRES_PER_TASK)) || names_gpus(theirs) ||
+        (theirs && strcasecmp(theirs, "none") == 0))
         return (struct sb_slurm_devices){0};
     if (ours.gres && theirs)
         ours.gres = sb_arena_printf(arena, "%s,%s", ours.gres, theirs);
@@ -100,7 +109,8 @@ static struct sb_slurm_devices choose_devices(const struct sb_srun_options *opti
  * --cpus-per-task starts as many as fit. */
 static bool needs_task_count(const struct sb_srun_options *options, bool is_step)
 {
-    return is_step || HAS(CPUS_PER_TASK) || (HAS(TASKS) && HAS(GPUS_PER_TASK));
+    return is_step || HAS(CPUS_PER_TASK) || HAS(TRES_PER_TASK) ||
+           (HAS(TASKS) && HAS(GPUS_PER_TASK));
 }
 
 /* Whether our own words say it already. A manifest that says otherwise was refused. */
@@ -116,7 +126,7 @@ static bool is_replaced(enum sb_srun_topic topic, const struct sb_host *host, bo
         return sets_gres;
     default: /* --quiet would keep the job's id from us */
         return topic == SB_SRUN_NODES || topic == SB_SRUN_TASKS || topic == SB_SRUN_QUIET ||
-               topic == SB_SRUN_REFUSED;
+               topic == SB_SRUN_CHDIR || topic == SB_SRUN_REFUSED;
     }
 }
 
