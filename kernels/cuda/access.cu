@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(SB_TILE_THREADS, READ_BLOCKS) read_words(sb_ac
         for (; pair < end; pair += SB_TILE_THREADS, compared += 2 * SB_TILE_THREADS)
             wrong |= compare_pairs<POLICY, 1>(job, pair);
     }
-    sb_tally *tally = sb_block_tally(job.tallies);
+    sb_kernel_tally *tally = sb_block_tally(job.tallies);
     if (wrong)
         atomicAdd(reinterpret_cast<unsigned long long *>(&tally->mismatched), 1);
     if (threadIdx.x == 0)

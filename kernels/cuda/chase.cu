@@ -13,7 +13,7 @@ __global__ void link_nodes(sb_chase_job job)
 
 __global__ void check(sb_chase_job job)
 {
-    sb_tally found = {};
+    sb_kernel_tally found = {};
     for (size_t step = sb_first_index(); step < job.count; step += sb_index_stride())
         sb_chase_check_step(&job, step, &found);
     sb_add_findings(job.tallies, found);

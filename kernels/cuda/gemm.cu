@@ -59,7 +59,7 @@ __device__ bool column_is_right(const sb_gemm_job &job, size_t column, unsigned 
 __global__ void audit(sb_gemm_job job)
 {
     unsigned lane = threadIdx.x % SB_WARP;
-    sb_tally found = {};
+    sb_kernel_tally found = {};
     for (size_t i = sb_first_index() / SB_WARP; i < job.n; i += sb_index_stride() / SB_WARP) {
         if (column_is_right(job, i, lane))
             found.right += lane == 0;

@@ -43,15 +43,16 @@ static inline __device__ void sb_warp_add(uint64_t *total, uint64_t value)
 }
 
 /* Blocks spread over the tallies, because atomics on one address take turns. */
-static inline __device__ sb_tally *sb_block_tally(sb_tally *tallies)
+static inline __device__ sb_kernel_tally *sb_block_tally(sb_kernel_tally *tallies)
 {
     return &tallies[blockIdx.x % SB_GPU_TALLIES];
 }
 
 /* Adds a thread's findings in a check. Every lane of the warp must call it. */
-static inline __device__ void sb_add_findings(sb_tally *tallies, const sb_tally &found)
+static inline __device__ void sb_add_findings(sb_kernel_tally *tallies,
+                                              const sb_kernel_tally &found)
 {
-    sb_tally *tally = sb_block_tally(tallies);
+    sb_kernel_tally *tally = sb_block_tally(tallies);
     sb_warp_add(&tally->reference, found.reference);
     sb_warp_add(&tally->right, found.right);
     if (found.wrong_end)
@@ -59,14 +60,14 @@ static inline __device__ void sb_add_findings(sb_tally *tallies, const sb_tally 
 }
 
 /* Counts the words that a thread has compared. Every lane of the warp must call it. */
-static inline __device__ void sb_add_compared(sb_tally *tallies, uint64_t words)
+static inline __device__ void sb_add_compared(sb_kernel_tally *tallies, uint64_t words)
 {
     sb_warp_add(&sb_block_tally(tallies)->compared, words);
 }
 
 /* Like sb_kernel_tally_compare, for the two words of pair number `pair`. */
-static inline __device__ void sb_compare_pair(sb_tally *tallies, size_t pair, ulonglong2 expected,
-                                              ulonglong2 actual)
+static inline __device__ void sb_compare_pair(sb_kernel_tally *tallies, size_t pair,
+                                              ulonglong2 expected, ulonglong2 actual)
 {
     if (expected.x != actual.x || expected.y != actual.y) {
         sb_kernel_tally_compare(sb_block_tally(tallies), 2 * pair, expected.x, actual.x);

@@ -19,7 +19,7 @@ __global__ void poison(sb_stream_job job)
 
 __global__ void check(sb_stream_job job)
 {
-    sb_tally found = {};
+    sb_kernel_tally found = {};
     for (size_t i = sb_first_index(); i < job.count; i += sb_index_stride())
         sb_stream_check_element(&job, i, &found);
     sb_add_findings(job.tallies, found);
@@ -81,8 +81,9 @@ template <sb_stream_kernel KERNEL> __device__ uint64_t term(double x, double y)
 
 /* Each thread has LOADS 16-byte loads from each array in flight. */
 template <sb_stream_kernel KERNEL, unsigned LOADS>
-__global__ void __launch_bounds__(1024, 1) reduce(sb_tally *tallies, const double *__restrict__ x,
-                                                  const double *__restrict__ y, size_t count)
+__global__ void __launch_bounds__(1024, 1)
+    reduce(sb_kernel_tally *tallies, const double *__restrict__ x, const double *__restrict__ y,
+           size_t count)
 {
     const bool reads_y = sb_stream_reads_y(KERNEL);
     size_t tile = 2 * LOADS * blockDim.x, begin = blockIdx.x * tile;

@@ -6,6 +6,7 @@
 #include "tests/support/pretend_gpu.h"
 #include "tests/support/sharing_conformance.h"
 #include "tests/support/transfer_conformance.h"
+#include "workloads/burn/cublas.h"
 
 static int run_access(const struct sb_access_job *job, bool writes)
 {
@@ -87,20 +88,24 @@ static const struct sb_kernel_table kernels = {
         },
 };
 
-static const char *const lacked[][2] = {
-    {"stream device=pretend size=1MiB", "no code for this back end"},
-    {"dispatch device=pretend method=replay tasks=256", "no code for this back end"},
-    {"burn device=pretend duration=1s", "it needs cuBLAS, which the pretence cannot use"},
-};
+static const char *const lacked[] = {"stream size=1MiB", "dispatch method=replay tasks=256"};
 
 START_TEST(a_workload_whose_kernels_a_back_end_lacks_is_unsupported)
 {
     struct bench bench;
-    bench_prepare(&bench, lacked[_i][0]);
-    ck_assert(!bench.workload->run(bench.params, &bench.results, &bench.error));
+    bench_run(&bench, DEVICE, lacked[_i]);
+    ck_assert(!bench.ran);
     ck_assert_int_eq(bench.error.kind, SB_ERROR_UNSUPPORTED);
-    assert_contains(bench.error.message, lacked[_i][1]);
+    assert_contains(bench.error.message, "no code for this back end");
     bench_release(&bench);
+}
+END_TEST
+
+START_TEST(cublas_is_not_given_the_stream_of_another_back_end)
+{
+    struct sb_error refusal;
+    ck_assert(!sb_cublas_open(&(struct sb_device){.choice = {pretend}}, &refusal));
+    assert_contains(refusal.message, "it needs cuBLAS, which the pretence cannot use");
 }
 END_TEST
 
@@ -237,6 +242,7 @@ void sb_test_register(TCase *tests)
                                 .device_clock = "the host's clock", .kernels = &kernels});
     tcase_add_loop_test(tests, a_workload_whose_kernels_a_back_end_lacks_is_unsupported, 0,
                         SB_COUNT(lacked));
+    tcase_add_test(tests, cublas_is_not_given_the_stream_of_another_back_end);
     register_transfer(tests);
     tcase_add_loop_test(tests, each_gpu_copies_with_the_next_or_the_named_one, 0, 2);
     tcase_add_loop_test(tests, a_peer_that_is_absent_or_has_no_link_leaves_rows_with_the_reason, 0,
