@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "soak/netlink.h"
 
-struct sb_connection {
+struct sb_socket_ends {
     ino_t inode;
     uint16_t local_port, remote_port;
     uint8_t state;
@@ -46,8 +46,8 @@ static void add_connection(const struct nlmsghdr *reply, void *context)
         sockets->is_listening[port / 8] |= (unsigned char)(1U << port % 8);
     if (found->idiag_state && found->idiag_state < SB_COUNT(states))
         *SB_ARENA_PUSH(&sockets->arena, sockets->connections, sockets->count) =
-            (struct sb_connection){found->idiag_inode, port, ntohs(found->id.idiag_dport),
-                                   found->idiag_state};
+            (struct sb_socket_ends){found->idiag_inode, port, ntohs(found->id.idiag_dport),
+                                    found->idiag_state};
 }
 
 /* /proc/net/tcp would also print each TIME_WAIT, of which a busy host has thousands. */
@@ -80,7 +80,7 @@ static bool can_tell(struct sb_sockets *sockets, const struct sb_census *census,
 /* Names the server's port, since the client's differs each time. */
 static void describe_tcp(const struct sb_sockets *sockets, ino_t inode, char *text, size_t size)
 {
-    const struct sb_connection *found =
+    const struct sb_socket_ends *found =
         sockets->count
             ? bsearch(&inode, sockets->connections, sockets->count, sizeof *found, compare_inodes)
             : NULL;

@@ -7,7 +7,7 @@
 /* The TCP sockets of our own network namespace, each version of IP read at the first need. Zero is
  * unread. */
 struct sb_sockets {
-    struct sb_connection *connections;
+    struct sb_socket_ends *connections;
     size_t count;
     bool was_read[2], is_known[2]; /* for IPv4 and IPv6 */
     pid_t checked;                 /* the latest process that was asked about */
