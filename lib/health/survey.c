@@ -179,9 +179,9 @@ static void await(struct sb_survey *survey)
 {
     double deadline_s = sb_clock_now_s() + survey->timeout_s;
     enum sb_channel_event event = SB_CHANNEL_QUIET;
-    for (double left_s = survey->timeout_s; left_s > 0 && !event && !sb_signals_stop_request();
-         left_s = deadline_s - sb_clock_now_s())
-        event = sb_channel_wait(survey->companion.channel, fmin(left_s, 1));
+    while (!event && !sb_signals_stop_request() && sb_clock_now_s() < deadline_s)
+        event = sb_channel_wait(survey->companion.channel,
+                                fmax(0, fmin(deadline_s - sb_clock_now_s(), 1)));
     survey->is_silent = event != SB_CHANNEL_NUDGED && !sb_signals_stop_request();
     if (event != SB_CHANNEL_NUDGED)
         sb_companion_finish(&survey->companion, event == SB_CHANNEL_CLOSED ? EXIT_WAIT_S : 0);

@@ -146,7 +146,8 @@ FILE_FAULTS = [
     ("xids", "fail", {"dev/kmsg": xid(149, "NETIR Fatal XC0")}, "Xid 149"),
     ("xids", "warn", {"dev/kmsg": xid(145, "RLW_RXPIPE Nonfatal XC0")}, "Xid 145"),
     ("xids", "warn", {"dev/kmsg": xid(92)}, "many corrected"),
-    ("aer_fatal", "fail", {f"{CARD.format(1)}/aer_dev_fatal": "DLP 1\nTOTAL_ERR_FATAL 1"}, "1 fatal"),
+    ("aer_fatal", "fail", {f"{CARD.format(1)}/aer_dev_fatal": "DLP 1\nTOTAL_ERR_FATAL 1"},
+     "1 fatal"),
     ("aer_nonfatal", "warn", {f"{NIC}/aer_dev_nonfatal": "TOTAL_ERR_NONFATAL 3"}, "3 uncorrected"),
     ("aer_corrected", "warn", {f"{NIC}/aer_dev_correctable": "TOTAL_ERR_COR 99"}, "99 corrected"),
     ("aer_corrected", "fail", {f"{NIC}/aer_dev_correctable": "TOTAL_ERR_COR 999999"}, "999999"),
@@ -243,8 +244,8 @@ def test_a_bridge_need_not_use_every_link_or_join_every_card(node):
 
 def test_mig_and_tolerate_excuse_the_links_that_a_manifest_expects(node):
     node.tell(links_down=18)
-    assert [each[:2] for each in node.findings(*node.expecting(nvlinks=18, tolerate=["nvlinks"]))] == [
-        ("nvlinks", "warn")]
+    findings = node.findings(*node.expecting(nvlinks=18, tolerate=["nvlinks"]))
+    assert [each[:2] for each in findings] == [("nvlinks", "warn")]
     node.settings["mig"] = "1"
     assert node.findings(*node.expecting(nvlinks=18)) == []
 

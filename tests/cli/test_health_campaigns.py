@@ -89,8 +89,7 @@ def test_a_platform_that_checks_its_host_does_so_around_each_load(simbench):
     ({}, {"gpu_count": 2}, "untested"), ({"check_health": "host"}, {}, "untested"),
     ({}, {}, "passed"), ({"env": {"CUDA_VISIBLE_DEVICES": "0"}}, {"gpu_count": 2}, "passed"),
     ({}, {"gpu_count": 2, "tolerate": ["gpus_given"]}, "passed")])
-def test_a_job_that_was_given_too_few_gpus_leaves_the_host_untested(simbench, visible, keys, hardware,
-                                                                    fate):
+def test_a_job_with_too_few_gpus_leaves_the_host_untested(simbench, visible, keys, hardware, fate):
     archive = campaign(simbench, case("gpu", **keys), status=int(fate != "passed"),
                        env={"CUDA_VISIBLE_DEVICES": visible}, expected_hardware=hardware)
     assert verdict(simbench, archive) == fate
@@ -118,7 +117,7 @@ def test_a_command_that_fails_on_a_sick_gpu_shows_both(simbench):
 @pytest.mark.parametrize("visible, lost, status", [
     ("0,1", "1", 1), ("0", "0", 1), ("1", "1", 1), ("0", "1", 0), (UUID0, "1", 0), (UUID0, "0", 1),
     ("", "1", 0), ("0,1,2", "", 1)])
-def test_cuda_visible_devices_excuses_only_a_gpu_that_it_leaves_out(simbench, visible, lost, status):
+def test_cuda_visible_devices_excuses_only_a_gpu_that_it_omits(simbench, visible, lost, status):
     campaign(simbench, case("gpu"), status=status, settings={"lost": lost},
              env={"CUDA_VISIBLE_DEVICES": visible})
 
@@ -138,7 +137,8 @@ def test_the_catalogs_case_checks_the_whole_host(simbench):
     manifest = {**manifest_of("health"), "include": ["builtin"]}
     archive = simbench.campaign(manifest, status=1, env={
         **fake_gpus(2, story=simbench.folder / "story"), "CUDA_VISIBLE_DEVICES": "0"})
-    checks = {(each["check"], each["status"]) for each in archive.record("health")["health"]["checks"]}
+    checks = {(each["check"], each["status"])
+              for each in archive.record("health")["health"]["checks"]}
     assert archive.statuses == ["FAIL_HEALTH"]
     assert {("row_remap_failed", "fail"), ("row_remap_failed", "pass")} <= checks
     assert "memory_uncorrected" in dict(checks)

@@ -21,7 +21,8 @@ def hosts_of(simbench, *arguments):
 
 def test_each_kind_of_trouble_gives_its_host_a_verdict_and_a_reason(simbench):
     archive = run(simbench, fleet_of(
-        a=100, b=101, c=99, idle=declared("bw"), slow=60, crash=case("bw", "echo 'a\tb' >&2; exit 3"),
+        a=100, b=101, c=99, idle=declared("bw"), slow=60,
+        crash=case("bw", "echo 'a\tb' >&2; exit 3"),
         owed=[rated(100), case("x", required=True, requires={"programs": ["absent"]})]))
     hosts = hosts_of(simbench, archive.path)
     assert list(hosts) == ["slow", "crash", "idle", "owed"]
