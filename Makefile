@@ -26,7 +26,9 @@ CMD_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard cmd/*.c))
 INJECTED    := lib/soak/tracing/injected
 EMBEDDED    := lib/report/html/style.css lib/evidence/workloads-4cfc16d.json $(INJECTED)/node.cjs \
                manifests/builtin.json manifests/default.json \
-               $(sort $(wildcard manifests/readers/*.json platforms/*.json))
+               $(addprefix kernels/,common.h access.h chase.h pattern.h stream.h transfer.h \
+                                    visibility.h visibility_rounds.h) \
+               $(sort $(wildcard manifests/readers/*.json platforms/*.json kernels/opencl/*.cl))
 LIBRARY     := $(BUILD)/libsimbench.a
 PROGRAM     := $(BUILD)/simbench
 LINK         = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRARY) $(SB_LIBS) $(CUDA_LIBS)
@@ -79,7 +81,7 @@ $(BUILD)/preload.so: $(wildcard $(INJECTED)/*.[ch]) $(BUILD)/settings
 		-shared -static-libgcc -s -Wl,-z,now -o $@ $(filter %.c,$^) -ldl
 
 # Everything is rebuilt when a compiler or a flag changes.
-$(BUILD)/settings: FORCE | $(filter deps deps-build deps-integration,$(MAKECMDGOALS))
+$(BUILD)/settings: FORCE | $(filter deps deps-build deps-integration deps-opencl,$(MAKECMDGOALS))
 	$(check_cuda)@mkdir -p $(@D)
 	@printf '%s\n' '$(subst ','',$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(WARNINGS) $(CUDA_SETTINGS))' > $@.new && $(update)
 

@@ -118,6 +118,8 @@ static bool uses_sink(const struct sb_workload *workload)
 static bool run_guarded(const struct sb_workload *workload, const void *params,
                         struct sb_results *results, struct sb_error *error)
 {
+    if (!sb_workload_check_backend(workload, params, error))
+        return false;
     if (uses_sink(workload))
         sb_signals_catch();
     if (workload->series && !sb_hang_guard_start(sb_series_quiet_limit_s(params), error))

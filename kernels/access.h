@@ -5,7 +5,7 @@
 
 #include "kernels/common.h"
 
-/* The GPU's: a constant, a name, and the PTX instruction. */
+/* CUDA's: a constant, a name, and the PTX instruction. */
 #define SB_GPU_LOADS(X)                                                                            \
     X(SB_LD_CA, "ld.ca", "ld.global.ca")                                                           \
     X(SB_LD_CG, "ld.cg", "ld.global.cg")                                                           \
@@ -33,7 +33,18 @@ enum sb_policy {
     SB_PLAIN,
     SB_NON_TEMPORAL,
     SB_FLUSHED, /* a line is flushed from every cache before its load, or after its store */
-    SB_GPU_LOADS(SB_POLICY_CONSTANT) SB_GPU_STORES(SB_POLICY_CONSTANT) SB_POLICIES,
+    SB_GPU_LOADS(SB_POLICY_CONSTANT)
+    SB_GPU_STORES(SB_POLICY_CONSTANT)
+        /* OpenCL's. The last two of each four are atomics with the scope of all devices. */
+        SB_CL_LOAD,
+    SB_CL_LOAD_VOLATILE,
+    SB_CL_LOAD_RELAXED,
+    SB_CL_LOAD_ACQUIRE,
+    SB_CL_STORE,
+    SB_CL_STORE_VOLATILE,
+    SB_CL_STORE_RELAXED,
+    SB_CL_STORE_RELEASE,
+    SB_POLICIES,
 };
 
 SB_ANYWHERE bool sb_policy_is_cpu(enum sb_policy policy)
@@ -43,12 +54,18 @@ SB_ANYWHERE bool sb_policy_is_cpu(enum sb_policy policy)
 
 SB_ANYWHERE bool sb_policy_loads(enum sb_policy policy)
 {
-    return policy < SB_ST_WB;
+    return policy < SB_ST_WB || (policy >= SB_CL_LOAD && policy < SB_CL_STORE);
 }
 
 SB_ANYWHERE bool sb_policy_stores(enum sb_policy policy)
 {
-    return sb_policy_is_cpu(policy) || policy >= SB_ST_WB;
+    return sb_policy_is_cpu(policy) || !sb_policy_loads(policy);
+}
+
+SB_ANYWHERE bool sb_policy_needs_atomics(enum sb_policy policy)
+{
+    return policy == SB_CL_LOAD_RELAXED || policy == SB_CL_LOAD_ACQUIRE ||
+           policy >= SB_CL_STORE_RELAXED;
 }
 
 enum {
@@ -65,10 +82,10 @@ SB_ANYWHERE uint64_t sb_access_word(uint64_t key, uint64_t index)
 /* The arguments of every entry point. */
 struct sb_access_job {
     enum sb_policy policy;
-    uint64_t *words; /* aligned to 256 bytes */
+    SB_GLOBAL uint64_t *words; /* aligned to 256 bytes */
     size_t count;
     uint64_t key;
-    struct sb_kernel_tally *tallies;
+    SB_GLOBAL struct sb_kernel_tally *tallies;
 };
 
 /* `read` counts the words in the tallies' `compared`, and raises `mismatched` if any is wrong. */

@@ -13,18 +13,18 @@ enum {
 
 /* The arguments of every entry point. */
 struct sb_chase_job {
-    char *nodes; /* each starts with the address of the next */
+    SB_GLOBAL char *nodes; /* each starts with the address of the next */
     size_t stride_bytes;
     size_t count; /* at least 1 */
     uint64_t seed;
     uint64_t steps; /* of one pass: a multiple of SB_CHASE_UNROLL */
     /* The first one's `sum` is the chase's place: the bytes from the node of step 0. */
-    struct sb_kernel_tally *tallies;
+    SB_GLOBAL struct sb_kernel_tally *tallies;
 };
 
 /* The node that the chase is at after `step` steps. Each round permutes the numbers up to `mask`;
  * a result that is too large goes through again, which leaves a permutation of the rest. */
-SB_ANYWHERE char *sb_chase_node(const struct sb_chase_job *job, uint64_t step)
+SB_ANYWHERE SB_GLOBAL char *sb_chase_node(const struct sb_chase_job *job, uint64_t step)
 {
     uint64_t mask = job->count - 1, index = step % job->count;
     unsigned shift = 1;
@@ -50,14 +50,14 @@ SB_ANYWHERE uint64_t sb_chase_place(const struct sb_chase_job *job, uint64_t ste
 
 SB_ANYWHERE void sb_chase_link_step(const struct sb_chase_job *job, uint64_t step)
 {
-    *(char **)sb_chase_node(job, step) = sb_chase_node(job, step + 1);
+    *(SB_GLOBAL char *SB_GLOBAL *)sb_chase_node(job, step) = sb_chase_node(job, step + 1);
 }
 
 /* Take steps in rising order. */
 SB_ANYWHERE void sb_chase_check_step(const struct sb_chase_job *job, uint64_t step,
                                      struct sb_kernel_tally *tally)
 {
-    if (*(char **)sb_chase_node(job, step) == sb_chase_node(job, step + 1))
+    if (*(SB_GLOBAL char *SB_GLOBAL *)sb_chase_node(job, step) == sb_chase_node(job, step + 1))
         tally->right++;
     else
         tally->wrong_end = step + 1;

@@ -1,7 +1,8 @@
-/* What kernels share. The headers in this folder compile as C and as CUDA C++.
+/* What kernels share. The headers in this folder compile as C, CUDA C++ and OpenCL C.
  *
  * A kernel's entry points have the shapes of a struct simrt_task: on the CPU each worker is called
- * and takes its share, and for CUDA a launcher enqueues the work and returns a cudaError_t. */
+ * and takes its share, and for a device a launcher enqueues the work and returns its back end's
+ * code. */
 #ifndef SB_KERNELS_COMMON_H
 #define SB_KERNELS_COMMON_H
 
@@ -15,6 +16,12 @@
 #else
 #define SB_C_LINKAGE
 #define SB_ANYWHERE static inline
+#endif
+
+/* The address spaces that kernels/opencl/prelude.cl names. */
+#ifndef __OPENCL_VERSION__
+#define SB_GLOBAL
+#define SB_CONSTANT const
 #endif
 
 /* Value number `index` of SplitMix64 from `seed`. */
@@ -46,13 +53,16 @@ struct sb_kernel_tally {
 };
 
 /* Notes word number `index` unless it is as expected. The caller counts it as compared. */
-SB_ANYWHERE void sb_kernel_tally_compare(struct sb_kernel_tally *tally, uint64_t index,
+SB_ANYWHERE void sb_kernel_tally_compare(SB_GLOBAL struct sb_kernel_tally *tally, uint64_t index,
                                          uint64_t expected, uint64_t actual)
 {
     if (actual == expected)
         return;
 #ifdef __CUDA_ARCH__
     if (atomicAdd(reinterpret_cast<unsigned long long *>(&tally->mismatched), 1))
+        return;
+#elif defined __OPENCL_VERSION__
+    if (atom_inc(&tally->mismatched))
         return;
 #else
     if (tally->mismatched++)

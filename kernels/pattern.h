@@ -23,9 +23,9 @@ struct sb_pattern_job {
     enum sb_memory_pattern pattern;
     uint64_t round, seed; /* the seed is the round's own */
     bool inverted;
-    uint64_t *words;   /* all of the memory */
-    size_t begin, end; /* the words to visit: whole blocks */
-    struct sb_kernel_tally *tallies;
+    SB_GLOBAL uint64_t *words; /* all of the memory */
+    size_t begin, end;         /* the words to visit: whole blocks */
+    SB_GLOBAL struct sb_kernel_tally *tallies;
 };
 
 SB_ANYWHERE uint64_t sb_pattern_base(const struct sb_pattern_job *job, size_t block)

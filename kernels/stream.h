@@ -27,7 +27,7 @@ enum sb_stream_access {
     SB_STREAM_ACCESSES,
 };
 
-/* How a CUDA kernel is launched. Memory is fastest with just enough requests in flight, and how
+/* How a GPU's kernel is launched. Memory is fastest with just enough requests in flight, and how
  * many that is differs between GPUs. Shared memory that a block reserves is never used: it lowers
  * the number of blocks that run at once, or the L1 that is left for their loads. */
 struct sb_stream_shape {
@@ -37,7 +37,7 @@ struct sb_stream_shape {
 
 /* Each is within the limits of every GPU, and at or near the top for a kernel on an H100 or H200.
  */
-static const struct sb_stream_shape sb_stream_shapes[] = {
+static SB_CONSTANT struct sb_stream_shape sb_stream_shapes[] = {
     {128, 0}, {256, 0}, {512, 0}, {1024, 0}, {128, 16}, {256, 16}, {256, 24}, {256, 48},
 };
 
@@ -54,15 +54,15 @@ enum {
  * kernel does not use them. */
 struct sb_stream_job {
     enum sb_stream_kernel kernel;
-    double *x, *y, *out;
+    SB_GLOBAL double *x, *y, *out;
     size_t count; /* at least 1 */
     uint64_t seed;
-    struct sb_kernel_tally *tallies;
+    SB_GLOBAL struct sb_kernel_tally *tallies;
     /* CPU only: see kernels/cpu/stream.h. */
     const struct sb_stream_isa *isa;
     bool non_temporal;
     enum sb_stream_access access;
-    /* CUDA only. */
+    /* A device only. */
     struct sb_stream_shape shape;
 };
 

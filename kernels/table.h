@@ -51,6 +51,6 @@ struct sb_kernel_table {
     struct simrt_kernels graphs[SB_GRAPHS]; /* only the CPU's have their count */
 };
 
-extern const struct sb_kernel_table sb_cpu_kernels, sb_cuda_kernels;
+extern const struct sb_kernel_table sb_cpu_kernels, sb_cuda_kernels, sb_opencl_kernels;
 
 #endif

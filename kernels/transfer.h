@@ -34,7 +34,7 @@ SB_ANYWHERE uint64_t sb_progression_at(struct sb_progression progression, uint64
 
 /* Each word is its input after `rounds` steps of a linear congruential generator. */
 struct sb_churn_job {
-    uint64_t *words;
+    SB_GLOBAL uint64_t *words;
     size_t count;
     struct sb_progression input;
     uint64_t rounds;

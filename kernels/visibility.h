@@ -5,7 +5,7 @@
  * blocks are lanes: each has a part of the data, a flag and a report. A CPU thread is one lane.
  *
  * Flags bypass the GPU's caches but flush none, so the policy alone decides what is seen. Only with
- * ld.acquire.sys and st.release.sys, and on the CPU, do flags order the data too. */
+ * a load that acquires, a store that releases, or on the CPU, do flags order the data too. */
 #ifndef SB_KERNELS_VISIBILITY_H
 #define SB_KERNELS_VISIBILITY_H
 
@@ -30,20 +30,22 @@ struct sb_visibility_lane {
     uint32_t rounds;      /* in which a reader saw the new data */
     uint32_t late_rounds; /* in which not on its first read */
     uint64_t longest_ns;  /* of those, from the writer's flag to the end of the right read */
-    uint64_t padding[13];
+    uint64_t clock_ns;    /* a CPU that `tells_time` keeps it up to date */
+    uint64_t padding[12];
 };
 
 /* One side's arguments, with its own addresses. */
 struct sb_visibility_job {
     bool writes;
     enum sb_policy policy;
-    bool fenced; /* a CPU follows its stores with sb_cpu_fence, whatever the policy */
-    uint64_t *words;
+    bool tells_time; /* a CPU does, for a kernel that has no clock */
+    bool fenced;     /* a CPU follows its stores with sb_cpu_fence, whatever the policy */
+    SB_GLOBAL uint64_t *words;
     size_t count;
     uint64_t seed;
     uint32_t rounds;
     uint64_t budget_ns, patience_ns; /* for the new data, and for a flag */
-    struct sb_visibility_lane *own, *others;
+    SB_GLOBAL struct sb_visibility_lane *own, *others;
     unsigned own_count, other_count; /* a kernel needs all of its lanes to run at once */
 };
 

@@ -69,9 +69,9 @@ LANE enum sb_lane_end write_rounds(const struct sb_visibility_job *job)
 }
 
 /* One thread of the lane passes `lane`, and the others NULL. */
-LANE void run_lane(const struct sb_visibility_job *job, struct sb_visibility_lane *lane)
+LANE void run_lane(const struct sb_visibility_job *job, SB_GLOBAL struct sb_visibility_lane *lane)
 {
-    struct sb_visibility_lane report = {0, 0, 0, 0, 0, {0}};
+    struct sb_visibility_lane report = {0, 0, 0, 0, 0, 0, {0}};
     enum sb_lane_end end = job->writes ? write_rounds(job) : read_rounds(job, &report);
     /* A writer that gave up must not look like one that wrote. */
     if (!job->writes)

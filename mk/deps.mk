@@ -1,5 +1,6 @@
 BUILD_PACKAGES := gcc libc6-dev make pkg-config git libcjson-dev libcsv-dev libssl-dev \
-                  libhwloc-dev uthash-dev libcurl4-openssl-dev liburing-dev libpcre2-dev
+                  libhwloc-dev uthash-dev libcurl4-openssl-dev liburing-dev libpcre2-dev \
+                  opencl-c-headers
 TEST_PACKAGES  := check python3-pytest python3-pytest-xdist \
                   python3-jsonschema locales openssl zsh man-db cmark-gfm \
                   g++ nodejs golang-go default-jdk-headless libjemalloc2 libtcmalloc-minimal4
@@ -9,6 +10,8 @@ SERVER_PACKAGES := nginx-light apache2-bin prometheus-pushgateway prometheus ope
 # Those whose output a reader reads.
 TOOL_PACKAGES := libbenchmark-dev cargo librust-criterion-dev python3-pytest-benchmark hyperfine \
                  linux-perf fio iperf3
+# Debian's lacks Intel's unified shared memory.
+POCL      ?= $(BUILD)/pocl
 SEAWEEDFS ?= $(BUILD)/seaweedfs
 # Those of RHEL 8, Ubuntu 20.04 and Ubuntu 22.04.
 LIBCURLS     ?= $(BUILD)/libcurl
@@ -27,6 +30,10 @@ deps-build: ## only those that the build needs
 deps-integration: deps $(SEAWEEDFS)/bin/weed $(OLD_LIBCURLS) ## also install the servers, tools and browser for check-integration
 	@sh mk/apt-install.sh $(SERVER_PACKAGES) $(TOOL_PACKAGES)
 
+.PHONY: deps-opencl
+deps-opencl: deps $(POCL)/etc/OpenCL/vendors/pocl.icd ## also install PoCL for check-opencl
+	@sh mk/apt-install.sh ocl-icd-libopencl1
+
 # Installs the packages $(2) into the folder $(1).
 from_conda_forge = $(if $(shell command -v micromamba),,$(error $(2) comes from conda-forge: install micromamba)) \
     micromamba create --quiet --yes --prefix '$(abspath $(1))' --override-channels --channel conda-forge $(2)
@@ -37,3 +44,6 @@ $(SEAWEEDFS)/bin/weed:
 # With OpenSSL 1, they do not meet the program's own libcrypto.
 $(LIBCURLS)/%/lib/libcurl.so.4:
 	$(call from_conda_forge,$(LIBCURLS)/$*,libcurl=$* 'openssl<3')
+
+$(POCL)/etc/OpenCL/vendors/pocl.icd:
+	$(call from_conda_forge,$(POCL),'pocl-cpu>=7')

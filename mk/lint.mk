@@ -4,7 +4,7 @@ CLANG_TIDY   ?= clang-tidy
 ESLINT       ?= NODE_PATH=/usr/share/nodejs eslint --format unix
 
 find_files = $(shell find $(wildcard $(1)) -type f \( $(2) \) | sort)
-CODE_FILES  := $(call find_files,cmd lib kernels examples tests tools,-name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+CODE_FILES  := $(call find_files,cmd lib kernels examples tests tools,-name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cl')
 TIDY_CHECKS := $(patsubst %,tidy/%,$(filter %.c,$(CODE_FILES)))
 SHELL_FILES  = $(call find_files,*/ .ci,-name '*.sh' -not -path '$(BUILD)/*' -o -path .ci/run)
 PYTHON_TOOLS = $(call find_files,$(filter-out tests/ $(BUILD)/,$(wildcard */)),-name '*.py')
@@ -12,7 +12,7 @@ PYTHON_TOOLS = $(call find_files,$(filter-out tests/ $(BUILD)/,$(wildcard */)),-
 .PHONY: lint lint-format lint-scripts format $(TIDY_CHECKS)
 lint: lint-format lint-scripts $(TIDY_CHECKS) ## check the style; `make tidy/FILE.c` checks one file
 
-format: ## rewrite the C and CUDA sources in the project's style
+format: ## rewrite the C, CUDA and OpenCL sources in the project's style
 	@$(CLANG_FORMAT) -i $(CODE_FILES)
 
 lint-format:

@@ -29,12 +29,12 @@ sed -i '/^Requires.private/d' lib/pkgconfig/hwloc.pc
 # So libcrypto is linked into the program, and the host's libcurl still gets the host's own.
 rm -f lib/libcrypto.so
 
-# conda-forge lacks these two libraries, which ask little of glibc. Of libcurl and uthash, only the
-# headers are used.
+# conda-forge lacks these two libraries, which ask little of glibc. Of OpenCL, libcurl and uthash, only
+# the headers are used.
 host_header() {
     echo "#include <$1>" | $CC -M -x c - | tr ' ' '\n' | grep -m 1 "/$1\$"
 }
-for header in cjson/cJSON.h csv.h curl/curl.h uthash.h; do
+for header in cjson/cJSON.h csv.h CL/cl.h curl/curl.h uthash.h; do
     path=$(host_header $header)
     ln -sfn "${path%"$header"}${header%/*}" include/
 done

@@ -19,4 +19,4 @@ simrt_pc = printf '%s\n' 'libdir=$(call pc_path,$(LIBDIR))' \
                'includedir=$(call pc_path,$(INCLUDEDIR))' '' 'Name: simrt' \
                'Description: Engines that run tasks and copies on a CPU or a GPU' \
                'Version: $(VERSION)' 'Requires: hwloc' 'Cflags: -I$${includedir}' \
-               'Libs: -L$${libdir} -lsimrt $(if $(CUDA_OBJECTS),$(CUDA_RUNTIME) -ldl -lstdc++ )-lm -pthread'
+               'Libs: -L$${libdir} -lsimrt $(if $(CUDA_OBJECTS),$(CUDA_RUNTIME) -lstdc++ )-ldl -lm -pthread'

@@ -1,13 +1,14 @@
-# Each tests/unit/test_*.c and tests/gpu/test_*.c is a program of its own; see tests/support/suite.h.
+# Each test_*.c in tests/unit, tests/gpu and tests/opencl is a program of its own; see tests/support/suite.h.
 PYTHON ?= /usr/bin/python3
 # Many tests of the program only wait.
 TEST_JOBS ?= 3
 
 UNIT_TESTS   := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 GPU_TESTS    := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/gpu/test_*.c))
+OPENCL_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/opencl/test_*.c))
 TEST_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
 GRAPH_TASKS  := $(BUILD)/tests/support/graph_kernels.cu.o
-TEST_OBJECTS := $(UNIT_TESTS:=.o) $(GPU_TESTS:=.o) $(TEST_SUPPORT) $(GRAPH_TASKS)
+TEST_OBJECTS := $(UNIT_TESTS:=.o) $(GPU_TESTS:=.o) $(OPENCL_TESTS:=.o) $(TEST_SUPPORT) $(GRAPH_TASKS)
 
 # Stand-ins for libraries that simbench loads at run time: tests/fakes/X.c gives libX.so.
 TEST_FAKES := $(patsubst tests/fakes/%.c,$(BUILD)/tests/fakes/lib%.so,$(wildcard tests/fakes/*.c))
@@ -15,7 +16,7 @@ TEST_FAKES := $(patsubst tests/fakes/%.c,$(BUILD)/tests/fakes/lib%.so,$(wildcard
 TEST_LIBS  = $$($(PKG_CONFIG) --libs check) $(foreach name,$(WRAPPED),-Xlinker --wrap=$(name))
 PYTEST     = SIMBENCH='$(abspath $(PROGRAM))' $(PYTHON) -B -m pytest -q -p no:cacheprovider -p no:benchmark $(PYTEST_FLAGS)
 
-.PHONY: check check-unit check-cli check-integration check-gpu
+.PHONY: check check-unit check-cli check-integration check-gpu check-opencl
 check: check-unit check-cli ## run every test that needs no GPU
 
 check-unit: $(UNIT_TESTS) $(TEST_FAKES) ## only the tests of the libraries
@@ -32,6 +33,14 @@ check-gpu: $(if $(CUDA_OBJECTS),$(PROGRAM) $(GPU_TESTS)) ## run the tests that n
 	$(if $(CUDA_OBJECTS),,$(error The GPU tests need a build with CUDA: put nvcc on PATH or set NVCC))
 	@sh mk/run-tests.sh $(GPU_TESTS)
 
+# PoCL would otherwise build each kernel again for each size of group.
+OPENCL_VENDORS ?= $(POCL)/etc/OpenCL/vendors
+check-opencl: export OCL_ICD_VENDORS = $(abspath $(OPENCL_VENDORS))
+check-opencl: export POCL_WORK_GROUP_SPECIALIZATION = 0
+check-opencl: $(PROGRAM) $(OPENCL_TESTS) ## test the OpenCL back end, with PoCL or the drivers in OPENCL_VENDORS
+	@sh mk/run-tests.sh $(OPENCL_TESTS)
+	$(PYTEST) tests/opencl
+
 FUZZ_SECONDS ?= 60
 FUZZ_FOLDER  ?= $(BUILD)/fuzz
 
@@ -43,7 +52,7 @@ fuzz: ## feed libFuzzer's inputs to contracts for FUZZ_SECONDS, under the saniti
 		tests/support/mutated_input.c $(filter lib/contract/% lib/base/% lib/core/%,$(LIB_SOURCES)) $(SB_LIBS)
 	cd $(FUZZ_FOLDER) && ./fuzz -max_total_time=$(FUZZ_SECONDS) -max_len=2000 corpus
 
-$(UNIT_TESTS) $(GPU_TESTS): %: %.o $(TEST_SUPPORT) $(LIBRARY)
+$(UNIT_TESTS) $(GPU_TESTS) $(OPENCL_TESTS): %: %.o $(TEST_SUPPORT) $(LIBRARY)
 	$(call say,LINK)$(LINK) $(TEST_LIBS)
 
 # The calls that a test makes fail, and those that undo them.

@@ -26,6 +26,8 @@ static bool has_passed(uint64_t time_ns)
 static bool are_raised(const struct sb_visibility_job *job, uint32_t value)
 {
     unsigned raised = 0;
+    if (job->tells_time)
+        __atomic_store_n(&job->own->clock_ns, now_ns(), __ATOMIC_RELAXED);
     for (unsigned poll = 0; poll < POLLS_BEFORE_YIELDING; poll++) {
         raised += __atomic_load_n(&job->others[raised].flag, __ATOMIC_ACQUIRE) >= value;
         if (raised == job->other_count)

@@ -1,6 +1,6 @@
 /* Files that the build compiles into the program: the HTML report's stylesheet,
- * manifests/builtin.json, manifests/default.json, the readers, everything in platforms/, and what a
- * soak puts into a job to trace its allocations. */
+ * manifests/builtin.json, manifests/default.json, the readers, everything in platforms/, the source
+ * of the OpenCL kernels, and what a soak puts into a job to trace its allocations. */
 #ifndef SB_BASE_EMBEDDED_H
 #define SB_BASE_EMBEDDED_H
 

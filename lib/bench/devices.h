@@ -23,11 +23,11 @@ cJSON *sb_device_add_row(const struct sb_device *device, struct sb_results *resu
 #define SB_DEVICE_KEY(params_type)                                                                 \
     {"device", SB_KEY_TEXT, offsetof(params_type, device), .neutral = true,                        \
      .help = "Where to run: cpu, cuda (the first GPU), cuda:N by CUDA's ordinal, or cuda:all for " \
-             "each GPU in turn.",                                                                  \
+             "each GPU in turn; or the same with opencl.",                                                                \
      .value_name = "DEVICE", .fallback = "cpu", .check = sb_device_check}
 
 #define SB_DEVICE_COLUMNS                                                                          \
-    {"device", SB_COLUMN_TEXT, .help = "cpu, or cuda:N.", .heading = "device"},                    \
+    {"device", SB_COLUMN_TEXT, .help = "cpu, cuda:N or opencl:N.", .heading = "device"},                    \
     {"device_name", SB_COLUMN_TEXT, .help = "The model.", .nullable = true},                       \
     {"device_uuid", SB_COLUMN_TEXT, .help = "The GPU's UUID, which joins it to the inventory.",    \
      .nullable = true}

@@ -282,6 +282,5 @@ void sb_harness_promise(const struct sb_sampling *sampling, struct sb_promise *p
     if (sampling->clock == SIMRT_CLOCK_HOST)
         promise->timing_boundary = "the host's clock, from each launch to the end of its wait";
     else
-        promise->timing_boundary =
-            sb_backend_of(sb_device_choose(promise->device).backend)->device_clock;
+        promise->timing_boundary = sb_device_backend(promise->device)->device_clock;
 }

@@ -109,11 +109,21 @@ static struct sb_promise ask(const struct sb_workload *workload, const void *par
     return promise;
 }
 
-bool sb_workload_needs_gpu(const struct sb_workload *workload, const void *params)
+const struct sb_backend *sb_workload_backend(const struct sb_workload *workload, const void *params)
 {
     struct sb_promise promise = ask(workload, params);
     cJSON_Delete(promise.rules);
-    return sb_device_names_gpu(promise.device);
+    return sb_device_backend(promise.device);
+}
+
+bool sb_workload_check_backend(const struct sb_workload *workload, const void *params,
+                               struct sb_error *error)
+{
+    const struct sb_backend *backend = sb_workload_backend(workload, params);
+    const char *lack = sb_backend_lack(backend, workload->needs);
+    return !lack ||
+           SB_FAIL(error, SB_ERROR_UNSUPPORTED, "%s needs %s, and simbench has none for %s",
+                   workload->name, lack, backend->title);
 }
 
 double sb_workload_duration_s(const struct sb_workload *workload, const void *params)

@@ -116,7 +116,7 @@ bool sb_lane_fail(struct sb_lane *lane, const struct sb_damage *damage, struct s
 #define SB_SERIES_KEYS(inject_help)                                                                \
     {"device", SB_KEY_TEXT, offsetof(struct sb_series_params, device), .neutral = true,            \
      .help = "Where to run: cpu, cuda (the first GPU), cuda:N, or cuda:all for all GPUs at once; " \
-             "auto is cuda:all, or cpu on a host that has no NVIDIA GPU.",                         \
+             "auto is cuda:all, or cpu on a host that has no NVIDIA GPU. opencl goes as cuda does.",                         \
      .value_name = "DEVICE", .fallback = "auto", .check = sb_device_check_or_auto},                \
     {"duration", SB_KEY_DURATION, offsetof(struct sb_series_params, duration_s), .neutral = true,  \
      .help = "How long to run, after setting up.", .fallback = "1m", .min = 0.001, .max = 0x1p63}, \

@@ -7,6 +7,7 @@
 
 #include "base/keys.h"
 #include "bench/traits.h"
+#include "device/backend.h"
 
 /* Where a case's rows go, in its work folder. */
 #define SB_WORKLOAD_CSV "results.csv"
@@ -58,6 +59,7 @@ struct sb_workload {
     bool streams;
     /* Set where it is a test of the hardware, which is untested if it cannot run on the CPU. */
     bool looks_for_faults;
+    unsigned needs; /* of a back end's capabilities */
     /* The text parameter, if any, that names a second file for the contract. It has a default. */
     const char *artifact_param;
     /* Writes the rows for people, where sb_results_write_table does not suit them. */
@@ -68,7 +70,13 @@ struct sb_workload {
 bool sb_workload_check(const struct sb_workload *workload, const void *params,
                        struct sb_error *error);
 
-bool sb_workload_needs_gpu(const struct sb_workload *workload, const void *params);
+/* That of its device, with auto as the CPU. */
+const struct sb_backend *sb_workload_backend(const struct sb_workload *workload,
+                                             const void *params);
+
+/* An SB_ERROR_UNSUPPORTED if that back end cannot run it on any device. */
+bool sb_workload_check_backend(const struct sb_workload *workload, const void *params,
+                               struct sb_error *error);
 
 /* The longest that the parameters say it will sample for, or 0 if they state none. Setting up and
  * checking come on top. */

@@ -139,15 +139,17 @@ bool sb_case_health_begin(struct sb_case_run *run, bool *starts, struct sb_error
     return true;
 }
 
+/* A platform that names another back end than NVIDIA's has said that its device is there. */
 bool sb_case_health_note_untested(struct sb_case_run *run, struct sb_error *error)
 {
     const struct sb_workload *workload = run->real.entry->variant->definition->workload;
-    bool needs_gpu = sb_workload_needs_gpu(workload, run->real.workload_params);
+    const struct sb_backend *backend = sb_workload_backend(workload, run->real.workload_params);
+    bool needs_gpu = backend->capabilities & SB_HAS_NVML;
     if (strstr(sb_log_last_line(&run->logs[SB_STDERR]).text, SB_NOT_APPLICABLE))
         return true;
     if (needs_gpu && !run->health.survey.board && !check(run, error))
         return false;
-    if (needs_gpu ? sb_health_has_gpu(&run->health) : workload->looks_for_faults)
+    if (needs_gpu ? sb_health_has_gpu(&run->health) : backend->is_gpu || workload->looks_for_faults)
         mark_untested(run);
     return true;
 }

@@ -30,9 +30,10 @@ bool sb_device_check(const char *text, struct sb_error *error)
 {
     struct sb_device_choice choice;
     return parse(text, &choice) ||
-           SB_FAIL(error, SB_ERROR_INPUT,
-                   "'%s' is not a device: write cpu, cuda, cuda:N or cuda:all",
-                   sb_excerpt(text).text);
+           SB_FAIL(
+               error, SB_ERROR_INPUT,
+               "'%s' is not a device: write cpu, cuda, cuda:N or cuda:all, or the same with opencl",
+               sb_excerpt(text).text);
 }
 
 bool sb_device_check_or_auto(const char *text, struct sb_error *error)
@@ -40,7 +41,8 @@ bool sb_device_check_or_auto(const char *text, struct sb_error *error)
     struct sb_device_choice choice;
     return strcmp(text, "auto") == 0 || parse(text, &choice) ||
            SB_FAIL(error, SB_ERROR_INPUT,
-                   "'%s' is not a device: write auto, cpu, cuda, cuda:N or cuda:all",
+                   "'%s' is not a device: write auto, cpu, cuda, cuda:N or cuda:all, or the same "
+                   "with opencl",
                    sb_excerpt(text).text);
 }
 
@@ -63,7 +65,12 @@ struct sb_formatted sb_device_label(const struct sb_device_choice *choice)
     return label;
 }
 
+const struct sb_backend *sb_device_backend(const char *text)
+{
+    return sb_backend_of(sb_device_choose(text).backend);
+}
+
 bool sb_device_names_gpu(const char *text)
 {
-    return sb_backend_of(sb_device_choose(text).backend)->is_gpu;
+    return sb_device_backend(text)->is_gpu;
 }

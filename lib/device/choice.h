@@ -24,7 +24,8 @@ struct sb_device_choice sb_device_choose(const char *text);
 /* Such as "cpu" or "cuda:0". */
 struct sb_formatted sb_device_label(const struct sb_device_choice *choice);
 
-/* Of a text that passed; auto does not. */
+/* Of a text that passed, with auto as the CPU. */
+const struct sb_backend *sb_device_backend(const char *text);
 bool sb_device_names_gpu(const char *text);
 
 #endif

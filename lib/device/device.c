@@ -34,6 +34,11 @@ void *sb_host_address(const struct simrt_shared *shared, struct simrt_error *fau
     return simrt_shared_address(shared, SIMRT_CPU, fault);
 }
 
+bool sb_hand_to_host(const struct simrt_shared *shared, struct simrt_error *fault)
+{
+    return simrt_shared_hand_over(shared, SIMRT_CPU, fault);
+}
+
 bool sb_device_fail(const struct sb_device *device, struct sb_error *error)
 {
     enum simrt_status status = device->fault.status;
@@ -50,14 +55,19 @@ static void identify(struct sb_device *device)
 {
     struct sb_device_identity identity = sb_host_identity("", &device->arena);
     const struct sb_gpu *gpu = device->throttle.gpu;
-    if (sb_device_is_gpu(device))
+    if (sb_device_is_gpu(device) && !device->info->is_cpu)
         identity.gpu_name = device->info->name;
+    identity.gpu_pci_id = device->info->pci_id;
     if (gpu && gpu->mig != SB_YES && !device->info->uses_host_memory)
         identity.gpu_memory = (struct sb_gpu_memory){sb_gpu_read(gpu, SB_GPU_MEMORY_TOTAL_BYTES),
                                                      sb_gpu_read(gpu, SB_GPU_MEMORY_BUS_BITS),
                                                      sb_gpu_read(gpu, SB_GPU_MEMORY_CLOCK_MAX_MHZ)};
     cJSON *platform = sb_platform_detect(&identity);
     device->name = identity.gpu_name ? identity.gpu_name : identity.cpu_name;
+    if (device->info->is_cpu)
+        device->name = sb_arena_printf(&device->arena, "%s (a CPU, through %s)", device->info->name,
+                                       device->backend->title);
+    device->platform = sb_arena_strdup(&device->arena, sb_platform_name(platform));
     device->ceiling_gb_per_s = sb_platform_ceiling(platform, "memory_gb_per_s");
     device->is_ceiling_derived = sb_platform_is_derived(platform, "memory_gb_per_s");
     cJSON_Delete(platform);
@@ -84,6 +94,7 @@ bool sb_device_open(struct sb_device *device, size_t threads, struct sb_error *e
     device->engine = simrt_engine_open(&options, &device->fault);
     if (!device->engine)
         return fail_to_open(device, error);
+    device->backend = sb_backend_of(options.backend);
     device->info = simrt_engine_describe(device->engine);
     sb_throttle_open(&device->throttle, device->info, "");
     identify(device);
@@ -156,7 +167,8 @@ uint64_t sb_device_memory_array_bytes(const struct sb_device *device)
 {
     const struct simrt_engine_info *info = device->info;
     /* A GPU needs a long pass, for the ramp at each end of a kernel to vanish in it. */
-    uint64_t least = !sb_device_is_gpu(device) && info->last_level_bytes ? 256 << 20 : 1 << 30;
+    bool is_cpu = !sb_device_is_gpu(device) || info->is_cpu;
+    uint64_t least = is_cpu && info->last_level_bytes ? 256 << 20 : 1 << 30;
     uint64_t bytes = MEMORY_CACHE_RATIO * info->last_level_bytes;
     return bytes > least ? bytes : least;
 }

@@ -12,10 +12,11 @@
 
 struct sb_device {
     struct sb_device_choice choice;
-    unsigned count;         /* of the devices that this run visits */
-    size_t reserved_cpus;   /* as the runtime takes it; may be set before opening */
-    size_t staging_threads; /* likewise */
-    const char *name;
+    const struct sb_backend *backend; /* once it is open */
+    unsigned count;                   /* of the devices that this run visits */
+    size_t reserved_cpus;             /* as the runtime takes it; may be set before opening */
+    size_t staging_threads;           /* likewise */
+    const char *name, *platform;
     double ceiling_gb_per_s; /* of its memory, or NaN */
     bool is_ceiling_derived;
     struct simrt_engine *engine;
@@ -42,6 +43,7 @@ struct simrt_kernels sb_device_graph_kernels(const struct sb_device *device,
 
 /* Where the host's CPUs find it. NULL, and SIMRT_UNSUPPORTED, if they cannot. */
 void *sb_host_address(const struct simrt_shared *shared, struct simrt_error *fault);
+bool sb_hand_to_host(const struct simrt_shared *shared, struct simrt_error *fault);
 
 /* Turns `fault` into the error, and is false. */
 bool sb_device_fail(const struct sb_device *device, struct sb_error *error);

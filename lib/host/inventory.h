@@ -14,6 +14,7 @@ struct sb_inventory_request {
     const cJSON *probes;    /* the user's extra commands, {"NAME": ["program", ...]}, or NULL */
     const char *raw_folder; /* exists, and receives each probe's output. With NULL, only what
                                preflight and sb_inventory_matches need is probed. */
+    bool lists_opencl;      /* which starts its drivers */
 };
 
 /* The document of results-schema/inventory.schema.json. A probe that is missing or fails is

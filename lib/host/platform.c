@@ -57,6 +57,8 @@ static bool matches(const char *key, const cJSON *pattern, const struct sb_devic
 {
     if (strcmp(key, "gpu_name") == 0)
         return matches_text(pattern, device->gpu_name);
+    if (strcmp(key, "gpu_pci_id") == 0)
+        return matches_text(pattern, device->gpu_pci_id);
     if (strcmp(key, "cpu_vendor") == 0)
         return matches_text(pattern, device->cpu_vendor);
     if (strcmp(key, "cpu_name") == 0)

@@ -13,7 +13,8 @@ struct sb_gpu_memory {
 
 /* What a device is recognised by. NULL and zero match nothing. */
 struct sb_device_identity {
-    const char *gpu_name; /* whole, as CUDA gives it: a MIG slice's has " MIG" after the card's */
+    const char *gpu_name;   /* whole, as CUDA gives it: a MIG slice's has " MIG" after the card's */
+    const char *gpu_pci_id; /* as 8086:64a0, for GPUs whose names do not tell them apart */
     struct sb_gpu_memory gpu_memory;
     const char *cpu_vendor;
     int64_t cpu_family, cpu_model;

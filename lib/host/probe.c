@@ -1,7 +1,9 @@
 #include "host/probe.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "host/sysfs.h"
 
@@ -201,4 +203,18 @@ void sb_prober_release(struct sb_prober *prober)
 {
     sb_text_release(&prober->files);
     sb_arena_release(&prober->arena);
+}
+
+int sb_probe_report(cJSON *(*describe)(void))
+{
+    int report = dup(STDOUT_FILENO);
+    if (report < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return EXIT_FAILURE;
+    struct sb_text text = {0};
+    cJSON *section = describe();
+    sb_json_print(section, &text);
+    bool written = sb_file_write_all(report, text.data, text.length);
+    sb_text_release(&text);
+    cJSON_Delete(section);
+    return written ? EXIT_SUCCESS : EXIT_FAILURE;
 }

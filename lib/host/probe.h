@@ -34,6 +34,9 @@ struct sb_probe_answer {
 
 struct sb_probe_answer sb_probe_run(struct sb_prober *prober, const struct sb_probe *probe);
 
+/* For a probe's `function`: prints what `describe` gives. What a driver prints goes to stderr. */
+int sb_probe_report(cJSON *(*describe)(void));
+
 /* Like sb_sysfs_read, below the prober's root. */
 const char *sb_probe_file(struct sb_prober *prober, const char *format, ...) SB_PRINTF(2, 3);
 

@@ -91,12 +91,8 @@ static bool has_driver(struct sb_prober *prober)
            sb_probe_glob(prober, "/dev/dxg").count;
 }
 
-static int report_gpus(void)
+static cJSON *describe_all(void)
 {
-    /* The toolkit's stub of NVML prints a warning on stdout. */
-    int report = dup(STDOUT_FILENO);
-    if (report < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
-        return EXIT_FAILURE;
     struct sb_gpus gpus;
     struct sb_error error;
     cJSON *section;
@@ -106,12 +102,12 @@ static int report_gpus(void)
         section = describe(&gpus, error.kind == SB_ERROR_UNSUPPORTED ? "missing" : "failed",
                            error.message, false);
     sb_gpus_release(&gpus);
-    struct sb_text text = {0};
-    sb_json_print(section, &text);
-    bool written = sb_file_write_all(report, text.data, text.length);
-    sb_text_release(&text);
-    cJSON_Delete(section);
-    return written ? EXIT_SUCCESS : EXIT_FAILURE;
+    return section;
+}
+
+static int report_gpus(void)
+{
+    return sb_probe_report(describe_all);
 }
 
 cJSON *sb_section_gpus(struct sb_prober *prober, const struct sb_strings *env)

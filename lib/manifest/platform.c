@@ -9,7 +9,7 @@
 #include "manifest/names.h"
 
 const char *const sb_transport_names[] = {"local", "ssh", "slurm", NULL};
-const char *const sb_platform_backend_names[] = {"cpu", "cuda", "intel", NULL};
+const char *const sb_platform_backend_names[] = {"cpu", "cuda", "intel", "opencl", NULL};
 
 static bool check_filled(const char *text, struct sb_error *error)
 {
@@ -38,7 +38,8 @@ const struct sb_key sb_platform_keys[] = {
      AT(backend),
      .choices = sb_platform_backend_names,
      .fallback = "cpu",
-     .help = "A built-in GPU workload is unsupported unless this is cuda."},
+     .help = "A built-in workload on a device of another back end is unsupported. intel is opencl "
+             "with only Intel's drivers."},
     {.name = "repo_root",
      .type = SB_KEY_TEXT,
      AT(repo_root),
@@ -108,7 +109,7 @@ const struct sb_key sb_platform_keys[] = {
      .value_name = "PATH",
      .fallback = "/var/tmp",
      .check = check_filled,
-     .help = "ssh, slurm: where to make a scratch folder there."},
+     .help = "ssh, slurm: where to make a scratch folder there. A local platform needs none."},
     {.name = "simbench",
      .type = SB_KEY_TEXT,
      AT(simbench),
@@ -179,11 +180,15 @@ static void check_transport(const struct sb_platform *platform, struct sb_faults
         const char *key;
         bool ssh, slurm;
     } remote[] = {
-        {"host", true, true},           {"hosts", true, true},
-        {"ssh_options", true, false},   {"slurm_options", false, true},
-        {"queue_timeout", false, true}, {"remote_work_root", true, true},
-        {"simbench", true, true},       {"deploy", true, true},
-        {"host_timeout", true, true},   {"reconnect_timeout", true, false},
+        {"host", true, true},
+        {"hosts", true, true},
+        {"ssh_options", true, false},
+        {"slurm_options", false, true},
+        {"queue_timeout", false, true},
+        {"simbench", true, true},
+        {"deploy", true, true},
+        {"host_timeout", true, true},
+        {"reconnect_timeout", true, false},
     };
     bool ssh = platform->transport == SB_TRANSPORT_SSH;
     bool slurm = platform->transport == SB_TRANSPORT_SLURM;

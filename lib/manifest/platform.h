@@ -19,7 +19,8 @@ extern const char *const sb_transport_names[];
 enum sb_platform_backend {
     SB_PLATFORM_CPU,
     SB_PLATFORM_CUDA,
-    SB_PLATFORM_INTEL,
+    SB_PLATFORM_INTEL, /* OpenCL, with only Intel's drivers */
+    SB_PLATFORM_OPENCL,
 };
 extern const char *const sb_platform_backend_names[];
 

@@ -154,7 +154,7 @@ static double resolve_workload(struct sb_resolved *resolved, struct sb_scope *sc
     if (scope->faults->count != before)
         return 0;
     resolved->workload_params = params;
-    resolved->uses_gpu = sb_workload_needs_gpu(workload, params);
+    resolved->uses_gpu = sb_workload_backend(workload, params)->capabilities & SB_HAS_NVML;
 
     struct sb_strings *command = &resolved->command;
     sb_strings_add(command, resolved->places.simbench, arena);
@@ -264,6 +264,12 @@ static void resolve_env(struct sb_resolved *resolved, struct sb_scope *scope)
     /* Python holds back what it prints to a pipe, which would look like a stall. */
     if (definition_of(resolved)->soak && !sets_variable(resolved, "PYTHONUNBUFFERED"))
         sb_strings_add(&resolved->env, "PYTHONUNBUFFERED=1", scope->arena);
+    if (resolved->entry->host->platform->backend == SB_PLATFORM_INTEL &&
+        resolved->workload_params &&
+        sb_workload_backend(definition_of(resolved)->workload, resolved->workload_params) ==
+            sb_backend_of(SIMRT_OPENCL) &&
+        !sets_variable(resolved, "SIMRT_OPENCL_VENDOR"))
+        sb_strings_add(&resolved->env, "SIMRT_OPENCL_VENDOR=Intel", scope->arena);
     SB_JSON_EACH (member, env) {
         if (!*member->string || strchr(member->string, '='))
             sb_faults_add(scope->faults, member, "a variable needs a name, without '=' in it");
@@ -330,19 +336,34 @@ static const cJSON *resolve_paths(const cJSON *list, const char *key, const char
     return resolved;
 }
 
+/* Why the platform cannot run the case's built-in workload, or NULL. */
+static const char *find_mismatch(const struct sb_resolved *resolved, struct sb_arena *arena)
+{
+    const struct sb_workload *workload = definition_of(resolved)->workload;
+    int own = resolved->entry->host->platform->backend;
+    struct sb_error lack;
+    if (!resolved->workload_params)
+        return NULL;
+    const struct sb_backend *needed = sb_workload_backend(workload, resolved->workload_params);
+    if (needed->is_gpu &&
+        strcmp(needed->name,
+               sb_platform_backend_names[own == SB_PLATFORM_INTEL ? SB_PLATFORM_OPENCL : own]) != 0)
+        return sb_arena_printf(
+            arena, "a built-in GPU workload needs the backend '%s', and this platform's is '%s'",
+            needed->name, sb_platform_backend_names[own]);
+    return sb_workload_check_backend(workload, resolved->workload_params, &lack)
+               ? NULL
+               : sb_arena_strdup(arena, lack.message);
+}
+
 static void resolve_state(struct sb_resolved *resolved, struct sb_arena *arena)
 {
     const struct sb_case *definition = definition_of(resolved);
-    int backend = resolved->entry->host->platform->backend;
     resolved->state = (enum sb_case_state)definition->state;
-    if (resolved->state != SB_STATE_READY) {
+    if (resolved->state != SB_STATE_READY)
         resolved->reason = definition->reason;
-    } else if (resolved->uses_gpu && backend != SB_PLATFORM_CUDA) {
+    else if ((resolved->reason = find_mismatch(resolved, arena)))
         resolved->state = SB_STATE_UNSUPPORTED;
-        resolved->reason = sb_arena_printf(
-            arena, "a built-in GPU workload needs the backend 'cuda', and this platform's is '%s'",
-            sb_platform_backend_names[backend]);
-    }
     if (resolved->state != SB_STATE_READY)
         resolved->command = (struct sb_strings){0};
     resolved->uses_gpu = resolved->uses_gpu || resolved->requirements.gpus > 0;

@@ -84,7 +84,8 @@ struct simrt_event_operations {
 };
 
 struct simrt_memory_operations {
-    /* These fill in a buffer that has its `bytes`, `engine` and `origin`. */
+    /* These fill in a buffer that has its `bytes`, `engine` and `origin`. Without `lend`, there are
+     * no tickets. */
     bool (*allocate)(struct simrt_buffer *buffer, struct simrt_error *error);
     bool (*lend)(struct simrt_buffer *buffer, struct simrt_handle *handle,
                  struct simrt_error *error);
@@ -98,6 +99,7 @@ struct simrt_memory_operations {
     /* Sets `host` and `device` for the binding; or registers `host`, if set, and sets `device`. */
     bool (*share)(struct simrt_shared *shared, struct simrt_error *error);
     void (*unshare)(const struct simrt_shared *shared);
+    bool (*hand_over)(const struct simrt_shared *shared, bool to_host, struct simrt_error *error);
 };
 
 /* A plan in the device's memory, and all that it takes to run it. */
@@ -151,10 +153,11 @@ struct simrt_operations {
     bool (*connect)(struct simrt_engine *engine, unsigned other_device, struct simrt_error *error);
     int (*launch_copy)(const void *copy, void *stream);
 
-    const struct simrt_graph_operations *graphs;
+    const struct simrt_graph_operations *graphs; /* likewise */
 };
 
-extern const struct simrt_operations simrt_cpu_operations, simrt_cuda_operations;
+extern const struct simrt_operations simrt_cpu_operations, simrt_cuda_operations,
+    simrt_opencl_operations;
 
 void simrt_error_set(struct simrt_error *error, enum simrt_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -9,6 +9,7 @@ static struct {
     [SIMRT_CPU] = {&simrt_cpu_operations, NULL},
     [SIMRT_CUDA] = {SIMRT_IF_CUDA(&simrt_cuda_operations),
                     "this build has no CUDA code: build again with nvcc on PATH"},
+    [SIMRT_OPENCL] = {&simrt_opencl_operations, NULL},
 };
 
 static bool is_known(unsigned backend)

@@ -105,7 +105,7 @@ static bool share_here(void *context)
 static bool share(struct simrt_shared *shared, struct simrt_error *error)
 {
     const struct simrt_engine *engine = shared->engine;
-    bool locks = shared->binding != SIMRT_MANAGED && shared->binding != SIMRT_DEVICE;
+    bool locks = shared->binding < SIMRT_MANAGED || shared->binding == SIMRT_USM_HOST;
     return sb_topology_call_near(&engine->topology, locks ? engine->info.numa_node : -1, share_here,
                                  &(struct request){shared, error});
 }
@@ -121,10 +121,12 @@ static bool register_pages(struct simrt_shared *shared, struct simrt_error *erro
 bool simrt_shared_take(struct simrt_shared *shared, struct simrt_engine *engine,
                        enum simrt_binding binding, size_t bytes, struct simrt_error *error)
 {
-    if ((unsigned)binding >= SIMRT_BINDINGS)
+    if ((unsigned)binding >= SIMRT_ALL_BINDINGS)
         return SIMRT_FAIL(error, SIMRT_INVALID, "unknown binding %d", (int)binding);
     if (!simrt_check_size(bytes, error) || (binding >= SIMRT_PINNED && !check_gpu(engine, error)))
         return false;
+    if (binding >= SIMRT_BINDINGS && engine->info.backend != SIMRT_OPENCL)
+        return SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "only an OpenCL device has such memory");
 
     struct simrt_shared own = {.binding = binding, .bytes = bytes, .engine = engine};
     if (binding >= SIMRT_PINNED && binding != SIMRT_REGISTERED) {
@@ -182,6 +184,13 @@ static bool populate(const struct simrt_shared *shared, struct simrt_error *erro
     for (size_t i = 0; i < shared->paged_bytes; i += simrt_page_bytes(shared->binding))
         bytes[i] = bytes[i];
     return true;
+}
+
+bool simrt_shared_hand_over(const struct simrt_shared *shared, enum simrt_backend user,
+                            struct simrt_error *error)
+{
+    const struct simrt_memory_operations *memory = shared->engine->operations->memory;
+    return !memory->hand_over || memory->hand_over(shared, user == SIMRT_CPU, error);
 }
 
 bool simrt_shared_confirm(const struct simrt_shared *shared, struct simrt_error *error)

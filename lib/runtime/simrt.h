@@ -1,10 +1,10 @@
 /* libsimrt: engines that run tasks and copies on a CPU or a GPU. docs/runtime.md is the manual.
  *
- * An engine is a set of pinned CPU workers or one CUDA stream, and does its work in the order in
- * which it was given. Its caller holds it and uses it from one thread at a time. A call returns
- * when its work is done, unless it says otherwise. Nothing aborts, prints, resets a device or falls
- * back to another route or kind of memory: a call that fails returns false or NULL and fills
- * `error`. */
+ * An engine is a set of pinned CPU workers or one stream of a device, and does its work in the
+ * order in which it was given. Its caller holds it and uses it from one thread at a time. A call
+ * returns when its work is done, unless it says otherwise. Nothing aborts, prints, resets a device
+ * or falls back to another route or kind of memory: a call that fails returns false or NULL and
+ * fills `error`. */
 #ifndef SIMRT_H
 #define SIMRT_H
 
@@ -35,6 +35,7 @@ struct simrt_error {
 enum simrt_backend {
     SIMRT_CPU,
     SIMRT_CUDA,
+    SIMRT_OPENCL, /* without task graphs and tickets */
 };
 
 /* At least 1: having none is SIMRT_UNSUPPORTED. All of a host's CPUs are one device. */
@@ -44,7 +45,7 @@ struct simrt_engine;
 
 struct simrt_engine_options {
     enum simrt_backend backend;
-    unsigned device; /* CUDA's ordinal */
+    unsigned device; /* CUDA's ordinal, or a place among OpenCL's GPUs and then its CPUs */
     /* CPU only. 0 is one for each core that the affinity mask and the cgroup's quota allow; more
      * than they allow is SIMRT_UNSUPPORTED. */
     size_t workers;
@@ -81,7 +82,15 @@ enum simrt_binding {
     SIMRT_REGISTERED,     /* pageable, and then registered */
     SIMRT_MANAGED,
     SIMRT_DEVICE,
-    SIMRT_BINDINGS,
+    SIMRT_BINDINGS, /* of the CPU and CUDA */
+    /* These need an OpenCL engine, which also has SIMRT_PINNED. */
+    SIMRT_USM_HOST = SIMRT_BINDINGS, /* Intel's unified shared memory */
+    SIMRT_USM_SHARED,
+    SIMRT_USM_DEVICE,
+    SIMRT_SVM_COARSE, /* shared virtual memory; see simrt_shared_hand_over */
+    SIMRT_SVM_FINE,
+    SIMRT_HOST_POINTER, /* a buffer over the host's pages; likewise */
+    SIMRT_ALL_BINDINGS,
 };
 
 struct simrt_engine_info {
@@ -100,7 +109,7 @@ struct simrt_engine_info {
     double cpu_quota;      /* in CPUs: infinite if there is none, NaN if unknown */
     size_t cores;          /* that the process may use, whichever engine has them */
 
-    /* CUDA only. */
+    /* CUDA, and in part OpenCL. */
     char name[256];
     unsigned char uuid[16];
     unsigned architecture; /* 75 for sm_75 */
@@ -109,7 +118,16 @@ struct simrt_engine_info {
     bool shares_managed;                    /* the CPU may use it while a kernel runs */
     unsigned copy_engines; /* that work beside kernels; two can serve both directions at once */
 
-    /* Both. */
+    /* OpenCL only. */
+    bool is_cpu;              /* the device is the host's processor */
+    char pci_id[10];          /* of an Intel GPU, as 8086:64a0; else empty */
+    size_t most_buffer_bytes; /* a buffer is smaller by a page or more */
+    size_t most_group_threads;
+    bool pinned_is_for_copies; /* kernels cannot use it */
+    bool has_system_atomics;   /* that acquire and release for the host too */
+    unsigned live_bindings;    /* a bit for each that the host may use while a kernel does */
+
+    /* All. */
     unsigned device;
     int numa_node;                      /* that a GPU hangs on; -1 if unknown, and for the CPU */
     enum simrt_binding pending_binding; /* one that the host's side of a transfer may have */
@@ -148,7 +166,8 @@ void simrt_engine_raise(struct simrt_engine *engine, const char *cause);
 struct simrt_task {
     /* Called on every worker at once. */
     void (*cpu)(const void *arguments, size_t worker, size_t workers);
-    /* Enqueues work on a cudaStream_t without waiting for it, and returns a cudaError_t. */
+    /* Enqueues work on a cudaStream_t without waiting for it, and returns a cudaError_t. An OpenCL
+     * engine calls it with its cl_command_queue, and takes a cl_int. */
     int (*cuda)(const void *arguments, void *stream);
     const void *arguments;
 };
@@ -211,7 +230,8 @@ struct simrt_buffer {
 bool simrt_buffer_allocate(struct simrt_buffer *buffer, struct simrt_engine *engine, size_t bytes,
                            struct simrt_error *error);
 
-/* How much of a GPU's memory is free now. SIMRT_UNSUPPORTED on the CPU. */
+/* How much of a GPU's memory is free now; OpenCL tells only the total. SIMRT_UNSUPPORTED on the
+ * CPU. */
 bool simrt_engine_free_bytes(struct simrt_engine *engine, size_t *bytes, struct simrt_error *error);
 
 /* Memory that a flow's tasks or a graph still use stays until they let go. Safe on zeroes. */
@@ -256,6 +276,11 @@ bool simrt_shared_allocate(struct simrt_shared *shared, struct simrt_engine *eng
 /* Where the CPU's tasks, or the engine's GPU, find it. SIMRT_UNSUPPORTED if they cannot. */
 void *simrt_shared_address(const struct simrt_shared *shared, enum simrt_backend user,
                            struct simrt_error *error);
+
+/* Coarse SVM and a host pointer's buffer belong to one side at a time, at first to the CPU. This
+ * gives such memory, with its contents, to that side. Other bindings pass as they are. */
+bool simrt_shared_hand_over(const struct simrt_shared *shared, enum simrt_backend user,
+                            struct simrt_error *error);
 
 /* Huge pages are granted only when they are first written. This takes those that are still
  * untouched, and is SIMRT_UNSUPPORTED unless all are huge. Other bindings pass as they are. */

@@ -15,6 +15,12 @@ struct contents {
 
 _Static_assert(sizeof(struct contents) <= sizeof(struct simrt_ticket), "a ticket holds it");
 
+static bool check_tickets(const struct simrt_engine *engine, struct simrt_error *error)
+{
+    return engine->operations->memory->lend ||
+           SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "this back end shares nothing between processes");
+}
+
 static struct contents draft(const struct simrt_engine *engine, size_t bytes)
 {
     return (struct contents){TICKET_MARK, bytes, engine->info.backend, {.exporter = getpid()}};
@@ -45,7 +51,8 @@ bool simrt_buffer_export(struct simrt_buffer *buffer, struct simrt_engine *engin
 {
     struct simrt_buffer own = {.bytes = bytes, .engine = engine, .origin = SIMRT_EXPORTED};
     struct contents contents = draft(engine, bytes);
-    bool ok = simrt_check_size(bytes, error) && simrt_enter(engine, error) &&
+    bool ok = check_tickets(engine, error) && simrt_check_size(bytes, error) &&
+              simrt_enter(engine, error) &&
               simrt_leave(engine, simrt_buffer_take(&own, &contents.handle, error));
     *buffer = ok ? own : (struct simrt_buffer){0};
     if (ok)
@@ -69,7 +76,7 @@ struct simrt_event *simrt_event_export(struct simrt_engine *engine, struct simrt
                                        struct simrt_error *error)
 {
     struct contents contents = draft(engine, 0);
-    if (!simrt_enter(engine, error))
+    if (!check_tickets(engine, error) || !simrt_enter(engine, error))
         return NULL;
     struct simrt_event *event = simrt_event_make(engine, false, &contents.handle, error);
     if (simrt_leave(engine, event != NULL))

@@ -185,3 +185,11 @@ def test_the_wait_for_a_gpu_is_bounded_and_its_company_is_reported(simbench):
     assert "warnings" not in archive.record("card0")
     assert "4242" in archive.record("card1")["warnings"][0]
     assert "4242" in archive.output.stdout
+
+
+def test_only_an_opencl_platform_starts_opencl_and_a_host_may_have_none(simbench):
+    env = {"OCL_ICD_VENDORS": "/nonexistent"}
+    plain, opencl = (simbench.campaign(manifest_of(case("a"), backend=backend), env=env).inventory()
+                     for backend in ["cuda", "opencl"])
+    assert "opencl" not in plain
+    assert (opencl["opencl"]["status"], opencl["opencl"]["devices"]) == ("missing", [])

@@ -22,7 +22,8 @@ def includes(*folders):
 def test_only_a_back_end_reaches_past_the_runtimes_public_headers():
     assert {path for path, header in includes("cmd", "lib", "kernels")
             if header.startswith("runtime/") and not header.startswith("runtime/simrt.")
-            and not path.startswith("lib/runtime/")} == {"lib/device/backend.c"}
+            and not path.startswith("lib/runtime/")} == {
+        "lib/device/backend.c", "kernels/opencl/launch.c"}
 
 
 def test_no_workload_names_a_back_end_and_one_file_asks_for_cuda():

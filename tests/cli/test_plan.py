@@ -100,6 +100,29 @@ def test_use_leaves_the_catalog_as_it_was(simbench):
     assert [each["command"] for each in cases] == [["new"], ["old", "words"]]
 
 
+@pytest.mark.parametrize("backend, workload, words", [
+    ("opencl", "stream", None), ("intel", "stream", None), ("cuda", "stream", "backend 'opencl'"),
+    ("opencl", "burn", "multiplies matrices"), ("intel", "dispatch", "task graphs"),
+    ("opencl", "pipeline", "two processes")])
+def test_an_opencl_case_needs_that_backend_and_its_kernels(simbench, backend, workload, words):
+    (planned,) = simbench.plan(manifest_of(
+        {"id": "a", "workload": workload, "params": {"device": "opencl"}}, backend=backend))
+    assert planned["state"] == ("unsupported" if words else "ready")
+    assert words in planned["reason"] if words else (
+        ("SIMRT_OPENCL_VENDOR" in str(planned["env"])) == (backend == "intel"))
+
+
+@pytest.mark.parametrize("backend", ["intel", "cuda"])
+def test_the_catalog_has_a_memory_study_for_each_kind_of_gpu(simbench, backend):
+    names = ["correctness-smoke", "correctness-4k", "correctness-64k", "correctness-1m",
+             "perf-bind", "perf-cpu-read", "perf-cpu-write", "perf-gpu-read", "perf-gpu-write",
+             "perf-contention", "perf-ssd"]
+    manifest = manifest_of(*[f"{backend}-{name}" for name in names], backend=backend,
+                           remote_work_root="/tmp/campaigns")
+    cases = simbench.plan({**manifest, "include": ["builtin"]}, "--profile", "all")
+    assert [each["state"] for each in cases] == ["ready"] * 10 + ["external_setup"]
+
+
 @pytest.mark.parametrize("backend, state", [
     ("cpu", "unsupported"), ("intel", "unsupported"), ("cuda", "ready")])
 def test_a_gpu_workload_needs_the_cuda_backend(simbench, backend, state):

@@ -163,6 +163,10 @@ static inline void wait_at_gate(const void *arguments, size_t worker, size_t wor
         __atomic_store_n(&state->timed_out, 1, __ATOMIC_RELAXED);
 }
 
+#ifndef GATE_LAUNCHER
+#define GATE_LAUNCHER SIMRT_IF_CUDA(launch_gate)
+#endif
+
 #ifdef SB_HAVE_CUDA
 static inline int launch_gate(const void *arguments, void *stream)
 {
@@ -178,7 +182,7 @@ static inline struct gate make_gate(struct simrt_engine *engine)
                                       simrt_engine_describe(engine)->pending_binding,
                                       sizeof *gate.state, &error));
     gate.state = simrt_shared_address(&gate.memory, SIMRT_CPU, &error);
-    gate.task = (struct simrt_task){wait_at_gate, SIMRT_IF_CUDA(launch_gate),
+    gate.task = (struct simrt_task){wait_at_gate, GATE_LAUNCHER,
                                     simrt_shared_address(&gate.memory, BACKEND, &error)};
     *gate.state = (struct sb_gate){.open = 1};
     struct simrt_buffer a = make_buffer(engine, 0), b = make_buffer(engine, 0);

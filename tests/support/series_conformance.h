@@ -13,6 +13,7 @@
 #include "workloads/burn/product.h"
 
 #define ON_GPU sb_device_names_gpu(DEVICE)
+#define BURNS (sb_device_backend(DEVICE)->capabilities & SB_MULTIPLIES)
 
 static struct bench bench;
 static struct capture capture;
@@ -60,7 +61,7 @@ static const cJSON *assert_flip_found(const char *place, uint64_t offset, unsign
     ck_assert_msg(bench.results.failed == 1, "%s:%" PRIu64 ":%u was missed", place, offset, bit);
     const cJSON *row = capture_last_row(&capture);
     ck_assert_str_eq(sb_json_get_text(row, "check"), "failed");
-    ck_assert_str_eq(sb_json_get_text(row, "device"), ON_GPU ? "cuda:0" : "cpu");
+    ck_assert_str_eq(sb_json_get_text(row, "device"), ON_GPU ? DEVICE ":0" : "cpu");
     ck_assert_str_eq(sb_json_get_text(row, "wrong_in"), place);
     ck_assert_uint_eq(cell(row, "offset_bytes"), offset - offset % bytes);
     ck_assert_uint_eq(cell(row, "expected") ^ cell(row, "actual"),
@@ -71,12 +72,17 @@ static const cJSON *assert_flip_found(const char *place, uint64_t offset, unsign
     return row;
 }
 
-START_TEST(each_kind_gets_rows_that_meet_the_contract)
+START_TEST(each_precision_gets_rows_that_meet_the_contract)
 {
     run_series("burn duration=200ms interval=20ms" SMALL);
     assert_series_recorded(ON_GPU ? SB_GEMM_PRECISIONS : 2);
     run_series("burn duration=1ms" SMALL);
     assert_series_recorded(ON_GPU ? SB_GEMM_PRECISIONS : 2);
+}
+END_TEST
+
+START_TEST(each_pattern_gets_rows_that_meet_the_contract)
+{
     run_series("memtest duration=100ms interval=20ms size=1028KiB");
     assert_series_recorded(3);
     run_series("memtest duration=1ms size=4KiB pattern=walking");
@@ -211,12 +217,15 @@ END_TEST
 static void register_series_conformance(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, release_series);
-    tcase_add_test(tests, each_kind_gets_rows_that_meet_the_contract);
+    tcase_add_test(tests, each_pattern_gets_rows_that_meet_the_contract);
+    tcase_add_loop_test(tests, memtest_finds_any_flipped_bit_in_any_pattern, 0, 3);
+    tcase_add_loop_test(tests, a_device_that_fails_does_not_stop_the_other, 0, BURNS ? 2 : 1);
+    if (!BURNS)
+        return;
+    tcase_add_test(tests, each_precision_gets_rows_that_meet_the_contract);
     tcase_add_loop_test(tests, burn_finds_any_flipped_bit_in_any_matrix,
                         ON_GPU ? SB_GEMM_BF16 : SB_GEMM_FP32, SB_GEMM_PRECISIONS);
-    tcase_add_loop_test(tests, memtest_finds_any_flipped_bit_in_any_pattern, 0, 3);
     tcase_add_test(tests, rows_before_a_failure_are_kept_and_fail_the_contract);
-    tcase_add_loop_test(tests, a_device_that_fails_does_not_stop_the_other, 0, 2);
 }
 
 #endif

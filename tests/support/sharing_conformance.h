@@ -19,6 +19,17 @@ static void assert_refused(const void *result, const struct simrt_error *fault)
     ck_assert_uint_gt(strlen(fault->message), 10);
 }
 
+static bool is_offered(enum simrt_binding binding)
+{
+    return sb_binding_is_chosen(sb_device_backend(DEVICE), SB_ALL_BINDINGS, binding);
+}
+
+/* One that every device of the back end has. */
+static const char *usual_binding(void)
+{
+    return !ON_GPU ? "pageable" : is_offered(SIMRT_PINNED) ? "pinned" : "host_pointer";
+}
+
 START_TEST(a_binding_holds_data_or_is_unsupported_with_a_reason)
 {
     const enum simrt_binding binding = (enum simrt_binding)_i;
@@ -32,13 +43,13 @@ START_TEST(a_binding_holds_data_or_is_unsupported_with_a_reason)
     ck_assert_int_eq(fault.status, SIMRT_INVALID);
     ck_assert(!simrt_shared_allocate(&shared, engine, binding, SIZE_MAX, &fault));
 
-    bool is_certain = binding == SIMRT_PAGEABLE ||
-                      (ON_GPU && (binding == SIMRT_PINNED || binding == SIMRT_DEVICE));
+    bool is_certain = binding == SIMRT_PAGEABLE || (ON_GPU && binding == SIMRT_PINNED) ||
+                      (ON_GPU && binding == SIMRT_DEVICE && is_offered(binding));
     if (!simrt_shared_allocate(&shared, engine, binding, bytes, &fault) ||
         !simrt_shared_confirm(&shared, &fault)) {
         ck_assert_msg(!is_certain, "%s", fault.message);
         assert_refused(NULL, &fault);
-    } else if (binding == SIMRT_DEVICE) {
+    } else if (binding == SIMRT_DEVICE || binding == SIMRT_USM_DEVICE) {
         assert_refused(simrt_shared_address(&shared, SIMRT_CPU, &fault), &fault);
         ck_assert(ON_GPU &&
                   simrt_shared_address(&shared, sb_device_choose(DEVICE).backend, &fault));
@@ -54,14 +65,14 @@ START_TEST(a_binding_holds_data_or_is_unsupported_with_a_reason)
 }
 END_TEST
 
-/* With the rows for each binding on the CPU and with a GPU. */
+/* With the rows for each binding: on the CPU, with CUDA's 16 policies and with OpenCL's 8. */
 static const struct {
     const char *line;
-    size_t rows[2];
+    size_t rows[3];
     bool has_metric;
 } sharing_runs[] = {
-    {PROBE, {3, 19}, false}, {VISIBILITY, {4, 28}, false}, {BIND, {10, 10}, true},
-    {ACCESS, {6, 22}, true}, {CONTENTION, {2, 2}, true},
+    {PROBE, {3, 19, 11}, false}, {VISIBILITY, {4, 28, 20}, false}, {BIND, {10, 10, 10}, true},
+    {ACCESS, {6, 22, 14}, true}, {CONTENTION, {2, 2, 2}, true},
 };
 
 START_TEST(each_workload_has_a_row_for_every_pair_and_meets_its_contract)
@@ -70,13 +81,13 @@ START_TEST(each_workload_has_a_row_for_every_pair_and_meets_its_contract)
     run_line(&bench, sharing_runs[_i].line);
     size_t supported = count_rows(&bench, "status", "supported");
     bench_assert_recorded(&bench, sharing_runs[_i].has_metric ? supported : 0);
-    for (int binding = 0; binding < SIMRT_BINDINGS; binding++)
-        ck_assert_uint_eq(count_rows(&bench, "binding", sb_binding_names[binding]),
-                          sharing_runs[_i].rows[ON_GPU]);
+    for (enum simrt_binding binding = 0; binding < SIMRT_ALL_BINDINGS; binding++)
+        ck_assert_uint_eq(
+            count_rows(&bench, "binding", sb_binding_names[binding]),
+            is_offered(binding) ? sharing_runs[_i].rows[ON_GPU + is_offered(SIMRT_USM_HOST)] : 0);
     size_t checked = 0;
     SB_JSON_EACH (row, bench.results.rows)
-        checked +=
-            holds(row, "check", "passed") && holds(row, "binding", ON_GPU ? "pinned" : "pageable");
+        checked += holds(row, "check", "passed") && holds(row, "binding", usual_binding());
     ck_assert_uint_ge(checked, 2);
     bench_release(&bench);
 }
@@ -89,7 +100,9 @@ START_TEST(damaged_data_fails_every_check_and_leaves_no_figure)
     /* A stale cell that is bound to pass keeps a GPU for seconds. Here only the control fails. */
     bool is_slow = ON_GPU && strcmp(sharing_runs[_i].line, VISIBILITY) == 0;
     snprintf(line, sizeof line, "%s%s", sharing_runs[_i].line,
-             is_slow ? " binding=write_combined" : "");
+             !is_slow                           ? ""
+             : is_offered(SIMRT_WRITE_COMBINED) ? " binding=write_combined"
+                                                : " binding=host_pointer");
     setenv(SB_CORRUPT_VARIABLE, "1", 1);
     run_line(&bench, line);
     ck_assert(bench.results.failed && !count_rows(&bench, "check", "passed"));
@@ -99,6 +112,35 @@ START_TEST(damaged_data_fails_every_check_and_leaves_no_figure)
     struct sb_judgement judgement = bench_judge(&bench, &bench.results);
     ck_assert_uint_gt(judgement.violation_count, 0);
     sb_judgement_release(&judgement);
+    bench_release(&bench);
+}
+END_TEST
+
+#define POLICY "policy size=64KiB rounds=2 max_time=1ms"
+
+START_TEST(policy_names_a_pair_for_each_direction_or_fails_with_its_parts)
+{
+    struct bench bench;
+    if (_i)
+        setenv(SB_CORRUPT_VARIABLE, "1", 1);
+    run_line(&bench, POLICY);
+    ck_assert_int_eq(cJSON_GetArraySize(bench.results.rows), ON_GPU ? 6 : 2);
+    ck_assert_uint_eq(bench.results.failed, _i ? count_rows(&bench, "status", "supported") : 0);
+    if (!_i)
+        bench_assert_recorded(&bench, count_rows(&bench, "status", "supported"));
+    SB_JSON_EACH (row, bench.results.rows) {
+        double write = sb_json_get_number(row, "write_gb_per_s"),
+               read = sb_json_get_number(row, "read_gb_per_s");
+        if (holds(row, "check", "passed"))
+            ck_assert_double_eq_tol(sb_json_get_number(row, "gb_per_s") * (1 / write + 1 / read), 1,
+                                    1e-4);
+        else
+            ck_assert(holds(row, "binding", ""));
+        if (holds(row, "basis", "guaranteed") && !holds(row, "direction", "cpu_to_cpu"))
+            ck_assert(!holds(row, "binding", "write_combined") &&
+                      !holds(row, "binding", "svm_coarse") &&
+                      !strstr(sb_json_get_text(row, "read_policy"), "relaxed"));
+    }
     bench_release(&bench);
 }
 END_TEST
@@ -121,9 +163,12 @@ END_TEST
 
 static void register_sharing(TCase *tests)
 {
+    /* With damage, a GPU would wait for seconds in each cell that is bound to pass. */
+    tcase_add_loop_test(tests, policy_names_a_pair_for_each_direction_or_fails_with_its_parts, 0,
+                        ON_GPU ? 1 : 2);
     tcase_add_test(tests, a_file_loads_into_the_devices_memory);
     tcase_add_loop_test(tests, a_binding_holds_data_or_is_unsupported_with_a_reason, 0,
-                        SIMRT_BINDINGS);
+                        SIMRT_ALL_BINDINGS);
     tcase_add_loop_test(tests, each_workload_has_a_row_for_every_pair_and_meets_its_contract, 0,
                         SB_COUNT(sharing_runs));
     tcase_add_loop_test(tests, damaged_data_fails_every_check_and_leaves_no_figure, 0,

@@ -28,7 +28,7 @@ START_TEST(the_cpu_engine_has_nothing_of_a_gpu)
     struct simrt_error fault;
     struct simrt_shared shared;
     struct simrt_engine *engine = simrt_engine_open(&(struct simrt_engine_options){0}, &fault);
-    ck_assert(!simrt_shared_allocate(&shared, engine, SIMRT_BINDINGS, 1, &fault));
+    ck_assert(!simrt_shared_allocate(&shared, engine, SIMRT_ALL_BINDINGS, 1, &fault));
     ck_assert_int_eq(fault.status, SIMRT_INVALID);
     ck_assert(!simrt_shared_allocate(&shared, engine, SIMRT_PAGEABLE, (size_t)1 << 61, &fault));
     ck_assert_int_eq(fault.status, SIMRT_NO_MEMORY);

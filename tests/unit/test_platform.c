@@ -178,8 +178,25 @@ START_TEST(the_identity_comes_from_proc_and_sys)
 }
 END_TEST
 
+/* Drivers give several of these GPUs one name. */
+START_TEST(an_intel_gpu_is_known_by_its_pci_id)
+{
+    static const char *const names[][2] = {
+        {"8086:64a0", "INTEL_LUNAR_LAKE"}, {"8086:7d55", "INTEL_METEOR_LAKE"},
+        {"8086:7d51", "INTEL_ARROW_LAKE"}, {"8086:a7ad", "INTEL_RAPTOR_LAKE"},
+        {"8086:e20b", "UNKNOWN"},          {"", "UNKNOWN"}};
+    for (size_t i = 0; i < SB_COUNT(names); i++) {
+        cJSON *platform = sb_platform_detect(
+            &(struct sb_device_identity){"Intel(R) Arc(TM) Graphics", .gpu_pci_id = names[i][0]});
+        ck_assert_str_eq(sb_platform_name(platform), names[i][1]);
+        cJSON_Delete(platform);
+    }
+}
+END_TEST
+
 void sb_test_register(TCase *tests)
 {
+    tcase_add_test(tests, an_intel_gpu_is_known_by_its_pci_id);
     tcase_add_loop_test(tests, a_device_gets_its_own_ceiling_or_none, 0, SB_COUNT(devices));
     tcase_add_test(tests, every_variant_has_a_row_above);
     tcase_add_test(tests, another_vendor_with_the_same_numbers_is_unknown);

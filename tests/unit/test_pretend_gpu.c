@@ -237,9 +237,12 @@ END_TEST
 void sb_test_register(TCase *tests)
 {
     add_pretend_gpu();
-    sb_backend_add(pretend, &(struct sb_backend){
-                                DEVICE, "the pretence", .is_gpu = true, .capabilities = SB_HAS_NVML,
-                                .device_clock = "the host's clock", .kernels = &kernels});
+    struct sb_backend backend = *sb_backend_of(SIMRT_CUDA);
+    backend.name = DEVICE;
+    backend.title = "the pretence";
+    backend.capabilities &= ~(unsigned)SB_HAS_CUBLAS;
+    backend.kernels = &kernels;
+    sb_backend_add(pretend, &backend);
     tcase_add_loop_test(tests, a_workload_whose_kernels_a_back_end_lacks_is_unsupported, 0,
                         SB_COUNT(lacked));
     tcase_add_test(tests, cublas_is_not_given_the_stream_of_another_back_end);

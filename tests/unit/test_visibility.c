@@ -203,13 +203,14 @@ END_TEST
 
 START_TEST(each_side_gets_a_policy_that_it_has_and_one_side_the_cells)
 {
+    const struct sb_backend *backend = sb_backend_of(_i ? SIMRT_OPENCL : SIMRT_CUDA);
     for (enum sb_direction direction = 0; direction < SB_DIRECTIONS; direction++) {
         for (enum sb_policy policy = 0; policy <= SB_CONTROL; policy++) {
             const struct sb_visibility_cell cell = {direction, .policy = policy};
-            if (!sb_direction_has(direction, policy))
+            if (!sb_direction_has(backend, direction, policy))
                 continue;
-            enum sb_policy writer = sb_visibility_policy(&cell, true),
-                           reader = sb_visibility_policy(&cell, false);
+            enum sb_policy writer = sb_visibility_policy(backend, &cell, true),
+                           reader = sb_visibility_policy(backend, &cell, false);
             ck_assert(sb_policy_stores(writer) && sb_policy_loads(reader));
             ck_assert(sb_policy_is_cpu(writer) == (direction != SB_GPU_TO_CPU));
             ck_assert(sb_policy_is_cpu(reader) == (direction != SB_CPU_TO_GPU));
@@ -228,5 +229,5 @@ void sb_test_register(TCase *tests)
                         a_cell_is_as_bad_as_its_worst_lane_and_fails_only_against_a_guarantee, 0,
                         sizeof verdicts / sizeof *verdicts);
     tcase_add_test(tests, a_guarantee_that_is_never_tried_on_a_gpu_is_not_met);
-    tcase_add_test(tests, each_side_gets_a_policy_that_it_has_and_one_side_the_cells);
+    tcase_add_loop_test(tests, each_side_gets_a_policy_that_it_has_and_one_side_the_cells, 0, 2);
 }

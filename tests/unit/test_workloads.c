@@ -14,7 +14,7 @@ START_TEST(every_default_parses_and_every_row_has_help)
         for (const struct sb_column *column = (*each)->columns; column->name; column++)
             ck_assert_ptr_nonnull(column->help);
         ck_assert(sb_workload_check(*each, params, &error));
-        ck_assert(!sb_workload_needs_gpu(*each, params));
+        ck_assert(!sb_workload_backend(*each, params)->is_gpu);
         ck_assert_double_eq(sb_workload_duration_s(*each, params),
                             (*each)->series || (*each)->streams ? 60 : 0);
     }
@@ -27,7 +27,7 @@ START_TEST(a_gpu_case_is_described_without_a_gpu)
     struct bench bench;
     struct sb_text text = {0};
     bench_prepare(&bench, "stream device=cuda:all duration=90s clock=host");
-    ck_assert(sb_workload_needs_gpu(bench.workload, bench.params));
+    ck_assert(sb_workload_backend(bench.workload, bench.params)->is_gpu);
     ck_assert_double_eq(sb_workload_duration_s(bench.workload, bench.params), 90);
     cJSON *description = sb_workload_describe(bench.workload, bench.params);
     const cJSON *metric = sb_json_first(sb_json_get(description, "metrics"));

@@ -118,7 +118,7 @@ bool share(simrt_shared *shared, simrt_error *error)
 
 } // namespace
 
-const simrt_memory_operations cuda_memory = {allocate,   lend,  borrow, release,
-                                             free_bytes, share, unshare};
+const simrt_memory_operations cuda_memory = {allocate,   lend,  borrow,  release,
+                                             free_bytes, share, unshare, nullptr};
 
 } // namespace simrt

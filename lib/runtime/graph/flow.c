@@ -68,6 +68,10 @@ struct simrt_flow *simrt_flow_open(struct simrt_engine *engine,
 {
     struct simrt_flow_options own = *options;
     uint64_t faults = simrt_count_faults(engine);
+    if (!engine->operations->graphs) {
+        simrt_error_set(error, SIMRT_UNSUPPORTED, "this back end runs no task graphs");
+        return NULL;
+    }
     if (!check_kernels(&own.kernels, engine->info.backend, error) || !settle(&own, error) ||
         !simrt_sound(engine, true, error))
         return NULL;

@@ -165,6 +165,7 @@ static const struct sb_column columns[] = {
 
 const struct sb_workload sb_burn_workload = {
     .name = "burn",
+    .needs = SB_MULTIPLIES,
     .summary = "Burn-in: matrix products at full power, each compared bit for bit",
     .example = "simbench bench burn --duration 1h --csv burn.csv\n"
                "simbench bench burn --precision bf16 --pulse 2s\n"

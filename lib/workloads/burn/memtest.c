@@ -72,7 +72,10 @@ static bool choose_size(struct sb_lane *lane, size_t *bytes, struct sb_error *er
     double percent = params->share_percent > 0 ? params->share_percent
                      : is_host                 ? HOST_SHARE_PERCENT
                                                : GPU_SHARE_PERCENT;
-    *bytes = (size_t)(test->free_bytes * percent / 100) / GRAIN_BYTES * GRAIN_BYTES;
+    size_t most = device->info->most_buffer_bytes;
+    *bytes =
+        (size_t)fmin(test->free_bytes * percent / 100, most ? (double)most - 0x1p20 : INFINITY) /
+        GRAIN_BYTES * GRAIN_BYTES;
     return *bytes || SB_FAIL(error, SB_ERROR_UNSUPPORTED,
                              "%g%% of the free memory is less than %d bytes", percent, GRAIN_BYTES);
 }

@@ -298,6 +298,7 @@ static const struct sb_column columns[] = {
 
 const struct sb_workload sb_attention_workload = {
     .name = "paged-attention",
+    .needs = SB_RUNS_GRAPHS,
     .summary = "One step of decoding over a paged cache of keys and values, as a graph",
     .example = "simbench bench paged-attention --sequences 16\n"
                "simbench bench paged-attention --device cuda --context 8192",

@@ -316,6 +316,7 @@ static const struct sb_column columns[] = {
 
 const struct sb_workload sb_bgemm_workload = {
     .name = "bgemm",
+    .needs = SB_RUNS_GRAPHS,
     .summary = "A batch of fp32 matrix products as a graph of tiles, beside cuBLAS",
     .example = "simbench bench bgemm\n"
                "simbench bench bgemm --device cuda --order 4096 --batch 2",

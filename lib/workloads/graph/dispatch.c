@@ -253,6 +253,7 @@ static const struct sb_column columns[] = {
 
 const struct sb_workload sb_dispatch_workload = {
     .name = "dispatch",
+    .needs = SB_RUNS_GRAPHS,
     .summary = "The cost of a tiny task in a graph, beside plain launches and CUDA Graphs",
     .example = "simbench bench dispatch\n"
                "simbench bench dispatch --device cuda\n"

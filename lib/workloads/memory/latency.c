@@ -126,7 +126,7 @@ static bool measure(struct latency *latency, const struct sb_sampling *sampling,
     struct sb_chase_job *job = &latency->job;
     job->count = bytes / job->stride_bytes;
     job->steps = PASS_STEPS;
-    if (sb_device_is_gpu(latency->device) && bytes <= 2 * info->caches[0].bytes)
+    if (sb_device_is_gpu(latency->device) && !info->is_cpu && bytes <= 2 * info->caches[0].bytes)
         job->steps += job->count * GPU_L1_LAPS;
 
     /* No reset: going back to the start would revisit the lines that the warm-up just cached. */

@@ -154,6 +154,7 @@ static const struct sb_key keys[] = {
 
 const struct sb_workload sb_pipeline_workload = {
     .name = "pipeline",
+    .needs = SB_JOINS_PROCESSES,
     .summary = "A collector and a learner process that share queues: the reference soak",
     .example = "simbench bench pipeline --duration 10m --csv pipeline.csv\n"
                "simbench bench pipeline --device cuda --probe\n"

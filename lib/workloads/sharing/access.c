@@ -3,36 +3,55 @@
 #include "bench/shares.h"
 #include "workloads/sharing/accessor.h"
 
+enum {
+    ALL_OPERATIONS = 4,
+};
+
 static const char *const operation_names[] = {"cpu_read", "cpu_write", "gpu_read", "gpu_write",
                                               NULL};
+static const char *const operation_choices[] = {"cpu_read",  "cpu_write", "gpu_read",
+                                                "gpu_write", "all",       NULL};
 
 struct params {
     const char *device;
-    int binding, policy;
-    uint64_t size_bytes; /* 0 for the default */
+    int binding, policy, operation;
+    uint64_t size_bytes, max_managed_bytes; /* 0 for the default */
     int64_t threads, seed;
     struct sb_sampling sampling;
 };
 
-static bool is_selected(const struct params *params, enum sb_policy policy, bool writes)
+static int operation_of(enum sb_policy policy, bool writes)
 {
-    return sb_is_chosen(params->policy, SB_POLICIES, (int)policy) &&
-           policy < sb_count_policies(params->device) &&
-           (writes ? sb_policy_stores(policy) : sb_policy_loads(policy));
+    return 2 * !sb_policy_is_cpu(policy) + writes;
 }
 
-static const char *operation_of(enum sb_policy policy, bool writes)
+static bool is_selected(const struct params *params, enum sb_policy policy, bool writes)
 {
-    return operation_names[2 * !sb_policy_is_cpu(policy) + writes];
+    return (params->policy == SB_POLICIES || params->policy == (int)policy) &&
+           (params->operation == ALL_OPERATIONS ||
+            params->operation == operation_of(policy, writes)) &&
+           sb_backend_has_policy(sb_device_backend(params->device), policy) &&
+           (writes ? sb_policy_stores(policy) : sb_policy_loads(policy));
 }
 
 static bool check_params(const void *values, struct sb_error *error)
 {
     const struct params *params = values;
-    if (params->policy != SB_POLICIES && params->policy >= (int)sb_count_policies(params->device))
-        return SB_FAIL(error, SB_ERROR_INPUT, "the policy %s needs a GPU, and the device is cpu",
-                       sb_policy_names[params->policy]);
-    return sb_check_shared_size("size", params->size_bytes, error);
+    const struct sb_backend *backend = sb_device_backend(params->device);
+    bool selects_any = false;
+    if (params->policy != SB_POLICIES &&
+        !sb_backend_has_policy(backend, (enum sb_policy)params->policy))
+        return SB_FAIL(error, SB_ERROR_INPUT, "the policy %s needs %s, and the device is %s",
+                       sb_policy_names[params->policy],
+                       backend->is_gpu ? "another back end" : "a GPU", params->device);
+    for (enum sb_policy policy = 0; policy < SB_POLICIES; policy++)
+        selects_any |= is_selected(params, policy, false) || is_selected(params, policy, true);
+    if (!selects_any)
+        return SB_FAIL(error, SB_ERROR_INPUT,
+                       "the device %s has no operation %s with the policy %s", params->device,
+                       operation_choices[params->operation], sb_policy_names[params->policy]);
+    return sb_check_shared_size("size", params->size_bytes, error) &&
+           sb_check_shared_size("max_managed", params->max_managed_bytes, error);
 }
 
 static void state_promise(const void *values, struct sb_promise *promise)
@@ -42,8 +61,13 @@ static void state_promise(const void *values, struct sb_promise *promise)
     promise->direction = "between a side's threads and memory of the row's binding";
     sb_harness_promise(&params->sampling, promise);
     if (params->sampling.clock == SIMRT_CLOCK_DEVICE)
-        promise->timing_boundary = "from the first thread's start to the last thread's end, or "
-                                   "CUDA events around kernels that were enqueued beforehand";
+        promise->timing_boundary =
+            sb_device_backend(params->device)->capabilities & SB_HAS_NVML ||
+                    !sb_device_names_gpu(params->device)
+                ? "from the first thread's start to the last thread's end, or CUDA events around "
+                  "kernels that were enqueued beforehand"
+                : "from the first thread's start to the last thread's end, or the device's markers "
+                  "around kernels that were enqueued beforehand";
     for (enum sb_policy policy = 0; policy < SB_POLICIES; policy++) {
         size_t rows =
             (size_t)is_selected(params, policy, false) + is_selected(params, policy, true);
@@ -96,9 +120,9 @@ static bool measure(struct sb_sides *sides, struct sb_accessor *accessor,
 static bool run_binding(struct sb_sides *sides, enum simrt_binding binding, struct sb_error *error)
 {
     const struct params *params = sides->params;
-    uint64_t bytes = params->size_bytes         ? params->size_bytes
-                     : binding == SIMRT_MANAGED ? SB_MAX_MANAGED_BYTES
-                                                : sb_sides_memory_bytes(sides, binding);
+    uint64_t bytes = sb_sides_memory_bytes(sides, binding),
+             most = sb_sides_most_bytes(sides, binding);
+    bytes = params->size_bytes ? params->size_bytes : bytes < most ? bytes : most;
     struct simrt_shared shared;
     bool ok = sb_sides_allocate(sides, binding, bytes, &shared, error) ||
               error->kind == SB_ERROR_UNSUPPORTED;
@@ -109,7 +133,7 @@ static bool run_binding(struct sb_sides *sides, enum simrt_binding binding, stru
             struct sb_accessor accessor = {
                 writes, .job = {policy, .key = sb_random_at((uint64_t)params->seed, policy)}};
             cJSON *row = sb_sides_add_row(sides, binding);
-            sb_json_add_string(row, "operation", operation_of(policy, writes));
+            sb_json_add_string(row, "operation", operation_names[operation_of(policy, writes)]);
             sb_json_add_string(row, "policy", sb_policy_names[policy]);
             sb_json_add_integer(row, "size_bytes", (int64_t)bytes);
             ok = measure(sides, &accessor, &shared, row, error);
@@ -122,6 +146,7 @@ static bool run_binding(struct sb_sides *sides, enum simrt_binding binding, stru
 static bool visit(struct sb_sides *sides, struct sb_error *error)
 {
     const struct params *params = sides->params;
+    sides->max_managed_bytes = params->max_managed_bytes;
     return sb_sides_each_binding(sides, params->binding, run_binding, error);
 }
 
@@ -134,11 +159,14 @@ static bool run(const void *values, struct sb_results *results, struct sb_error 
 static const struct sb_key keys[] = {
     SB_DEVICE_KEY(struct params),
     SB_BINDING_KEY(struct params),
+    SB_MAX_MANAGED_KEY(struct params),
     {"policy", SB_KEY_CHOICE, offsetof(struct params, policy), .help = "How to access it.",
      .value_name = "POLICY", .fallback = "all", .choices = sb_policy_names},
+    {"operation", SB_KEY_CHOICE, offsetof(struct params, operation), .neutral = true,
+     .help = "Which side reads or writes.", .fallback = "all", .choices = operation_choices},
     {"size", SB_KEY_SIZE, offsetof(struct params, size_bytes),
-     .help = "The size of the buffer, a multiple of 4 KiB. Without it, as for stream, but 4 MiB of "
-             "managed memory.",
+     .help = "The size of the buffer, a multiple of 4 KiB. Without it, as for stream, but at most "
+             "'max_managed' of managed memory.",
      .min = SB_SHARED_GRAIN_BYTES, .max = SB_MAX_SHARED_BYTES},
     {"threads", SB_KEY_INTEGER, offsetof(struct params, threads),
      .help = "CPU threads. Without it, as for stream.", .min = 1, .max = 65536},

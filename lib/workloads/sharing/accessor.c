@@ -23,7 +23,8 @@ static bool run_ordinary(const struct sb_accessor *accessor, bool writes, uint64
                          struct sb_error *error)
 {
     struct sb_access_job job = accessor->job;
-    job.policy = sb_policy_is_cpu(job.policy) ? SB_PLAIN : writes ? SB_ST_WB : SB_LD_CG;
+    const struct sb_policy_pair *ordinary = &accessor->device->backend->ordinary;
+    job.policy = writes ? ordinary->store : ordinary->load;
     job.key = key;
     return sb_device_clear_tallies(accessor->device, error) &&
            sb_device_run_kernel(accessor->device, kernel_of(writes), &job, error);

@@ -22,6 +22,7 @@ struct params {
     const char *device;
     int binding;
     struct sb_sweep sweep;
+    uint64_t max_managed_bytes;
     struct sb_sampling sampling;
 };
 
@@ -214,6 +215,7 @@ static bool run_binding(struct sb_sides *sides, enum simrt_binding binding, stru
 static bool visit(struct sb_sides *sides, struct sb_error *error)
 {
     const struct params *params = sides->params;
+    sides->max_managed_bytes = params->max_managed_bytes;
     return sb_sides_each_binding(sides, params->binding, run_binding, error);
 }
 
@@ -226,6 +228,7 @@ static bool run(const void *values, struct sb_results *results, struct sb_error 
 static const struct sb_key keys[] = {
     SB_DEVICE_KEY(struct params),
     SB_BINDING_KEY(struct params),
+    SB_MAX_MANAGED_KEY(struct params),
     SB_SWEEP_KEYS(struct params, "256MiB", SB_MAX_SHARED_BYTES),
     SB_STOPPING_KEYS(struct params, "250ms"),
     {0},

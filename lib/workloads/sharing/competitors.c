@@ -30,7 +30,8 @@ static bool drive_gpu(struct sb_competitor *competitor, double window_s, struct 
 {
     struct sb_device *gpu = competitor->reader.device;
     const struct simrt_task pass = sb_accessor_trial(&competitor->reader).pass;
-    /* CUDA loads a kernel at its first launch, which it cannot do while timing holds the stream. */
+    /* A GPU loads a kernel at its first launch, which it cannot do while timing holds the stream.
+     */
     if (!competitor->repeats) {
         if (!sb_device_run(gpu, &pass, error))
             return false;

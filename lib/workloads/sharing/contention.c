@@ -15,7 +15,7 @@ static const char *const reader_names[] = {"cpu", "other_cores", "gpu", NULL};
 struct params {
     const char *device;
     int binding;
-    uint64_t size_bytes; /* 0 for the default */
+    uint64_t size_bytes, max_managed_bytes; /* 0 for the default */
     int64_t threads, rounds, min_overlap_percent, seed;
     double window_s;
 };
@@ -163,7 +163,7 @@ static bool run_binding(struct contention *run, enum simrt_binding binding, stru
     struct simrt_shared shared;
     run->bytes[1] = params->size_bytes ? params->size_bytes : sb_sides_memory_bytes(sides, binding);
     run->competitors[1].reader.job = (struct sb_access_job){
-        sides->gpu ? SB_LD_CG : SB_PLAIN, .key = sb_random_at((uint64_t)params->seed, 1)};
+        sides->owner->backend->ordinary.load, .key = sb_random_at((uint64_t)params->seed, 1)};
     bool ready = sb_sides_allocate(sides, binding, run->bytes[1], &shared, error) &&
                  sb_accessor_aim(&run->competitors[1].reader, sides, &shared, error);
     bool ok = ready && run_rounds(run, &record, error);
@@ -222,9 +222,10 @@ static bool prepare_cpu(struct contention *run, struct sb_error *error)
 static bool visit(struct sb_sides *sides, struct sb_error *error)
 {
     struct contention run = {.params = sides->params};
+    sides->max_managed_bytes = run.params->max_managed_bytes;
     bool ok = open_groups(&run, sides, error) && prepare_cpu(&run, error);
-    for (enum simrt_binding binding = 0; ok && binding < SIMRT_BINDINGS; binding++)
-        ok = !sb_is_chosen(run.params->binding, SB_ALL_BINDINGS, (int)binding) ||
+    for (enum simrt_binding binding = 0; ok && binding < SIMRT_ALL_BINDINGS; binding++)
+        ok = !sb_binding_is_chosen(sides->owner->backend, run.params->binding, binding) ||
              run_binding(&run, binding, error);
     simrt_buffer_release(&run.ordinary);
     sb_device_release(&run.sides[0].cpu);
@@ -241,6 +242,7 @@ static bool run(const void *values, struct sb_results *results, struct sb_error 
 static const struct sb_key keys[] = {
     SB_DEVICE_KEY(struct params),
     SB_BINDING_KEY(struct params),
+    SB_MAX_MANAGED_KEY(struct params),
     {"size", SB_KEY_SIZE, offsetof(struct params, size_bytes),
      .help = "The size of each reader's buffer, a multiple of 4 KiB. Without it, as for stream.",
      .min = SB_SHARED_GRAIN_BYTES, .max = SB_MAX_SHARED_BYTES},

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "bench/grid.h"
-#include "host/platform.h"
 #include "workloads/sharing/accessor.h"
 
 enum {
@@ -18,25 +17,16 @@ static void state_promise(const void *values, struct sb_promise *promise)
 {
     const struct params *params = values;
     promise->device = params->device;
-    promise->rows_per_device =
-        sb_count_policies(params->device) * sb_promise_bindings(promise, params->binding);
+    const struct sb_backend *backend = sb_device_backend(params->device);
+    promise->rows_per_device = (size_t)__builtin_popcount(backend->policies) *
+                               sb_promise_bindings(promise, params->binding);
     promise->may_skip = true;
     promise->direction = "between each side and memory of each binding";
     promise->result_scope = "end_to_end";
     promise->timing_boundary = "nothing is timed";
-    for (enum sb_policy policy = 0; policy < sb_count_policies(params->device); policy++)
-        sb_promise_text(promise, "policy", sb_policy_names[policy]);
-}
-
-static const char *detect_platform(const struct sb_sides *sides)
-{
-    struct sb_arena *arena = &sides->owner->arena;
-    struct sb_device_identity identity = sb_host_identity("", arena);
-    identity.gpu_name = sides->gpu ? sides->gpu->name : NULL;
-    cJSON *platform = sb_platform_detect(&identity);
-    const char *name = sb_arena_strdup(arena, sb_platform_name(platform));
-    cJSON_Delete(platform);
-    return name;
+    for (enum sb_policy policy = 0; policy < SB_POLICIES; policy++)
+        if (sb_backend_has_policy(backend, policy))
+            sb_promise_text(promise, "policy", sb_policy_names[policy]);
 }
 
 static bool try_pass(struct sb_accessor *accessor, struct sb_error *error)
@@ -68,17 +58,17 @@ static bool try_policy(struct sb_sides *sides, const struct simrt_shared *shared
 
 static bool run_binding(struct sb_sides *sides, enum simrt_binding binding, struct sb_error *error)
 {
-    const struct params *params = sides->params;
-    const char *platform = detect_platform(sides);
     struct simrt_shared shared;
     bool ready = sb_sides_allocate(sides, binding, TRIAL_BYTES, &shared, error), ok = true;
-    for (enum sb_policy policy = 0; policy < sb_count_policies(params->device); policy++) {
+    for (enum sb_policy policy = 0; policy < SB_POLICIES; policy++) {
+        if (!sb_backend_has_policy(sides->owner->backend, policy))
+            continue;
         bool works = ready && try_policy(sides, &shared, policy, error);
         ok = works || error->kind == SB_ERROR_UNSUPPORTED || error->kind == SB_ERROR_EVIDENCE;
         if (!ok)
             break;
         cJSON *row = sb_sides_add_row(sides, binding);
-        sb_json_add_string(row, "platform", platform);
+        sb_json_add_string(row, "platform", sides->owner->platform);
         sb_json_add_string(row, "policy", sb_policy_names[policy]);
         if (!works && sb_row_excuse(row, error))
             continue;

@@ -8,24 +8,39 @@
 #define POLICY_NAME(constant, name, instruction) name,
 
 const char *const sb_binding_names[] = {
-    "pageable",   "thp",     "hugetlb", "pinned", "write_combined",
-    "registered", "managed", "device",  "all",    NULL};
-const char *const sb_policy_names[] = {"plain", "non_temporal", "flushed",
-                                       SB_GPU_LOADS(POLICY_NAME) SB_GPU_STORES(POLICY_NAME) "all",
+    "pageable", "thp",          "hugetlb",  "pinned",     "write_combined", "registered",
+    "managed",  "device",       "usm_host", "usm_shared", "usm_device",     "svm_coarse",
+    "svm_fine", "host_pointer", "all",      NULL};
+const char *const sb_policy_names[] = {"plain",
+                                       "non_temporal",
+                                       "flushed",
+                                       SB_GPU_LOADS(POLICY_NAME) SB_GPU_STORES(POLICY_NAME) "load",
+                                       "load.volatile",
+                                       "load.relaxed",
+                                       "load.acquire",
+                                       "store",
+                                       "store.volatile",
+                                       "store.relaxed",
+                                       "store.release",
+                                       "all",
                                        NULL};
 const char *const sb_support_names[] = {"supported", "unsupported", "inconclusive", NULL};
 
-enum sb_policy sb_count_policies(const char *device)
+bool sb_binding_is_chosen(const struct sb_backend *backend, int choice, enum simrt_binding binding)
 {
-    return sb_device_names_gpu(device) ? SB_POLICIES : SB_FLUSHED + 1;
+    return choice == SB_ALL_BINDINGS ? backend->bindings >> binding & 1 : choice == (int)binding;
 }
 
 size_t sb_promise_bindings(struct sb_promise *promise, int choice)
 {
-    for (int binding = 0; binding < SIMRT_BINDINGS; binding++)
-        if (sb_is_chosen(choice, SB_ALL_BINDINGS, binding))
-            sb_promise_text(promise, "binding", sb_binding_names[binding]);
-    return choice == SB_ALL_BINDINGS ? SIMRT_BINDINGS : 1;
+    size_t count = 0;
+    for (enum simrt_binding binding = 0; binding < SIMRT_ALL_BINDINGS; binding++) {
+        if (!sb_binding_is_chosen(sb_device_backend(promise->device), choice, binding))
+            continue;
+        sb_promise_text(promise, "binding", sb_binding_names[binding]);
+        count++;
+    }
+    return count;
 }
 
 bool sb_check_shared_size(const char *name, uint64_t bytes, struct sb_error *error)
@@ -96,15 +111,30 @@ bool sb_sides_each_binding(struct sb_sides *sides, int choice,
                                        struct sb_error *error),
                            struct sb_error *error)
 {
-    for (enum simrt_binding binding = 0; binding < SIMRT_BINDINGS; binding++)
-        if (sb_is_chosen(choice, SB_ALL_BINDINGS, (int)binding) && !run(sides, binding, error))
+    for (enum simrt_binding binding = 0; binding < SIMRT_ALL_BINDINGS; binding++)
+        if (sb_binding_is_chosen(sides->owner->backend, choice, binding) &&
+            !run(sides, binding, error))
             return false;
     return true;
 }
 
+static bool is_of_device(enum simrt_binding binding)
+{
+    return binding == SIMRT_DEVICE || binding == SIMRT_USM_DEVICE;
+}
+
+uint64_t sb_sides_most_bytes(const struct sb_sides *sides, enum simrt_binding binding)
+{
+    if (binding != SIMRT_MANAGED && binding != SIMRT_USM_SHARED)
+        return UINT64_MAX;
+    return sides->max_managed_bytes                           ? sides->max_managed_bytes
+           : sides->gpu && sides->gpu->info->uses_host_memory ? UINT64_MAX
+                                                              : SB_MAX_MANAGED_BYTES;
+}
+
 uint64_t sb_sides_memory_bytes(const struct sb_sides *sides, enum simrt_binding binding)
 {
-    const struct sb_device *user = binding == SIMRT_DEVICE && sides->gpu ? sides->gpu : &sides->cpu;
+    const struct sb_device *user = is_of_device(binding) && sides->gpu ? sides->gpu : &sides->cpu;
     uint64_t grains = (sb_device_memory_array_bytes(user) - 1) / SB_SHARED_GRAIN_BYTES + 1;
     return grains * SB_SHARED_GRAIN_BYTES;
 }
@@ -145,11 +175,12 @@ bool sb_sides_allocate(struct sb_sides *sides, enum simrt_binding binding, uint6
                        struct simrt_shared *shared, struct sb_error *error)
 {
     *shared = (struct simrt_shared){0};
-    if (binding == SIMRT_MANAGED && sides->gpu && bytes > SB_MAX_MANAGED_BYTES)
-        return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "simbench takes at most %s of managed memory",
-                       sb_format_size(SB_MAX_MANAGED_BYTES).text);
+    if (sides->gpu && bytes > sb_sides_most_bytes(sides, binding))
+        return SB_FAIL(error, SB_ERROR_UNSUPPORTED,
+                       "simbench takes at most %s of managed memory; 'max_managed' sets that",
+                       sb_format_size(sb_sides_most_bytes(sides, binding)).text);
     /* HugeTLB has a pool of its own, and only a trial shows safely whether a cgroup limits it. */
-    const struct sb_device *home = binding == SIMRT_DEVICE ? sides->owner : &sides->cpu;
+    const struct sb_device *home = is_of_device(binding) ? sides->owner : &sides->cpu;
     if (binding == SIMRT_HUGETLB ? !obtain(sides, binding, bytes, false, shared, error)
                                  : !sb_device_check_room(home, (double)bytes, error))
         return false;
@@ -166,8 +197,15 @@ bool sb_sides_reach(struct sb_sides *sides, const struct simrt_shared *shared,
     if (lack)
         return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "%s", lack);
     *device = on_cpu ? &sides->cpu : sides->owner;
-    *words = simrt_shared_address(shared, (*device)->info->backend, &(*device)->fault);
-    return *words || sb_device_fail(*device, error);
+    const struct simrt_engine_info *info = (*device)->info;
+    if (sb_policy_needs_atomics(policy) && !info->has_system_atomics)
+        return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "this device's atomics do not reach the host");
+    if (!on_cpu && shared->binding == SIMRT_PINNED && info->pinned_is_for_copies)
+        return SB_FAIL(error, SB_ERROR_UNSUPPORTED,
+                       "this device's kernels cannot use the host's memory while the host does");
+    *words = simrt_shared_address(shared, info->backend, &(*device)->fault);
+    return (*words && simrt_shared_hand_over(shared, info->backend, &(*device)->fault)) ||
+           sb_device_fail(*device, error);
 }
 
 cJSON *sb_sides_add_row(const struct sb_sides *sides, enum simrt_binding binding)

@@ -11,9 +11,9 @@
 #define SB_MAX_SHARED_BYTES 0x1p50
 
 enum {
-    SB_ALL_BINDINGS = SIMRT_BINDINGS,
+    SB_ALL_BINDINGS = SIMRT_ALL_BINDINGS,
     SB_SHARED_GRAIN_BYTES = SB_ACCESS_GRAIN_WORDS * sizeof(uint64_t),
-    /* More could make the driver evict the memory of other programs. */
+    /* Where pages migrate, more could make the driver evict the memory of other programs. */
     SB_MAX_MANAGED_BYTES = 4 << 20,
     SB_SIZE_STEP = 16, /* from one size of a sweep to the next */
 };
@@ -23,16 +23,11 @@ extern const char *const sb_binding_names[], *const sb_policy_names[];
 
 extern const char *const sb_support_names[];
 
-/* Whether --binding or --policy, whose choice "all" is `all`, selects that one. */
-static inline bool sb_is_chosen(int choice, int all, int one)
-{
-    return choice == all || choice == one;
-}
+/* The back end's own, or the one that --binding names. */
+bool sb_binding_is_chosen(const struct sb_backend *backend, int choice, enum simrt_binding binding);
 
-/* The policies before this one are those of a run on that --device. */
-enum sb_policy sb_count_policies(const char *device);
-
-/* Promises the column `binding`, and returns how many are chosen. */
+/* Promises the column `binding`, and returns how many are chosen. Set the promise's device first.
+ */
 size_t sb_promise_bindings(struct sb_promise *promise, int choice);
 
 /* Checks the parameter `name`, a size in whole grains. */
@@ -51,6 +46,7 @@ struct sb_sides {
     struct sb_device *owner; /* the one that --device names; it allocates, and the rows name it */
     struct sb_device *gpu;   /* the same, or NULL if that is the CPU */
     struct sb_device cpu;
+    uint64_t max_managed_bytes; /* the parameter, or 0 */
     const void *params;
     struct sb_results *results;
 };
@@ -70,6 +66,9 @@ bool sb_sides_each_binding(struct sb_sides *sides, int choice,
                                        struct sb_error *error),
                            struct sb_error *error);
 
+/* The most that is taken of that binding. */
+uint64_t sb_sides_most_bytes(const struct sb_sides *sides, enum simrt_binding binding);
+
 /* A size at which memory of that binding, and no cache, serves its users. */
 uint64_t sb_sides_memory_bytes(const struct sb_sides *sides, enum simrt_binding binding);
 
@@ -78,7 +77,7 @@ uint64_t sb_sides_memory_bytes(const struct sb_sides *sides, enum simrt_binding 
 bool sb_sides_allocate(struct sb_sides *sides, enum simrt_binding binding, uint64_t bytes,
                        struct simrt_shared *shared, struct sb_error *error);
 
-/* The device that has the policy, and its address of the memory. */
+/* The device that has the policy, and its address of the memory, which is handed over to it. */
 bool sb_sides_reach(struct sb_sides *sides, const struct simrt_shared *shared,
                     enum sb_policy policy, struct sb_device **device, uint64_t **words,
                     struct sb_error *error);
@@ -103,6 +102,12 @@ void sb_show_supported(const struct sb_results *results, const char *column, FIL
 #define SB_BINDING_KEY(params_type)                                                                \
     {"binding", SB_KEY_CHOICE, offsetof(params_type, binding), .help = "How to get the memory.",   \
      .fallback = "all", .choices = sb_binding_names}
+
+#define SB_MAX_MANAGED_KEY(params_type)                                                            \
+    {"max_managed", SB_KEY_SIZE, offsetof(params_type, max_managed_bytes),                         \
+     .help = "The most to take of managed or usm_shared memory. Without it, 4 MiB where its "      \
+             "pages migrate, and no limit on a GPU that uses the host's memory.",                  \
+     .min = SB_SHARED_GRAIN_BYTES, .max = SB_MAX_SHARED_BYTES}
 
 #define SB_SWEEP_KEYS(params_type, default_max, limit)                                             \
     {"min_size", SB_KEY_SIZE, offsetof(params_type, sweep.min_bytes),                              \

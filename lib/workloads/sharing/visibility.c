@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "bench/grid.h"
+#include "core/clock.h"
 #include "kernels/cpu/access.h"
 #include "workloads/sharing/sharing.h"
 #include "workloads/sharing/visibility_cell.h"
@@ -18,7 +19,6 @@ enum {
     MAX_TIMEOUTS = 3,
 };
 
-static const char *const direction_names[] = {"cpu_to_cpu", "cpu_to_gpu", "gpu_to_cpu", NULL};
 static const char *const expectation_names[] = {"pass", "fail", "any", NULL};
 static const char *const classification_names[] = {
     "PASS_IMMEDIATE", "PASS_CONVERGED", "FAIL_STABLE", "INCONCLUSIVE", "SKIP", NULL};
@@ -38,6 +38,7 @@ struct visibility {
     struct sb_device second; /* the reader from CPU to CPU */
     struct simrt_shared lanes, data, copy;
     unsigned timeouts; /* in this direction */
+    bool is_built;
 };
 
 struct party {
@@ -52,7 +53,7 @@ static const char *policy_name(enum sb_policy policy)
 
 static enum sb_direction count_directions(const struct params *params)
 {
-    return sb_device_names_gpu(params->device) ? SB_DIRECTIONS : SB_CPU_TO_GPU;
+    return sb_count_directions(sb_device_backend(params->device));
 }
 
 static bool check_params(const void *values, struct sb_error *error)
@@ -88,11 +89,11 @@ static void state_promise(const void *values, struct sb_promise *promise)
     const struct params *params = values;
     size_t cells = 0;
     for (enum sb_direction direction = 0; direction < count_directions(params); direction++)
-        sb_promise_text(promise, "direction", direction_names[direction]);
+        sb_promise_text(promise, "direction", sb_direction_names[direction]);
     for (enum sb_policy policy = 0; policy <= SB_CONTROL; policy++) {
         size_t before = cells;
         for (enum sb_direction direction = 0; direction < count_directions(params); direction++)
-            cells += sb_direction_has(direction, policy);
+            cells += sb_direction_has(sb_device_backend(params->device), direction, policy);
         if (cells > before)
             sb_promise_text(promise, "policy", policy_name(policy));
     }
@@ -114,10 +115,16 @@ static double budget_of(const struct params *params, const struct sb_visibility_
     return is_long ? fmax(params->budget_s, GUARANTEED_GPU_BUDGET_S) : params->budget_s;
 }
 
-/* A block for each multiprocessor at most, so that all of them run at once. */
+static bool has_clock(const struct sb_device *device)
+{
+    return device->backend->capabilities & SB_HAS_CLOCK;
+}
+
+/* A block for each multiprocessor at most, so that all of them run at once. Only one if it must be
+ * told the time. */
 static unsigned count_lanes(const struct sb_device *device, uint64_t bytes)
 {
-    double most = fmin(device->info->multiprocessors, SB_MAX_LANES);
+    double most = !has_clock(device) ? 1 : fmin(device->info->multiprocessors, SB_MAX_LANES);
     return (unsigned)fmax(1, fmin(most, ceil((double)bytes / LANE_BYTES)));
 }
 
@@ -129,7 +136,8 @@ static bool cast(struct visibility *run, const struct sb_visibility_cell *cell, 
     struct sb_visibility_job *job = &party->job;
     *job = (struct sb_visibility_job){
         .writes = writes,
-        .policy = sb_visibility_policy(cell, writes),
+        .policy = sb_visibility_policy(run->sides->owner->backend, cell, writes),
+        .tells_time = !has_clock(run->sides->owner),
         .count = cell->bytes / sizeof(uint64_t),
         .seed = cell->seed,
         .rounds = (uint32_t)run->params->rounds,
@@ -157,13 +165,39 @@ static void *on_host(const struct simrt_shared *shared)
     return sb_host_address(shared, &(struct simrt_error){0});
 }
 
-static void set_stage(const struct visibility *run, const struct sb_visibility_cell *cell)
+/* A device gets the data for the whole cell, and the CPU uses it all the same. */
+static bool set_stage(const struct visibility *run, const struct sb_visibility_cell *cell,
+                      struct sb_error *error)
 {
-    struct sb_share all = {0, cell->bytes / sizeof(uint64_t)};
-    sb_cpu_words_write(SB_PLAIN, on_host(&run->copy), all, sb_visibility_key(cell->seed, 0));
-    sb_cpu_words_write(SB_PLAIN, on_host(&run->data), all, sb_visibility_key(cell->seed, 0));
-    memset(on_host(&run->lanes), 0, run->lanes.bytes);
+    struct sb_device *owner = run->sides->owner;
+    const struct simrt_shared *both[] = {&run->copy, &run->data};
+    const struct sb_share all = {0, cell->bytes / sizeof(uint64_t)};
+    for (size_t i = 0; i < SB_COUNT(both); i++) {
+        if (!sb_hand_to_host(both[i], &owner->fault))
+            return sb_device_fail(owner, error);
+        sb_cpu_words_write(SB_PLAIN, on_host(both[i]), all, sb_visibility_key(cell->seed, 0));
+        if (cell->direction != SB_CPU_TO_CPU &&
+            !simrt_shared_hand_over(both[i], owner->info->backend, &owner->fault))
+            return sb_device_fail(owner, error);
+    }
+    struct sb_visibility_lanes *lanes = memset(on_host(&run->lanes), 0, run->lanes.bytes);
+    lanes->writers->clock_ns = lanes->readers->clock_ns = (uint64_t)(sb_clock_now_s() * 1e9);
     sb_cpu_fence();
+    return true;
+}
+
+/* A kernel that is built at its first launch could outlast the CPU's patience. Without rounds, a
+ * reader ends at once. */
+static bool build_kernel(struct visibility *run, const struct party *party, struct sb_error *error)
+{
+    if (run->is_built || has_clock(party->device))
+        return true;
+    struct sb_visibility_job idle = party->job;
+    idle.policy = party->device->backend->safest.load;
+    idle.rounds = 0;
+    idle.words = NULL;
+    return (run->is_built =
+                sb_device_run_kernel(party->device, SB_KERNEL_VISIBILITY, &idle, error));
 }
 
 /* Fails with an SB_ERROR_UNSUPPORTED if the host lacks the cell. */
@@ -202,9 +236,10 @@ static bool play(struct visibility *run, const struct sb_visibility_cell *cell,
         return true;
     }
     bool crowded = is_crowded(run, cell);
-    set_stage(run, cell);
     const struct party *first = cell->direction == SB_GPU_TO_CPU ? reader : writer;
     const struct party *last = first == reader ? writer : reader;
+    if (!build_kernel(run, last, error) || !set_stage(run, cell, error))
+        return false;
     const struct simrt_task tasks[] = {
         sb_device_task(first->device, SB_KERNEL_VISIBILITY, &first->job),
         sb_device_task(last->device, SB_KERNEL_VISIBILITY, &last->job),
@@ -221,7 +256,7 @@ static void add_row(const struct visibility *run, const struct sb_visibility_cel
                     const struct sb_visibility_outcome *outcome)
 {
     cJSON *row = sb_sides_add_row(run->sides, cell->binding);
-    sb_json_add_string(row, "direction", direction_names[cell->direction]);
+    sb_json_add_string(row, "direction", sb_direction_names[cell->direction]);
     sb_json_add_string(row, "policy", policy_name(cell->policy));
     sb_json_add_integer(row, "size_bytes", (int64_t)cell->bytes);
     sb_json_add_integer(row, "seed", (int64_t)cell->seed);
@@ -247,7 +282,7 @@ static bool run_cells(struct visibility *run, struct sb_visibility_cell cell,
                  sb_sides_allocate(run->sides, cell.binding, cell.bytes, &run->copy, error);
     bool ok = true;
     for (cell.policy = 0; cell.policy <= SB_CONTROL; cell.policy++) {
-        if (!sb_direction_has(cell.direction, cell.policy))
+        if (!sb_direction_has(run->sides->owner->backend, cell.direction, cell.policy))
             continue;
         for (cell.seed = 1; ok && cell.seed <= (uint64_t)run->params->seeds; cell.seed++) {
             struct sb_visibility_outcome outcome = {SB_SKIP, .reason = error->message};
@@ -264,15 +299,25 @@ static bool run_cells(struct visibility *run, struct sb_visibility_cell cell,
     return ok;
 }
 
+/* The flags lie in pinned memory. */
+static bool is_live(const struct sb_device *gpu, enum simrt_binding binding)
+{
+    unsigned both = 1U << binding | 1U << SIMRT_PINNED;
+    return gpu->backend->capabilities & SB_SHARES_ALL_LIVE ||
+           (gpu->info->live_bindings & both) == both;
+}
+
 static bool run_direction(struct visibility *run, enum sb_direction direction,
                           struct sb_error *error)
 {
     const struct params *params = run->params;
     struct sb_visibility_cell cell = {.direction = direction};
     run->timeouts = 0;
-    for (; cell.binding < SIMRT_BINDINGS; cell.binding++) {
-        if (!sb_is_chosen(params->binding, SB_ALL_BINDINGS, (int)cell.binding))
+    for (; cell.binding < SIMRT_ALL_BINDINGS; cell.binding++) {
+        if (!sb_binding_is_chosen(run->sides->owner->backend, params->binding, cell.binding))
             continue;
+        cell.is_unpromised =
+            direction != SB_CPU_TO_CPU && !is_live(run->sides->owner, cell.binding);
         for (cell.bytes = params->sweep.min_bytes; cell.bytes <= params->sweep.max_bytes;
              cell.bytes *= SB_SIZE_STEP)
             if (!run_cells(run, cell, error))
@@ -349,7 +394,7 @@ static const struct sb_key keys[] = {
 static const struct sb_column columns[] = {
     SB_DEVICE_COLUMNS,
     {"direction", SB_COLUMN_TEXT, .help = "From the writer to the reader.", .coordinate = true,
-     .allowed = direction_names},
+     .allowed = sb_direction_names},
     SB_BINDING_COLUMN,
     {"policy", SB_COLUMN_TEXT, .help = "How the side that has it accessed the data, or control.",
      .coordinate = true},

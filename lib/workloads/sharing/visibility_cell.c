@@ -1,36 +1,48 @@
 #include "workloads/sharing/visibility_cell.h"
 
-bool sb_direction_has(enum sb_direction direction, enum sb_policy policy)
+const char *const sb_direction_names[] = {"cpu_to_cpu", "cpu_to_gpu", "gpu_to_cpu", NULL};
+
+enum sb_direction sb_count_directions(const struct sb_backend *backend)
+{
+    return backend->is_gpu ? SB_DIRECTIONS : SB_CPU_TO_GPU;
+}
+
+bool sb_direction_has(const struct sb_backend *backend, enum sb_direction direction,
+                      enum sb_policy policy)
 {
     if (policy == SB_CONTROL || sb_policy_is_cpu(policy))
         return true;
-    return direction == (sb_policy_loads(policy) ? SB_CPU_TO_GPU : SB_GPU_TO_CPU);
+    return sb_backend_has_policy(backend, policy) &&
+           direction == (sb_policy_loads(policy) ? SB_CPU_TO_GPU : SB_GPU_TO_CPU);
 }
 
-enum sb_policy sb_visibility_policy(const struct sb_visibility_cell *cell, bool of_writer)
+enum sb_policy sb_visibility_policy(const struct sb_backend *backend,
+                                    const struct sb_visibility_cell *cell, bool of_writer)
 {
     bool on_gpu = cell->direction == (of_writer ? SB_GPU_TO_CPU : SB_CPU_TO_GPU);
     if (cell->policy != SB_CONTROL && sb_policy_is_cpu(cell->policy) != on_gpu)
         return cell->policy;
-    return !on_gpu ? SB_PLAIN : of_writer ? SB_ST_RELEASE_SYS : SB_LD_ACQUIRE_SYS;
+    return !on_gpu ? SB_PLAIN : of_writer ? backend->safest.store : backend->safest.load;
 }
 
 /* PTX calls a cache operator a hint, and makes volatile the same as relaxed.sys. Neither its model
- * nor the CPU's covers write-combined memory. */
+ * nor the CPU's covers write-combined memory. OpenCL's covers only its atomics. */
 enum sb_visibility_expectation sb_visibility_expect(const struct sb_visibility_cell *cell)
 {
     enum sb_policy policy = cell->policy;
     if (policy == SB_CONTROL)
         return SB_EXPECT_FAIL;
-    bool is_hint =
-        (policy >= SB_LD_CA && policy <= SB_LD_NC) || (policy >= SB_ST_WB && policy <= SB_ST_WT);
-    return is_hint || cell->binding == SIMRT_WRITE_COMBINED ? SB_EXPECT_ANY : SB_EXPECT_PASS;
+    bool is_hint = (policy >= SB_LD_CA && policy <= SB_LD_NC) ||
+                   (policy >= SB_ST_WB && policy <= SB_ST_WT) ||
+                   (policy >= SB_CL_LOAD && !sb_policy_needs_atomics(policy));
+    return is_hint || cell->is_unpromised || cell->binding == SIMRT_WRITE_COMBINED ? SB_EXPECT_ANY
+                                                                                   : SB_EXPECT_PASS;
 }
 
-/* Whether the flags order the data, so that the first read after one must be right. */
-static bool is_ordered(enum sb_policy policy)
+bool sb_policy_is_ordered(enum sb_policy policy)
 {
-    return sb_policy_is_cpu(policy) || policy == SB_LD_ACQUIRE_SYS || policy == SB_ST_RELEASE_SYS;
+    return sb_policy_is_cpu(policy) || policy == SB_LD_ACQUIRE_SYS || policy == SB_ST_RELEASE_SYS ||
+           policy == SB_CL_LOAD_ACQUIRE || policy == SB_CL_STORE_RELEASE;
 }
 
 /* A lane that left no report is as good as absent. */
@@ -79,10 +91,11 @@ struct sb_visibility_outcome sb_visibility_judge(const struct sb_visibility_cell
     bool stale = outcome.classification == SB_FAIL_STABLE;
     bool on_cpu = cell->direction == SB_CPU_TO_CPU;
     bool overtaken = expected == SB_EXPECT_PASS && outcome.classification == SB_PASS_CONVERGED &&
-                     is_ordered(cell->policy);
+                     sb_policy_is_ordered(cell->policy);
 
     /* Between two threads, only the scheduler delays a flag. With a GPU it may be the memory. */
-    outcome.checked = expected != SB_EXPECT_ANY && !(outcome.timed_out && on_cpu);
+    outcome.checked =
+        expected != SB_EXPECT_ANY && !(outcome.timed_out && (on_cpu || cell->is_unpromised));
     outcome.failed =
         outcome.checked && !(expected == SB_EXPECT_PASS ? passed && !overtaken : stale);
     if (overtaken)

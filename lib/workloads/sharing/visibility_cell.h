@@ -3,8 +3,8 @@
 #ifndef SB_WORKLOADS_SHARING_VISIBILITY_CELL_H
 #define SB_WORKLOADS_SHARING_VISIBILITY_CELL_H
 
+#include "device/backend.h"
 #include "kernels/visibility.h"
-#include "runtime/simrt.h"
 
 enum sb_direction {
     SB_CPU_TO_CPU,
@@ -12,6 +12,11 @@ enum sb_direction {
     SB_GPU_TO_CPU,
     SB_DIRECTIONS,
 };
+
+extern const char *const sb_direction_names[];
+
+/* The directions before this one are those of a run on it. */
+enum sb_direction sb_count_directions(const struct sb_backend *backend);
 
 enum sb_classification {
     SB_PASS_IMMEDIATE,
@@ -36,15 +41,22 @@ struct sb_visibility_cell {
     enum simrt_binding binding;
     enum sb_policy policy;
     uint64_t bytes, seed;
+    bool is_unpromised; /* the device does not say that both sides may use the data and the flags at
+                           once */
 };
 
 /* Whether the writer can store with it, or the reader load. */
-bool sb_direction_has(enum sb_direction direction, enum sb_policy policy);
+bool sb_direction_has(const struct sb_backend *backend, enum sb_direction direction,
+                      enum sb_policy policy);
 
 /* The cell's own on the side that has it. The other side is as safe as can be. */
-enum sb_policy sb_visibility_policy(const struct sb_visibility_cell *cell, bool of_writer);
+enum sb_policy sb_visibility_policy(const struct sb_backend *backend,
+                                    const struct sb_visibility_cell *cell, bool of_writer);
 
 enum sb_visibility_expectation sb_visibility_expect(const struct sb_visibility_cell *cell);
+
+/* Whether the flags order the data, so that the first read after one must be right. */
+bool sb_policy_is_ordered(enum sb_policy policy);
 
 struct sb_visibility_outcome {
     enum sb_classification classification;

@@ -106,8 +106,11 @@ static void state_promise(const void *values, struct sb_promise *promise)
     bool to_gpu = sb_device_names_gpu(params->device);
     promise->device = params->device;
     promise->rows_per_device = list_shapes(params).count;
-    promise->direction = to_gpu ? "from a file, through pinned host memory, to the GPU's memory"
-                                : "from a file to host memory";
+    promise->direction = sb_device_backend(params->device)->capabilities & SB_REGISTERS_PAGES
+                             ? "from a file, through pinned host memory, to the GPU's memory"
+                         : to_gpu
+                             ? "from a file, through pageable host memory, to the device's memory"
+                             : "from a file to host memory";
     promise->result_scope = sb_storage_scope(&params->file);
     promise->timing_boundary =
         to_gpu ? "the host's clock, from the first read's submission to the end of the last "

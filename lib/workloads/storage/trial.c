@@ -37,7 +37,8 @@ static bool allocate_pages(struct sb_storage_trial *trial, size_t bytes)
         !simrt_shared_allocate(pages, device->engine, SIMRT_PAGEABLE, bytes, &device->fault))
         return false;
     trial->memory = sb_host_address(pages, &device->fault);
-    return !sb_device_is_gpu(device) || simrt_shared_register(pages, &device->fault);
+    return !(sb_backend_of(device->choice.backend)->capabilities & SB_REGISTERS_PAGES) ||
+           simrt_shared_register(pages, &device->fault);
 }
 
 bool sb_storage_trial_open(struct sb_storage_trial *trial, bool staged, struct sb_error *error)

@@ -86,6 +86,9 @@ static bool check_support(const struct sb_transfer_engines *engines,
         return SB_FAIL(error, SB_ERROR_UNSUPPORTED,
                        "the method kernel needs a GPU, and the device is the CPU");
     bool has_host = routes[course.route].from == HOST || routes[course.route].to == HOST;
+    if (course.method == SB_BY_KERNEL && has_host && info->pinned_is_for_copies)
+        return SB_FAIL(error, SB_ERROR_UNSUPPORTED,
+                       "this device's kernels cannot use pinned memory");
     double ends = course.method == SB_BY_PUBLICATION ? 3 : 2;
     double on_host = info->uses_host_memory ? ends : has_host;
     return sb_host_check_room(on_host * (1 + sb_course_goes_both_ways(course)) * (double)bytes,

@@ -33,6 +33,11 @@ struct tour {
     bool ok;
 };
 
+static bool is_chosen(int choice, int all, int one)
+{
+    return choice == all || choice == one;
+}
+
 /* Returns how many the parameters select. */
 static size_t select_courses(const struct params *params, struct sb_course courses[MAX_COURSES])
 {
@@ -40,8 +45,8 @@ static size_t select_courses(const struct params *params, struct sb_course cours
     for (struct sb_course course = {0}; course.route < SB_TRANSFER_ROUTES; course.route++)
         for (course.method = 0; course.method < SB_TRANSFER_METHODS; course.method++)
             if (sb_course_exists(course) &&
-                sb_is_chosen(params->route, SB_TRANSFER_ROUTES, (int)course.route) &&
-                sb_is_chosen(params->method, SB_TRANSFER_METHODS, (int)course.method))
+                is_chosen(params->route, SB_TRANSFER_ROUTES, (int)course.route) &&
+                is_chosen(params->method, SB_TRANSFER_METHODS, (int)course.method))
                 courses[count++] = course;
     return count;
 }
@@ -231,6 +236,8 @@ static bool open_peer(struct sb_transfer_engines *engines, const char *text, str
     peer->choice = text ? sb_device_choose(text)
                         : (struct sb_device_choice){own->choice.backend,
                                                     .ordinal = (own->choice.ordinal + 1) % count};
+    if (peer->choice.backend != own->choice.backend)
+        return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "the peer is of another back end");
     if (peer->choice.ordinal == own->choice.ordinal)
         return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "the peer is the device itself");
     if (!sb_device_open(peer, 0, error))

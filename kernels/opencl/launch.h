@@ -1,0 +1,27 @@
+/* Launches a kernel of the .cl files here, which are compiled in. Each is built when first used. */
+#ifndef SB_KERNELS_OPENCL_LAUNCH_H
+#define SB_KERNELS_OPENCL_LAUNCH_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    SB_OPENCL_LOADS = 8, /* that a work item has in flight, where it takes several elements */
+    SB_OPENCL_GROUP_ITEMS = 256,
+};
+
+/* A kernel's parameters are its pointers, and then its values. */
+struct sb_opencl_launch {
+    const char *file, *kernel;
+    const char *extension; /* that it needs, or NULL */
+    size_t items;          /* at least so many, in whole groups */
+    size_t group_items;    /* 0 for the usual number */
+    unsigned pointer_count, value_count;
+    const void *pointers[4];
+    uint64_t values[6];
+};
+
+/* On a cl_command_queue of the runtime. Returns a code for it. */
+int sb_opencl_launch(const struct sb_opencl_launch *launch, void *queue);
+
+#endif

@@ -1,0 +1,117 @@
+/* One group is the only lane, since OpenCL does not promise that two groups run at once. It has no
+ * clock either, so it reads the one that the CPU's lane keeps. */
+#include "kernels/opencl/policy.cl"
+
+#include "kernels/visibility.h"
+
+#define LANE static
+
+/* So a kernel ends even if that clock stands still, or never reaches it. */
+#define MOST_LOOKS_IN_ONE_INSTANT (1UL << 27)
+
+struct group {
+    struct sb_visibility_job job;
+    volatile __local int *vote;
+    ulong seen_ns, looks;
+};
+
+static bool is_true_for_any(const struct sb_visibility_job *job, bool own)
+{
+    volatile __local int *vote = ((const struct group *)job)->vote;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_local_id(0) == 0)
+        *vote = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (own)
+        atomic_or(vote, 1);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return *vote;
+}
+
+static uint load_flag(__global uint *flag, memory_order order)
+{
+    return atomic_load_explicit((__global atomic_uint *)flag, order, SCOPE);
+}
+
+static ulong read_clock(const struct sb_visibility_job *job)
+{
+    return get_local_id(0) ? 0 : load_word(SB_CL_LOAD_RELAXED, &job->others->clock_ns);
+}
+
+static bool is_later(const struct sb_visibility_job *job, ulong time_ns)
+{
+    struct group *group = (struct group *)job;
+    ulong now_ns = read_clock(job);
+    group->looks = now_ns == group->seen_ns ? group->looks + 1 : 0;
+    group->seen_ns = now_ns;
+    return is_true_for_any(job,
+                           get_local_id(0) == 0 &&
+                               (now_ns >= time_ns || group->looks > MOST_LOOKS_IN_ONE_INSTANT ||
+                                load_flag(&job->others->end, memory_order_relaxed)));
+}
+
+#define now_ns() read_clock(job)
+#define has_passed(time_ns) is_later(job, time_ns)
+
+/* An acquire may empty a cache, so no other policy may have one. */
+static bool orders(const struct sb_visibility_job *job)
+{
+    return job->policy == SB_CL_LOAD_ACQUIRE || job->policy == SB_CL_STORE_RELEASE;
+}
+
+LANE bool are_raised(const struct sb_visibility_job *job, uint value)
+{
+    uint flag = 0;
+    if (orders(job))
+        flag = load_flag(&job->others->flag, memory_order_acquire);
+    else if (get_local_id(0) == 0)
+        flag = load_flag(&job->others->flag, memory_order_relaxed);
+    return !is_true_for_any(job, (orders(job) || get_local_id(0) == 0) && flag < value);
+}
+
+LANE void raise_flag(const struct sb_visibility_job *job, uint value)
+{
+    __global atomic_uint *flag = (__global atomic_uint *)&job->own->flag;
+    if (orders(job))
+        atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_acq_rel, SCOPE);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_local_id(0) == 0 && orders(job))
+        atomic_store_explicit(flag, value, memory_order_release, SCOPE);
+    else if (get_local_id(0) == 0)
+        atomic_store_explicit(flag, value, memory_order_relaxed, SCOPE);
+}
+
+LANE bool words_match(const struct sb_visibility_job *job, ulong key)
+{
+    ulong wrong = 0;
+    FOR_EACH (i, job->count)
+        wrong |= load_word(job->policy, job->words + i) ^ sb_access_word(key, i);
+    return !is_true_for_any(job, wrong != 0);
+}
+
+LANE void write_words(const struct sb_visibility_job *job, ulong key)
+{
+    FOR_EACH (i, job->count)
+        store_word(job->policy, job->words + i, sb_access_word(key, i));
+}
+
+#include "kernels/visibility_rounds.h"
+
+__kernel void take_part(__global ulong *words, __global struct sb_visibility_lane *own,
+                        __global struct sb_visibility_lane *others, ulong policy, ulong count,
+                        ulong seed, ulong rounds, ulong budget_ns, ulong patience_ns)
+{
+    __local int vote;
+    struct group group = {.job = {.writes = sb_policy_stores((enum sb_policy)policy),
+                                  .policy = (enum sb_policy)policy,
+                                  .words = words,
+                                  .count = count,
+                                  .seed = seed,
+                                  .rounds = (uint)rounds,
+                                  .budget_ns = budget_ns,
+                                  .patience_ns = patience_ns,
+                                  .own = own,
+                                  .others = others},
+                          .vote = &vote};
+    run_lane(&group.job, get_local_id(0) == 0 ? own : 0);
+}

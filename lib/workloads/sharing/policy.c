@@ -1,0 +1,259 @@
+/* The `policy` workload: which binding and policy to use for each direction. It runs `visibility`
+ * and `access`, and joins their rows. */
+#include <math.h>
+#include <string.h>
+
+#include "workloads/sharing/sharing.h"
+#include "workloads/sharing/visibility_cell.h"
+
+extern const struct sb_workload sb_access_workload, sb_visibility_workload;
+
+static const char *const basis_names[] = {"guaranteed", "observed", NULL};
+
+enum {
+    GUARANTEED,
+    BASES = 2,
+};
+
+struct params {
+    const char *device;
+    uint64_t size_bytes, max_managed_bytes;
+    int64_t rounds;
+    double max_time_s;
+};
+
+/* What the two workloads found on one device. */
+struct findings {
+    const struct sb_backend *backend;
+    struct sb_results cells, rates;
+};
+
+struct candidate {
+    struct sb_visibility_cell cell;
+    double write_gb_per_s, read_gb_per_s, gb_per_s;
+};
+
+static bool check_params(const void *values, struct sb_error *error)
+{
+    const struct params *params = values;
+    return sb_check_shared_size("size", params->size_bytes, error) &&
+           sb_check_shared_size("max_managed", params->max_managed_bytes, error);
+}
+
+static void state_promise(const void *values, struct sb_promise *promise)
+{
+    const struct params *params = values;
+    promise->device = params->device;
+    promise->rows_per_device =
+        BASES * (size_t)sb_count_directions(sb_device_backend(params->device));
+    promise->may_skip = true;
+    promise->direction = "from a writer to a reader, through memory that both use";
+    promise->result_scope = "kernel";
+    promise->timing_boundary = "one pass of writes and one of reads, each timed as by access";
+}
+
+/* `settings` holds pairs of a key and its value, and ends with a NULL key. A NULL value is none. */
+static bool run_part(const struct sb_workload *workload, const char *const (*settings)[2],
+                     struct sb_results *results, struct sb_arena *arena, struct sb_error *error)
+{
+    void *params = sb_arena_alloc(arena, 1, workload->params_size);
+    sb_keys_set_defaults(workload->params, params, arena);
+    for (; (*settings)[0]; settings++)
+        if ((*settings)[1] && !sb_key_set(sb_keys_find(workload->params, (*settings)[0]),
+                                          (*settings)[1], params, arena, error))
+            return false;
+    results->columns = workload->columns;
+    return workload->run(params, results, error);
+}
+
+static bool measure(struct sb_device *device, const struct params *params, struct findings *found,
+                    struct sb_error *error)
+{
+    struct sb_arena *arena = &device->arena;
+    const char *label = sb_arena_strdup(arena, sb_device_label(&device->choice).text);
+    const char *const cells[][2] = {
+        {"device", label},
+        {"rounds", sb_arena_printf(arena, "%lld", (long long)params->rounds)},
+        {"max_size", params->size_bytes < 1 << 20 ? "4KiB" : "1MiB"},
+        {"seeds", "1"},
+        {NULL, NULL}};
+    const char *const rates[][2] = {
+        {"device", label},
+        {"size", sb_arena_printf(arena, "%llu", (unsigned long long)params->size_bytes)},
+        {"max_managed",
+         params->max_managed_bytes
+             ? sb_arena_printf(arena, "%llu", (unsigned long long)params->max_managed_bytes)
+             : NULL},
+        {"max_time", sb_arena_printf(arena, "%f", params->max_time_s)},
+        {NULL, NULL}};
+    simrt_engine_rest(device->engine);
+    return run_part(&sb_visibility_workload, cells, &found->cells, arena, error) &&
+           (found->cells.failed ||
+            run_part(&sb_access_workload, rates, &found->rates, arena, error));
+}
+
+static bool holds(const cJSON *row, const char *column, const char *text)
+{
+    return strcmp(sb_json_get_text(row, column), text) == 0;
+}
+
+/* Whether the reader saw every write at each size, and the control of that binding none. */
+static bool is_correct(const struct findings *found, const struct sb_visibility_cell *cell,
+                       int basis)
+{
+    size_t passes = 0;
+    if (basis == GUARANTEED && !sb_policy_is_ordered(cell->policy))
+        return false;
+    SB_JSON_EACH (row, found->cells.rows) {
+        if (!holds(row, "direction", sb_direction_names[cell->direction]) ||
+            !holds(row, "binding", sb_binding_names[cell->binding]))
+            continue;
+        if (holds(row, "policy", "control") && !holds(row, "check", "passed"))
+            return false;
+        if (!holds(row, "policy", sb_policy_names[cell->policy]))
+            continue;
+        if (!sb_string_starts_with(sb_json_get_text(row, "classification"), "PASS") ||
+            (basis == GUARANTEED && !holds(row, "expected", "pass")))
+            return false;
+        passes++;
+    }
+    return passes;
+}
+
+/* NaN if it was not measured. */
+static double rate_of(const struct findings *found, const struct sb_visibility_cell *cell,
+                      bool writes)
+{
+    const char *policy = sb_policy_names[sb_visibility_policy(found->backend, cell, writes)];
+    SB_JSON_EACH (row, found->rates.rows)
+        if (holds(row, "binding", sb_binding_names[cell->binding]) &&
+            holds(row, "policy", policy) &&
+            strstr(sb_json_get_text(row, "operation"), writes ? "write" : "read"))
+            return sb_json_get_number(row, "gb_per_s");
+    return NAN;
+}
+
+static struct candidate find_fastest(const struct findings *found, enum sb_direction direction,
+                                     int basis)
+{
+    struct candidate best = {0}, own = {.cell = {direction}};
+    struct sb_visibility_cell *cell = &own.cell;
+    for (cell->binding = 0; cell->binding < SIMRT_ALL_BINDINGS; cell->binding++) {
+        for (cell->policy = 0; cell->policy < SB_POLICIES; cell->policy++) {
+            if (!is_correct(found, cell, basis))
+                continue;
+            own.write_gb_per_s = rate_of(found, cell, true);
+            own.read_gb_per_s = rate_of(found, cell, false);
+            own.gb_per_s = 1 / (1 / own.write_gb_per_s + 1 / own.read_gb_per_s);
+            best = own.gb_per_s > best.gb_per_s ? own : best;
+        }
+    }
+    return best;
+}
+
+static void add_row(const struct sb_device *device, const struct findings *found,
+                    enum sb_direction direction, int basis, struct sb_results *results)
+{
+    const struct sb_results *wrong = found->cells.failed ? &found->cells : &found->rates;
+    const struct candidate best = find_fastest(found, direction, basis);
+    struct sb_error lack;
+    cJSON *row = sb_device_add_row(device, results);
+    sb_json_add_string(row, "direction", sb_direction_names[direction]);
+    sb_json_add_string(row, "basis", basis_names[basis]);
+    if (!wrong->failed && best.gb_per_s == 0) {
+        sb_error_set(&lack, SB_ERROR_UNSUPPORTED,
+                     "no binding and policy was both %s to be correct and measured",
+                     basis_names[basis]);
+        sb_row_excuse(row, &lack);
+        return;
+    }
+    sb_row_set_supported(row);
+    if (!wrong->failed) {
+        sb_json_add_string(row, "binding", sb_binding_names[best.cell.binding]);
+        sb_json_add_string(row, "write_policy",
+                           sb_policy_names[sb_visibility_policy(found->backend, &best.cell, true)]);
+        sb_json_add_string(
+            row, "read_policy",
+            sb_policy_names[sb_visibility_policy(found->backend, &best.cell, false)]);
+        sb_json_add_figure(row, "write_gb_per_s", best.write_gb_per_s);
+        sb_json_add_figure(row, "read_gb_per_s", best.read_gb_per_s);
+        sb_json_add_figure(row, "gb_per_s", best.gb_per_s);
+    }
+    sb_results_set_check(results, row, wrong->failed ? &wrong->failure : NULL);
+}
+
+static bool run_on_device(struct sb_device *device, const void *params, struct sb_results *results,
+                          struct sb_error *error)
+{
+    struct findings found = {.backend = device->backend};
+    bool ok = measure(device, params, &found, error);
+    for (enum sb_direction direction = 0; ok && direction < sb_count_directions(device->backend);
+         direction++)
+        for (int basis = 0; basis < BASES; basis++)
+            add_row(device, &found, direction, basis, results);
+    sb_results_release(&found.cells);
+    sb_results_release(&found.rates);
+    return ok;
+}
+
+static bool run(const void *values, struct sb_results *results, struct sb_error *error)
+{
+    const struct params *params = values;
+    return sb_devices_visit(params->device, 1, run_on_device, params, results, error) &&
+           sb_check_any_measured(results, error);
+}
+
+static void show(const struct sb_results *results, FILE *stream)
+{
+    sb_show_supported(results, "direction", stream);
+}
+
+static const struct sb_key keys[] = {
+    SB_DEVICE_KEY(struct params),
+    {"size", SB_KEY_SIZE, offsetof(struct params, size_bytes),
+     .help =
+         "The size of the buffer whose rates count, a multiple of 4 KiB. Give that of your data.",
+     .fallback = "256MiB", .min = SB_SHARED_GRAIN_BYTES, .max = SB_MAX_SHARED_BYTES},
+    SB_MAX_MANAGED_KEY(struct params),
+    {"rounds", SB_KEY_INTEGER, offsetof(struct params, rounds), .neutral = true,
+     .help = "Writes that a reader must see, at each size.", .fallback = "20", .min = 1,
+     .max = 1e6},
+    {"max_time", SB_KEY_DURATION, offsetof(struct params, max_time_s), .neutral = true,
+     .help = "Stop sampling each rate after this long, once it has six samples.",
+     .fallback = "200ms", .min = 0.001, .max = 60},
+    {0},
+};
+
+static const struct sb_column columns[] = {
+    SB_DEVICE_COLUMNS,
+    {"direction", SB_COLUMN_TEXT, .help = "From the writer to the reader.", .heading = "direction",
+     .coordinate = true, .allowed = sb_direction_names},
+    {"basis", SB_COLUMN_TEXT,
+     .help = "guaranteed if the memory model also promises what was seen; observed if it need not.",
+     .heading = "basis", .coordinate = true, .allowed = basis_names},
+    SB_SUPPORT_COLUMNS,
+    {"binding", SB_COLUMN_TEXT, .help = "How to get the memory.", .heading = "binding"},
+    {"write_policy", SB_COLUMN_TEXT, .help = "How to store.", .heading = "write with"},
+    {"read_policy", SB_COLUMN_TEXT, .help = "How to load.", .heading = "read with"},
+    {"write_gb_per_s", SB_COLUMN_NUMBER, .help = "The writer's median rate.",
+     .heading = "write GB/s"},
+    {"read_gb_per_s", SB_COLUMN_NUMBER, .help = "The reader's.", .heading = "read GB/s"},
+    {"gb_per_s", SB_COLUMN_NUMBER, .help = "The rate of writing the buffer and then reading it.",
+     .heading = "both", .metric = "bandwidth", .unit = "GB/s", .better = "higher"},
+    SB_CHECK_COLUMN,
+    {0},
+};
+
+const struct sb_workload sb_policy_workload = {
+    .name = "policy",
+    .summary = "The fastest binding and policy that is correct, for each direction",
+    .example = "simbench bench policy\n"
+               "simbench bench policy --device opencl --size 16MiB",
+    .params = keys,
+    .params_size = sizeof(struct params),
+    .columns = columns,
+    .check = check_params,
+    .promise = state_promise,
+    .run = run,
+    .show = show,
+};
