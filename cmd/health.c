@@ -97,6 +97,11 @@ static bool choose_expectation(const struct sb_manifest *manifest, const char *n
                        "the manifest has several platforms, and no single one names this host: "
                        "choose one with --platform");
     *expected = platform->expected;
+    /* Only OpenCL's drivers could list these, and none is started. */
+    if (sb_platform_opencl_vendor(platform)) {
+        expected->gpu_name = NULL;
+        expected->gpu_count = -1;
+    }
     return true;
 }
 

@@ -59,11 +59,12 @@ static int build(struct built *built)
     built->program = simrt_cl.CreateProgramWithSource(device->context, 1,
                                                       (const char *[]){source.data}, NULL, &code);
     sb_text_release(&source);
-    snprintf(options, sizeof options, "-cl-std=CL%s -w -DSB_SYSTEM_ATOMICS=%d -DSB_OPENCL_LOADS=%d",
+    snprintf(options, sizeof options,
+             "-cl-std=CL%s -w -DSB_SYSTEM_ATOMICS=%d -DSB_IS_CPU=%d -DSB_OPENCL_LOADS=%d",
              device->version > 2    ? "3.0"
              : device->version == 2 ? "2.0"
                                     : "1.2",
-             device->has_system_atomics, SB_OPENCL_LOADS);
+             device->has_system_atomics, device->is_cpu, SB_OPENCL_LOADS);
     if (code != CL_SUCCESS ||
         simrt_cl.BuildProgram(built->program, 1, &device->id, options, NULL, NULL) == CL_SUCCESS)
         return code;
@@ -109,5 +110,9 @@ int sb_opencl_launch(const struct sb_opencl_launch *launch, void *queue)
     if (!code)
         code = simrt_cl.EnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL);
     pthread_mutex_unlock(&mutex);
+    if (code == CL_INVALID_WORK_GROUP_SIZE)
+        return simrt_cl_refuse(SIMRT_UNSUPPORTED,
+                               "this OpenCL device cannot run %s in work groups of %zu",
+                               launch->kernel, group);
     return code;
 }

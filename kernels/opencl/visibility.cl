@@ -6,8 +6,9 @@
 
 #define LANE static
 
-/* So a kernel ends even if that clock stands still, or never reaches it. */
-#define MOST_LOOKS_IN_ONE_INSTANT (1UL << 27)
+/* So a kernel ends even if that clock stands still, or never reaches it. A look takes a GPU a
+ * microsecond or more, and a CPU far less. */
+#define MOST_LOOKS_IN_ONE_INSTANT (1UL << (SB_IS_CPU ? 27 : 21))
 
 struct group {
     struct sb_visibility_job job;

@@ -57,11 +57,9 @@ static bool take_inventory(const struct sb_archive *archive, const struct sb_hos
     unsigned mark = sb_trouble_mark();
     struct sb_masks masks = {.more = &archive->manifest.secrets.masks};
     cJSON *probes = reveal_probes(archive, host, &masks, arena);
-    int backend = host->platform->backend;
     cJSON *inventory = sb_inventory_capture(
         &(struct sb_inventory_request){host->platform->repo_root, archive->path, probes, raw,
-                                       backend == SB_PLATFORM_OPENCL ||
-                                           backend == SB_PLATFORM_INTEL},
+                                       sb_platform_opencl_vendor(host->platform)},
         error);
     /* Probes that were stopped would pass for broken tools. */
     bool ok = sb_signals_stop_request() ||

@@ -103,7 +103,9 @@ static bool check_unchanged(const struct sb_archive *archive, const struct sb_ho
                             const cJSON *before, struct sb_error *error)
 {
     struct sb_inventory_request request = {.repo_root = host->platform->repo_root,
-                                           .own_output = archive->path};
+                                           .own_output = archive->path,
+                                           .opencl_vendor =
+                                               sb_platform_opencl_vendor(host->platform)};
     struct sb_arena arena = {0};
     struct sb_text reason = {0};
     struct sb_strings modules = required_modules(archive, host, &arena);

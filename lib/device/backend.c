@@ -31,7 +31,7 @@ static struct sb_backend backends[SIMRT_MOST_BACKENDS] = {
                       .policies = HOSTS_POLICIES | RANGE(SB_CL_LOAD, SB_CL_STORE_RELEASE),
                       .ordinary = {SB_CL_LOAD, SB_CL_STORE},
                       .safest = {SB_CL_LOAD_ACQUIRE, SB_CL_STORE_RELEASE},
-                      .device_clock = "OpenCL markers around kernels that were enqueued beforehand",
+                      .device_clock = "OpenCL events around kernels that were enqueued beforehand",
                       .kernels = &sb_opencl_kernels},
 };
 

@@ -81,6 +81,29 @@ static void expect_gpus(const struct sb_expectation *expected, const cJSON *gpus
     }
 }
 
+/* Where NVML lists no GPU, an OpenCL platform's own count. They get the form of NVML's list. */
+static void expect_any_gpus(const struct sb_expectation *expected, const cJSON *inventory,
+                            struct sb_text *reason)
+{
+    const cJSON *gpus = sb_json_get(inventory, "gpus"), *opencl = sb_json_get(inventory, "opencl");
+    if (!opencl || sb_json_first(sb_json_get(gpus, "devices"))) {
+        expect_gpus(expected, gpus, reason);
+        return;
+    }
+    cJSON *listed = sb_json_object(), *devices = sb_json_add_array(listed, "devices");
+    SB_JSON_EACH (device, sb_json_get(opencl, "devices")) {
+        if (strcmp(sb_json_get_text(device, "type"), "gpu") != 0)
+            continue;
+        cJSON *gpu = sb_json_add_object(devices, NULL);
+        sb_json_add_string(gpu, "name", sb_json_get_text(device, "name"));
+        sb_json_add_bool(gpu, "answers", true);
+    }
+    sb_json_add_integer(listed, "count", cJSON_GetArraySize(devices));
+    sb_json_add_string(listed, "reason", sb_json_get_string(opencl, "reason"));
+    expect_gpus(expected, listed, reason);
+    cJSON_Delete(listed);
+}
+
 static void expect_nvlinks(int64_t wanted, const cJSON *devices, struct sb_text *reason)
 {
     size_t index = 0;
@@ -170,7 +193,7 @@ bool sb_expectation_is_met(const struct sb_expectation *expected, const cJSON *i
     size_t length = reason->length;
     if (expected->cpu_model)
         expect_name("CPU", expected->cpu_model, sb_json_get(inventory, "cpu"), reason);
-    expect_gpus(expected, sb_json_get(inventory, "gpus"), reason);
+    expect_any_gpus(expected, inventory, reason);
     expect_nvlinks(sb_strings_contain(&expected->tolerated, "nvlinks") ? 0 : expected->nvlinks,
                    sb_json_get(sb_json_get(inventory, "gpus"), "devices"), reason);
     expect_ports(expected, sb_json_get(inventory, "ib_ports"), reason);

@@ -106,9 +106,9 @@ cJSON *sb_inventory_capture(const struct sb_inventory_request *request, struct s
     sb_json_add(inventory, "gpus", gpus);
     sb_json_add(inventory, "ib_ports", sb_ib_describe(""));
     sb_json_add(inventory, "kernel", sb_section_kernel(&prober));
+    if (request->opencl_vendor)
+        sb_json_add(inventory, "opencl", sb_section_opencl(&prober, request->opencl_vendor));
     if (request->raw_folder) {
-        if (request->lists_opencl)
-            sb_json_add(inventory, "opencl", sb_section_opencl(&prober));
         sb_json_add(inventory, "block_devices", sb_section_block_devices(&prober));
         sb_json_add(inventory, "virtualisation", sb_section_virtualisation(&prober));
         sb_json_add(inventory, "compilers", sb_section_compilers(&prober));

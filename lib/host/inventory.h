@@ -10,11 +10,11 @@ enum {
 
 struct sb_inventory_request {
     const char *repo_root;
-    const char *own_output; /* an absolute path that does not make the checkout dirty, or NULL */
-    const cJSON *probes;    /* the user's extra commands, {"NAME": ["program", ...]}, or NULL */
-    const char *raw_folder; /* exists, and receives each probe's output. With NULL, only what
-                               preflight and sb_inventory_matches need is probed. */
-    bool lists_opencl;      /* which starts its drivers */
+    const char *own_output;    /* an absolute path that does not make the checkout dirty, or NULL */
+    const cJSON *probes;       /* the user's extra commands, {"NAME": ["program", ...]}, or NULL */
+    const char *raw_folder;    /* exists, and receives each probe's output. With NULL, only what
+                                  preflight and sb_inventory_matches need is probed. */
+    const char *opencl_vendor; /* NULL, or whose drivers are started to list devices; "" is all */
 };
 
 /* The document of results-schema/inventory.schema.json. A probe that is missing or fails is

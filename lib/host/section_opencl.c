@@ -57,11 +57,15 @@ static int report(void)
     return sb_probe_report(describe);
 }
 
-cJSON *sb_section_opencl(struct sb_prober *prober)
+cJSON *sb_section_opencl(struct sb_prober *prober, const char *vendor)
 {
     struct sb_error error;
-    struct sb_probe_answer answer = sb_probe_run(
-        prober, &(struct sb_probe){"opencl", (const char *[]){"OpenCL", NULL}, .function = report});
+    struct sb_probe probe = {"opencl", (const char *[]){"OpenCL", NULL}, .function = report};
+    if (*vendor)
+        sb_strings_add(&probe.env,
+                       sb_arena_printf(&prober->arena, "SIMRT_OPENCL_VENDOR=%s", vendor),
+                       &prober->arena);
+    struct sb_probe_answer answer = sb_probe_run(prober, &probe);
     if (answer.reason)
         return start_section(answer.status, answer.reason);
     const char *text = answer.output[SB_STDOUT];

@@ -23,7 +23,7 @@ cJSON *sb_section_repo(struct sb_prober *prober, const char *repo_root, const ch
  * which may be NULL, is added to that child's environment and so decides which GPUs are `visible`.
  * The devices have no `platform` yet. */
 cJSON *sb_section_gpus(struct sb_prober *prober, const struct sb_strings *env);
-cJSON *sb_section_opencl(struct sb_prober *prober);
+cJSON *sb_section_opencl(struct sb_prober *prober, const char *vendor);
 
 /* The CPU's feature flags, and the kernel's modules, loaded or built in. Empty if unknown. */
 struct sb_strings sb_probe_cpu_flags(struct sb_prober *prober);

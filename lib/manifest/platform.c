@@ -11,6 +11,13 @@
 const char *const sb_transport_names[] = {"local", "ssh", "slurm", NULL};
 const char *const sb_platform_backend_names[] = {"cpu", "cuda", "intel", "opencl", NULL};
 
+const char *sb_platform_opencl_vendor(const struct sb_platform *platform)
+{
+    return platform->backend == SB_PLATFORM_INTEL    ? "Intel"
+           : platform->backend == SB_PLATFORM_OPENCL ? ""
+                                                     : NULL;
+}
+
 static bool check_filled(const char *text, struct sb_error *error)
 {
     return *text || SB_FAIL(error, SB_ERROR_INPUT, "must not be empty");

@@ -67,6 +67,9 @@ struct sb_hosts {
 
 extern const struct sb_key sb_platform_keys[], sb_expected_hardware_keys[];
 
+/* Part of the name of the vendor whose drivers it uses, "" for any, or NULL without OpenCL. */
+const char *sb_platform_opencl_vendor(const struct sb_platform *platform);
+
 /* Reads all but the cases, and adds its hosts, at least one. Relative paths start at `folder`. */
 void sb_platform_read(struct sb_platform *platform, const cJSON *node, const char *folder,
                       struct sb_hosts *hosts, struct sb_arena *arena, struct sb_faults *faults);

@@ -79,7 +79,10 @@ static bool add_cases(cJSON *cases, bool has_gpu, struct sb_error *error)
     bool ok = sb_manifest_load(&builtin, NULL) || sb_faults_check(&builtin.faults, error);
     for (size_t i = 0; ok && i < builtin.catalog.count; i++) {
         const cJSON *entry = builtin.catalog.entries[i].node;
-        if (has_gpu || !uses_gpu(&builtin, entry))
+        /* A study of shared memory measures again, in more detail, what the others do. */
+        bool is_study = sb_string_starts_with(entry->string, "intel-") ||
+                        sb_string_starts_with(entry->string, "cuda-");
+        if (!is_study && (has_gpu || !uses_gpu(&builtin, entry)))
             sb_json_add_string(cases, NULL, entry->string);
     }
     sb_manifest_release(&builtin);

@@ -119,10 +119,9 @@ struct simrt_engine_info {
     unsigned copy_engines; /* that work beside kernels; two can serve both directions at once */
 
     /* OpenCL only. */
-    bool is_cpu;              /* the device is the host's processor */
-    char pci_id[10];          /* of an Intel GPU, as 8086:64a0; else empty */
-    size_t most_buffer_bytes; /* a buffer is smaller by a page or more */
-    size_t most_group_threads;
+    bool is_cpu;               /* the device is the host's processor */
+    char pci_id[10];           /* of an Intel GPU, as 8086:64a0; else empty */
+    size_t most_buffer_bytes;  /* a buffer is smaller by a page or more */
     bool pinned_is_for_copies; /* kernels cannot use it */
     bool has_system_atomics;   /* that acquire and release for the host too */
     unsigned live_bindings;    /* a bit for each that the host may use while a kernel does */

@@ -33,7 +33,7 @@ def test_a_gpu_kernel_moves_data_only_as_its_policy_says(simbench, source):
                           f"kernels/cuda/{source}.cu")
     kernels = {names[int(re.match(r"\S*sb_policy(\d+)E", body)[1])]: MODIFIERS.findall(body)
                for body in ptx.split(".entry ")[1:]}
-    assert sorted(kernels) == sorted(names[3:]) and len(kernels) == 16
+    assert sorted(kernels) == sorted(names[3:19])
     for name, instructions in kernels.items():
         data = {each for each in instructions if each.endswith(".v2.u64")}
         assert {each.replace(".global", "") for each in data} == {f"{name}.v2.u64"}

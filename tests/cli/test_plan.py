@@ -108,8 +108,7 @@ def test_an_opencl_case_needs_that_backend_and_its_kernels(simbench, backend, wo
     (planned,) = simbench.plan(manifest_of(
         {"id": "a", "workload": workload, "params": {"device": "opencl"}}, backend=backend))
     assert planned["state"] == ("unsupported" if words else "ready")
-    assert words in planned["reason"] if words else (
-        ("SIMRT_OPENCL_VENDOR" in str(planned["env"])) == (backend == "intel"))
+    assert not words or words in planned["reason"]
 
 
 @pytest.mark.parametrize("backend", ["intel", "cuda"])

@@ -1,6 +1,6 @@
 """Campaigns on an OpenCL device, which in CI is a CPU."""
 
-from harness import manifest_of
+from harness import manifest_of, read_csv
 
 STREAM = {"id": "stream", "workload": "stream",
           "params": {"device": "opencl:all", "size": "1MiB", "max_time": "1ms", "kernel": "triad"}}
@@ -26,3 +26,19 @@ def test_a_vendor_without_a_device_here_leaves_the_host_untested(simbench):
         manifest_of({**STREAM, "env": {"SIMRT_OPENCL_VENDOR": "Nobody"}}, backend="intel"), status=1)
     assert archive.statuses == ["FAIL_UNTESTED"]
     assert "no OpenCL driver of Nobody" in archive.row("stream")["reason"]
+
+
+def test_a_cpus_driver_does_not_meet_the_expectation_of_a_gpu(simbench):
+    archive = simbench.campaign(manifest_of(STREAM, backend="opencl"))
+    gpus = sum(each["type"] == "gpu" for each in archive.inventory()["opencl"]["devices"])
+    for count, status, statuses in [(gpus, 0, ["RECORDED"]), (gpus + 1, 1, ["FAIL_PREFLIGHT"])]:
+        manifest = manifest_of(STREAM, backend="opencl", expected_hardware={"gpu_count": count})
+        assert simbench.campaign(manifest, status=status).statuses == statuses
+
+
+def test_the_policy_is_none_whose_exchange_goes_untimed(simbench):
+    simbench("bench", "policy", "--device", "opencl", "--size", "64KiB", "--max-time", "1ms",
+             "--rounds", "2", "--csv", simbench.folder / "policy.csv")
+    rows = [row for row in read_csv(simbench.folder / "policy.csv") if "gpu" in row["direction"]]
+    assert len(rows) == 4 and all(row["binding"] for row in rows)
+    assert not {row["binding"] for row in rows} & {"svm_coarse", "host_pointer"}

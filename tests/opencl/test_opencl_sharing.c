@@ -48,16 +48,26 @@ START_TEST(a_plainer_device_keeps_what_it_lacks_in_sight)
 }
 END_TEST
 
-START_TEST(a_plainer_device_copies_and_skips_what_needs_a_running_kernel)
+START_TEST(a_plainer_device_copies_without_a_kernel)
 {
     struct bench bench;
     make_plain();
-    run_line(&bench,
-             _i ? VISIBILITY : TRANSFER " route=host_to_device min_size=4KiB max_size=4KiB");
+    run_line(&bench, TRANSFER " route=host_to_device min_size=4KiB max_size=4KiB");
     bench_assert_recorded(&bench, count_rows(&bench, "status", "supported"));
     SB_JSON_EACH (row, bench.results.rows)
-        ck_assert(_i ? holds(row, "direction", "cpu_to_cpu") || holds(row, "classification", "SKIP")
-                     : holds(row, "check", "passed") != holds(row, "method", "kernel"));
+        ck_assert(holds(row, "check", "passed") != holds(row, "method", "kernel"));
+    bench_release(&bench);
+}
+END_TEST
+
+START_TEST(the_cpus_cells_earn_no_pass_for_a_device_that_ran_none)
+{
+    struct bench bench;
+    make_plain();
+    bench_prepare(&bench, VISIBILITY " device=" DEVICE);
+    ck_assert(!bench.workload->run(bench.params, &bench.results, &bench.error));
+    ck_assert_int_eq(bench.error.kind, SB_ERROR_UNSUPPORTED);
+    ck_assert_ptr_nonnull(strstr(bench.error.message, "no cell with the GPU passed"));
     bench_release(&bench);
 }
 END_TEST
@@ -82,5 +92,6 @@ void sb_test_register(TCase *tests)
     register_transfer(tests);
     tcase_add_test(tests, a_running_kernel_sees_writes_and_its_control_does_not);
     tcase_add_test(tests, a_plainer_device_keeps_what_it_lacks_in_sight);
-    tcase_add_loop_test(tests, a_plainer_device_copies_and_skips_what_needs_a_running_kernel, 0, 2);
+    tcase_add_test(tests, a_plainer_device_copies_without_a_kernel);
+    tcase_add_test(tests, the_cpus_cells_earn_no_pass_for_a_device_that_ran_none);
 }

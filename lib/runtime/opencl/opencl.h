@@ -14,8 +14,8 @@
     X(CreateKernel) X(CreateProgramWithSource) X(CreateUserEvent) X(EnqueueBarrierWithWaitList)    \
     X(EnqueueMapBuffer) X(EnqueueMarkerWithWaitList) X(EnqueueNDRangeKernel) X(EnqueueReadBuffer)  \
     X(EnqueueSVMMap) X(EnqueueSVMMemcpy) X(EnqueueSVMUnmap) X(EnqueueUnmapMemObject)               \
-    X(EnqueueWriteBuffer) X(Finish) X(Flush) X(GetCommandQueueInfo) X(GetDeviceIDs)                \
-    X(GetDeviceInfo) X(GetEventInfo) X(GetEventProfilingInfo)                                      \
+    X(EnqueueFillBuffer) X(EnqueueWriteBuffer) X(Finish) X(Flush) X(GetCommandQueueInfo)           \
+    X(GetDeviceIDs) X(GetDeviceInfo) X(GetEventInfo) X(GetEventProfilingInfo)                      \
     X(GetExtensionFunctionAddressForPlatform) X(GetPlatformIDs) X(GetPlatformInfo)                 \
     X(GetProgramBuildInfo) X(ReleaseCommandQueue) X(ReleaseEvent) X(ReleaseMemObject)              \
     X(ReleaseProgram) X(RetainEvent) X(SVMAlloc) X(SVMFree) X(SetKernelArg)                        \
@@ -52,7 +52,7 @@ struct simrt_cl_device {
     unsigned bindings, live_bindings; /* as in struct simrt_engine_info */
     enum simrt_binding pinned_kind;   /* the one that serves as SIMRT_PINNED */
     unsigned version;                 /* the major one */
-    bool has_system_atomics;
+    bool has_system_atomics, is_cpu;
     struct simrt_cl_usm usm;
     struct simrt_cl_block *blocks;
 };
@@ -88,8 +88,14 @@ int simrt_cl_launch_copy(const void *copy, void *queue);
 extern const struct simrt_stream_operations simrt_cl_streams;
 extern const struct simrt_event_operations simrt_cl_events;
 
-/* Between the ends of two commands that are done. */
-bool simrt_cl_elapsed(cl_event from, cl_event to, double *seconds, struct simrt_error *error);
+/* A stamp fills a pad of one word, and its event tells when. A marker's would not: Intel's GPUs
+ * may give it the time at which the host sent it. */
+cl_mem simrt_cl_create_pad(unsigned ordinal, struct simrt_error *error);
+cl_int simrt_cl_stamp(cl_command_queue queue, cl_mem pad, cl_event *stamp);
+
+/* From the end of one command that is done to that `moment` of another. */
+bool simrt_cl_elapsed(cl_event from, cl_event to, cl_profiling_info moment, double *seconds,
+                      struct simrt_error *error);
 
 /* opencl_engine.c */
 

@@ -80,7 +80,8 @@ static void add_devices(cl_platform_id platform, cl_device_type type)
         return;
     for (cl_uint i = 0; i < count && device_count < MOST_DEVICES; i++)
         devices[device_count++] =
-            (struct simrt_cl_device){platform, ids[i], .mutex = PTHREAD_MUTEX_INITIALIZER};
+            (struct simrt_cl_device){platform, ids[i], .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                     .is_cpu = type == CL_DEVICE_TYPE_CPU};
 }
 
 /* GPUs come first, so that device 0 is one if there is any. */
@@ -214,7 +215,7 @@ static bool create_context(struct simrt_cl_device *device, struct simrt_error *e
 static void describe(const struct simrt_cl_device *device, struct simrt_engine_info *info)
 {
     simrt_cl.GetDeviceInfo(device->id, CL_DEVICE_NAME, sizeof info->name - 1, info->name, NULL);
-    info->is_cpu = ask(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
+    info->is_cpu = device->is_cpu;
     info->uses_host_memory = info->is_cpu || ask(device, CL_DEVICE_HOST_UNIFIED_MEMORY);
     if (!info->is_cpu && simrt_cl_has_extension(device, "cl_intel_device_attribute_query")) {
         info->last_level_bytes = ask(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
@@ -225,7 +226,6 @@ static void describe(const struct simrt_cl_device *device, struct simrt_engine_i
     info->line_bytes = line_bytes >= sizeof(void *) ? (unsigned)line_bytes : USUAL_LINE_BYTES;
     info->max_repeats = MAX_REPEATS;
     info->multiprocessors = (unsigned)ask(device, CL_DEVICE_MAX_COMPUTE_UNITS);
-    info->most_group_threads = ask(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
     info->most_buffer_bytes = ask(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
     info->reaches_pageable = info->reaches_hugetlb = device->bindings & 1U << SIMRT_PAGEABLE;
     info->pending_binding = SIMRT_PINNED;

@@ -2,7 +2,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "core/clock.h"
 #include "runtime/opencl/opencl.h"
+
+/* How far the device's clock may run ahead of the host's. */
+#define CLOCK_SLACK 1.05
+/* No device gets through a launch faster. */
+#define LEAST_LAUNCH_S 1e-7
 
 enum {
     REFUSED = 1, /* OpenCL's own errors are negative */
@@ -30,6 +36,11 @@ static void add_cpu_caches(struct simrt_engine *engine)
         info->caches[i] = (struct simrt_cache){caches[i].level, caches[i].bytes};
 }
 
+static cl_mem *pad_of(const struct simrt_engine *engine)
+{
+    return engine->state;
+}
+
 static bool open_engine(struct simrt_engine *engine, const struct simrt_engine_options *options,
                         struct simrt_error *error)
 {
@@ -44,12 +55,13 @@ static bool open_engine(struct simrt_engine *engine, const struct simrt_engine_o
     if (info->uses_host_memory &&
         sb_topology_last_level_bytes(topology, topology->cpus, topology->cpu_count, &hosts_bytes))
         info->last_level_bytes += hosts_bytes;
-    return true;
+    return (*pad_of(engine) = simrt_cl_create_pad(options->device, error));
 }
 
 static void close_engine(struct simrt_engine *engine)
 {
-    (void)engine;
+    if (*pad_of(engine))
+        simrt_cl.ReleaseMemObject(*pad_of(engine));
 }
 
 static bool launch(const struct simrt_engine *engine, const struct simrt_task *task,
@@ -81,33 +93,39 @@ static bool finish_after(struct simrt_engine *engine, bool ok, struct simrt_erro
     return finish(engine, ok ? error : &(struct simrt_error){0}) && ok;
 }
 
-static bool mark(const struct simrt_engine *engine, cl_event *marker, struct simrt_error *error)
+static bool stamp(const struct simrt_engine *engine, cl_event *event, struct simrt_error *error)
 {
-    return simrt_cl_check(simrt_cl.EnqueueMarkerWithWaitList(engine->stream.state, 0, NULL, marker),
+    return simrt_cl_check(simrt_cl_stamp(engine->stream.state, *pad_of(engine), event),
                           "record an event", error);
 }
 
-/* The queue is held until all of it is enqueued, so the markers see no gap that the host made. */
+/* The queue is held until all of it is enqueued, so the stamps see no gap that the host made. */
 static bool time_task(struct simrt_engine *engine, const struct simrt_task *task, size_t repeats,
                       double *seconds, struct simrt_error *error)
 {
     cl_int code = CL_SUCCESS;
     cl_event gate = simrt_cl.CreateUserEvent(simrt_cl_device(engine->info.device)->context, &code);
-    cl_event markers[2] = {NULL, NULL};
+    cl_event stamps[2] = {NULL, NULL};
     if (!simrt_cl_check(code, "create an event", error))
         return false;
     bool ok =
         simrt_cl_check(simrt_cl.EnqueueBarrierWithWaitList(engine->stream.state, 1, &gate, NULL),
                        "hold the queue", error) &&
-        mark(engine, &markers[0], error);
+        stamp(engine, &stamps[0], error);
     for (size_t i = 0; ok && i < repeats; i++)
         ok = launch(engine, task, error);
-    ok = ok && mark(engine, &markers[1], error);
+    ok = ok && stamp(engine, &stamps[1], error);
+    double start_s = sb_clock_now_s();
     simrt_cl.SetUserEventStatus(gate, CL_COMPLETE);
-    ok =
-        finish_after(engine, ok, error) && simrt_cl_elapsed(markers[0], markers[1], seconds, error);
-    for (size_t i = 0; i < 2 && markers[i]; i++)
-        simrt_cl.ReleaseEvent(markers[i]);
+    ok = finish_after(engine, ok, error);
+    double hosts_s = sb_clock_now_s() - start_s;
+    ok = ok && simrt_cl_elapsed(stamps[0], stamps[1], CL_PROFILING_COMMAND_START, seconds, error) &&
+         ((*seconds >= (double)repeats * LEAST_LAUNCH_S && *seconds <= hosts_s * CLOCK_SLACK) ||
+          SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
+                     "the OpenCL driver's clock gives %g s for work that the host saw done in %g s",
+                     *seconds, hosts_s));
+    for (size_t i = 0; i < 2 && stamps[i]; i++)
+        simrt_cl.ReleaseEvent(stamps[i]);
     simrt_cl.ReleaseEvent(gate);
     return ok;
 }
@@ -125,7 +143,7 @@ static bool connect(struct simrt_engine *engine, unsigned other_device, struct s
 }
 
 const struct simrt_operations simrt_opencl_operations = {
-    .state_bytes = 1,
+    .state_bytes = sizeof(cl_mem),
     .streams = &simrt_cl_streams,
     .events = &simrt_cl_events,
     .memory = &simrt_cl_memory,

@@ -13,7 +13,23 @@
 struct latest {
     pthread_mutex_t mutex;
     cl_event marker;
+    cl_mem pad; /* if it is timed */
 };
+
+cl_mem simrt_cl_create_pad(unsigned ordinal, struct simrt_error *error)
+{
+    cl_int code = CL_SUCCESS;
+    cl_mem pad = simrt_cl.CreateBuffer(simrt_cl_device(ordinal)->context, CL_MEM_READ_WRITE,
+                                       sizeof(cl_uint), NULL, &code);
+    return simrt_cl_check(code, "create a buffer to time with", error) ? pad : NULL;
+}
+
+cl_int simrt_cl_stamp(cl_command_queue queue, cl_mem pad, cl_event *stamp)
+{
+    const cl_uint word = 0;
+    return simrt_cl.EnqueueFillBuffer(queue, pad, &word, sizeof word, 0, sizeof word, 0, NULL,
+                                      stamp);
+}
 
 /* The caller releases it. NULL before the first record. */
 static cl_event hold_marker(const struct simrt_event *event)
@@ -70,7 +86,9 @@ static bool add_record(const struct simrt_stream *stream, const struct simrt_eve
                        struct simrt_error *error)
 {
     cl_event marker = NULL;
-    cl_int code = simrt_cl.EnqueueMarkerWithWaitList(stream->state, 0, NULL, &marker);
+    cl_mem pad = ((const struct latest *)event->state)->pad;
+    cl_int code = pad ? simrt_cl_stamp(stream->state, pad, &marker)
+                      : simrt_cl.EnqueueMarkerWithWaitList(stream->state, 0, NULL, &marker);
     if (code == CL_SUCCESS)
         set_marker(event, marker);
     return send(stream, code, "record an event", error);
@@ -103,15 +121,22 @@ static bool create(struct simrt_event *event, struct simrt_handle *handle,
 {
     (void)handle;
     struct latest *latest = event->state = simrt_allocate(sizeof *latest, "an event", error);
-    if (latest)
-        pthread_mutex_init(&latest->mutex, NULL);
-    return latest;
+    if (!latest || (event->timed && !(latest->pad = simrt_cl_create_pad(event->device, error)))) {
+        free(latest);
+        event->state = NULL;
+        return false;
+    }
+    pthread_mutex_init(&latest->mutex, NULL);
+    return true;
 }
 
 static void release(const struct simrt_event *event)
 {
+    struct latest *latest = event->state;
     set_marker(event, NULL);
-    free(event->state);
+    if (latest->pad)
+        simrt_cl.ReleaseMemObject(latest->pad);
+    free(latest);
 }
 
 /* Above CL_COMPLETE if the time ran out, and below it after a failure. */
@@ -145,12 +170,13 @@ static bool wait_for_event(const struct simrt_event *event, double timeout_s,
                       status);
 }
 
-bool simrt_cl_elapsed(cl_event from, cl_event to, double *seconds, struct simrt_error *error)
+bool simrt_cl_elapsed(cl_event from, cl_event to, cl_profiling_info moment, double *seconds,
+                      struct simrt_error *error)
 {
     cl_ulong ends_ns[2] = {0};
     cl_int code = CL_SUCCESS;
     for (size_t i = 0; i < 2 && code == CL_SUCCESS; i++)
-        code = simrt_cl.GetEventProfilingInfo(i ? to : from, CL_PROFILING_COMMAND_END,
+        code = simrt_cl.GetEventProfilingInfo(i ? to : from, i ? moment : CL_PROFILING_COMMAND_END,
                                               sizeof *ends_ns, &ends_ns[i], NULL);
     *seconds = (double)(int64_t)(ends_ns[1] - ends_ns[0]) * 1e-9;
     return simrt_cl_check(code, "read the events", error);
@@ -160,7 +186,7 @@ static bool elapsed(const struct simrt_event *from, const struct simrt_event *to
                     struct simrt_error *error)
 {
     cl_event first = hold_marker(from), second = hold_marker(to);
-    bool ok = simrt_cl_elapsed(first, second, seconds, error);
+    bool ok = simrt_cl_elapsed(first, second, CL_PROFILING_COMMAND_END, seconds, error);
     simrt_cl.ReleaseEvent(first);
     simrt_cl.ReleaseEvent(second);
     return ok;

@@ -37,12 +37,19 @@ static bool decide(struct contest *contest, struct simrt_task task, struct sb_er
 static bool choose_shape(struct contest *contest, struct sb_error *error)
 {
     _Static_assert(SB_COUNT(sb_stream_shapes) <= SB_MAX_VARIANTS, "every shape has a place");
-    size_t most_threads = contest->device->info->most_group_threads;
-    bool reserves = contest->device->backend->capabilities & SB_RESERVES_SHARED_MEMORY;
-    for (size_t i = 0; i < SB_COUNT(sb_stream_shapes); i++)
-        if ((reserves || !sb_stream_shapes[i].reserved_kib) &&
-            (!i || !most_threads || sb_stream_shapes[i].block_threads <= most_threads))
-            enter(contest)->shape = sb_stream_shapes[i];
+    struct sb_device *device = contest->device;
+    bool takes_all = device->backend->capabilities & SB_RESERVES_SHARED_MEMORY;
+    for (size_t i = 0; i < SB_COUNT(sb_stream_shapes); i++) {
+        if (!takes_all && sb_stream_shapes[i].reserved_kib)
+            continue;
+        struct sb_stream_job *entrant = enter(contest);
+        entrant->shape = sb_stream_shapes[i];
+        /* Elsewhere the largest group depends on the kernel, and only a trial tells. */
+        if (takes_all || sb_device_run_kernel(device, SB_KERNEL_STREAM_RUN, entrant, error))
+            continue;
+        if (error->kind != SB_ERROR_UNSUPPORTED || --contest->count == 0)
+            return false;
+    }
     return decide(contest, sb_device_task(contest->device, SB_KERNEL_STREAM_RUN, NULL), error);
 }
 

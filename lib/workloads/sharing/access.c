@@ -66,7 +66,7 @@ static void state_promise(const void *values, struct sb_promise *promise)
                     !sb_device_names_gpu(params->device)
                 ? "from the first thread's start to the last thread's end, or CUDA events around "
                   "kernels that were enqueued beforehand"
-                : "from the first thread's start to the last thread's end, or the device's markers "
+                : "from the first thread's start to the last thread's end, or the device's stamps "
                   "around kernels that were enqueued beforehand";
     for (enum sb_policy policy = 0; policy < SB_POLICIES; policy++) {
         size_t rows =

@@ -17,7 +17,7 @@ enum {
 
 struct params {
     const char *device;
-    uint64_t size_bytes, max_managed_bytes;
+    uint64_t size_bytes;
     int64_t rounds;
     double max_time_s;
 };
@@ -25,6 +25,7 @@ struct params {
 /* What the two workloads found on one device. */
 struct findings {
     const struct sb_backend *backend;
+    bool uses_host_memory;
     struct sb_results cells, rates;
 };
 
@@ -36,8 +37,7 @@ struct candidate {
 static bool check_params(const void *values, struct sb_error *error)
 {
     const struct params *params = values;
-    return sb_check_shared_size("size", params->size_bytes, error) &&
-           sb_check_shared_size("max_managed", params->max_managed_bytes, error);
+    return sb_check_shared_size("size", params->size_bytes, error);
 }
 
 static void state_promise(const void *values, struct sb_promise *promise)
@@ -52,15 +52,15 @@ static void state_promise(const void *values, struct sb_promise *promise)
     promise->timing_boundary = "one pass of writes and one of reads, each timed as by access";
 }
 
-/* `settings` holds pairs of a key and its value, and ends with a NULL key. A NULL value is none. */
+/* `settings` holds pairs of a key and its value, and ends with a NULL key. */
 static bool run_part(const struct sb_workload *workload, const char *const (*settings)[2],
                      struct sb_results *results, struct sb_arena *arena, struct sb_error *error)
 {
     void *params = sb_arena_alloc(arena, 1, workload->params_size);
     sb_keys_set_defaults(workload->params, params, arena);
     for (; (*settings)[0]; settings++)
-        if ((*settings)[1] && !sb_key_set(sb_keys_find(workload->params, (*settings)[0]),
-                                          (*settings)[1], params, arena, error))
+        if (!sb_key_set(sb_keys_find(workload->params, (*settings)[0]), (*settings)[1], params,
+                        arena, error))
             return false;
     results->columns = workload->columns;
     return workload->run(params, results, error);
@@ -71,21 +71,17 @@ static bool measure(struct sb_device *device, const struct params *params, struc
 {
     struct sb_arena *arena = &device->arena;
     const char *label = sb_arena_strdup(arena, sb_device_label(&device->choice).text);
+    const char *size = sb_arena_printf(arena, "%llu", (unsigned long long)params->size_bytes);
     const char *const cells[][2] = {
         {"device", label},
         {"rounds", sb_arena_printf(arena, "%lld", (long long)params->rounds)},
-        {"max_size", params->size_bytes < 1 << 20 ? "4KiB" : "1MiB"},
+        {"max_size", params->size_bytes < 1 << 20 ? size : "1MiB"},
         {"seeds", "1"},
         {NULL, NULL}};
-    const char *const rates[][2] = {
-        {"device", label},
-        {"size", sb_arena_printf(arena, "%llu", (unsigned long long)params->size_bytes)},
-        {"max_managed",
-         params->max_managed_bytes
-             ? sb_arena_printf(arena, "%llu", (unsigned long long)params->max_managed_bytes)
-             : NULL},
-        {"max_time", sb_arena_printf(arena, "%f", params->max_time_s)},
-        {NULL, NULL}};
+    const char *const rates[][2] = {{"device", label},
+                                    {"size", size},
+                                    {"max_time", sb_arena_printf(arena, "%f", params->max_time_s)},
+                                    {NULL, NULL}};
     simrt_engine_rest(device->engine);
     return run_part(&sb_visibility_workload, cells, &found->cells, arena, error) &&
            (found->cells.failed ||
@@ -133,6 +129,18 @@ static double rate_of(const struct findings *found, const struct sb_visibility_c
     return NAN;
 }
 
+/* `access` times each side on memory that has already moved to it, or been handed over. Such rates
+ * leave out what an exchange costs. */
+static bool is_timed_whole(const struct findings *found, const struct sb_visibility_cell *cell)
+{
+    enum simrt_binding binding = cell->binding;
+    bool migrates =
+        (binding == SIMRT_MANAGED || binding == SIMRT_USM_SHARED || binding == SIMRT_SVM_FINE) &&
+        !found->uses_host_memory;
+    bool is_mapped = binding == SIMRT_SVM_COARSE || binding == SIMRT_HOST_POINTER;
+    return cell->direction == SB_CPU_TO_CPU || !(migrates || is_mapped);
+}
+
 static struct candidate find_fastest(const struct findings *found, enum sb_direction direction,
                                      int basis)
 {
@@ -140,7 +148,7 @@ static struct candidate find_fastest(const struct findings *found, enum sb_direc
     struct sb_visibility_cell *cell = &own.cell;
     for (cell->binding = 0; cell->binding < SIMRT_ALL_BINDINGS; cell->binding++) {
         for (cell->policy = 0; cell->policy < SB_POLICIES; cell->policy++) {
-            if (!is_correct(found, cell, basis))
+            if (!is_timed_whole(found, cell) || !is_correct(found, cell, basis))
                 continue;
             own.write_gb_per_s = rate_of(found, cell, true);
             own.read_gb_per_s = rate_of(found, cell, false);
@@ -185,7 +193,7 @@ static void add_row(const struct sb_device *device, const struct findings *found
 static bool run_on_device(struct sb_device *device, const void *params, struct sb_results *results,
                           struct sb_error *error)
 {
-    struct findings found = {.backend = device->backend};
+    struct findings found = {device->backend, .uses_host_memory = device->info->uses_host_memory};
     bool ok = measure(device, params, &found, error);
     for (enum sb_direction direction = 0; ok && direction < sb_count_directions(device->backend);
          direction++)
@@ -214,7 +222,6 @@ static const struct sb_key keys[] = {
      .help =
          "The size of the buffer whose rates count, a multiple of 4 KiB. Give that of your data.",
      .fallback = "256MiB", .min = SB_SHARED_GRAIN_BYTES, .max = SB_MAX_SHARED_BYTES},
-    SB_MAX_MANAGED_KEY(struct params),
     {"rounds", SB_KEY_INTEGER, offsetof(struct params, rounds), .neutral = true,
      .help = "Writes that a reader must see, at each size.", .fallback = "20", .min = 1,
      .max = 1e6},

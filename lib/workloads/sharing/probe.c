@@ -1,5 +1,6 @@
 /* The `probe` workload: the platform, and which bindings and policies work on it. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "bench/grid.h"
 #include "workloads/sharing/accessor.h"
@@ -88,7 +89,21 @@ static bool visit(struct sb_sides *sides, struct sb_error *error)
 static bool run(const void *values, struct sb_results *results, struct sb_error *error)
 {
     const struct params *params = values;
-    return sb_sides_visit(params->device, 1, visit, params, results, error);
+    if (!sb_sides_visit(params->device, 1, visit, params, results, error))
+        return false;
+    /* The CPU's rows say nothing about a GPU. */
+    const struct sb_backend *backend = sb_device_backend(params->device);
+    if (!backend->is_gpu || params->binding != SB_ALL_BINDINGS || results->failed)
+        return true;
+    const char *reason = "";
+    SB_JSON_EACH (row, results->rows) {
+        if (strcmp(sb_json_get_text(row, "policy"), sb_policy_names[backend->ordinary.load]) != 0)
+            continue;
+        if (sb_json_get(row, "check"))
+            return true;
+        reason = sb_json_get_text(row, "reason");
+    }
+    return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "the GPU could load from no memory: %s", reason);
 }
 
 static void show(const struct sb_results *results, FILE *stream)

@@ -208,15 +208,20 @@ static bool cast_both(struct visibility *run, const struct sb_visibility_cell *c
         return false;
     writer->job.other_count = reader->job.own_count;
     reader->job.other_count = writer->job.own_count;
-    return cell->binding != SIMRT_MANAGED || cell->direction == SB_CPU_TO_CPU ||
-           run->sides->owner->info->shares_managed ||
+    const struct simrt_engine_info *info = run->sides->owner->info;
+    bool is_barred = cell->binding == SIMRT_MANAGED
+                         ? !info->shares_managed
+                         : cell->binding == SIMRT_USM_SHARED && !info->uses_host_memory &&
+                               !(info->live_bindings >> SIMRT_USM_SHARED & 1);
+    return !is_barred || cell->direction == SB_CPU_TO_CPU ||
            SB_FAIL(error, SB_ERROR_UNSUPPORTED,
-                   "the CPU may not touch managed memory while this GPU runs a kernel");
+                   "the CPU may not touch %s memory while this GPU runs a kernel",
+                   sb_binding_names[cell->binding]);
 }
 
 static bool is_crowded(const struct visibility *run, const struct sb_visibility_cell *cell)
 {
-    if (cell->direction == SB_CPU_TO_CPU)
+    if (cell->direction == SB_CPU_TO_CPU || cell->is_gpu_a_cpu)
         return run->second.info->cores < 2;
     struct sb_arena arena = {0};
     struct sb_gpu_process *processes = NULL;
@@ -311,7 +316,8 @@ static bool run_direction(struct visibility *run, enum sb_direction direction,
                           struct sb_error *error)
 {
     const struct params *params = run->params;
-    struct sb_visibility_cell cell = {.direction = direction};
+    struct sb_visibility_cell cell = {.direction = direction,
+                                      .is_gpu_a_cpu = run->sides->owner->info->is_cpu};
     run->timeouts = 0;
     for (; cell.binding < SIMRT_ALL_BINDINGS; cell.binding++) {
         if (!sb_binding_is_chosen(run->sides->owner->backend, params->binding, cell.binding))
@@ -346,17 +352,28 @@ static bool run(const void *values, struct sb_results *results, struct sb_error 
     const struct params *params = values;
     if (!sb_sides_visit(params->device, 1, visit, params, results, error))
         return false;
-    /* A stale control alone says nothing about the host. */
-    const char *reason = NULL;
+    /* A stale control alone says nothing about the host, nor do two threads about a GPU. Only the
+     * CPU reaches ordinary pages on most hosts, so one who names them asks for no more. */
+    bool needs_gpu =
+        count_directions(params) == SB_DIRECTIONS && params->binding == SB_ALL_BINDINGS;
+    const char *reason = NULL, *skipped = NULL;
     SB_JSON_EACH (row, results->rows) {
         const char *classification = sb_json_get_text(row, "classification");
+        if (needs_gpu &&
+            strcmp(sb_json_get_text(row, "direction"), sb_direction_names[SB_CPU_TO_CPU]) == 0)
+            continue;
         if (results->failed || sb_string_starts_with(classification, "PASS"))
             return true;
         if (!reason && strcmp(classification, "INCONCLUSIVE") == 0)
             reason = sb_json_get_text(row, "reason");
+        if (strcmp(classification, "SKIP") == 0)
+            skipped = sb_json_get_text(row, "reason");
     }
-    return SB_FAIL(error, SB_ERROR_UNSUPPORTED, SB_NOT_APPLICABLE "no cell passed: %s",
-                   reason ? reason : "all that ran were stale");
+    return SB_FAIL(error, SB_ERROR_UNSUPPORTED, SB_NOT_APPLICABLE "no cell%s passed: %s",
+                   needs_gpu ? " with the GPU" : "",
+                   reason                 ? reason
+                   : needs_gpu && skipped ? skipped
+                                          : "all that ran were stale");
 }
 
 static void show(const struct sb_results *results, FILE *stream)

@@ -89,7 +89,7 @@ struct sb_visibility_outcome sb_visibility_judge(const struct sb_visibility_cell
     enum sb_visibility_expectation expected = sb_visibility_expect(cell);
     bool passed = outcome.classification <= SB_PASS_CONVERGED;
     bool stale = outcome.classification == SB_FAIL_STABLE;
-    bool on_cpu = cell->direction == SB_CPU_TO_CPU;
+    bool on_cpu = cell->direction == SB_CPU_TO_CPU || cell->is_gpu_a_cpu;
     bool overtaken = expected == SB_EXPECT_PASS && outcome.classification == SB_PASS_CONVERGED &&
                      sb_policy_is_ordered(cell->policy);
 

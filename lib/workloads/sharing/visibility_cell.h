@@ -43,6 +43,7 @@ struct sb_visibility_cell {
     uint64_t bytes, seed;
     bool is_unpromised; /* the device does not say that both sides may use the data and the flags at
                            once */
+    bool is_gpu_a_cpu;
 };
 
 /* Whether the writer can store with it, or the reader load. */
