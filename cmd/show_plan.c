@@ -19,7 +19,7 @@ static struct sb_resolved resolve(const struct sb_entry *entry, const char *arch
                                   struct sb_arena *arena)
 {
     const struct sb_platform *platform = entry->host->platform;
-    if (platform->transport != SB_TRANSPORT_LOCAL)
+    if (!sb_platform_is_local(platform))
         archive = sb_bootstrap_folder(platform, FUTURE_TAG, arena);
     struct sb_places places = sb_case_places(archive, entry, arena);
     struct sb_resolved resolved;
@@ -78,7 +78,7 @@ static void show_routes(const struct sb_plan *plan)
     for (const struct sb_slice *slice = plan->slices; slice != plan->slices + plan->slice_count;
          slice++) {
         const struct sb_platform *platform = slice->host->platform;
-        if (platform->transport == SB_TRANSPORT_LOCAL)
+        if (sb_platform_is_local(platform))
             continue;
         struct sb_arena arena = {0};
         struct sb_text line = {0};
@@ -89,7 +89,7 @@ static void show_routes(const struct sb_plan *plan)
         }
         printf("%s%s: at worst %s", gap, slice->host->name,
                sb_format_duration(sb_route_worst_case_s(slice)).text);
-        if (platform->transport == SB_TRANSPORT_SLURM)
+        if (sb_platform_transport(platform)->is_queued)
             printf(" after %s in the queue", sb_format_duration(platform->queue_timeout_s).text);
         printf(", through: %s\n", line.data);
         gap = "";
@@ -164,7 +164,7 @@ static cJSON *describe_route(const struct sb_slice *slice)
     sb_json_add_string(item, "platform", slice->host->name);
     sb_json_add_strings(item, "command", &command);
     sb_json_add_number(item, "worst_case_s", sb_route_worst_case_s(slice));
-    if (platform->transport == SB_TRANSPORT_SLURM)
+    if (sb_platform_transport(platform)->is_queued)
         sb_json_add_number(item, "queue_timeout_s", platform->queue_timeout_s);
     sb_arena_release(&arena);
     return item;
@@ -183,7 +183,7 @@ void sb_show_plan_json(const struct sb_plan *plan, const char *archive)
     separator = "";
     fputs("\n],\"remote_hosts\":[", stdout);
     for (size_t i = 0; i < plan->slice_count; i++)
-        if (plan->slices[i].host->platform->transport != SB_TRANSPORT_LOCAL)
+        if (!sb_platform_is_local(plan->slices[i].host->platform))
             print_item(describe_route(&plan->slices[i]), &separator);
     puts("\n]}");
 }

@@ -186,7 +186,6 @@ struct sb_places sb_case_places(const char *root, const struct sb_entry *entry,
         .build = platform->build_root,
         .work = sb_arena_printf(arena, "%s/work", folder),
         .scratch = sb_arena_printf(arena, "%s.scratch", folder),
-        .simbench =
-            platform->transport == SB_TRANSPORT_LOCAL ? sb_own_program() : platform->simbench,
+        .simbench = sb_platform_is_local(platform) ? sb_own_program() : platform->simbench,
     };
 }

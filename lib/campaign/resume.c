@@ -12,7 +12,7 @@
 
 static bool is_local(const struct sb_slice *slice)
 {
-    return slice->host->platform->transport == SB_TRANSPORT_LOCAL;
+    return sb_platform_is_local(slice->host->platform);
 }
 
 static bool load_sealed(struct sb_archive *archive, struct sb_tally *tally, struct sb_error *error)

@@ -45,8 +45,7 @@ static struct needs find_needs(const struct sb_secrets *secrets, const struct sb
 static bool check_text(const struct sb_slice *slice, const char *name, const char *value,
                        struct sb_error *error)
 {
-    return slice->host->platform->transport == SB_TRANSPORT_LOCAL ||
-           sb_utf8_is_valid(value, strlen(value)) ||
+    return sb_platform_is_local(slice->host->platform) || sb_utf8_is_valid(value, strlen(value)) ||
            SB_FAIL(error, SB_ERROR_INPUT, "the variable %s is not UTF-8, so it cannot go to '%s'",
                    sb_excerpt(name).text, slice->host->name);
 }

@@ -94,7 +94,7 @@ static const char *time_of(const struct sb_evidence *evidence, const struct sb_e
 {
     const char *time = sb_json_get_string(sb_json_get(record, "try"), "controller_time");
     bool was_resumed = sb_json_first(sb_json_get(evidence->archive->campaign, "resumed_at"));
-    if (!time && (was_resumed || entry->host->platform->transport == SB_TRANSPORT_LOCAL))
+    if (!time && (was_resumed || sb_platform_is_local(entry->host->platform)))
         time = sb_json_get_string(record, "finished_at");
     return !time || strcmp(time, evidence->finished_at) > 0 ? evidence->finished_at
            : strcmp(time, evidence->started_at) < 0         ? evidence->started_at

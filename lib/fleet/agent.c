@@ -210,7 +210,7 @@ static bool take_job(struct agent *agent, struct sb_error *error)
     if (!ok)
         return false;
     const struct sb_platform *platform = agent->job.left.host->platform;
-    agent->tied = platform->transport == SB_TRANSPORT_SLURM;
+    agent->tied = !sb_platform_transport(platform)->outlives_link;
     agent->patience_s = agent->tied ? INFINITY : platform->host_timeout_s;
     agent->beat_s = fmin(platform->host_timeout_s / BEATS_PER_TIMEOUT, LONGEST_BEAT_S);
     agent->owes_inventory = !agent->job.inventory;

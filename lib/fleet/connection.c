@@ -12,7 +12,6 @@
 #include "fleet/local.h"
 #include "fleet/replies.h"
 #include "fleet/route.h"
-#include "fleet/ssh.h"
 
 #define SLOWEST_BYTES_PER_S 262144.0 /* for all hosts together */
 #define LEAST_QUEUE_S 5.0            /* even an idle node takes a moment */
@@ -27,9 +26,9 @@ enum {
     ERROR_LINES = 3,
 };
 
-static bool is_slurm(const struct sb_connection *connection)
+static bool is_queued(const struct sb_connection *connection)
 {
-    return sb_connection_platform(connection)->transport == SB_TRANSPORT_SLURM;
+    return sb_connection_transport(connection)->is_queued;
 }
 
 static const struct sb_secrets *secrets_of(const struct sb_connection *connection)
@@ -91,14 +90,16 @@ static void add_last_words(const struct sb_link *link, struct sb_text *text)
 
 static bool was_turned_away(const struct sb_connection *connection)
 {
-    return !is_slurm(connection) && connection->phase == SB_CONNECTION_CALLING &&
-           sb_ssh_was_turned_away(sb_text_string(&connection->link.error_tail));
+    return connection->phase == SB_CONNECTION_CALLING &&
+           sb_route_was_turned_away(sb_connection_platform(connection),
+                                    sb_text_string(&connection->link.error_tail));
 }
 
 static bool may_call_again(const struct sb_connection *connection)
 {
     double now_s = connection->fleet->now_s;
-    if (is_slurm(connection) || (connection->stopping && connection->calls))
+    if (!sb_connection_transport(connection)->outlives_link ||
+        (connection->stopping && connection->calls))
         return false;
     if (connection->may_be_working)
         return now_s < connection->due_s &&
@@ -114,7 +115,7 @@ static void lose(struct sb_connection *connection, const char *what)
     connection->fleet->is_crowded |= was_turned_away(connection);
     sb_text_puts(&reason, what);
     /* srun has more to say once it has ended. */
-    if (!is_slurm(connection))
+    if (!is_queued(connection))
         add_last_words(&connection->link, &reason);
     if (connection->phase == SB_CONNECTION_CALLING && *connection->reader.noise.text)
         sb_text_printf(&reason, "; its output ends with: %s", connection->reader.noise.text);
@@ -129,7 +130,7 @@ static void lose(struct sb_connection *connection, const char *what)
         enter(connection, SB_CONNECTION_LEAVING, 0);
         /* If srun has ended, Slurm will say whether the node was to blame. */
         connection->has_vanished =
-            connection->may_be_working && (!is_slurm(connection) || connection->link.pid);
+            connection->may_be_working && (!is_queued(connection) || connection->link.pid);
         fail(connection, SB_FAIL_TRANSPORT, reason.data);
     }
     sb_text_release(&reason);
@@ -148,7 +149,7 @@ static bool follow(struct sb_connection *connection, struct sb_slurm_advice advi
 
 static void call(struct sb_connection *connection)
 {
-    if (is_slurm(connection) && !follow(connection, sb_slurm_prepare(&connection->ticket)))
+    if (is_queued(connection) && !follow(connection, sb_slurm_prepare(&connection->ticket)))
         return;
     const struct sb_platform *platform = sb_connection_platform(connection);
     struct sb_arena arena = {0};
@@ -167,8 +168,8 @@ static void call(struct sb_connection *connection)
     connection->credit_s = 0;
     connection->files_sent = 0;
     enter(connection, SB_CONNECTION_CALLING,
-          is_slurm(connection) ? fmax(platform->queue_timeout_s, LEAST_QUEUE_S)
-                               : platform->host_timeout_s);
+          is_queued(connection) ? fmax(platform->queue_timeout_s, LEAST_QUEUE_S)
+                                : platform->host_timeout_s);
     if (sb_link_start(&connection->link, &child, &error))
         sb_bootstrap_add_script(platform, connection->folder, &connection->fleet->program,
                                 sb_link_outbox(&connection->link));
@@ -219,7 +220,7 @@ static bool exchange(struct sb_connection *connection)
     size_t sent = sb_link_flush(&connection->link);
     if (sent)
         count_bytes(connection, sent);
-    if (is_slurm(connection))
+    if (is_queued(connection))
         sb_slurm_id_from_srun(&connection->slurm_id, sb_text_string(&connection->link.error_tail));
     return ended && (!got || !is_talking(connection));
 }
@@ -229,7 +230,7 @@ static const char *say_how_it_ended(struct sb_connection *connection, struct sb_
     int status = connection->link.status;
     return sb_arena_printf(arena, "%s%s %s %d",
                            connection->may_be_working ? "the host was lost: " : "",
-                           is_slurm(connection) ? "srun" : "ssh",
+                           sb_connection_transport(connection)->program,
                            WIFEXITED(status) ? "exited with status" : "died of signal",
                            WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
 }
@@ -260,7 +261,7 @@ static void talk(struct sb_connection *connection)
     bool silent = working ? now_s - connection->heard_s > platform->host_timeout_s
                           : charged_s > connection->phase_ends_s ||
                                 (connection->may_be_working && charged_s > connection->due_s);
-    bool queued = is_slurm(connection) && connection->phase == SB_CONNECTION_CALLING;
+    bool queued = is_queued(connection) && connection->phase == SB_CONNECTION_CALLING;
     const char *errors = sb_text_string(&connection->link.error_tail);
     if (ended && queued)
         sb_slurm_hear_refusal(&connection->ticket, errors, now_s);
@@ -313,7 +314,7 @@ static void start_farewell(struct sb_connection *connection)
         .argv = sb_slurm_farewell(&connection->slurm_id, connection->tag, &connection->arena).items,
         .env = sb_slurm_environment(&connection->arena)};
     bool needed =
-        is_slurm(connection) && !sb_slurm_is_elsewhere(sb_connection_platform(connection)) &&
+        is_queued(connection) && !sb_slurm_is_elsewhere(sb_connection_platform(connection)) &&
         !isnan(connection->called_s) &&
         (connection->link.pid || connection->link.status || connection->failure != SB_RECORDED);
     if (needed && sb_link_start(&connection->farewell, &child, &(struct sb_error){0}))
@@ -372,7 +373,7 @@ static bool settle(struct sb_connection *connection, struct sb_error *error)
         sb_executor_explain_stop(reason);
         return sb_collector_settle(&connection->collector, SB_NOT_RUN, reason->data, false, error);
     }
-    if (is_slurm(connection) && connection->failure == SB_FAIL_TRANSPORT &&
+    if (is_queued(connection) && connection->failure == SB_FAIL_TRANSPORT &&
         !connection->was_withdrawn)
         add_last_words(&connection->link, reason);
     if (connection->leaves_scratch)
@@ -382,14 +383,14 @@ static bool settle(struct sb_connection *connection, struct sb_error *error)
                        connection->folder);
     bool has_vanished =
         connection->has_worker && connection->failure == SB_FAIL_TRANSPORT &&
-        (connection->has_vanished || (is_slurm(connection) && sb_slurm_blames_node(reason->data)));
+        (connection->has_vanished || (is_queued(connection) && sb_slurm_blames_node(reason->data)));
     return sb_collector_settle(&connection->collector, connection->failure,
                                note(connection, reason->data), has_vanished, error);
 }
 
 bool sb_connection_step(struct sb_connection *connection, struct sb_error *error)
 {
-    if (sb_connection_platform(connection)->transport == SB_TRANSPORT_LOCAL)
+    if (sb_platform_is_local(sb_connection_platform(connection)))
         return sb_local_step(connection, error);
     unsigned mark = sb_trouble_mark();
     if (sb_signals_stop_request() && !connection->stopping)
@@ -427,7 +428,7 @@ void sb_connection_init(struct sb_connection *connection, struct sb_fleet *fleet
     connection->tag = sb_route_tag(fleet->executor.archive, work->host, &connection->arena);
     connection->folder =
         sb_bootstrap_folder(work->host->platform, connection->tag, &connection->arena);
-    if (is_slurm(connection))
+    if (is_queued(connection))
         sb_slurm_ticket_init(&connection->ticket, &fleet->cluster, work, fleet->now_s,
                              &connection->arena);
     connection->left_working = connection->leaves_scratch =
@@ -449,7 +450,8 @@ bool sb_connection_is_transferring(const struct sb_connection *connection)
 
 bool sb_connection_was_abandoned(const struct sb_connection *connection)
 {
-    return (connection->may_be_working || connection->left_working) && !is_slurm(connection) &&
+    return (connection->may_be_working || connection->left_working) &&
+           sb_connection_transport(connection)->outlives_link &&
            !sb_collector_is_complete(&connection->collector);
 }
 
@@ -461,8 +463,9 @@ struct sb_activity sb_connection_activity(const struct sb_connection *connection
     if (connection->phase < SB_CONNECTION_WORKING)
         doing = connection->may_be_working ? "reconnecting"
                 : connection->files_sent   ? "receiving the program"
-                : connection->phase == SB_CONNECTION_CALLING && is_slurm(connection) ? "queued"
-                                                                                     : "connecting";
+                : connection->phase == SB_CONNECTION_CALLING && is_queued(connection)
+                    ? "queued"
+                    : "connecting";
     else if (connection->stopping)
         doing = "stopping";
     else if (connection->phase > SB_CONNECTION_WORKING || sb_collector_is_complete(collector))
@@ -474,7 +477,7 @@ struct sb_activity sb_connection_activity(const struct sb_connection *connection
 void sb_connection_release(struct sb_connection *connection)
 {
     /* After an error: srun cancels its job, if it is given a moment. */
-    if (connection->link.pid && is_slurm(connection) && kill(connection->link.pid, SIGTERM) == 0)
+    if (connection->link.pid && is_queued(connection) && kill(connection->link.pid, SIGTERM) == 0)
         connection->link.pid = 0;
     sb_link_release(&connection->link);
     sb_link_release(&connection->farewell);

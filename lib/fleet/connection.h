@@ -69,6 +69,12 @@ sb_connection_platform(const struct sb_connection *connection)
     return connection->collector.work->host->platform;
 }
 
+static inline const struct sb_transport *
+sb_connection_transport(const struct sb_connection *connection)
+{
+    return sb_platform_transport(sb_connection_platform(connection));
+}
+
 void sb_connection_init(struct sb_connection *connection, struct sb_fleet *fleet,
                         const struct sb_slice *work);
 

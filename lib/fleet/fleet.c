@@ -211,7 +211,7 @@ bool sb_fleet_run(struct sb_archive *archive, const struct sb_plan *work, size_t
 {
     bool all_local = true, ok = true;
     for (size_t i = 0; i < work->slice_count; i++)
-        all_local &= work->slices[i].host->platform->transport == SB_TRANSPORT_LOCAL;
+        all_local &= sb_platform_is_local(work->slices[i].host->platform);
     for (size_t i = 0; all_local && ok && i < work->slice_count; i++)
         ok = sb_campaign_run_slice(archive, &work->slices[i], observer, error);
     if (ok && (all_local || run_side_by_side(archive, work, jobs, observer, error)) &&

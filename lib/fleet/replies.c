@@ -42,7 +42,7 @@ static bool send_job(struct sb_connection *connection, const char *version, stru
     const struct sb_fleet *fleet = connection->fleet;
     struct sb_link *link = &connection->link;
     struct sb_text job = {0};
-    bool outlives_us = sb_connection_platform(connection)->transport == SB_TRANSPORT_SSH;
+    bool outlives_us = sb_connection_transport(connection)->outlives_link;
     if (!sb_bootstrap_check_version(version, error) ||
         (outlives_us && !sb_claim_set(fleet->executor.archive, connection->collector.work->host,
                                       connection->folder, error)))

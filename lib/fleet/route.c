@@ -64,7 +64,7 @@ const char *sb_route_machine(const struct sb_host *host, struct sb_arena *arena)
 {
     static const char *const here[] = {"localhost", "127.0.0.1", "::1"};
     char own_name[HOST_NAME_MAX + 1] = "";
-    if (host->platform->transport == SB_TRANSPORT_LOCAL)
+    if (sb_platform_is_local(host->platform))
         return here[0];
     if (!host->address)
         return sb_slurm_overlaps(host->platform, arena) ? "any node" : NULL;
@@ -84,24 +84,53 @@ struct sb_slurm_request sb_route_slurm_request(const struct sb_slice *slice)
     return (struct sb_slurm_request){.time_s = 60 * ceil(sb_route_worst_case_s(slice) / 60)};
 }
 
+static void add_ssh(struct sb_strings *words, const struct sb_host *host, const char *tag,
+                    const struct sb_slurm_request *request, struct sb_arena *arena)
+{
+    (void)tag;
+    (void)request;
+    sb_ssh_add_command(words, host, arena);
+}
+
+/* BatchMode does not reach the ssh that ProxyJump starts. */
+static const char *const *ssh_environment(struct sb_arena *arena)
+{
+    static const char *const settings[] = {"SSH_ASKPASS_REQUIRE=never", NULL};
+    (void)arena;
+    return settings;
+}
+
+/* For each transport that has a program. */
+static const struct {
+    void (*add_command)(struct sb_strings *words, const struct sb_host *host, const char *tag,
+                        const struct sb_slurm_request *request, struct sb_arena *arena);
+    const char *const *(*environment)(struct sb_arena *arena);
+    bool (*was_turned_away)(const char *errors); /* or NULL */
+} starters[SB_TRANSPORTS] = {
+    [SB_TRANSPORT_SSH] = {add_ssh, ssh_environment, sb_ssh_was_turned_away},
+    [SB_TRANSPORT_SLURM] = {sb_slurm_add_srun, sb_slurm_environment, NULL},
+};
+
 struct sb_strings sb_route_command(const struct sb_slice *slice, const char *tag,
                                    const struct sb_slurm_request *request, struct sb_arena *arena)
 {
     struct sb_strings words = {0};
     struct sb_slurm_request planned = request ? *request : sb_route_slurm_request(slice);
-    if (slice->host->platform->transport == SB_TRANSPORT_SSH)
-        sb_ssh_add_command(&words, slice->host, arena);
-    else
-        sb_slurm_add_srun(&words, slice->host, tag, &planned, arena);
+    starters[slice->host->platform->transport].add_command(&words, slice->host, tag, &planned,
+                                                           arena);
     sb_strings_add(&words, SHELL, arena);
     return words;
 }
 
 const char *const *sb_route_environment(const struct sb_host *host, struct sb_arena *arena)
 {
-    /* BatchMode does not reach the ssh that ProxyJump starts. */
-    static const char *const ssh[] = {"SSH_ASKPASS_REQUIRE=never", NULL};
-    return host->platform->transport == SB_TRANSPORT_SSH ? ssh : sb_slurm_environment(arena);
+    return starters[host->platform->transport].environment(arena);
+}
+
+bool sb_route_was_turned_away(const struct sb_platform *platform, const char *errors)
+{
+    bool (*tells)(const char *errors) = starters[platform->transport].was_turned_away;
+    return tells && tells(errors);
 }
 
 const char *sb_route_tag(const struct sb_archive *archive, const struct sb_host *host,

@@ -29,6 +29,10 @@ struct sb_strings sb_route_command(const struct sb_slice *slice, const char *tag
 /* What that command adds to the environment, or takes from it. Ends with NULL, or is NULL. */
 const char *const *sb_route_environment(const struct sb_host *host, struct sb_arena *arena);
 
+/* Whether that command, which wrote this to stderr and got no shell, met a host that was only busy.
+ */
+bool sb_route_was_turned_away(const struct sb_platform *platform, const char *errors);
+
 /* The name of the host's scratch folder and Slurm job, which a resume finds again. */
 const char *sb_route_tag(const struct sb_archive *archive, const struct sb_host *host,
                          struct sb_arena *arena);

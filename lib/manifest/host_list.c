@@ -18,7 +18,7 @@ static void add_names(const struct sb_host *host, struct sb_strings *names, stru
         sb_strings_add(names, host->address, arena);
     if (user_end)
         sb_strings_add(names, user_end + 1, arena);
-    if (host->platform->transport == SB_TRANSPORT_LOCAL && gethostname(own, sizeof own - 1) == 0)
+    if (sb_platform_is_local(host->platform) && gethostname(own, sizeof own - 1) == 0)
         sb_strings_add(names, sb_arena_strdup(arena, own), arena);
 }
 

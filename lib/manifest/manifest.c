@@ -61,7 +61,7 @@ static void read_platforms(struct sb_manifest *manifest, const char *folder, boo
         struct sb_platform *platform = sb_arena_alloc(&manifest->arena, 1, sizeof *platform);
         size_t first = hosts->count;
         sb_platform_read(platform, node, folder, hosts, &manifest->arena, &manifest->faults);
-        if (!is_stored && platform->transport == SB_TRANSPORT_SLURM)
+        if (!is_stored && sb_platform_transport(platform)->is_queued)
             sb_srun_options_check(platform, &manifest->faults);
         sb_expand_platform(&expansion, platform, &hosts->items[first], hosts->count - first);
     }

@@ -8,7 +8,6 @@
 #include "manifest/host_range.h"
 #include "manifest/names.h"
 
-const char *const sb_transport_names[] = {"local", "ssh", "slurm", NULL};
 const char *const sb_platform_backend_names[] = {"cpu", "cuda", "intel", "opencl", NULL};
 
 const char *sb_platform_opencl_vendor(const struct sb_platform *platform)
@@ -183,27 +182,14 @@ const struct sb_key sb_expected_hardware_keys[] = {
 /* A `host` on a platform that is local by default would measure the wrong machine. */
 static void check_transport(const struct sb_platform *platform, struct sb_faults *faults)
 {
-    static const struct {
-        const char *key;
-        bool ssh, slurm;
-    } remote[] = {
-        {"host", true, true},
-        {"hosts", true, true},
-        {"ssh_options", true, false},
-        {"slurm_options", false, true},
-        {"queue_timeout", false, true},
-        {"simbench", true, true},
-        {"deploy", true, true},
-        {"host_timeout", true, true},
-        {"reconnect_timeout", true, false},
-    };
-    bool ssh = platform->transport == SB_TRANSPORT_SSH;
-    bool slurm = platform->transport == SB_TRANSPORT_SLURM;
-    for (size_t i = 0; i < SB_COUNT(remote); i++) {
-        const cJSON *member = sb_json_get(platform->node, remote[i].key);
-        if (member && !(ssh && remote[i].ssh) && !(slurm && remote[i].slurm))
+    const struct sb_transport *own = sb_platform_transport(platform);
+    SB_JSON_EACH (member, cJSON_IsObject(platform->node) ? platform->node : NULL) {
+        size_t kind = 0;
+        while (kind < SB_TRANSPORTS && !sb_transport_has_key(&sb_transports[kind], member->string))
+            kind++;
+        if (kind < SB_TRANSPORTS && !sb_transport_has_key(own, member->string))
             sb_faults_add(faults, member, "means nothing for the transport '%s'; set it to '%s'",
-                          sb_transport_names[platform->transport], remote[i].ssh ? "ssh" : "slurm");
+                          sb_transport_names[platform->transport], sb_transport_names[kind]);
     }
     const cJSON *host = sb_json_get(platform->node, "host");
     const cJSON *hosts = sb_json_get(platform->node, "hosts");
@@ -211,8 +197,9 @@ static void check_transport(const struct sb_platform *platform, struct sb_faults
         sb_faults_add(faults, hosts, "give 'host' or 'hosts', not both");
     else if (cJSON_IsArray(hosts) && !hosts->child)
         sb_faults_add(faults, hosts, "name at least one host");
-    else if (ssh && !host && !hosts)
-        sb_faults_add(faults, platform->node, "the transport 'ssh' needs a 'host' or 'hosts'");
+    else if (own->program && !own->is_queued && !host && !hosts)
+        sb_faults_add(faults, platform->node, "the transport '%s' needs a 'host' or 'hosts'",
+                      sb_transport_names[platform->transport]);
 }
 
 static void check_probes(const cJSON *probes, struct sb_faults *faults)
@@ -276,7 +263,7 @@ void sb_platform_read(struct sb_platform *platform, const cJSON *node, const cha
 
     char real[PATH_MAX];
     platform->repo_root = sb_path_join(folder, platform->repo_root, arena);
-    if (platform->transport == SB_TRANSPORT_LOCAL && strstr(platform->repo_root, "/..") &&
+    if (sb_platform_is_local(platform) && strstr(platform->repo_root, "/..") &&
         realpath(platform->repo_root, real))
         platform->repo_root = sb_arena_strdup(arena, real);
     platform->build_root = sb_path_join(platform->repo_root, platform->build_root, arena);

@@ -4,17 +4,11 @@
 
 #include "host/expect.h"
 #include "manifest/case.h"
+#include "manifest/transport.h"
 
 enum {
     SB_MAX_CASES = 100000, /* resolved ones, over all hosts and repetitions; as many hosts */
 };
-
-enum sb_transport {
-    SB_TRANSPORT_LOCAL,
-    SB_TRANSPORT_SSH,
-    SB_TRANSPORT_SLURM,
-};
-extern const char *const sb_transport_names[];
 
 enum sb_platform_backend {
     SB_PLATFORM_CPU,
@@ -38,7 +32,7 @@ struct sb_variant {
 struct sb_platform {
     const cJSON *node;
     const char *name;
-    int transport;                      /* enum sb_transport */
+    int transport;                      /* enum sb_transport_kind */
     int backend;                        /* enum sb_platform_backend */
     const char *repo_root, *build_root; /* absolute */
     const char *host;
@@ -66,6 +60,16 @@ struct sb_hosts {
 };
 
 extern const struct sb_key sb_platform_keys[], sb_expected_hardware_keys[];
+
+static inline const struct sb_transport *sb_platform_transport(const struct sb_platform *platform)
+{
+    return &sb_transports[platform->transport];
+}
+
+static inline bool sb_platform_is_local(const struct sb_platform *platform)
+{
+    return !sb_platform_transport(platform)->program;
+}
 
 /* Part of the name of the vendor whose drivers it uses, "" for any, or NULL without OpenCL. */
 const char *sb_platform_opencl_vendor(const struct sb_platform *platform);

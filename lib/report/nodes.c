@@ -25,8 +25,7 @@ static const char *name_of(const struct sb_report_host *host)
         const char *at = strrchr(planned->address, '@');
         return at ? at + 1 : planned->address;
     }
-    bool is_anywhere =
-        planned->platform->transport != SB_TRANSPORT_LOCAL || strchr(host->label, '@');
+    bool is_anywhere = !sb_platform_is_local(planned->platform) || strchr(host->label, '@');
     return is_anywhere && *hostname ? hostname : planned->name;
 }
 

@@ -328,7 +328,7 @@ void sb_slurm_cluster_init(struct sb_slurm_cluster *cluster, const struct sb_pla
     struct sb_strings *allocations = &cluster->status.allocations;
     for (size_t i = 0; i < work->slice_count; i++) {
         const struct sb_platform *platform = work->slices[i].host->platform;
-        if (platform->transport != SB_TRANSPORT_SLURM ||
+        if (!sb_platform_transport(platform)->is_queued ||
             (i && platform == work->slices[i - 1].host->platform))
             continue;
         struct sb_slurm_platform *shared =
