@@ -6,6 +6,7 @@
 #include "archive/status.h"
 #include "cmd/campaign_options.h"
 #include "contract/contract.h"
+#include "manifest/host_source.h"
 #include "manifest/manifest.h"
 #include "soak/options.h"
 
@@ -144,6 +145,7 @@ static void print_manifest_keys(void)
     } objects[] = {
         {"The manifest", sb_manifest_keys},
         {"A platform", sb_platform_keys},
+        {"`hosts` as an object", sb_host_source_keys},
         {"`expected_hardware`", sb_expected_hardware_keys},
         {"A case", sb_case_keys},
         {"`requires`", sb_requirement_keys},

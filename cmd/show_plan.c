@@ -58,6 +58,12 @@ static void show_steps(const struct sb_resolved *resolved, int indent)
     const struct sb_variant *variants = resolved->entry->host->platform->variants;
     for (size_t i = 0; i < variant->need_count; i++)
         printf("%*sneeds: %s\n", indent, "", variants[variant->needs[i]].id);
+    if (resolved->launcher.count && resolved->command.count) {
+        struct sb_text text = {0};
+        add_command(&resolved->launcher, &text);
+        printf("%*slauncher: %s\n", indent, "", text.data);
+        sb_text_release(&text);
+    }
     for (int i = 0; i < SB_STEP_COUNT; i++) {
         struct sb_text text = {0};
         int64_t runs = variant->definition->warmup;

@@ -28,7 +28,7 @@ static bool check_plan(const struct sb_archive *archive, const struct sb_resolve
     static const char *const own[] = {"env",   "pass_env",     "requires", "thresholds",
                                       "cwd",   "exit_grace_s", "soak",     "measure",
                                       "setup", "before_each",  "warmup",   "teardown",
-                                      "needs", "check_health", NULL};
+                                      "needs", "check_health", "launcher", NULL};
     /* Another build may lack the workload or the reader, or give it other defaults and another
      * contract. */
     static const char *const brought[] = {

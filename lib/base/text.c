@@ -288,6 +288,17 @@ void sb_strings_add(struct sb_strings *list, const char *string, struct sb_arena
     *SB_ARENA_PUSH(arena, list->items, list->count) = string;
 }
 
+struct sb_strings sb_strings_join(const struct sb_strings *front, const char *const *rest,
+                                  struct sb_arena *arena)
+{
+    struct sb_strings all = {0};
+    for (size_t i = 0; front && i < front->count; i++)
+        sb_strings_add(&all, front->items[i], arena);
+    for (; *rest; rest++)
+        sb_strings_add(&all, *rest, arena);
+    return all;
+}
+
 bool sb_strings_contain(const struct sb_strings *list, const char *string)
 {
     for (size_t i = 0; i < list->count; i++)

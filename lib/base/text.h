@@ -75,6 +75,10 @@ struct sb_strings {
 void sb_strings_add(struct sb_strings *list, const char *string, struct sb_arena *arena);
 bool sb_strings_contain(const struct sb_strings *list, const char *string);
 
+/* A new list of `front`, which may be NULL, and then of the strings up to a NULL. */
+struct sb_strings sb_strings_join(const struct sb_strings *front, const char *const *rest,
+                                  struct sb_arena *arena);
+
 /* In a list of NAME=VALUE, the last value of that name, or NULL. */
 const char *sb_settings_get(const struct sb_strings *settings, const char *name);
 

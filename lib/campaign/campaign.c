@@ -35,6 +35,7 @@ static bool keep_inventory(const struct sb_archive *archive, const struct sb_hos
     const char *folder = sb_inventory_folder(archive->path, host, &arena);
     struct sb_tidying tidying = {.masks = masks, .removed = sb_json_array()};
     sb_masks_hide_in_json(masks, cJSON_GetObjectItemCaseSensitive(inventory, "probes"));
+    sb_masks_hide_in_json(masks, cJSON_GetObjectItemCaseSensitive(inventory, "launcher"));
     bool ok = (sb_preflight_judge(archive, host, inventory) || sb_trouble_check(mark, error)) &&
               sb_case_files_collect(folder, NULL, &tidying, error) &&
               sb_json_write_file(sb_path_join(folder, SB_INVENTORY_FILE, &arena), inventory,
@@ -57,9 +58,18 @@ static bool take_inventory(const struct sb_archive *archive, const struct sb_hos
     unsigned mark = sb_trouble_mark();
     struct sb_masks masks = {.more = &archive->manifest.secrets.masks};
     cJSON *probes = reveal_probes(archive, host, &masks, arena);
+    const struct sb_platform *platform = host->platform;
+    struct sb_resolved around = {0};
+    if (platform->env || platform->launcher)
+        sb_host_reveal(host,
+                       &(struct sb_places){platform->repo_root, platform->build_root, raw, raw,
+                                           sb_own_program()},
+                       &archive->manifest.secrets, &around, arena, NULL);
+    sb_resolved_add_masks(&around, &masks);
     cJSON *inventory = sb_inventory_capture(
         &(struct sb_inventory_request){host->platform->repo_root, archive->path, probes, raw,
-                                       sb_platform_opencl_vendor(host->platform)},
+                                       sb_platform_opencl_vendor(platform), around.launcher,
+                                       around.env},
         error);
     /* Probes that were stopped would pass for broken tools. */
     bool ok = sb_signals_stop_request() ||

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "archive/case_files.h"
 #include "archive/record.h"
@@ -118,6 +119,14 @@ struct sb_process sb_case_run_process(struct sb_case_run *run, const struct sb_s
         .timeout_s = resolved->timeout_s,
         .exit_grace_s = resolved->exit_grace_s,
     };
+    if (resolved->launcher.count) {
+        struct sb_strings all = sb_strings_join(&resolved->launcher, words->items, &run->arena);
+        if (process.program)
+            all.items[resolved->launcher.count] =
+                sb_arena_printf(&run->arena, "/proc/%d/exe", (int)getpid());
+        process.argv = all.items;
+        process.program = NULL;
+    }
     sb_strings_add(&process.env, sb_arena_printf(&run->arena, "PWD=%s", resolved->cwd),
                    &run->arena);
     for (size_t i = 0; i < resolved->env.count; i++)
@@ -278,7 +287,7 @@ static bool run_command(struct sb_case_run *run, struct sb_error *error)
     struct sb_process process = describe_process(run);
     struct sb_process_result result;
     struct sb_program_uses programs = {0};
-    if (sb_case_run_repetitions(run) > 1 && !process.program)
+    if (sb_case_run_repetitions(run) > 1 && !program_for(&run->real, run->real.command.items[0]))
         programs = sb_programs_find(&run->shown, &run->real, &run->arena);
     sb_json_add_string(run->outcome, "started_at", sb_clock_timestamp().text);
     int continuations = sb_signals_continuations();

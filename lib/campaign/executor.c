@@ -24,6 +24,22 @@ void sb_executor_explain_stop(struct sb_text *reason)
                    sb_signals_stop_request());
 }
 
+/* {work} is not made yet, so a launcher that is asked gets the case's folder in its place. */
+static bool meets_requirements(struct sb_case_run *run)
+{
+    const struct sb_resolved *real = &run->real;
+    struct sb_resolved host = {0};
+    struct sb_surroundings around = {real->cwd, &real->env, &host.launcher};
+    if (real->launcher.count) {
+        struct sb_places places = real->places;
+        places.work = places.scratch = run->folder;
+        sb_host_reveal(real->entry->host, &places, &run->executor->archive->manifest.secrets, &host,
+                       &run->arena, NULL);
+        around.cwd = sb_path_exists(real->cwd) ? real->cwd : run->folder;
+    }
+    return sb_requirements_are_met(&real->requirements, &around, &run->reason);
+}
+
 /* Gives the status and the reason if the case is not to start. */
 static bool is_held_back(struct sb_case_run *run)
 {
@@ -38,8 +54,7 @@ static bool is_held_back(struct sb_case_run *run)
     } else {
         if (!sb_signals_stop_request() &&
             (sb_unmet_holds_back(&run->executor->unmet, resolved->entry, reason) ||
-             !sb_requirements_are_met(&resolved->requirements, resolved->cwd, &resolved->env,
-                                      reason)))
+             !meets_requirements(run)))
             run->status = SB_SKIP_PRECONDITION;
         /* Asked again, because a test that the signal cut short says nothing about the host. */
         if (sb_signals_stop_request()) {

@@ -23,6 +23,8 @@ static struct needs find_needs(const struct sb_secrets *secrets, const struct sb
     struct needs needs = {0};
     needs.secrets = sb_arena_alloc(&needs.arena, secrets->count, sizeof *needs.secrets);
     need_owned(&needs, secrets, with_probes ? platform->probes : NULL);
+    need_owned(&needs, secrets, with_probes ? platform->env : NULL);
+    need_owned(&needs, secrets, with_probes ? platform->launcher : NULL);
     for (size_t i = 0; i < slice->count; i++) {
         const struct sb_entry *entry = &slice->entries[i];
         struct sb_arena arena = {0};

@@ -30,6 +30,7 @@ static bool knows_scratch(const struct sb_resolved *resolved)
 {
     const char *scratch = resolved->places.scratch;
     return is_shared(resolved) || any_contains(&resolved->command, scratch) ||
+           any_contains(&resolved->launcher, scratch) ||
            any_contains(&resolved->steps[SB_STEP_BEFORE_EACH], scratch) ||
            any_contains(&resolved->env, scratch) || strstr(resolved->cwd, scratch);
 }

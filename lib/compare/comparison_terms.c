@@ -190,6 +190,8 @@ static void add_invocation(struct sb_case_terms *terms, const struct sb_record *
 {
     const cJSON *command = terms->is_command ? sb_json_get(record->root, "command") : NULL;
     add_term(terms, "command", show_words(record, command, arena), false, arena);
+    add_term(terms, "launcher", show_words(record, sb_json_get(record->root, "launcher"), arena),
+             false, arena);
     for (size_t i = 0; i < SB_STEP_COUNT; i++) {
         const cJSON *step = sb_json_get(record->root, sb_step_names[i]);
         add_term(terms, sb_step_names[i],

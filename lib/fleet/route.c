@@ -26,11 +26,15 @@ static double limit_s(const struct sb_entry *entry, bool is_first)
     if (is_first)
         processes += definition->warmup * each + (definition->setup.count ? 1 : 0) +
                      (definition->teardown.count ? 2 : 0);
+    double asking_s = resolved.launcher.count
+                          ? USER_PROBE_S * (double)(resolved.requirements.programs.count +
+                                                    resolved.requirements.files.count)
+                          : 0;
     double one_s = resolved.state == SB_STATE_READY
                        ? resolved.timeout_s + resolved.exit_grace_s + CASE_MARGIN_S
                        : 0;
     sb_arena_release(&arena);
-    return one_s * (double)processes;
+    return one_s * (double)processes + asking_s;
 }
 
 double sb_route_case_limit_s(const struct sb_entry *entry)
@@ -40,7 +44,8 @@ double sb_route_case_limit_s(const struct sb_entry *entry)
 
 double sb_route_inventory_limit_s(const struct sb_platform *platform)
 {
-    return OWN_PROBES_S + USER_PROBE_S * cJSON_GetArraySize(platform->probes);
+    return OWN_PROBES_S +
+           USER_PROBE_S * (cJSON_GetArraySize(platform->probes) + (platform->launcher ? 1 : 0));
 }
 
 /* A host may be late once for its first answer, once for its inventory and once for each case. */

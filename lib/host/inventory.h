@@ -15,6 +15,7 @@ struct sb_inventory_request {
     const char *raw_folder;    /* exists, and receives each probe's output. With NULL, only what
                                   preflight and sb_inventory_matches need is probed. */
     const char *opencl_vendor; /* NULL, or whose drivers are started to list devices; "" is all */
+    struct sb_strings launcher, env; /* for `probes` */
 };
 
 /* The document of results-schema/inventory.schema.json. A probe that is missing or fails is

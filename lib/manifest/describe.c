@@ -53,6 +53,8 @@ static void add_requirements(cJSON *root, const struct sb_requirements *required
 void sb_resolved_add_steps(const struct sb_resolved *resolved, cJSON *object)
 {
     const struct sb_variant *variant = resolved->entry->variant;
+    if (resolved->launcher.count)
+        sb_json_add_strings(object, "launcher", &resolved->launcher);
     for (int i = 0; i < SB_STEP_COUNT; i++) {
         if (i == SB_STEP_WARMUP && variant->definition->warmup)
             sb_json_add_integer(object, sb_step_names[i], variant->definition->warmup);

@@ -45,13 +45,17 @@ static void check_contract(struct sb_expansion *expansion, const struct sb_resol
     sb_text_release(&text);
 }
 
+static struct sb_places any_places(const struct sb_platform *platform)
+{
+    return (struct sb_places){platform->repo_root, platform->build_root, "/{work}", "/{scratch}",
+                              "simbench"};
+}
+
 static void check_variant(struct sb_expansion *expansion, const struct sb_variant *variant,
                           const struct sb_host *host)
 {
     const struct sb_case *definition = variant->definition;
-    const struct sb_platform *platform = host->platform;
-    struct sb_places places = {platform->repo_root, platform->build_root, "/{work}", "/{scratch}",
-                               "simbench"};
+    struct sb_places places = any_places(host->platform);
     struct sb_entry entry = {host, variant, 1, 1};
     struct sb_arena arena = {0};
     struct sb_resolved resolved;
@@ -159,6 +163,9 @@ void sb_expand_platform(struct sb_expansion *expansion, struct sb_platform *plat
 {
     struct sb_arena *arena = expansion->arena;
     struct sb_faults *faults = expansion->faults;
+    struct sb_places places = any_places(platform);
+    if (!expansion->is_stored)
+        sb_host_reveal(first, &places, expansion->secrets, &(struct sb_resolved){0}, arena, faults);
     size_t before = faults->count;
     SB_JSON_EACH (item, platform->cases) {
         if (sb_faults_are_full(faults) || expansion->case_count > SB_MAX_CASES)

@@ -89,8 +89,9 @@ static struct sb_secret *add_secret(struct hiding *hiding, const cJSON *string, 
         known)
         *SB_ARENA_PUSH(&secrets->arena, secrets->firsts, known) = secrets->count;
     struct sb_secret *secret = SB_ARENA_PUSH(&secrets->arena, secrets->items, secrets->count);
-    *secret =
-        (struct sb_secret){string, at, hiding->owner, place, .has_placeholders = hiding->in_case};
+    *secret = (struct sb_secret){string, at, hiding->owner, place,
+                                 .has_placeholders = hiding->in_case || is_key(hiding, "env") ||
+                                                     is_key(hiding, "launcher")};
     return secret;
 }
 
@@ -121,7 +122,8 @@ static void hide(cJSON *string, struct sb_secret_spans found, void *context)
     if (take_listed(hiding, string))
         return;
     bool is_run = is_key(hiding, "command") || is_key(hiding, "env") || is_key(hiding, "setup") ||
-                  is_key(hiding, "before_each") || is_key(hiding, "teardown");
+                  is_key(hiding, "before_each") || is_key(hiding, "teardown") ||
+                  is_key(hiding, "launcher");
     const char *real = string->valuestring;
     found = sb_masks_find(is_run ? &hiding->own : &secrets->masks, real, found, &hiding->scratch);
     if (!found.count)
@@ -154,7 +156,7 @@ static bool may_hold_secrets(const char *key)
     const char *keys[] = {"command",     "env",         "params",      "soak",
                           "cwd",         "requires",    "reason",      "result_scope",
                           "paper_claim", "probes",      "ssh_options", "slurm_options",
-                          "setup",       "before_each", "teardown"};
+                          "setup",       "before_each", "teardown",    "launcher"};
     return sb_strings_contain(&(struct sb_strings){keys, SB_COUNT(keys)}, key) ||
            (sb_key_is_annotation(key) && strcmp(key, SB_SECRETS_KEY) != 0);
 }

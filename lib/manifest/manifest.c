@@ -37,8 +37,7 @@ static void check_host_names(struct sb_manifest *manifest)
     for (size_t i = 1; i < count; i++) {
         const struct sb_platform *platform = sorted[i].platform;
         /* Two keys of one name are already reported as that. */
-        bool from_hosts =
-            platform->host_patterns.count || sorted[i - 1].platform->host_patterns.count;
+        bool from_hosts = platform->addresses.count || sorted[i - 1].platform->addresses.count;
         if (from_hosts && strcmp(sorted[i - 1].name, sorted[i].name) == 0)
             sb_faults_add(&manifest->faults, platform->node,
                           "duplicate platform '%s' once 'hosts' is expanded", sorted[i].name);
@@ -60,7 +59,8 @@ static void read_platforms(struct sb_manifest *manifest, const char *folder, boo
             break;
         struct sb_platform *platform = sb_arena_alloc(&manifest->arena, 1, sizeof *platform);
         size_t first = hosts->count;
-        sb_platform_read(platform, node, folder, hosts, &manifest->arena, &manifest->faults);
+        sb_platform_read(platform, node, folder, is_stored, hosts, &manifest->arena,
+                         &manifest->faults);
         if (!is_stored && sb_platform_transport(platform)->is_queued)
             sb_srun_options_check(platform, &manifest->faults);
         sb_expand_platform(&expansion, platform, &hosts->items[first], hosts->count - first);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "health/health.h"
-#include "manifest/host_range.h"
+#include "manifest/host_source.h"
 #include "manifest/names.h"
 
 const char *const sb_platform_backend_names[] = {"cpu", "cuda", "intel", "opencl", NULL};
@@ -22,7 +22,7 @@ static bool check_filled(const char *text, struct sb_error *error)
     return *text || SB_FAIL(error, SB_ERROR_INPUT, "must not be empty");
 }
 
-static bool check_address(const char *text, struct sb_error *error)
+bool sb_host_check_address(const char *text, struct sb_error *error)
 {
     if (*text == '-' || strpbrk(text, " \t\r\n"))
         return SB_FAIL(error, SB_ERROR_INPUT,
@@ -68,6 +68,15 @@ const struct sb_key sb_platform_keys[] = {
      .type = SB_KEY_OBJECT,
      AT(expected_hardware),
      .help = "What preflight insists on."},
+    {.name = "env",
+     .type = SB_KEY_OBJECT,
+     AT(env),
+     .help = "For each case and probe. A case's own variables come first."},
+    {.name = "launcher",
+     .type = SB_KEY_ARRAY,
+     AT(launcher),
+     .help =
+         "Words in front of each command, step and probe, to load modules or enter a container."},
     {.name = "pass_env",
      .type = SB_KEY_TEXTS,
      AT(pass_env),
@@ -80,13 +89,13 @@ const struct sb_key sb_platform_keys[] = {
     {.name = "host",
      .type = SB_KEY_TEXT,
      AT(host),
-     .check = check_address,
+     .check = sb_host_check_address,
      .help = "ssh, slurm: the destination."},
     {.name = "hosts",
-     .type = SB_KEY_TEXTS,
-     AT(host_patterns),
-     .check = check_address,
-     .help = "ssh, slurm: several, with ranges. Each becomes a platform NAME.HOST."},
+     .type = SB_KEY_ANY,
+     AT(hosts),
+     .help = "ssh, slurm: several, as in gpu[01-04],login; a list of such strings; or an object "
+             "that names a source. Each becomes a platform NAME.HOST."},
     {.name = "ssh_options", .type = SB_KEY_TEXTS, AT(ssh_options), .help = "ssh: its arguments."},
     {.name = "slurm_options",
      .type = SB_KEY_TEXTS,
@@ -195,8 +204,6 @@ static void check_transport(const struct sb_platform *platform, struct sb_faults
     const cJSON *hosts = sb_json_get(platform->node, "hosts");
     if (host && hosts)
         sb_faults_add(faults, hosts, "give 'host' or 'hosts', not both");
-    else if (cJSON_IsArray(hosts) && !hosts->child)
-        sb_faults_add(faults, hosts, "name at least one host");
     else if (own->program && !own->is_queued && !host && !hosts)
         sb_faults_add(faults, platform->node, "the transport '%s' needs a 'host' or 'hosts'",
                       sb_transport_names[platform->transport]);
@@ -221,15 +228,10 @@ static void check_probes(const cJSON *probes, struct sb_faults *faults)
 static void add_hosts(const struct sb_platform *platform, struct sb_hosts *hosts,
                       struct sb_arena *arena, struct sb_faults *faults)
 {
-    const cJSON *list = sb_json_get(platform->node, "hosts");
-    struct sb_strings addresses = {0};
+    const struct sb_strings addresses = platform->addresses;
     struct sb_error error;
     bool ok = true;
-    size_t room = hosts->count < SB_MAX_CASES ? SB_MAX_CASES - hosts->count : 0;
-    for (size_t i = 0; ok && i < platform->host_patterns.count; i++)
-        ok =
-            sb_host_range_expand(platform->host_patterns.items[i], room, &addresses, arena, &error);
-    if (!ok || !addresses.count)
+    if (!addresses.count)
         *SB_ARENA_PUSH(arena, hosts->items, hosts->count) =
             (struct sb_host){platform->name, platform->host, platform};
     for (size_t i = 0; ok && i < addresses.count; i++) {
@@ -241,11 +243,12 @@ static void add_hosts(const struct sb_platform *platform, struct sb_hosts *hosts
             (struct sb_host){name, address, platform};
     }
     if (!ok)
-        sb_faults_add(faults, list, "%s", error.message);
+        sb_faults_add(faults, platform->hosts, "%s", error.message);
 }
 
 void sb_platform_read(struct sb_platform *platform, const cJSON *node, const char *folder,
-                      struct sb_hosts *hosts, struct sb_arena *arena, struct sb_faults *faults)
+                      bool is_stored, struct sb_hosts *hosts, struct sb_arena *arena,
+                      struct sb_faults *faults)
 {
     struct sb_error error;
     *platform = (struct sb_platform){.node = node, .name = node->string};
@@ -267,5 +270,9 @@ void sb_platform_read(struct sb_platform *platform, const cJSON *node, const cha
         realpath(platform->repo_root, real))
         platform->repo_root = sb_arena_strdup(arena, real);
     platform->build_root = sb_path_join(platform->repo_root, platform->build_root, arena);
+    if (platform->hosts)
+        sb_host_source_read(platform, folder, is_stored,
+                            hosts->count < SB_MAX_CASES ? SB_MAX_CASES - hosts->count : 0, arena,
+                            faults);
     add_hosts(platform, hosts, arena, faults);
 }

@@ -36,7 +36,11 @@ struct sb_platform {
     int backend;                        /* enum sb_platform_backend */
     const char *repo_root, *build_root; /* absolute */
     const char *host;
-    struct sb_strings host_patterns, ssh_options, slurm_options, pass_env;
+    const cJSON *hosts;
+    struct sb_strings addresses; /* that `hosts` stands for */
+    const char *partition;       /* that they came from, or NULL */
+    const cJSON *env, *launcher;
+    struct sb_strings ssh_options, slurm_options, pass_env;
     double queue_timeout_s, host_timeout_s, reconnect_timeout_s;
     const char *remote_work_root, *simbench;
     bool deploy;
@@ -74,8 +78,11 @@ static inline bool sb_platform_is_local(const struct sb_platform *platform)
 /* Part of the name of the vendor whose drivers it uses, "" for any, or NULL without OpenCL. */
 const char *sb_platform_opencl_vendor(const struct sb_platform *platform);
 
+bool sb_host_check_address(const char *text, struct sb_error *error);
+
 /* Reads all but the cases, and adds its hosts, at least one. Relative paths start at `folder`. */
 void sb_platform_read(struct sb_platform *platform, const cJSON *node, const char *folder,
-                      struct sb_hosts *hosts, struct sb_arena *arena, struct sb_faults *faults);
+                      bool is_stored, struct sb_hosts *hosts, struct sb_arena *arena,
+                      struct sb_faults *faults);
 
 #endif

@@ -232,13 +232,26 @@ static void resolve_timeout(struct sb_resolved *resolved, double stated_s, struc
                       sb_format_duration(stated_s).text);
 }
 
+/* A case's word on a variable comes before its platform's, and `env` before `pass_env`. */
+static bool takes_from_platform(const struct sb_resolved *resolved, const char *name)
+{
+    return sb_json_get(resolved->entry->host->platform->env, name) &&
+           !sb_json_get(definition_of(resolved)->env, name) &&
+           !sb_strings_contain(&definition_of(resolved)->pass_env, name);
+}
+
+static bool sets_variable(const struct sb_resolved *resolved, const char *name)
+{
+    return sb_json_get(definition_of(resolved)->env, name) || takes_from_platform(resolved, name) ||
+           sb_strings_contain(&resolved->pass_env, name);
+}
+
 static void pass_variables(struct sb_resolved *resolved, const struct sb_strings *names,
                            struct sb_scope *scope)
 {
     for (size_t i = 0; i < names->count; i++) {
         const char *name = names->items[i];
-        if (sb_json_get(definition_of(resolved)->env, name) ||
-            sb_strings_contain(&resolved->pass_env, name))
+        if (sets_variable(resolved, name))
             continue;
         sb_strings_add(&resolved->pass_env, name, scope->arena);
         const char *value = scope->secrets ? sb_settings_get(&scope->secrets->passed, name) : NULL;
@@ -248,15 +261,31 @@ static void pass_variables(struct sb_resolved *resolved, const struct sb_strings
     }
 }
 
-static bool sets_variable(const struct sb_resolved *resolved, const char *name)
+static void set_variable(struct sb_resolved *resolved, const cJSON *member, struct sb_scope *scope)
 {
-    return sb_json_get(definition_of(resolved)->env, name) ||
-           sb_strings_contain(&resolved->pass_env, name);
+    if (!*member->string || strchr(member->string, '='))
+        sb_faults_add(scope->faults, member, "a variable needs a name, without '=' in it");
+    const char *value = sb_scope_expand(scope, member);
+    sb_strings_add(&resolved->env, sb_arena_printf(scope->arena, "%s=%s", member->string, value),
+                   scope->arena);
+}
+
+/* Its faults are found once for the platform, by sb_host_reveal, and not again for each case. */
+static void resolve_platform(struct sb_resolved *resolved, struct sb_scope *scope)
+{
+    const struct sb_platform *platform = resolved->entry->host->platform;
+    struct sb_faults ignored = {0}, *faults = scope->faults;
+    scope->faults = definition_of(resolved)->node ? &ignored : faults;
+    resolved->launcher = resolve_words(platform->launcher, scope);
+    SB_JSON_EACH (member, platform->env)
+        if (takes_from_platform(resolved, member->string))
+            set_variable(resolved, member, scope);
+    scope->faults = faults;
+    sb_faults_release(&ignored);
 }
 
 static void resolve_env(struct sb_resolved *resolved, struct sb_scope *scope)
 {
-    const cJSON *env = definition_of(resolved)->env;
     pass_variables(resolved, &resolved->entry->host->platform->pass_env, scope);
     pass_variables(resolved, &definition_of(resolved)->pass_env, scope);
     if (!sets_variable(resolved, "LC_ALL"))
@@ -270,13 +299,9 @@ static void resolve_env(struct sb_resolved *resolved, struct sb_scope *scope)
             sb_backend_of(SIMRT_OPENCL) &&
         !sets_variable(resolved, "SIMRT_OPENCL_VENDOR"))
         sb_strings_add(&resolved->env, "SIMRT_OPENCL_VENDOR=Intel", scope->arena);
-    SB_JSON_EACH (member, env) {
-        if (!*member->string || strchr(member->string, '='))
-            sb_faults_add(scope->faults, member, "a variable needs a name, without '=' in it");
-        const char *value = sb_scope_expand(scope, member);
-        sb_strings_add(&resolved->env,
-                       sb_arena_printf(scope->arena, "%s=%s", member->string, value), scope->arena);
-    }
+    resolve_platform(resolved, scope);
+    SB_JSON_EACH (member, definition_of(resolved)->env)
+        set_variable(resolved, member, scope);
 }
 
 static void resolve_requirements(struct sb_resolved *resolved, struct sb_scope *scope)
@@ -411,6 +436,17 @@ void sb_entry_resolve(const struct sb_entry *entry, const struct sb_places *plac
                       struct sb_faults *faults)
 {
     sb_entry_reveal(entry, places, NULL, resolved, arena, faults);
+}
+
+void sb_host_reveal(const struct sb_host *host, const struct sb_places *places,
+                    const struct sb_secrets *secrets, struct sb_resolved *resolved,
+                    struct sb_arena *arena, struct sb_faults *faults)
+{
+    static const struct sb_case no_case;
+    static const struct sb_variant variant = {.definition = &no_case, .id = "inventory"};
+    struct sb_entry *entry = sb_arena_alloc(arena, 1, sizeof *entry);
+    *entry = (struct sb_entry){host, &variant, 1, 1};
+    sb_entry_reveal(entry, places, secrets, resolved, arena, faults);
 }
 
 /* A passed variable may be a figure, a switch or a file's path, which would hide results. */

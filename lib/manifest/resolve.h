@@ -24,6 +24,7 @@ struct sb_resolved {
     struct sb_places places; /* those given, but for folders that its repetitions share */
     enum sb_case_state state;
     const char *reason;                     /* NULL if ready */
+    struct sb_strings launcher;             /* goes in front of the command and of each step */
     struct sb_strings command;              /* empty unless ready */
     struct sb_strings steps[SB_STEP_COUNT]; /* their commands, or empty */
     struct sb_strings env;                  /* NAME=VALUE */
@@ -51,10 +52,17 @@ void sb_entry_reveal(const struct sb_entry *entry, const struct sb_places *place
                      const struct sb_secrets *secrets, struct sb_resolved *resolved,
                      struct sb_arena *arena, struct sb_faults *faults);
 
+/* The same for what the host runs outside its cases. Only `launcher`, `env` and `revealed` mean
+ * anything. */
+void sb_host_reveal(const struct sb_host *host, const struct sb_places *places,
+                    const struct sb_secrets *secrets, struct sb_resolved *resolved,
+                    struct sb_arena *arena, struct sb_faults *faults);
+
 /* Adds the values that this put back or passed. */
 void sb_resolved_add_masks(const struct sb_resolved *resolved, struct sb_masks *masks);
 
-/* Adds those of the keys `setup`, `before_each`, `warmup`, `teardown` and `needs` that it has. */
+/* Adds those of the keys `launcher`, `setup`, `before_each`, `warmup`, `teardown` and `needs` that
+ * it has. */
 void sb_resolved_add_steps(const struct sb_resolved *resolved, cJSON *object);
 
 /* The resolved case with its whole contract, as case.json starts. The caller deletes it. */

@@ -1,6 +1,7 @@
 /* The manifest as an archive keeps it: see manifest.h. */
 #include <string.h>
 
+#include "manifest/host_source.h"
 #include "manifest/manifest.h"
 
 static bool add_platform(cJSON *platforms, const struct sb_platform *platform,
@@ -15,7 +16,9 @@ static bool add_platform(cJSON *platforms, const struct sb_platform *platform,
     sb_json_add_string(copy, "repo_root", platform->repo_root);
     SB_JSON_EACH (member, platform->node)
         if (strcmp(member->string, "repo_root") != 0)
-            sb_json_add(copy, member->string, sb_json_copy(member));
+            sb_json_add(copy, member->string,
+                        member == platform->hosts ? sb_host_source_describe(platform)
+                                                  : sb_json_copy(member));
     return true;
 }
 

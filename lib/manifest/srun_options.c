@@ -143,8 +143,7 @@ static bool conflicts(const struct sb_srun_option *option, const struct sb_platf
     case SB_SRUN_TASKS:
         return strcmp(value, "1") != 0 && strcmp(value, "1-1") != 0;
     case SB_SRUN_NODE_LIST:
-        return platform->host ? strcmp(value, platform->host) != 0
-                              : platform->host_patterns.count > 0;
+        return platform->host ? strcmp(value, platform->host) != 0 : platform->addresses.count > 0;
     default:
         return option->topic == SB_SRUN_REFUSED;
     }

@@ -105,7 +105,7 @@ static void add_host(struct sb_report *report, const struct sb_report_host *host
     const struct sb_platform *platform = host->newest->host->platform;
     struct member member = {host, host->label, &machine->facts};
     join(&ways[HOSTS_OF_A_MODEL], host->model, member, scratch);
-    if (platform->host_patterns.count)
+    if (platform->addresses.count)
         join(&ways[HOSTS_OF_A_PLATFORM], platform->name, member, scratch);
     for (size_t i = 0; i < machine->gpu_count; i++) {
         const struct sb_machine_gpu *gpu = &machine->gpus[i];
@@ -113,7 +113,7 @@ static void add_host(struct sb_report *report, const struct sb_report_host *host
             host, sb_arena_printf(&report->arena, "%s GPU %s", host->label, gpu->pci_bus_id),
             &gpu->facts};
         join(&ways[GPUS_OF_A_MODEL], gpu->name, member, scratch);
-        if (platform->host_patterns.count)
+        if (platform->addresses.count)
             join(&ways[GPUS_OF_A_PLATFORM], platform->name, member, scratch);
     }
 }

@@ -59,6 +59,13 @@ def test_each_node_is_one_whole_allocation_for_all_of_its_cases(simbench, slurm)
     assert slurm.jobs("--states=pending,running") == [] and scratch(simbench) == []
 
 
+def test_a_partition_gives_its_nodes_and_takes_their_jobs(simbench, slurm):
+    archive = simbench.campaign(fleet(rack=node(
+        simbench, case("a", "echo $SLURMD_NODENAME $SLURM_JOB_PARTITION"),
+        hosts={"partition": "urgent"})))
+    assert list(map(str.split, outputs(archive))) == [["n1", "urgent"], ["n2", "urgent"]]
+
+
 def test_words_and_files_cross_unchanged_to_any_node(simbench, slurm):
     check_exact(simbench.campaign(fleet(rack=node(simbench, *EXACT_CASES, deploy=True)),
                                   env={"SLURM_LABELIO": "1"}))

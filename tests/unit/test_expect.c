@@ -73,7 +73,9 @@ END_TEST
 
 static void require(struct sb_requirements required, struct sb_strings env, const char *shortfall)
 {
-    assert_verdict(sb_requirements_are_met(&required, "work", &env, &reason), shortfall);
+    assert_verdict(
+        sb_requirements_are_met(&required, &(struct sb_surroundings){"work", &env, NULL}, &reason),
+        shortfall);
 }
 
 START_TEST(programs_and_files_are_found_as_the_case_would)

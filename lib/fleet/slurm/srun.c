@@ -145,6 +145,9 @@ void sb_slurm_add_srun(struct sb_strings *words, const struct sb_host *host, con
         is_step || HAS(TIME) ? NULL : sb_arena_printf(arena, "--time=%.0f", request->time_s / 60),
         is_step || HAS(EXCLUSIVE) || HAS(OVERSUBSCRIBE) ? NULL : "--exclusive",
         sb_slurm_overlaps(platform, arena) ? "--overlap" : NULL,
+        is_step || !platform->partition
+            ? NULL
+            : sb_arena_printf(arena, "--partition=%s", platform->partition),
         host->address ? sb_arena_printf(arena, "--nodelist=%s", host->address) : NULL,
         "--nodes=1",
         needs_task_count(options, is_step) ? "--ntasks=1" : NULL,
