@@ -29,7 +29,7 @@ static bool meets_requirements(struct sb_case_run *run)
 {
     const struct sb_resolved *real = &run->real;
     struct sb_resolved host = {0};
-    struct sb_surroundings around = {real->cwd, &real->env, &host.launcher};
+    struct sb_case_setting around = {real->cwd, &real->env, &host.launcher};
     if (real->launcher.count) {
         struct sb_places places = real->places;
         places.work = places.scratch = run->folder;

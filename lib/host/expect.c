@@ -244,7 +244,7 @@ static void require_features(const struct sb_requirements *required, struct sb_p
 /* A module or a container brings programs and files of its own, so the launcher is asked. If it
  * gives no answer, the case will run and show why. */
 static bool is_lacked_inside(const char *test, const char *name,
-                             const struct sb_surroundings *around, struct sb_prober *prober)
+                             const struct sb_case_setting *around, struct sb_prober *prober)
 {
     const char *const command[] = {
         "sh", "-c", sb_arena_printf(&prober->arena, "%s \"$1\" || exit %d", test, LACK_STATUS),
@@ -257,7 +257,7 @@ static bool is_lacked_inside(const char *test, const char *name,
 }
 
 static void require_inside(const struct sb_requirements *required,
-                           const struct sb_surroundings *around, struct sb_prober *prober,
+                           const struct sb_case_setting *around, struct sb_prober *prober,
                            struct sb_text *reason)
 {
     for (size_t i = 0; i < required->programs.count; i++)
@@ -312,7 +312,7 @@ static void require_gpus(int64_t wanted, const struct sb_strings *env, struct sb
 }
 
 bool sb_requirements_are_met(const struct sb_requirements *required,
-                             const struct sb_surroundings *around, struct sb_text *reason)
+                             const struct sb_case_setting *around, struct sb_text *reason)
 {
     size_t length = reason->length;
     struct sb_prober prober = {0};

@@ -74,7 +74,7 @@ END_TEST
 static void require(struct sb_requirements required, struct sb_strings env, const char *shortfall)
 {
     assert_verdict(
-        sb_requirements_are_met(&required, &(struct sb_surroundings){"work", &env, NULL}, &reason),
+        sb_requirements_are_met(&required, &(struct sb_case_setting){"work", &env, NULL}, &reason),
         shortfall);
 }
 
