@@ -148,6 +148,8 @@ static void print_manifest_keys(void)
         {"`hosts` as an object", sb_host_source_keys},
         {"`expected_hardware`", sb_expected_hardware_keys},
         {"A case", sb_case_keys},
+        {"`server`", sb_server_key_table},
+        {"A server's `ready`", sb_ready_key_table},
         {"`requires`", sb_requirement_keys},
         {"`performance_metadata`", sb_metadata_keys},
         {"`soak`", sb_soak_keys},

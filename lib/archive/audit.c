@@ -25,10 +25,10 @@ static bool check_plan(const struct sb_archive *archive, const struct sb_resolve
 {
     static const char *const identity[] = {"platform", "ordinal",  "id",     "repetition", "suite",
                                            "required", "workload", "reader", NULL};
-    static const char *const own[] = {"env",   "pass_env",     "requires", "thresholds",
-                                      "cwd",   "exit_grace_s", "soak",     "measure",
-                                      "setup", "before_each",  "warmup",   "teardown",
-                                      "needs", "check_health", "launcher", NULL};
+    static const char *const own[] = {
+        "env",   "pass_env",     "requires", "thresholds",  "cwd",    "exit_grace_s",
+        "soak",  "measure",      "setup",    "before_each", "warmup", "teardown",
+        "needs", "check_health", "launcher", "server",      "ready",  NULL};
     /* Another build may lack the workload or the reader, or give it other defaults and another
      * contract. */
     static const char *const brought[] = {
@@ -144,8 +144,8 @@ static bool check_outcome(const struct sb_record *record, const struct sb_resolv
     if (with_health != finding.status)
         finding = (struct finding){with_health, "its health", NULL, finding.judged};
     if (step && finding.status == SB_RECORDED)
-        finding = (struct finding){sb_verdict_of_process(NULL, step), "how its teardown ended",
-                                   NULL, finding.judged};
+        finding = (struct finding){sb_verdict_of_process(NULL, step), "how its step ended", NULL,
+                                   finding.judged};
     if (ok && finding.status != record->status)
         ok = SB_FAIL(error, SB_ERROR_EVIDENCE, "is recorded as %s, but %s gives %s%s%s",
                      sb_statuses[record->status].name, finding.basis,
@@ -159,7 +159,8 @@ static bool check_outcome(const struct sb_record *record, const struct sb_resolv
     return ok;
 }
 
-/* A step that the case has, and before the command unless it is the teardown. */
+/* A step that the case has, and before the command unless it is the teardown. A server may fail at
+ * any time. */
 static bool check_failed_step(const struct sb_record *record, struct sb_error *error)
 {
     const cJSON *step = sb_json_get(record->root, "failed_step");
@@ -167,8 +168,9 @@ static bool check_failed_step(const struct sb_record *record, struct sb_error *e
     enum sb_status status = sb_verdict_of_process(NULL, step);
     for (int i = 0; i < SB_STEP_COUNT; i++)
         if (strcmp(sb_json_get_text(step, "step"), sb_step_names[i]) == 0 &&
-            sb_json_get(record->root, sb_step_names[i]) && has_run == (i == SB_STEP_TEARDOWN) &&
-            status != SB_RECORDED && status == record->status)
+            sb_json_get(record->root, sb_step_names[i]) &&
+            (i == SB_STEP_SERVER || has_run == (i == SB_STEP_TEARDOWN)) && status != SB_RECORDED &&
+            status == record->status)
             return true;
     return SB_FAIL(error, SB_ERROR_EVIDENCE,
                    "is recorded as %s, which its 'failed_step' does not support",

@@ -69,9 +69,10 @@ void sb_record_release(struct sb_record *record)
 struct sb_places sb_record_places(const struct sb_record *record)
 {
     const cJSON *places = sb_json_get(record->root, "placeholders");
-    return (struct sb_places){sb_json_get_text(places, "repo"), sb_json_get_text(places, "build"),
-                              sb_json_get_text(places, "work"), sb_json_get_text(places, "scratch"),
-                              sb_json_get_text(places, "simbench")};
+    return (struct sb_places){
+        sb_json_get_text(places, "repo"),     sb_json_get_text(places, "build"),
+        sb_json_get_text(places, "work"),     sb_json_get_text(places, "scratch"),
+        sb_json_get_text(places, "simbench"), .port = 0};
 }
 
 bool sb_record_write(const char *folder, const cJSON *described, enum sb_status status,

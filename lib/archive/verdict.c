@@ -66,7 +66,7 @@ enum sb_status sb_verdict_of_process(const cJSON *described, const cJSON *outcom
         return SB_INTERRUPTED;
     if (ended(process, SB_PROCESS_TIMED_OUT))
         return SB_FAIL_TIMEOUT;
-    if (sb_json_get_number(process, "leftovers") != 0)
+    if (sb_json_get_number(process, "leftovers") != 0 || sb_json_get_bool(outcome, "never_ready"))
         return SB_FAIL_COMMAND;
     if (code == SB_EXIT_UNSUPPORTED && sb_json_get(described, "workload"))
         return sb_json_get_bool(outcome, "untested") ? SB_FAIL_UNTESTED : SB_SKIP_PRECONDITION;

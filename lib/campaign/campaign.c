@@ -63,7 +63,7 @@ static bool take_inventory(const struct sb_archive *archive, const struct sb_hos
     if (platform->env || platform->launcher)
         sb_host_reveal(host,
                        &(struct sb_places){platform->repo_root, platform->build_root, raw, raw,
-                                           sb_own_program()},
+                                           sb_own_program(), .port = 0},
                        &archive->manifest.secrets, &around, arena, NULL);
     sb_resolved_add_masks(&around, &masks);
     cJSON *inventory = sb_inventory_capture(

@@ -74,7 +74,7 @@ static bool on_tick(void *context)
     if (!run->real.soak) {
         sb_case_gauges_follow(&run->gauges);
         observer->on_tick(observer->context, NULL);
-        return true;
+        return !sb_case_server_has_failed(&run->server);
     }
     /* First, since showing may block while output waits unread. */
     bool is_alive = sb_monitor_on_tick(&run->monitor);
@@ -292,6 +292,7 @@ static bool run_command(struct sb_case_run *run, struct sb_error *error)
     sb_json_add_string(run->outcome, "started_at", sb_clock_timestamp().text);
     int continuations = sb_signals_continuations();
     if (!open_folders(run, error) || !supervise(run, &process, &result, error) ||
+        !sb_case_server_stop(&run->server, &run->server_end, error) ||
         !pass_on(run, SB_STDOUT, NULL, 0, error) || !pass_on(run, SB_STDERR, NULL, 0, error) ||
         !sb_case_run_check_room(run, run->logs, error))
         return false;

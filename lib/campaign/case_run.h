@@ -6,6 +6,7 @@
 #include "campaign/gauges.h"
 #include "campaign/log.h"
 #include "campaign/room.h"
+#include "campaign/server.h"
 #include "health/health.h"
 #include "soak/monitor.h"
 
@@ -27,6 +28,8 @@ struct sb_case_run {
     uint64_t tag;                 /* see campaign/strays.h */
     struct sb_monitor monitor;    /* of a soak */
     struct sb_case_gauges gauges; /* of any other case */
+    struct sb_case_server server;
+    struct sb_case_server_end server_end; /* once it was stopped */
     struct sb_health health;
     struct sb_arena arena;
 };

@@ -1,11 +1,14 @@
 #include "campaign/executor.h"
 
+#include <stdlib.h>
+
 #include "archive/case_files.h"
 #include "archive/record.h"
 #include "base/signals.h"
 #include "campaign/case_health.h"
 #include "campaign/steps.h"
 #include "campaign/workspace.h"
+#include "host/ports.h"
 
 static bool is_declared_skip(struct sb_case_run *run)
 {
@@ -77,8 +80,25 @@ static bool journal(struct sb_case_run *run, struct sb_error *error)
            (!durable || sb_file_sync(sb_path_parent(run->folder, &run->arena), error));
 }
 
+/* A setup may have written the port down. Otherwise each try gets a new one, since a port that was
+ * just closed may not be free again at once. */
+static bool choose_port(struct sb_executor *executor, const struct sb_variant *variant,
+                        unsigned *port, struct sb_error *error)
+{
+    if (!variant->definition->server.command)
+        return true;
+    size_t known = executor->served.count,
+           number = sb_dictionary_number(&executor->served, variant->id);
+    if (number == known)
+        executor->ports = sb_memory_resize(executor->ports, known + 1, sizeof *executor->ports);
+    bool is_kept = number < known && sb_case_shares_folders(variant->definition);
+    bool ok = is_kept || sb_port_find_free(&executor->ports[number], error);
+    *port = executor->ports[number];
+    return ok;
+}
+
 static void begin(struct sb_case_run *run, struct sb_executor *executor,
-                  const struct sb_entry *entry, bool runs_here)
+                  const struct sb_entry *entry, bool runs_here, unsigned port)
 {
     const struct sb_archive *archive = executor->archive;
     *run = (struct sb_case_run){.executor = executor,
@@ -90,6 +110,7 @@ static void begin(struct sb_case_run *run, struct sb_executor *executor,
     run->folder = sb_case_folder(archive->path, entry, &run->arena);
     run->filters[SB_STDOUT].masks = run->filters[SB_STDERR].masks = &run->masks;
     sb_entry_resolve(entry, &places, &run->shown, &run->arena, NULL);
+    places.port = port;
     sb_entry_reveal(entry, &places, &archive->manifest.secrets, &run->real, &run->arena, NULL);
     run->described = sb_resolved_describe(&run->shown);
 }
@@ -123,6 +144,7 @@ static bool check_secrets(const struct sb_case_run *run, struct sb_error *error)
 static void give_up(struct sb_case_run *run, struct sb_error *error)
 {
     const struct sb_entry *entry = run->shown.entry;
+    sb_case_server_stop(&run->server, &run->server_end, &(struct sb_error){0});
     sb_error_set(error, error->kind, "%s",
                  sb_masks_hide_values(&run->masks, error->message, &run->arena));
     if (sb_json_get_number(run->executor->flight.note, "ordinal") == (double)entry->ordinal)
@@ -139,7 +161,10 @@ bool sb_executor_run(struct sb_executor *executor, const struct sb_entry *entry,
 {
     struct sb_case_run run;
     unsigned mark = sb_trouble_mark();
-    begin(&run, executor, entry, true);
+    unsigned port = 0;
+    if (!choose_port(executor, entry->variant, &port, error))
+        return false;
+    begin(&run, executor, entry, true, port);
     bool ok = sb_folder_create(run.folder, error);
     bool starts = ok && !is_held_back(&run);
     /* What was found in spite of trouble is there; what was not found may be too. */
@@ -161,7 +186,7 @@ bool sb_executor_forgo(struct sb_executor *executor, const struct sb_entry *entr
                        struct sb_error *error)
 {
     struct sb_case_run run;
-    begin(&run, executor, entry, false);
+    begin(&run, executor, entry, false, 0);
     if (!is_declared_skip(&run)) {
         run.status = *status;
         sb_text_puts(&run.reason, reason);
@@ -183,7 +208,10 @@ bool sb_executor_tidy(struct sb_executor *executor, const struct sb_entry *entry
 {
     const struct sb_observer *observer = executor->observer;
     struct sb_case_run run;
-    begin(&run, executor, entry, true);
+    unsigned port = 0;
+    if (!choose_port(executor, entry->variant, &port, error))
+        return false;
+    begin(&run, executor, entry, true, port);
     bool ok = sb_steps_abandon(&run, error);
     SB_JSON_EACH (warning, sb_json_get(run.outcome, "warnings"))
         observer->on_note(
@@ -198,6 +226,8 @@ void sb_executor_release(struct sb_executor *executor)
     sb_unmet_release(&executor->unmet);
     sb_dictionary_release(&executor->set_up);
     sb_dictionary_release(&executor->warmed_up);
+    sb_dictionary_release(&executor->served);
+    free(executor->ports);
     sb_flight_release(&executor->flight);
     sb_program_cache_release(&executor->programs);
 }

@@ -171,7 +171,8 @@ struct sb_program_uses sb_programs_find(const struct sb_resolved *shown,
         return uses;
     }
     const struct sb_strings *commands[] = {&shown->command, &shown->steps[SB_STEP_SETUP],
-                                           &shown->steps[SB_STEP_BEFORE_EACH]};
+                                           &shown->steps[SB_STEP_BEFORE_EACH],
+                                           &shown->steps[SB_STEP_SERVER]};
     for (size_t i = 0; i < SB_COUNT(commands); i++) {
         struct search search = {real, &uses, &words, "", real->cwd, .arena = arena};
         for (size_t j = 0; j < commands[i]->count; j++)

@@ -1,5 +1,7 @@
 #include "campaign/steps.h"
 
+#include <errno.h>
+#include <math.h>
 #include <unistd.h>
 
 #include "archive/case_files.h"
@@ -8,9 +10,13 @@
 #include "base/units.h"
 #include "campaign/strays.h"
 #include "campaign/workspace.h"
+#include "core/clock.h"
+#include "host/ports.h"
 
 /* How long a teardown may go on after a stop signal. Slurm kills a cancelled job after 30 s. */
 #define STOPPING_TEARDOWN_S 10.0
+#define SHORTEST_LOOK_S 0.01 /* between two looks at a server that is starting */
+#define LONGEST_LOOK_S 0.5
 
 /* One run of a step. */
 struct step_run {
@@ -53,7 +59,7 @@ static bool on_tick(void *context)
     if (step->is_in_try)
         observer->on_tick(observer->context, NULL);
     if (step->step != SB_STEP_TEARDOWN || !sb_signals_stop_request())
-        return true;
+        return !sb_case_server_has_failed(&step->run->server);
     if (step->deadline_s == 0)
         step->deadline_s = sb_clock_now_s() + STOPPING_TEARDOWN_S;
     return sb_clock_now_s() < step->deadline_s;
@@ -80,7 +86,7 @@ static const char *explain(const struct step_run *step, struct sb_process proces
     process.cwd = run->shown.cwd;
     sb_text_printf(&reason, "%s ",
                    step->step == SB_STEP_WARMUP ? "a warmup run" : sb_step_names[step->step]);
-    if (result->end == SB_PROCESS_CANCELLED)
+    if (result->end == SB_PROCESS_CANCELLED && step->step == SB_STEP_TEARDOWN)
         sb_text_printf(&reason, "was ended %s after the stop signal",
                        sb_format_duration(STOPPING_TEARDOWN_S).text);
     else
@@ -169,6 +175,122 @@ static bool take_step(struct sb_case_run *run, enum sb_step which, struct sb_err
     return true;
 }
 
+/* Gives the status of a case that has none yet, and otherwise adds to its reason. */
+static void blame_server(struct sb_case_run *run, bool was_ready, const char *detail)
+{
+    const struct sb_case_server_end *end = &run->server_end;
+    struct sb_process shown = run->server.process;
+    struct sb_text reason = {0};
+    struct sb_excerpt last = sb_log_last_line(&end->tail);
+    shown.argv = run->shown.steps[SB_STEP_SERVER].items;
+    shown.cwd = run->shown.cwd;
+    struct sb_process_result result = end->result;
+    result.leftovers = 0;
+    sb_text_puts(&reason, "the server ");
+    if (detail)
+        sb_text_puts(&reason, detail);
+    else
+        sb_process_describe(&shown, &result, &reason);
+    if (end->result.leftovers && result.end == SB_PROCESS_EXITED && !result.code)
+        sb_text_puts(&reason, " and left processes running; keep it in the foreground");
+    else if (!detail && !was_ready && result.end <= SB_PROCESS_SIGNALLED)
+        sb_text_puts(&reason, " before it was ready");
+    if (*last.text)
+        sb_text_printf(&reason, "; its output ends with: %s", last.text);
+    struct step_run step = {.run = run, .reason = sb_text_finish(&reason, &run->arena)};
+    if (run->status != SB_RECORDED) {
+        sb_text_printf(&run->reason, "; %s", step.reason);
+        return;
+    }
+    step.end = sb_json_object();
+    sb_json_add_string(step.end, "step", sb_step_names[SB_STEP_SERVER]);
+    sb_json_add_bool(step.end, "never_ready", !was_ready);
+    sb_verdict_add_process(step.end, &end->result);
+    step.status = sb_verdict_of_process(NULL, step.end);
+    fail_by(&step);
+}
+
+/* After a run. A server may end by itself, as one does that takes a single client. */
+static void judge_server(struct sb_case_run *run)
+{
+    const struct sb_process_result *result = &run->server_end.result;
+    if (result->end != SB_PROCESS_CANCELLED && !sb_process_succeeded(result) &&
+        run->status != SB_INTERRUPTED)
+        blame_server(run, true, NULL);
+    run->server_end.result = (struct sb_process_result){0};
+}
+
+/* Ends when the server is ready or gone, at a stop signal, or at the case's time limit. `ready` is
+ * the last try of that step. */
+static bool await_server(struct sb_case_run *run, bool *is_ready, struct step_run *ready,
+                         struct sb_error *error)
+{
+    const struct sb_observer *observer = run->executor->observer;
+    unsigned port = run->real.ready_port;
+    for (double started_s = sb_clock_now_s();;) {
+        if (!port || sb_port_is_served(port)) {
+            cJSON_Delete(ready->end);
+            *ready = (struct step_run){.run = run, .step = SB_STEP_READY, .is_in_try = true};
+            if (!run_step(ready, error))
+                return false;
+            *is_ready = !ready->end;
+        }
+        double waited_s = sb_clock_now_s() - started_s;
+        if (*is_ready || sb_case_server_has_ended(&run->server) || sb_signals_stop_request() ||
+            waited_s >= run->real.timeout_s)
+            return true;
+        observer->on_tick(observer->context, NULL);
+        sb_clock_sleep(fmin(SHORTEST_LOOK_S + waited_s / 10, LONGEST_LOOK_S));
+    }
+}
+
+/* Does nothing once a step has failed. */
+static bool start_server(struct sb_case_run *run, struct sb_error *error)
+{
+    const struct sb_strings *words = &run->real.steps[SB_STEP_SERVER];
+    struct sb_process_result *result = &run->server_end.result;
+    struct step_run ready = {0};
+    unsigned port = run->real.ready_port;
+    bool is_ready = false;
+    if (run->status != SB_RECORDED || !words->count)
+        return true;
+    run->server = (struct sb_case_server){sb_case_run_process(run, words), &run->masks,
+                                          sb_path_join(run->folder, "server.log", &run->arena),
+                                          run->tag, .flight = &run->executor->flight};
+    if (port && sb_port_is_served(port)) {
+        run->server_end =
+            (struct sb_case_server_end){.result = {SB_PROCESS_NOT_STARTED, .code = EADDRINUSE}};
+        blame_server(run, false,
+                     sb_arena_printf(&run->arena,
+                                     "was not started: another program serves port %u, and would "
+                                     "be measured in its place",
+                                     port));
+        *result = (struct sb_process_result){0};
+        return true;
+    }
+    bool ok = sb_workspace_open(&run->real, error) && sb_case_server_start(&run->server, error) &&
+              await_server(run, &is_ready, &ready, error) &&
+              (is_ready || sb_case_server_stop(&run->server, &run->server_end, error));
+    if (ok && !is_ready) {
+        if (ready.status == SB_INTERRUPTED)
+            result->end = SB_PROCESS_STOPPED;
+        else
+            sb_case_run_notice_stop(run, result, false);
+        bool is_late = result->end == SB_PROCESS_CANCELLED;
+        const char *lack =
+            ready.end ? ready.reason : sb_arena_printf(&run->arena, "nothing serves port %u", port);
+        result->end = is_late ? SB_PROCESS_TIMED_OUT : result->end;
+        blame_server(run, false,
+                     is_late ? sb_arena_printf(&run->arena,
+                                               "was not ready within the timeout of %s: %s",
+                                               sb_format_duration(run->real.timeout_s).text, lack)
+                             : NULL);
+        *result = (struct sb_process_result){0};
+    }
+    cJSON_Delete(ready.end);
+    return ok;
+}
+
 static bool is_among(const struct sb_dictionary *cases, const struct sb_case_run *run)
 {
     const char *id = run->shown.entry->variant->id;
@@ -204,7 +326,7 @@ static bool make_ready(struct sb_case_run *run, struct sb_error *error)
     const char *removed;
     return run->status != SB_RECORDED ||
            (sb_workspace_remove_results(&run->real, run->described, &removed, error) &&
-            take_step(run, SB_STEP_BEFORE_EACH, error));
+            take_step(run, SB_STEP_BEFORE_EACH, error) && start_server(run, error));
 }
 
 /* What a run that failed has written stays, for whoever looks for the cause. */
@@ -213,9 +335,14 @@ static bool warm_up(struct sb_case_run *run, struct sb_error *error)
     const struct sb_variant *variant = run->shown.entry->variant;
     struct sb_strings externals = sb_workspace_missing_externals(run->described, &run->arena);
     bool ok = true;
-    for (int64_t i = 0; ok && run->status == SB_RECORDED && i < variant->definition->warmup; i++)
+    for (int64_t i = 0; ok && run->status == SB_RECORDED && i < variant->definition->warmup; i++) {
         ok = make_ready(run, error) && take_step(run, SB_STEP_WARMUP, error) &&
+             sb_case_server_stop(&run->server, &run->server_end, error);
+        if (ok)
+            judge_server(run);
+        ok = ok &&
              (run->status != SB_RECORDED || sb_workspace_discard(&run->real, &externals, error));
+    }
     if (ok && run->status == SB_RECORDED)
         sb_dictionary_number(&run->executor->warmed_up, variant->id);
     return ok;
@@ -262,6 +389,7 @@ static bool keep_teardown_files(struct sb_case_run *run, struct sb_error *error)
 bool sb_steps_finish(struct sb_case_run *run, struct sb_error *error)
 {
     struct step_run step = {.run = run, .step = SB_STEP_TEARDOWN, .is_in_try = true};
+    judge_server(run);
     if (run->shown.entry->repetition < sb_case_run_repetitions(run) && is_set_up(run) &&
         !sb_signals_stop_request())
         return true;

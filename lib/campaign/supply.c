@@ -18,7 +18,7 @@ static void need_owned(struct needs *needs, const struct sb_secrets *secrets, co
 static struct needs find_needs(const struct sb_secrets *secrets, const struct sb_slice *slice,
                                bool with_probes)
 {
-    static const struct sb_places places = {"/", "/", "/", "/", "/"};
+    static const struct sb_places places = {"/", "/", "/", "/", "/", .port = 0};
     const struct sb_platform *platform = slice->host->platform;
     struct needs needs = {0};
     needs.secrets = sb_arena_alloc(&needs.arena, secrets->count, sizeof *needs.secrets);

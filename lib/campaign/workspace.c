@@ -29,10 +29,12 @@ static bool any_contains(const struct sb_strings *strings, const char *part)
 static bool knows_scratch(const struct sb_resolved *resolved)
 {
     const char *scratch = resolved->places.scratch;
+    for (int i = 0; i < SB_STEP_COUNT; i++)
+        if (any_contains(&resolved->steps[i], scratch))
+            return true;
     return is_shared(resolved) || any_contains(&resolved->command, scratch) ||
-           any_contains(&resolved->launcher, scratch) ||
-           any_contains(&resolved->steps[SB_STEP_BEFORE_EACH], scratch) ||
-           any_contains(&resolved->env, scratch) || strstr(resolved->cwd, scratch);
+           any_contains(&resolved->launcher, scratch) || any_contains(&resolved->env, scratch) ||
+           strstr(resolved->cwd, scratch);
 }
 
 bool sb_workspace_open(const struct sb_resolved *resolved, struct sb_error *error)

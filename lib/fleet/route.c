@@ -21,7 +21,9 @@ static double limit_s(const struct sb_entry *entry, bool is_first)
     struct sb_resolved resolved;
     struct sb_places places = sb_case_places("/", entry, &arena);
     sb_entry_resolve(entry, &places, &resolved, &arena, NULL);
-    int64_t each = definition->before_each.count ? 2 : 1, processes = each;
+    /* The wait for a server may end with a whole try of its `ready`. */
+    int64_t each = (definition->before_each.count ? 2 : 1) + (definition->server.command ? 2 : 0),
+            processes = each;
     /* A resume may first run the teardown that a killed run owed. */
     if (is_first)
         processes += definition->warmup * each + (definition->setup.count ? 1 : 0) +

@@ -6,7 +6,8 @@
 #include "host/expect.h"
 
 const char *const sb_case_state_names[] = {"ready", "unsupported", "external_setup", NULL};
-const char *const sb_step_names[SB_STEP_COUNT] = {"setup", "before_each", "warmup", "teardown"};
+const char *const sb_step_names[SB_STEP_COUNT] = {"setup", "before_each", "server",
+                                                  "ready", "warmup",      "teardown"};
 static const char *const health_scope_names[] = {"auto", "gpus", "host", "none", NULL};
 
 #define AT(field) .offset = offsetof(struct sb_case, field)
@@ -72,6 +73,10 @@ const struct sb_key sb_case_keys[] = {
      .type = SB_KEY_COMMAND,
      AT(before_each),
      .help = "Runs unmeasured before each run, warm-up runs too."},
+    {.name = "server",
+     .type = SB_KEY_OBJECT,
+     AT(server_node),
+     .help = "Started and awaited before each run, and stopped after it."},
     {.name = "teardown",
      .type = SB_KEY_COMMAND,
      AT(teardown),
@@ -299,6 +304,7 @@ bool sb_case_read(struct sb_case *definition, const cJSON *node, struct sb_arena
     if (!cJSON_IsObject(node))
         return false;
     definition->reader = sb_reader_choose(definition->reader_node, arena, faults);
+    definition->server = sb_server_keys_read(definition->server_node, arena, faults);
     read_groups(definition, arena, faults);
     check_what_runs(definition, faults);
     check_performance(definition, arena, faults);

@@ -4,6 +4,7 @@
 
 #include "manifest/matrix.h"
 #include "manifest/readers.h"
+#include "manifest/server_keys.h"
 #include "workloads/list.h"
 
 enum {
@@ -29,6 +30,8 @@ enum sb_health_scope {
 enum sb_step {
     SB_STEP_SETUP,
     SB_STEP_BEFORE_EACH,
+    SB_STEP_SERVER,
+    SB_STEP_READY,
     SB_STEP_WARMUP,
     SB_STEP_TEARDOWN,
     SB_STEP_COUNT,
@@ -55,6 +58,8 @@ struct sb_case {
     struct sb_matrix matrix;
     int64_t repetitions, warmup;
     struct sb_strings setup, before_each, teardown, needs;
+    const cJSON *server_node;
+    struct sb_server_keys server;
     double timeout_s; /* 0 for the default */
     double exit_grace_s;
     const cJSON *reader_node;

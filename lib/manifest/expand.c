@@ -47,8 +47,8 @@ static void check_contract(struct sb_expansion *expansion, const struct sb_resol
 
 static struct sb_places any_places(const struct sb_platform *platform)
 {
-    return (struct sb_places){platform->repo_root, platform->build_root, "/{work}", "/{scratch}",
-                              "simbench"};
+    return (struct sb_places){platform->repo_root, platform->build_root, "/{work}",
+                              "/{scratch}",        "simbench",           .port = 0};
 }
 
 static void check_variant(struct sb_expansion *expansion, const struct sb_variant *variant,

@@ -123,7 +123,7 @@ static void hide(cJSON *string, struct sb_secret_spans found, void *context)
         return;
     bool is_run = is_key(hiding, "command") || is_key(hiding, "env") || is_key(hiding, "setup") ||
                   is_key(hiding, "before_each") || is_key(hiding, "teardown") ||
-                  is_key(hiding, "launcher");
+                  is_key(hiding, "server") || is_key(hiding, "launcher");
     const char *real = string->valuestring;
     found = sb_masks_find(is_run ? &hiding->own : &secrets->masks, real, found, &hiding->scratch);
     if (!found.count)
@@ -153,10 +153,10 @@ static void hide(cJSON *string, struct sb_secret_spans found, void *context)
 /* Names and contracts must stay as they are, and a matrix's values are parts of names. */
 static bool may_hold_secrets(const char *key)
 {
-    const char *keys[] = {"command",     "env",         "params",      "soak",
-                          "cwd",         "requires",    "reason",      "result_scope",
-                          "paper_claim", "probes",      "ssh_options", "slurm_options",
-                          "setup",       "before_each", "teardown",    "launcher"};
+    const char *keys[] = {"command",     "env",           "params",       "soak",        "cwd",
+                          "requires",    "reason",        "result_scope", "paper_claim", "probes",
+                          "ssh_options", "slurm_options", "setup",        "before_each", "teardown",
+                          "launcher",    "server"};
     return sb_strings_contain(&(struct sb_strings){keys, SB_COUNT(keys)}, key) ||
            (sb_key_is_annotation(key) && strcmp(key, SB_SECRETS_KEY) != 0);
 }

@@ -9,6 +9,7 @@
 enum {
     SB_MAX_MATRIX_KEYS = 32,
     SB_FIXED_PLACEHOLDERS = 8,
+    SB_MOST_PLACEHOLDERS = SB_FIXED_PLACEHOLDERS + SB_MAX_MATRIX_KEYS + 2, /* with a server's */
 };
 
 /* The placeholders that every case has. */
@@ -28,9 +29,9 @@ struct sb_scope {
     struct sb_revealed *revealed;
     size_t revealed_count;
     size_t count;
-    const char *names[SB_FIXED_PLACEHOLDERS + SB_MAX_MATRIX_KEYS];
-    const char *values[SB_FIXED_PLACEHOLDERS + SB_MAX_MATRIX_KEYS];
-    bool used[SB_FIXED_PLACEHOLDERS + SB_MAX_MATRIX_KEYS];
+    const char *names[SB_MOST_PLACEHOLDERS];
+    const char *values[SB_MOST_PLACEHOLDERS];
+    bool used[SB_MOST_PLACEHOLDERS];
 };
 
 void sb_scope_bind(struct sb_scope *scope, const char *name, const char *value);

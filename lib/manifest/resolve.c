@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include "secret/names.h"
 
 #define DEFAULT_TIMEOUT_S 600.0
+#define PORT "{port}"
 
 static const struct sb_case *definition_of(const struct sb_resolved *resolved)
 {
@@ -80,12 +82,58 @@ static struct sb_strings resolve_step(const cJSON *node, struct sb_scope *scope)
 static void resolve_steps(struct sb_resolved *resolved, struct sb_scope *scope)
 {
     const struct sb_case *definition = definition_of(resolved);
-    for (int i = 0; i < SB_STEP_COUNT; i++)
+    for (int i = 0; i < SB_STEP_COUNT; i++) {
+        const cJSON *node = i == SB_STEP_SERVER  ? definition->server.command
+                            : i == SB_STEP_READY ? definition->server.ready_command
+                                                 : sb_json_get(definition->node, sb_step_names[i]);
         if (i != SB_STEP_WARMUP)
-            resolved->steps[i] =
-                resolve_step(sb_json_get(definition->node, sb_step_names[i]), scope);
+            resolved->steps[i] = resolve_step(node, scope);
+    }
     if (definition->warmup)
         resolved->steps[SB_STEP_WARMUP] = resolved->command;
+}
+
+/* A key of the matrix with one of these names was bound before, and so comes first. */
+static void bind_server(const struct sb_resolved *resolved, struct sb_scope *scope)
+{
+    unsigned port = resolved->places.port;
+    sb_scope_bind(scope, "server", "127.0.0.1");
+    sb_scope_bind(scope, "port", port ? sb_arena_printf(scope->arena, "%u", port) : PORT);
+}
+
+static bool names_port(const cJSON *command)
+{
+    bool found = cJSON_IsString(command) && strstr(command->valuestring, PORT);
+    SB_JSON_EACH (word, command)
+        found = found || names_port(word);
+    return found;
+}
+
+static void resolve_ready_port(struct sb_resolved *resolved, struct sb_scope *scope)
+{
+    const struct sb_case *definition = definition_of(resolved);
+    const struct sb_server_keys *server = &definition->server;
+    const cJSON *node = server->ready_port;
+    char usual[] = PORT, *end = NULL;
+    if (!node && server->ready_command)
+        return;
+    if (!node && !names_port(server->command)) {
+        sb_faults_add(scope->faults, definition->server_node,
+                      "nothing tells when it is up; put {port} in its command, or give 'ready' a "
+                      "'port' or a 'command'");
+        return;
+    }
+    const char *text =
+        sb_json_is_number(node)
+            ? sb_json_scalar_text(node)
+            : sb_scope_expand(scope,
+                              node ? node : &(cJSON){.type = cJSON_String, .valuestring = usual});
+    long port = strtol(text, &end, 10);
+    if (!*end && port > 0 && port <= UINT16_MAX)
+        resolved->ready_port = (unsigned)port;
+    else if (strcmp(text, PORT) != 0)
+        sb_faults_add(scope->faults, node ? node : definition->server_node,
+                      "the port must be {port} or a number from 1 to 65535");
 }
 
 /* They lie beside the folders of the repetitions, none of which has the ordinal 0. */
@@ -412,6 +460,13 @@ void sb_entry_reveal(const struct sb_entry *entry, const struct sb_places *place
 
     if (definition->cwd)
         resolved->cwd = sb_path_join(places->repo, sb_scope_expand(&scope, definition->cwd), arena);
+    /* Only for what is run: a path with the port in it would differ between a run and its record.
+     */
+    size_t bound = scope.count;
+    if (definition->server.command) {
+        bind_server(resolved, &scope);
+        resolve_ready_port(resolved, &scope);
+    }
     resolved->command = resolve_words(definition->command, &scope);
     double stated_s = definition->workload ? resolve_workload(resolved, &scope) : 0;
     if (definition->soak)
@@ -419,6 +474,7 @@ void sb_entry_reveal(const struct sb_entry *entry, const struct sb_places *place
     resolve_steps(resolved, &scope);
     resolve_timeout(resolved, stated_s, scope.faults);
     resolve_env(resolved, &scope);
+    scope.count = bound;
     resolve_requirements(resolved, &scope);
     resolved->artifacts = resolve_paths(definition->artifacts, "path", places->work, &scope);
     resolved->metrics = resolve_paths(definition->metrics, "artifact", places->work, &scope);

@@ -16,6 +16,7 @@ struct sb_entry {
 /* The placeholders that depend on where things lie. */
 struct sb_places {
     const char *repo, *build, *work, *scratch, *simbench;
+    unsigned port; /* 0 leaves {port} as it is written, which is how a record has it */
 };
 
 /* Points into the arena, the manifest and the entry. */
@@ -27,6 +28,7 @@ struct sb_resolved {
     struct sb_strings launcher;             /* goes in front of the command and of each step */
     struct sb_strings command;              /* empty unless ready */
     struct sb_strings steps[SB_STEP_COUNT]; /* their commands, or empty */
+    unsigned ready_port;                    /* that its server is awaited on, or 0 */
     struct sb_strings env;                  /* NAME=VALUE */
     struct sb_strings pass_env;             /* the names that `env` does not replace */
     const char *cwd;

@@ -221,7 +221,8 @@ static void grade_ready(const struct grader *grader, const struct sb_host *hosts
 static bool grade_variant(const struct grader *grader, const struct sb_host *hosts, size_t count,
                           const struct sb_variant *variant, struct sb_error *error)
 {
-    static const struct sb_places nowhere = {"/repo", "/build", "/work", "/scratch", "/simbench"};
+    static const struct sb_places nowhere = {"/repo",    "/build",    "/work",
+                                             "/scratch", "/simbench", .port = 0};
     struct sb_support *support = grader->support;
     struct sb_sha256 digest;
     if (!sb_support_definition_digest(hosts->platform, variant, &digest, error))

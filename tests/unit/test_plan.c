@@ -182,7 +182,8 @@ static cJSON *describe_plan(void)
     cJSON *cases = sb_json_array();
     SB_PLAN_EACH (entry, &plan) {
         const struct sb_platform *platform = entry->host->platform;
-        struct sb_places places = {platform->repo_root, platform->build_root, "/w", "/s", "sb"};
+        struct sb_places places = {
+            platform->repo_root, platform->build_root, "/w", "/s", "sb", .port = 0};
         struct sb_resolved resolved;
         sb_entry_resolve(entry, &places, &resolved, &plan.arena, NULL);
         sb_json_add(cases, NULL, sb_resolved_describe(&resolved));
