@@ -8,7 +8,7 @@
 #include "kernels/transfer.h"
 #include "kernels/visibility.h"
 
-#define COUNT(type, ...) sizeof((type[]){__VA_ARGS__}) / sizeof(type)
+#define COUNT(type, ...) (sizeof((type[]){__VA_ARGS__}) / sizeof(type))
 #define POINTERS(...) .pointer_count = COUNT(const void *, __VA_ARGS__), .pointers = {__VA_ARGS__}
 #define VALUES(...) .value_count = COUNT(uint64_t, __VA_ARGS__), .values = {__VA_ARGS__}
 #define LAUNCH(queue, ...) sb_opencl_launch(&(struct sb_opencl_launch){__VA_ARGS__}, queue)

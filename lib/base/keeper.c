@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/launched.h"
 #include "base/process_tree.h"
 #include "core/clock.h"
 
@@ -154,14 +155,19 @@ unsigned sb_keeper_kill_descendants(void)
     return 0;
 }
 
-static void end_tree(struct keeper *keeper)
+static void end_tree(struct keeper *keeper, double grace_s)
 {
     if (!keeper->supervisor_gone) {
         sb_process_tree_signal(SIGTERM);
         sb_process_tree_signal(SIGCONT);
-        double deadline_s = sb_clock_now_s() + TERM_GRACE_S;
-        while (reap(keeper) && wait_for_event(keeper, deadline_s))
+        double deadline_s = sb_clock_now_s() + grace_s;
+        struct sb_process_result *result = &keeper->result;
+        while ((result->ending.needed_kill = reap(keeper)) && wait_for_event(keeper, deadline_s))
             continue;
+        if (result->end == SB_PROCESS_SIGNALLED)
+            result->ending.signal = result->code;
+        else
+            result->ending.exit_status = result->code;
     }
     keeper->result.survivors = sb_keeper_kill_descendants();
 }
@@ -179,7 +185,8 @@ static void supervise(struct keeper *keeper, const struct sb_process *process)
 {
     if (process->stop_signal && process->stop_after_s < process->timeout_s &&
         await_command(keeper, process->stop_after_s))
-        keeper->result.stop_signal_sent = kill(keeper->command, process->stop_signal) == 0;
+        keeper->result.stop_signal_sent =
+            kill(sb_launched_find(process, keeper->command), process->stop_signal) == 0;
     await_command(keeper, process->timeout_s);
     /* If we were held up past the limit, nothing shows that the command ended within it. */
     bool in_time = keeper->command_ended && keeper->result.duration_s <= process->timeout_s;
@@ -198,7 +205,7 @@ static void supervise(struct keeper *keeper, const struct sb_process *process)
     bool stopped = keeper->stop_requested;
     if (in_time && !stopped)
         sb_process_note_leftovers(&keeper->result);
-    end_tree(keeper);
+    end_tree(keeper, process->term_grace_s > 0 ? process->term_grace_s : TERM_GRACE_S);
     if (stopped || !in_time) {
         keeper->result.end = stopped ? SB_PROCESS_STOPPED : SB_PROCESS_TIMED_OUT;
         keeper->result.code = 0;

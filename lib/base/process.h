@@ -17,6 +17,7 @@ enum sb_stream {
 struct sb_process {
     const char *const *argv; /* ends with NULL; argv[0] is looked up in the command's own PATH */
     const char *program;     /* if set, the file to run under the name argv[0] */
+    size_t launcher_words;   /* the first of `argv`, which start the command that the rest are */
     /* If set, runs in the new process in place of argv[0], and returns its exit status: for a
      * library call that may hang. It must not write through stdio, whose buffers it inherits. */
     int (*function)(void);
@@ -24,6 +25,7 @@ struct sb_process {
     const char *cwd;       /* NULL for the caller's */
     double timeout_s;
     double exit_grace_s; /* how long children may outlive the command */
+    double term_grace_s; /* between SIGTERM and SIGKILL when its tree is ended; 0 for 2 s */
     /* Unless zero, the command gets this signal once it has run for `stop_after_s`. If it dies of
      * that, the processes that it leaves get it too, and have until the timeout to end. */
     int stop_signal;
@@ -73,7 +75,11 @@ struct sb_process_result {
     struct sb_process_delays delays;
     unsigned leftovers;     /* processes that outlived the grace and were ended */
     char leftover_name[32]; /* one of them */
-    unsigned survivors;     /* processes that even SIGKILL did not end in time */
+    struct {
+        bool needed_kill;        /* SIGTERM did not end all of it in time */
+        int signal, exit_status; /* of the command itself */
+    } ending;                    /* if its tree was ended */
+    unsigned survivors;          /* processes that even SIGKILL did not end in time */
 };
 
 /* Runs a command with /dev/null as its input, and returns when its tree is gone. Whatever became of

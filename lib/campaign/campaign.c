@@ -5,6 +5,7 @@
 #include "archive/case_files.h"
 #include "base/signals.h"
 #include "campaign/executor.h"
+#include "campaign/launcher.h"
 #include "host/inventory.h"
 
 /* The platform's probes as they are to be run. Their secrets join `masks`. */
@@ -35,7 +36,6 @@ static bool keep_inventory(const struct sb_archive *archive, const struct sb_hos
     const char *folder = sb_inventory_folder(archive->path, host, &arena);
     struct sb_tidying tidying = {.masks = masks, .removed = sb_json_array()};
     sb_masks_hide_in_json(masks, cJSON_GetObjectItemCaseSensitive(inventory, "probes"));
-    sb_masks_hide_in_json(masks, cJSON_GetObjectItemCaseSensitive(inventory, "launcher"));
     bool ok = (sb_preflight_judge(archive, host, inventory) || sb_trouble_check(mark, error)) &&
               sb_case_files_collect(folder, NULL, &tidying, error) &&
               sb_json_write_file(sb_path_join(folder, SB_INVENTORY_FILE, &arena), inventory,
@@ -71,6 +71,8 @@ static bool take_inventory(const struct sb_archive *archive, const struct sb_hos
                                        sb_platform_opencl_vendor(platform), around.launcher,
                                        around.env},
         error);
+    if (inventory)
+        sb_launcher_try(archive, host, inventory);
     /* Probes that were stopped would pass for broken tools. */
     bool ok = sb_signals_stop_request() ||
               (inventory && keep_inventory(archive, host, inventory, &masks, mark, error));

@@ -80,7 +80,7 @@ static bool on_tick(void *context)
     bool is_alive = sb_monitor_on_tick(&run->monitor);
     struct sb_sample latest = sb_monitor_latest(&run->monitor);
     observer->on_tick(observer->context, &latest);
-    return is_alive;
+    return is_alive && !sb_case_server_has_failed(&run->server);
 }
 
 static void on_birth(void *context)
@@ -125,6 +125,7 @@ struct sb_process sb_case_run_process(struct sb_case_run *run, const struct sb_s
             all.items[resolved->launcher.count] =
                 sb_arena_printf(&run->arena, "/proc/%d/exe", (int)getpid());
         process.argv = all.items;
+        process.launcher_words = resolved->launcher.count;
         process.program = NULL;
     }
     sb_strings_add(&process.env, sb_arena_printf(&run->arena, "PWD=%s", resolved->cwd),
@@ -288,7 +289,7 @@ static bool run_command(struct sb_case_run *run, struct sb_error *error)
     struct sb_process_result result;
     struct sb_program_uses programs = {0};
     if (sb_case_run_repetitions(run) > 1 && !program_for(&run->real, run->real.command.items[0]))
-        programs = sb_programs_find(&run->shown, &run->real, &run->arena);
+        programs = sb_programs_find(run->executor->archive, &run->shown, &run->real, &run->arena);
     sb_json_add_string(run->outcome, "started_at", sb_clock_timestamp().text);
     int continuations = sb_signals_continuations();
     if (!open_folders(run, error) || !supervise(run, &process, &result, error) ||

@@ -30,6 +30,7 @@ struct sb_case_run {
     struct sb_case_gauges gauges; /* of any other case */
     struct sb_case_server server;
     struct sb_case_server_end server_end; /* once it was stopped */
+    bool is_server_unjudged;
     struct sb_health health;
     struct sb_arena arena;
 };

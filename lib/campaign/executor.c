@@ -1,14 +1,13 @@
 #include "campaign/executor.h"
 
-#include <stdlib.h>
-
 #include "archive/case_files.h"
 #include "archive/record.h"
 #include "base/signals.h"
 #include "campaign/case_health.h"
+#include "campaign/launcher.h"
+#include "campaign/server_step.h"
 #include "campaign/steps.h"
 #include "campaign/workspace.h"
-#include "host/ports.h"
 
 static bool is_declared_skip(struct sb_case_run *run)
 {
@@ -27,20 +26,15 @@ void sb_executor_explain_stop(struct sb_text *reason)
                    sb_signals_stop_request());
 }
 
-/* {work} is not made yet, so a launcher that is asked gets the case's folder in its place. */
 static bool meets_requirements(struct sb_case_run *run)
 {
     const struct sb_resolved *real = &run->real;
-    struct sb_resolved host = {0};
-    struct sb_case_setting around = {real->cwd, &real->env, &host.launcher};
-    if (real->launcher.count) {
-        struct sb_places places = real->places;
-        places.work = places.scratch = run->folder;
-        sb_host_reveal(real->entry->host, &places, &run->executor->archive->manifest.secrets, &host,
-                       &run->arena, NULL);
-        around.cwd = sb_path_exists(real->cwd) ? real->cwd : run->folder;
-    }
-    return sb_requirements_are_met(&real->requirements, &around, &run->reason);
+    struct sb_requirements of_host = real->requirements;
+    bool is_provided =
+        !real->launcher.count || sb_launcher_provides(run->executor->archive, real, &run->reason);
+    if (real->launcher.count)
+        of_host.programs = of_host.files = (struct sb_strings){0};
+    return sb_requirements_are_met(&of_host, real->cwd, &real->env, &run->reason) && is_provided;
 }
 
 /* Gives the status and the reason if the case is not to start. */
@@ -80,25 +74,9 @@ static bool journal(struct sb_case_run *run, struct sb_error *error)
            (!durable || sb_file_sync(sb_path_parent(run->folder, &run->arena), error));
 }
 
-/* A setup may have written the port down. Otherwise each try gets a new one, since a port that was
- * just closed may not be free again at once. */
-static bool choose_port(struct sb_executor *executor, const struct sb_variant *variant,
-                        unsigned *port, struct sb_error *error)
-{
-    if (!variant->definition->server.command)
-        return true;
-    size_t known = executor->served.count,
-           number = sb_dictionary_number(&executor->served, variant->id);
-    if (number == known)
-        executor->ports = sb_memory_resize(executor->ports, known + 1, sizeof *executor->ports);
-    bool is_kept = number < known && sb_case_shares_folders(variant->definition);
-    bool ok = is_kept || sb_port_find_free(&executor->ports[number], error);
-    *port = executor->ports[number];
-    return ok;
-}
-
-static void begin(struct sb_case_run *run, struct sb_executor *executor,
-                  const struct sb_entry *entry, bool runs_here, unsigned port)
+/* Fails only if it runs here. Release it either way. */
+static bool begin(struct sb_case_run *run, struct sb_executor *executor,
+                  const struct sb_entry *entry, bool runs_here, struct sb_error *error)
 {
     const struct sb_archive *archive = executor->archive;
     *run = (struct sb_case_run){.executor = executor,
@@ -110,9 +88,10 @@ static void begin(struct sb_case_run *run, struct sb_executor *executor,
     run->folder = sb_case_folder(archive->path, entry, &run->arena);
     run->filters[SB_STDOUT].masks = run->filters[SB_STDERR].masks = &run->masks;
     sb_entry_resolve(entry, &places, &run->shown, &run->arena, NULL);
-    places.port = port;
+    bool ok = !runs_here || sb_server_step_choose_port(&run->shown, &places.port, error);
     sb_entry_reveal(entry, &places, &archive->manifest.secrets, &run->real, &run->arena, NULL);
     run->described = sb_resolved_describe(&run->shown);
+    return ok;
 }
 
 static void release(struct sb_case_run *run)
@@ -161,11 +140,7 @@ bool sb_executor_run(struct sb_executor *executor, const struct sb_entry *entry,
 {
     struct sb_case_run run;
     unsigned mark = sb_trouble_mark();
-    unsigned port = 0;
-    if (!choose_port(executor, entry->variant, &port, error))
-        return false;
-    begin(&run, executor, entry, true, port);
-    bool ok = sb_folder_create(run.folder, error);
+    bool ok = begin(&run, executor, entry, true, error) && sb_folder_create(run.folder, error);
     bool starts = ok && !is_held_back(&run);
     /* What was found in spite of trouble is there; what was not found may be too. */
     mark = starts ? sb_trouble_mark() : mark;
@@ -186,7 +161,7 @@ bool sb_executor_forgo(struct sb_executor *executor, const struct sb_entry *entr
                        struct sb_error *error)
 {
     struct sb_case_run run;
-    begin(&run, executor, entry, false, 0);
+    begin(&run, executor, entry, false, error);
     if (!is_declared_skip(&run)) {
         run.status = *status;
         sb_text_puts(&run.reason, reason);
@@ -208,11 +183,7 @@ bool sb_executor_tidy(struct sb_executor *executor, const struct sb_entry *entry
 {
     const struct sb_observer *observer = executor->observer;
     struct sb_case_run run;
-    unsigned port = 0;
-    if (!choose_port(executor, entry->variant, &port, error))
-        return false;
-    begin(&run, executor, entry, true, port);
-    bool ok = sb_steps_abandon(&run, error);
+    bool ok = begin(&run, executor, entry, true, error) && sb_steps_abandon(&run, error);
     SB_JSON_EACH (warning, sb_json_get(run.outcome, "warnings"))
         observer->on_note(
             observer->context, entry->host,
@@ -226,8 +197,6 @@ void sb_executor_release(struct sb_executor *executor)
     sb_unmet_release(&executor->unmet);
     sb_dictionary_release(&executor->set_up);
     sb_dictionary_release(&executor->warmed_up);
-    sb_dictionary_release(&executor->served);
-    free(executor->ports);
     sb_flight_release(&executor->flight);
     sb_program_cache_release(&executor->programs);
 }

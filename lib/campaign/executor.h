@@ -22,8 +22,6 @@ struct sb_executor {
     struct sb_flight flight;
     struct sb_program_cache programs;
     struct sb_dictionary set_up, warmed_up; /* the ids of the cases for which this has been done */
-    struct sb_dictionary served;            /* the ids of those with a server */
-    unsigned *ports;                        /* by their numbers there */
     struct sb_unmet unmet;
 };
 

@@ -7,6 +7,7 @@
 
 #include "archive/record.h"
 #include "base/process.h"
+#include "campaign/launcher.h"
 
 #define SEPARATORS " \t\r\n;|&()`="
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -43,6 +44,7 @@ struct search {
     struct sb_strings variables; /* that were assigned, as NAME=VALUE */
     int depth;
     struct sb_arena *arena;
+    const char *path; /* the PATH; NULL for ours */
 };
 
 /* Only a variable at the start. One that holds a command's output counts as empty. */
@@ -77,8 +79,7 @@ static bool locate(const struct search *search, struct sb_program_use *use, cons
     bool is_script = is_named(name, shell_scripts) || is_named(name, other_scripts) ||
                      is_named(search->previous, shells) || is_named(search->previous, interpreters);
     if (!is_script || !sb_path_exists(found))
-        found = sb_program_find(name, sb_settings_get(&search->real->env, "PATH"), folder,
-                                search->arena);
+        found = sb_program_find(name, search->path, folder, search->arena);
     if (!found || !realpath(found, path) || stat(path, &use->status) != 0 ||
         !S_ISREG(use->status.st_mode) || is_made_by_step(search->real, path))
         return false;
@@ -158,7 +159,8 @@ static void add_text(struct search *search, const char *text)
     search->depth--;
 }
 
-struct sb_program_uses sb_programs_find(const struct sb_resolved *shown,
+struct sb_program_uses sb_programs_find(const struct sb_archive *archive,
+                                        const struct sb_resolved *shown,
                                         const struct sb_resolved *real, struct sb_arena *arena)
 {
     struct sb_program_uses uses = {0};
@@ -172,9 +174,10 @@ struct sb_program_uses sb_programs_find(const struct sb_resolved *shown,
     }
     const struct sb_strings *commands[] = {&shown->command, &shown->steps[SB_STEP_SETUP],
                                            &shown->steps[SB_STEP_BEFORE_EACH],
-                                           &shown->steps[SB_STEP_SERVER]};
+                                           &shown->steps[SB_STEP_SERVER], &shown->launcher};
+    const char *path = sb_launcher_path(archive, real, arena);
     for (size_t i = 0; i < SB_COUNT(commands); i++) {
-        struct search search = {real, &uses, &words, "", real->cwd, .arena = arena};
+        struct search search = {real, &uses, &words, "", real->cwd, .arena = arena, .path = path};
         for (size_t j = 0; j < commands[i]->count; j++)
             add_word(&search, commands[i]->items[j]);
     }
@@ -291,7 +294,7 @@ static bool check_entry(const struct sb_archive *archive, const struct sb_entry 
     places.simbench = sb_own_program();
     sb_entry_resolve(entry, &places, &shown, &arena, NULL);
     sb_entry_reveal(entry, &places, &archive->manifest.secrets, &real, &arena, NULL);
-    struct sb_program_uses uses = sb_programs_find(&shown, &real, &arena);
+    struct sb_program_uses uses = sb_programs_find(archive, &shown, &real, &arena);
     bool ok = true, is_other;
     for (size_t i = 0; ok && i < uses.count; i++) {
         struct sb_program_use use = uses.items[i];

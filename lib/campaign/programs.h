@@ -1,6 +1,6 @@
 /* Which programs a repetition ran, so that no median is of two builds. They are the files that its
- * command, its `setup`, its `before_each` or their shell scripts name, and that are executable or
- * taken for a script. */
+ * command, its launcher, its steps before it or their shell scripts name, and that are executable
+ * or taken for a script. */
 #ifndef SB_CAMPAIGN_PROGRAMS_H
 #define SB_CAMPAIGN_PROGRAMS_H
 
@@ -28,7 +28,8 @@ struct sb_program_cache {
 };
 
 /* Before the case runs. `shown` has the words, and `real` the folder and the PATH. */
-struct sb_program_uses sb_programs_find(const struct sb_resolved *shown,
+struct sb_program_uses sb_programs_find(const struct sb_archive *archive,
+                                        const struct sb_resolved *shown,
                                         const struct sb_resolved *real, struct sb_arena *arena);
 
 /* After it: adds `programs` to its outcome, without those that the case itself wrote. Returns the

@@ -5,6 +5,7 @@
 #include "archive/verify.h"
 #include "base/embedded.h"
 #include "campaign/flight.h"
+#include "campaign/launcher.h"
 #include "campaign/programs.h"
 #include "campaign/retire.h"
 #include "campaign/supply.h"
@@ -112,6 +113,8 @@ static bool check_unchanged(const struct sb_archive *archive, const struct sb_ho
     unsigned mark = sb_trouble_mark();
     cJSON *now = sb_inventory_capture(&request, error);
     bool ok = now;
+    if (ok)
+        sb_launcher_try(archive, host, now);
     if (ok && !sb_inventory_matches(before, now, &modules, &reason))
         ok = SB_FAIL(
             error, SB_ERROR_INPUT,

@@ -63,6 +63,7 @@ static void serve(void *context, int channel)
     struct sb_process process = server->process;
     struct sb_error error;
     process.timeout_s = INFINITY;
+    process.term_grace_s = process.exit_grace_s;
     process.exit_grace_s = EXIT_GRACE_S;
     process.on_output = on_output;
     process.on_tick = on_tick;
@@ -102,7 +103,8 @@ bool sb_case_server_stop(struct sb_case_server *server, struct sb_case_server_en
     struct sb_case_server_desk *desk = server->desk;
     if (!desk)
         return true;
-    bool has_returned = sb_companion_finish(&server->companion, STOP_TIMEOUT_S);
+    bool has_returned =
+        sb_companion_finish(&server->companion, server->process.exit_grace_s + STOP_TIMEOUT_S);
     *end = desk->end;
     if (!has_returned)
         end->result = (struct sb_process_result){.end = SB_PROCESS_LOST};

@@ -6,12 +6,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "campaign/launcher.h"
 #include "fleet/ssh.h"
 
 #define SHELL "/bin/sh"
 #define CASE_MARGIN_S 25.0
 #define OWN_PROBES_S 300.0 /* on a sick host, several of them hang */
 #define USER_PROBE_S 60.0
+#define LAUNCHER_QUESTIONS 3 /* for one case */
 
 /* `is_first` adds the steps that a case runs only once. */
 static double limit_s(const struct sb_entry *entry, bool is_first)
@@ -28,10 +30,7 @@ static double limit_s(const struct sb_entry *entry, bool is_first)
     if (is_first)
         processes += definition->warmup * each + (definition->setup.count ? 1 : 0) +
                      (definition->teardown.count ? 2 : 0);
-    double asking_s = resolved.launcher.count
-                          ? USER_PROBE_S * (double)(resolved.requirements.programs.count +
-                                                    resolved.requirements.files.count)
-                          : 0;
+    double asking_s = resolved.launcher.count ? LAUNCHER_QUESTIONS * SB_LAUNCHER_TIMEOUT_S : 0;
     double one_s = resolved.state == SB_STATE_READY
                        ? resolved.timeout_s + resolved.exit_grace_s + CASE_MARGIN_S
                        : 0;

@@ -15,10 +15,6 @@
 
 #define IDLE_POLL_S 0.2
 
-enum {
-    LACK_STATUS = 43,
-};
-
 static void fall_short(struct sb_text *reason, const char *format, ...) SB_PRINTF(2, 3);
 static void fall_short(struct sb_text *reason, const char *format, ...)
 {
@@ -241,35 +237,6 @@ static void require_features(const struct sb_requirements *required, struct sb_p
                        reason);
 }
 
-/* A module or a container brings programs and files of its own, so the launcher is asked. If it
- * gives no answer, the case will run and show why. */
-static bool is_lacked_inside(const char *test, const char *name,
-                             const struct sb_case_setting *around, struct sb_prober *prober)
-{
-    const char *const command[] = {
-        "sh", "-c", sb_arena_printf(&prober->arena, "%s \"$1\" || exit %d", test, LACK_STATUS),
-        "-",  name, NULL};
-    struct sb_probe_answer answer = sb_probe_run(
-        prober, &(struct sb_probe){
-                    "requires", sb_strings_join(around->launcher, command, &prober->arena).items,
-                    .cwd = around->cwd, .env = *around->env, .also_succeeded = LACK_STATUS});
-    return !answer.reason && answer.exit_status == LACK_STATUS;
-}
-
-static void require_inside(const struct sb_requirements *required,
-                           const struct sb_case_setting *around, struct sb_prober *prober,
-                           struct sb_text *reason)
-{
-    for (size_t i = 0; i < required->programs.count; i++)
-        if (is_lacked_inside("command -v", required->programs.items[i], around, prober))
-            fall_short(reason, "requires the program '%s', which is not there under the launcher",
-                       sb_excerpt(required->programs.items[i]).text);
-    for (size_t i = 0; i < required->files.count; i++)
-        if (is_lacked_inside("test -e", required->files.items[i], around, prober))
-            fall_short(reason, "requires the file '%s', which is not there under the launcher",
-                       sb_excerpt(required->files.items[i]).text);
-}
-
 static void require_paths(const struct sb_requirements *required, const char *cwd,
                           const struct sb_strings *env, struct sb_arena *arena,
                           struct sb_text *reason)
@@ -311,18 +278,15 @@ static void require_gpus(int64_t wanted, const struct sb_strings *env, struct sb
     cJSON_Delete(gpus);
 }
 
-bool sb_requirements_are_met(const struct sb_requirements *required,
-                             const struct sb_case_setting *around, struct sb_text *reason)
+bool sb_requirements_are_met(const struct sb_requirements *required, const char *cwd,
+                             const struct sb_strings *env, struct sb_text *reason)
 {
     size_t length = reason->length;
     struct sb_prober prober = {0};
     require_features(required, &prober, reason);
-    if (around->launcher && around->launcher->count)
-        require_inside(required, around, &prober, reason);
-    else
-        require_paths(required, around->cwd, around->env, &prober.arena, reason);
+    require_paths(required, cwd, env, &prober.arena, reason);
     if (required->gpus > 0)
-        require_gpus(required->gpus, around->env, &prober, reason);
+        require_gpus(required->gpus, env, &prober, reason);
     if (required->min_memory_bytes)
         expect_memory("requires", required->min_memory_bytes, sb_host_memory_read("").limit_bytes,
                       reason);

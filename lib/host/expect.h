@@ -32,16 +32,11 @@ struct sb_requirements {
 /* A variable as a case that adds `env`, which may be NULL, will see it. */
 const char *sb_case_variable(const struct sb_strings *env, const char *name);
 
-/* Where a case runs. */
-struct sb_case_setting {
-    const char *cwd;                   /* where relative names start */
-    const struct sb_strings *env;      /* NAME=VALUE, added to ours; the last one wins */
-    const struct sb_strings *launcher; /* or NULL */
-};
-
-/* Looks at the host as it is now; after trouble (core/error.h) a shortfall is void. */
-bool sb_requirements_are_met(const struct sb_requirements *required,
-                             const struct sb_case_setting *around, struct sb_text *reason);
+/* Looks at the host as it is now; after trouble (core/error.h) a shortfall is void. Relative names
+ * start at `cwd`. `env` is what the case adds to the environment (NAME=VALUE, the last one wins),
+ * which may set PATH or CUDA_VISIBLE_DEVICES. */
+bool sb_requirements_are_met(const struct sb_requirements *required, const char *cwd,
+                             const struct sb_strings *env, struct sb_text *reason);
 
 /* Waits up to `timeout_s`, or for a stop signal, until no process computes on the GPUs that such a
  * case can see. Returns false, and names the processes, if some are still there, and false

@@ -8,7 +8,6 @@
 #include "host/sections.h"
 
 enum {
-    TRIAL_STATUS = 42,
     USER_PROBE_NAME_LENGTH = 100,
 };
 
@@ -70,26 +69,6 @@ static const char *name_user_probe(const char *name, size_t position, struct sb_
     return sb_arena_printf(arena, "user-%zu", position);
 }
 
-/* One that drops its command, or that command's exit status, would make every case pass. */
-static cJSON *try_launcher(struct sb_prober *prober, const struct sb_inventory_request *request)
-{
-    const char *const command[] = {"sh", "-c",
-                                   sb_arena_printf(&prober->arena, "exit %d", TRIAL_STATUS), NULL};
-    struct sb_probe_answer answer = sb_probe_run(
-        prober,
-        &(struct sb_probe){
-            "launcher", sb_strings_join(&request->launcher, command, &prober->arena).items,
-            .cwd = request->raw_folder, .env = request->env, .also_succeeded = TRIAL_STATUS});
-    cJSON *section = sb_json_object();
-    sb_json_add_string(
-        section, "fault",
-        answer.reason || answer.exit_status == TRIAL_STATUS
-            ? answer.reason
-            : "it exited 0 for a command that fails. It must run the words after it and give back "
-              "their status, as in [\"bash\", \"-c\", \"... && exec \\\"$@\\\"\", \"-\"]");
-    return section;
-}
-
 static void run_user_probes(struct sb_prober *prober, const struct sb_inventory_request *request)
 {
     size_t position = 0;
@@ -136,8 +115,6 @@ cJSON *sb_inventory_capture(const struct sb_inventory_request *request, struct s
         sb_json_add(inventory, "virtualisation", sb_section_virtualisation(&prober));
         sb_json_add(inventory, "compilers", sb_section_compilers(&prober));
         run_listings(&prober);
-        if (request->launcher.count)
-            sb_json_add(inventory, "launcher", try_launcher(&prober, request));
         run_user_probes(&prober, request);
     }
     sb_json_add(inventory, "probes", prober.records);

@@ -8,7 +8,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-bool sb_port_find_free(unsigned *port, struct sb_error *error)
+enum {
+    MOST_TRIES = 100,
+};
+
+static bool find_free_of_tcp(unsigned *port, struct sb_error *error)
 {
     struct sockaddr_in address = {.sin_family = AF_INET};
     socklen_t length = sizeof address;
@@ -43,10 +47,22 @@ static bool table_has(const char *path, unsigned port, unsigned state)
     return found;
 }
 
-bool sb_port_is_served(unsigned port)
+bool sb_port_serves_tcp(unsigned port)
 {
     return table_has("/proc/net/tcp", port, TCP_LISTEN) ||
-           table_has("/proc/net/tcp6", port, TCP_LISTEN) ||
-           table_has("/proc/net/udp", port, TCP_CLOSE) ||
+           table_has("/proc/net/tcp6", port, TCP_LISTEN);
+}
+
+bool sb_port_serves_udp(unsigned port)
+{
+    return table_has("/proc/net/udp", port, TCP_CLOSE) ||
            table_has("/proc/net/udp6", port, TCP_CLOSE);
+}
+
+bool sb_port_find_free(unsigned *port, struct sb_error *error)
+{
+    bool ok = find_free_of_tcp(port, error);
+    for (int i = 0; ok && i < MOST_TRIES && sb_port_serves_udp(*port); i++)
+        ok = find_free_of_tcp(port, error);
+    return ok;
 }

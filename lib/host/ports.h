@@ -4,10 +4,11 @@
 
 #include "core/error.h"
 
-/* One that no TCP socket has now. */
+/* One that no socket has now. */
 bool sb_port_find_free(unsigned *port, struct sb_error *error);
 
-/* By TCP or UDP, on any address. It is not called, since a server may take only one client. */
-bool sb_port_is_served(unsigned port);
+/* On any address. Neither calls it, since a server may take only one client. */
+bool sb_port_serves_tcp(unsigned port);
+bool sb_port_serves_udp(unsigned port);
 
 #endif

@@ -108,7 +108,6 @@ static void run(const struct sb_probe *probe, struct capture *capture,
         return;
     }
     answer->status = status_of(probe, &result, arena);
-    answer->exit_status = result.code;
     if (strcmp(answer->status, "ok") == 0)
         return;
     struct sb_text reason = {0};

@@ -30,7 +30,6 @@ struct sb_probe_answer {
     const char *reason; /* NULL if it is ok */
     /* The start of each stream, by enum sb_stream. A probe that is not ok has an empty stdout. */
     const char *output[2];
-    int exit_status; /* if it is ok */
 };
 
 struct sb_probe_answer sb_probe_run(struct sb_prober *prober, const struct sb_probe *probe);

@@ -1,5 +1,6 @@
 #include "manifest/host_source.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -12,6 +13,10 @@
 #define SINFO_TIMEOUT_S 60.0
 #define NODE_MARK "node|"
 #define BLANKS " \t"
+
+enum {
+    LEAST_PORT = 1024, /* of those that someone would give ssh */
+};
 
 struct source {
     const char *file, *partition;
@@ -49,6 +54,20 @@ static bool add_list(struct listing *listing, const char *list, struct sb_error 
     return sb_host_list_expand(list, listing->room, &listing->hosts, listing->arena, error);
 }
 
+static bool is_count(const char *text)
+{
+    return *text && !text[strspn(text, "0123456789")];
+}
+
+static bool counts_slots(const char *word)
+{
+    static const char *const keys[] = {"slots=", "max_slots=", "max-slots=", "cpu=", "count="};
+    for (size_t i = 0; i < SB_COUNT(keys); i++)
+        if (sb_string_starts_with(word, keys[i]))
+            return is_count(word + strlen(keys[i]));
+    return false;
+}
+
 /* MPI's host files give a count of processes too, as `slots=8` or as `:8`. */
 static bool add_line(struct listing *listing, char *line, struct sb_error *error)
 {
@@ -57,10 +76,15 @@ static bool add_line(struct listing *listing, char *line, struct sb_error *error
     char *list = strtok_r(line, BLANKS, &rest), *colon = list ? strchr(list, ':') : NULL;
     if (!list)
         return true;
-    if (colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")])
+    long slots = colon && is_count(colon + 1) ? strtol(colon + 1, NULL, 10) : 0;
+    if (slots && slots < LEAST_PORT)
         *colon = '\0';
+    if (strpbrk(list, ":;"))
+        return SB_FAIL(error, SB_ERROR_INPUT,
+                       "'%s' is not a host. Give each a line, and a port in 'ssh_options'",
+                       sb_excerpt(list).text);
     for (const char *word; (word = strtok_r(NULL, BLANKS, &rest)) != NULL;)
-        if (!strchr(word, '='))
+        if (!counts_slots(word))
             return SB_FAIL(error, SB_ERROR_INPUT,
                            "is '%s' a host? Give each a line, and start a remark with #",
                            sb_excerpt(word).text);
@@ -178,7 +202,7 @@ static const cJSON *read_lists(struct listing *listing, const cJSON *node, struc
         const char *text = cJSON_GetStringValue(item);
         if (!(text || SB_FAIL(error, SB_ERROR_INPUT, "must be a string, got %s",
                               sb_json_type_name(item))) ||
-            !sb_host_check_address(text, error) || !add_list(listing, text, error))
+            (is_list && !sb_host_check_address(text, error)) || !add_list(listing, text, error))
             return item;
     }
     return NULL;

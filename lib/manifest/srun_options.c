@@ -44,6 +44,7 @@ static const struct row rows[] = {
     {"ntasks-per-tres", "ntasks-per-t", 0, SB_SRUN_REFUSED, ONE_TASK},
     {"output", "ou", 'o', SB_SRUN_REFUSED, OWN_STREAMS},
     {"oversubscribe", "overs", 's', SB_SRUN_OVERSUBSCRIBE, NULL},
+    {"partition", "par", 'p', SB_SRUN_PARTITION, "'hosts' names another partition"},
     {"pty", "pt", 0, SB_SRUN_REFUSED, OWN_STREAMS},
     {"quiet", "quie", 'Q', SB_SRUN_QUIET, NULL},
     {"tasks-per-node", "tasks", 0, SB_SRUN_TASKS, ONE_TASK},
@@ -142,6 +143,8 @@ static bool conflicts(const struct sb_srun_option *option, const struct sb_platf
     case SB_SRUN_NODES:
     case SB_SRUN_TASKS:
         return strcmp(value, "1") != 0 && strcmp(value, "1-1") != 0;
+    case SB_SRUN_PARTITION:
+        return platform->partition && strcmp(value, platform->partition) != 0;
     case SB_SRUN_NODE_LIST:
         return platform->host ? strcmp(value, platform->host) != 0 : platform->addresses.count > 0;
     default:

@@ -205,6 +205,16 @@ static bool starts_line(const struct search *search, const char *at)
     return at > search->text && at[-1] == '\n';
 }
 
+static struct sb_span up_to_next_command(struct sb_span value)
+{
+    static const char *const joints[] = {"; ", " &", " |", " >"};
+    for (size_t i = 0; i < SB_COUNT(joints); i++) {
+        const char *at = memmem(value.text, value.length, joints[i], strlen(joints[i]));
+        value.length = at ? (size_t)(at - value.text) : value.length;
+    }
+    return value;
+}
+
 /* "Name: value" and "name = value" are also plain English. So the value must be quoted as in JSON
  * or Python, or be a header's, or the two must fill a line as in YAML. */
 static const char *take_assigned(struct search *search, struct sb_span name, const char *after)
@@ -221,6 +231,8 @@ static const char *take_assigned(struct search *search, struct sb_span name, con
     if (sign == after && (is(name, "authorization") || is(name, "cookie") || is(name, "apikey") ||
                           (*name.text != '-' && memchr(name.text, '-', name.length)))) {
         value.length = strcspn(start, "\\\"'\n");
+        if (name.text > search->text && name.text[-1] == ' ' && !is(name, "cookie"))
+            value = up_to_next_command(value);
         return is(value, "Bearer") ? NULL : take_named(search, name, value);
     }
     value.length = strcspn(start, BLANKS);

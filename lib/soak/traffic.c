@@ -20,6 +20,7 @@
 
 enum {
     MOST_LOG_BYTES = 1 << 20,
+    HOPELESS_TRIES = 2,
 };
 
 struct loading {
@@ -75,18 +76,22 @@ static bool run(struct loading *loading, const struct sb_strings *command, doubl
     struct sb_process process = loading->traffic->process;
     struct sb_process_result result;
     struct sb_text how = {0};
-    process.argv = command->items;
+    struct sb_arena arena = {0};
+    const struct sb_strings launcher = {(const char **)process.argv, process.launcher_words};
+    process.argv = sb_strings_join(&launcher, command->items, &arena).items;
     process.timeout_s = timeout_s;
     process.context = loading;
     loading->is_over |= !sb_process_run(&process, &result, &desk->trouble);
-    if (!rest(loading, 0) || sb_process_succeeded(&result) ||
-        (command == &loading->options->traffic && result.end == SB_PROCESS_EXITED &&
-         result.code == SB_EXIT_TIMEOUT))
-        return !loading->is_over;
-    sb_process_describe(&process, &result, &how);
-    snprintf(desk->last_failure, sizeof desk->last_failure, "%s", how.data);
+    bool is_sound = !rest(loading, 0) || sb_process_succeeded(&result) ||
+                    (command == &loading->options->traffic && result.end == SB_PROCESS_EXITED &&
+                     result.code == SB_EXIT_TIMEOUT);
+    if (!is_sound) {
+        sb_process_describe(&process, &result, &how);
+        snprintf(desk->last_failure, sizeof desk->last_failure, "%s", how.data);
+    }
     sb_text_release(&how);
-    return false;
+    sb_arena_release(&arena);
+    return is_sound && !loading->is_over;
 }
 
 static void await_server(struct loading *loading)
@@ -117,7 +122,9 @@ static void load(void *context, int channel)
         return;
     }
     await_server(&loading);
-    for (bool is_up = loading.options->ready.count, succeeded = true;
+    bool is_up = loading.options->ready.count;
+    unsigned excused = 0;
+    for (bool succeeded = true;
          loading.options->traffic.count && rest(&loading, succeeded ? 0 : RETRY_S);) {
         double from_s = elapsed_s(&loading);
         succeeded = run(&loading, &loading.options->traffic, INFINITY);
@@ -125,7 +132,11 @@ static void load(void *context, int channel)
             is_up || succeeded || elapsed_s(&loading) > fmin(from_s + LISTEN_WITHIN_S, STARTING_S);
         /* If the server has just ended, that is the finding. */
         traffic->desk->failures += is_up && !succeeded && rest(&loading, RETRY_S);
+        excused += !succeeded && !loading.is_over;
     }
+    /* A short soak may end while its server still counts as starting. */
+    if (!is_up && excused >= HOPELESS_TRIES)
+        traffic->desk->failures += excused;
 }
 
 bool sb_traffic_start(struct sb_traffic *traffic, const struct sb_sampler *sampler,
@@ -133,7 +144,9 @@ bool sb_traffic_start(struct sb_traffic *traffic, const struct sb_sampler *sampl
                       struct sb_error *error)
 {
     *traffic = (struct sb_traffic){sampler,
-                                   {.env = command->env,
+                                   {.argv = command->argv,
+                                    .launcher_words = command->launcher_words,
+                                    .env = command->env,
                                     .cwd = command->cwd,
                                     .exit_grace_s = INFINITY,
                                     .on_output = on_output,

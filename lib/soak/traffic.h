@@ -10,7 +10,7 @@
 /* Zero is stopped. */
 struct sb_traffic {
     const struct sb_sampler *sampler;
-    struct sb_process process; /* with the command's folder and environment */
+    struct sb_process process; /* with the command's launcher, folder and environment */
     const char *log_path;
     struct sb_traffic_desk {
         _Atomic double ready_s;    /* NaN until then */

@@ -44,6 +44,8 @@ def test_a_file_is_read_as_people_and_batch_systems_write_it(simbench, content):
 @pytest.mark.parametrize("content, words", [
     (b"# none\n", "names no host"), (b"n1\nn2 broken fan\n", "line 2: is 'broken' a host?"),
     ("n1\n".encode("utf-16"), "UTF-16"), ("n1\n".encode("utf-16-le"), "UTF-8"),
+    (b"n1:2222\n", "a port in"), (b"n1 slots=8,n2 slots=8\n", "a host?"),
+    (b"n1 port=22\n", "a host?"),
     (b"n[2-1]\n", "not a host range"), (b"-oProxyCommand\n", "may not start with '-'"),
     (b"n[1-999999999]\n", "limit of 100,000"), (None, "cannot read")])
 def test_a_file_that_is_no_list_of_hosts_is_refused(simbench, content, words):
@@ -77,6 +79,12 @@ def test_a_partition_gives_its_nodes_and_takes_their_jobs(simbench):
     assert all("--partition=new" in each["command"] for each in hosts)
     assert "no node in a partition 'old'" in refusal(simbench, {"partition": "old"},
                                                      transport="slurm")
+
+
+def test_jobs_cannot_go_to_another_partition(simbench):
+    sinfo(simbench, "echo 'node|n1'")
+    assert "another partition" in refusal(simbench, {"partition": "new"}, transport="slurm",
+                                          slurm_options=["-p", "old"])
 
 
 def test_half_an_answer_from_slurm_is_none(simbench):

@@ -74,7 +74,7 @@ def test_a_crash_ends_the_run_and_fails_it(simbench, keys):
     archive = simbench.campaign(
         manifest_of(served(simbench, "sys.exit('no more')", 600, **keys)), status=1)
     assert archive.statuses == ["FAIL_COMMAND"]
-    assert "the server exited with status 1; its output ends with: no more" in (
+    assert "the server exited with status 1; server.log ends with: no more" in (
         archive.row("a")["reason"])
 
 
@@ -90,13 +90,47 @@ def test_a_crash_takes_the_pass_of_a_command_that_did_not_notice(simbench):
     ({"command": ["no-such-server", "{port}"]}, "FAIL_COMMAND", "could not start 'no-such-server'"),
     ({"command": "sleep 60 & : {port}"}, "FAIL_COMMAND", "keep it in the foreground"),
     ({"command": "sleep 60; : {port}"}, "FAIL_TIMEOUT", "nothing serves port"),
-    ({"command": "sleep 60", "ready": {"command": "exit 7"}}, "FAIL_TIMEOUT", "status 7")])
+    ({"command": "sleep 60", "ready": {"command": "exit 7"}}, "FAIL_TIMEOUT", "status 7"),
+    ({"command": "sleep 60", "ready": {"command": "true"}}, "FAIL_COMMAND", "succeeds without it"),
+    ({"command": "sleep 60", "ready": {"command": ["curll"]}}, "FAIL_COMMAND", "start 'curll'")])
 def test_no_command_runs_without_its_server(simbench, server, status, words):
     archive = simbench.campaign(manifest_of(
         case("a", "touch {repo}/ran", server=server, timeout=1 if "TIME" in status else 60)),
         status=1)
     assert archive.statuses == [status] and words in archive.row("a")["reason"]
     assert not (simbench.folder / "ran").exists()
+
+
+@pytest.mark.parametrize("on_term, status", [
+    ("exit 1", "RECORDED"), ("exit 3", "FAIL_COMMAND"), ("kill -SEGV $$", "FAIL_COMMAND"),
+    ("", "FAIL_TIMEOUT")])
+def test_a_server_must_end_soundly(simbench, on_term, status):
+    server = {"command": f"ulimit -c 0; trap '{on_term}' TERM; touch up; sleep 60 & wait",
+              "ready": {"command": "test -e up"}}
+    archive = simbench.campaign(
+        manifest_of(case("a", server=server, exit_grace=20 if on_term else 0.2)), status=None)
+    assert archive.statuses == [status]
+
+
+def test_a_soak_ends_when_its_server_has_crashed(simbench):
+    archive = simbench.campaign(manifest_of(
+        served(simbench, "sys.exit(5)", 600, soak={"duration": "9m"})), status=1)
+    assert archive.row("a")["reason"].startswith("the server exited with status 5")
+
+
+def test_a_teardown_that_a_kill_put_off_gets_the_port_of_its_setup(simbench):
+    note = "echo {port} >> {repo}/ports"
+    process, archive = simbench.start_campaign(manifest_of(served(
+        simbench, setup=note, teardown=note,
+        server={"ready": {"port": "{port}", "command": "test -e {repo}/go"}})))
+    wait_until(lambda: pids(simbench), "the server")
+    process.kill()
+    simbench.finish(process, -signal.SIGKILL)
+    wait_until(lambda: are_gone(simbench), "its end")
+    simbench.write("", "go")
+    assert resume(simbench, archive) == ["RECORDED"]
+    first, missed, again, last = (simbench.folder / "ports").read_text().split()
+    assert (first, again) == (missed, last)
 
 
 @pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM])

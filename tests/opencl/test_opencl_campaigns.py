@@ -22,8 +22,8 @@ def test_a_cpu_is_never_reported_as_a_gpu(simbench):
 
 
 def test_a_vendor_without_a_device_here_leaves_the_host_untested(simbench):
-    archive = simbench.campaign(
-        manifest_of({**STREAM, "env": {"SIMRT_OPENCL_VENDOR": "Nobody"}}, backend="intel"), status=1)
+    case = {**STREAM, "env": {"SIMRT_OPENCL_VENDOR": "Nobody"}}
+    archive = simbench.campaign(manifest_of(case, backend="intel"), status=1)
     assert archive.statuses == ["FAIL_UNTESTED"]
     assert "no OpenCL driver of Nobody" in archive.row("stream")["reason"]
 

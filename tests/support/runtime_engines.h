@@ -330,7 +330,7 @@ static void register_engine_tests(TCase *tests)
     tcase_add_loop_test(tests, staged_copies_move_exactly_their_range, 0, 2);
     tcase_add_loop_test(tests, copies_that_block_come_after_what_was_enqueued, 0, 2);
     tcase_add_test(tests, an_event_orders_two_engines_and_times_one);
-    if (BACKEND != SIMRT_OPENCL)
+    if (BACKEND != SIMRT_OPENCL) /* NOLINT(misc-redundant-expression): a suite defines it */
         tcase_add_test(tests, another_process_shares_a_buffer_and_awaits_an_event);
 }
 

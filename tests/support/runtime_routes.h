@@ -79,7 +79,7 @@ END_TEST
 static void register_route_tests(TCase *tests)
 {
     tcase_add_test(tests, nothing_passes_between_two_back_ends_but_uploads_and_downloads);
-    if (BACKEND != SIMRT_OPENCL)
+    if (BACKEND != SIMRT_OPENCL) /* NOLINT(misc-redundant-expression): a suite defines it */
         tcase_add_test(tests, a_pending_copy_takes_pageable_memory_only_once_it_is_registered);
     tcase_add_test(tests, a_publication_is_refused_on_a_second_gpu_if_there_is_one);
 }

@@ -73,9 +73,7 @@ END_TEST
 
 static void require(struct sb_requirements required, struct sb_strings env, const char *shortfall)
 {
-    assert_verdict(
-        sb_requirements_are_met(&required, &(struct sb_case_setting){"work", &env, NULL}, &reason),
-        shortfall);
+    assert_verdict(sb_requirements_are_met(&required, "work", &env, &reason), shortfall);
 }
 
 START_TEST(programs_and_files_are_found_as_the_case_would)

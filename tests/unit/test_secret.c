@@ -50,6 +50,8 @@ static const char *const settings[][2] = {
     {"['docker://ubuntu:24.04@sha256:ab12','ssh://first.lastname22@h:22/"
      "','ssh','login','-p','22']"},
     {"['sshpass -e ssh -p 2222 h','mysql -e x && mkdir -pv a','curl h && date -u +%H:%M']"},
+    {"['echo Authorization: Bearer S3cret; curl -u me:S3cret x']",
+     "['echo Authorization: Bearer ***; curl -u me:*** x']"},
     {"['curl -H \\'Authorization: Bearer \\'$T','read -p \\'Password: \\' a; echo \\'b\\'']"},
     {"['docker','run','-e','PASSWORD=two words']", "['docker','run','-e','PASSWORD=***']"},
     {"{'THREADS':'8','MAX_TOKENS':'512','TOKEN_LIMIT':'4096','TOKENIZERS_PARALLELISM':'false'}"},

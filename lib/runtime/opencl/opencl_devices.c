@@ -92,8 +92,10 @@ static void list(void)
     if (simrt_cl.GetPlatformIDs(MOST_PLATFORMS, platforms, &count) != CL_SUCCESS)
         return;
     count = count < MOST_PLATFORMS ? count : MOST_PLATFORMS;
-    for (cl_uint i = 0; i < 2 * count; i++)
-        add_devices(platforms[i % count], i < count ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU);
+    for (cl_uint i = 0; i < count; i++)
+        add_devices(platforms[i], CL_DEVICE_TYPE_GPU);
+    for (cl_uint i = 0; i < count; i++)
+        add_devices(platforms[i], CL_DEVICE_TYPE_CPU);
 }
 
 bool simrt_cl_count(unsigned *count, struct simrt_error *error)
@@ -144,8 +146,10 @@ bool simrt_cl_has_extension(const struct simrt_cl_device *device, const char *na
 static void offer(struct simrt_cl_device *device, enum simrt_binding binding, bool has,
                   bool is_live)
 {
-    device->bindings |= (unsigned)has << binding;
-    device->live_bindings |= (unsigned)(has && is_live) << binding;
+    if (has)
+        device->bindings |= 1U << binding;
+    if (has && is_live)
+        device->live_bindings |= 1U << binding;
 }
 
 static void find_usm(struct simrt_cl_device *device)
