@@ -186,11 +186,19 @@ def test_more_files_than_are_kept_by_name_are_counted_until_they_go(simbench):
         pytest.skip("only the pids show that every one is the job's")
     archive = run(simbench, """
 names = [f"scratch/part-{i}" for i in range(18000)]
-for step in (lambda name: open(name, "w").close(), os.unlink):
+def latest():
+    with open(os.environ["SAMPLES"]) as file:
+        at = file.readline().rstrip().split(",").index("temp_bytes")
+        values = [row.rstrip().split(",")[at] for row in file if row.endswith("\\n")]
+    return [int(value) for value in values if value][-1]
+for step, goal in ((lambda name: open(name, "w").close(), len(names) * 4096), (os.unlink, 0)):
     for start in range(0, len(names), 1000):
         list(map(step, names[start:start + 1000]))
         time.sleep(0.05)
     sampled("temp_bytes", 4)
+    for _ in range(40):  # A slow monitor takes the events a few hundred at a time.
+        if latest() != goal:
+            sampled("temp_bytes", 1)
 """)
     assert max(series(archive, "temp_bytes")) == 18000 * 4 * KIB
     assert last(archive, "temp_bytes") == 0
