@@ -59,6 +59,9 @@ struct sb_workload {
     bool streams;
     /* Set where it is a test of the hardware, which is untested if it cannot run on the CPU. */
     bool looks_for_faults;
+    /* Set where the hosts of a case's `group` run it together: how many there may be. The first
+     * gives the rows. Each other gives none, and fails only for trouble of its own. */
+    size_t most_hosts;
     unsigned needs; /* of a back end's capabilities */
     /* The text parameter, if any, that names a second file for the contract. It has a default. */
     const char *artifact_param;
