@@ -29,8 +29,9 @@ def read_rates(archive: Path) -> dict[tuple[str, str], dict[str, Runs]]:
     with open(archive / "metrics.csv", newline="", encoding="utf-8") as file:
         for row in csv.DictReader(file):
             work, program = row["case"].split(".")[:2]
-            if work == "gpu-babelstream":
-                work = "gpu-" + row["coordinate"].removeprefix("kernel=").lower()
+            if work.endswith("-babelstream"):
+                work = work.removesuffix("babelstream")
+                work += row["coordinate"].removeprefix("kernel=").lower()
                 program = f"BabelStream --only {program}"
             scale, unit = UNITS[row["unit"]]
             if work.startswith("storage-"):

@@ -18,7 +18,7 @@ struct sb_opencl_launch {
     size_t group_items;    /* 0 for the usual number */
     unsigned pointer_count, value_count;
     const void *pointers[4];
-    uint64_t values[6];
+    uint64_t values[8];
 };
 
 /* On a cl_command_queue of the runtime. Returns a code for it. */

@@ -124,9 +124,10 @@ static int access_words(const void *job, void *queue)
 static int visibility(const void *job, void *queue)
 {
     const struct sb_visibility_job *own = job;
-    return LAUNCH(
-        queue, "visibility.cl", "take_part", NULL, 1, POINTERS(own->words, own->own, own->others),
-        VALUES(own->policy, own->count, own->seed, own->rounds, own->budget_ns, own->patience_ns));
+    const struct sb_visibility_lane *lanes = own->own < own->others ? own->own : own->others;
+    return LAUNCH(queue, "visibility.cl", "take_part", NULL, 1, POINTERS(own->words, lanes),
+                  VALUES((uint64_t)(own->own - lanes), (uint64_t)(own->others - lanes), own->policy,
+                         own->count, own->seed, own->rounds, own->budget_ns, own->patience_ns));
 }
 
 static int copy(const void *job, void *queue)

@@ -29,14 +29,36 @@ static bool is_true_for_any(const struct sb_visibility_job *job, bool own)
     return *vote;
 }
 
-static uint load_flag(__global uint *flag, memory_order order)
+#if SB_SYSTEM_ATOMICS
+#define LOAD_CLOCK SB_CL_LOAD_RELAXED
+
+static uint load_flag(__global uint *flag, bool acquires)
 {
-    return atomic_load_explicit((__global atomic_uint *)flag, order, SCOPE);
+    __global atomic_uint *atomic = (__global atomic_uint *)flag;
+    return acquires ? atomic_load_explicit(atomic, memory_order_acquire, SCOPE)
+                    : atomic_load_explicit(atomic, memory_order_relaxed, SCOPE);
 }
+
+static void store_flag(__global uint *flag, uint value, bool releases)
+{
+    if (releases)
+        atomic_store_explicit((__global atomic_uint *)flag, value, memory_order_release, SCOPE);
+    else
+        atomic_store_explicit((__global atomic_uint *)flag, value, memory_order_relaxed, SCOPE);
+}
+
+#define order_stores() atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_acq_rel, SCOPE)
+#else
+/* No policy orders here, and nothing promises that a flag arrives. */
+#define LOAD_CLOCK SB_CL_LOAD_VOLATILE
+#define load_flag(flag, acquires) (*(volatile __global uint *)(flag))
+#define store_flag(flag, value, releases) (*(volatile __global uint *)(flag) = (value))
+#define order_stores()
+#endif
 
 static ulong read_clock(const struct sb_visibility_job *job)
 {
-    return get_local_id(0) ? 0 : load_word(SB_CL_LOAD_RELAXED, &job->others->clock_ns);
+    return get_local_id(0) ? 0 : load_word(LOAD_CLOCK, &job->others->clock_ns);
 }
 
 static bool is_later(const struct sb_visibility_job *job, ulong time_ns)
@@ -45,10 +67,9 @@ static bool is_later(const struct sb_visibility_job *job, ulong time_ns)
     ulong now_ns = read_clock(job);
     group->looks = now_ns == group->seen_ns ? group->looks + 1 : 0;
     group->seen_ns = now_ns;
-    return is_true_for_any(job,
-                           get_local_id(0) == 0 &&
-                               (now_ns >= time_ns || group->looks > MOST_LOOKS_IN_ONE_INSTANT ||
-                                load_flag(&job->others->end, memory_order_relaxed)));
+    return is_true_for_any(job, get_local_id(0) == 0 && (now_ns >= time_ns ||
+                                                         group->looks > MOST_LOOKS_IN_ONE_INSTANT ||
+                                                         load_flag(&job->others->end, false)));
 }
 
 #define now_ns() read_clock(job)
@@ -62,24 +83,17 @@ static bool orders(const struct sb_visibility_job *job)
 
 LANE bool are_raised(const struct sb_visibility_job *job, uint value)
 {
-    uint flag = 0;
-    if (orders(job))
-        flag = load_flag(&job->others->flag, memory_order_acquire);
-    else if (get_local_id(0) == 0)
-        flag = load_flag(&job->others->flag, memory_order_relaxed);
-    return !is_true_for_any(job, (orders(job) || get_local_id(0) == 0) && flag < value);
+    bool looks = orders(job) || get_local_id(0) == 0;
+    return !is_true_for_any(job, looks && load_flag(&job->others->flag, orders(job)) < value);
 }
 
 LANE void raise_flag(const struct sb_visibility_job *job, uint value)
 {
-    __global atomic_uint *flag = (__global atomic_uint *)&job->own->flag;
     if (orders(job))
-        atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_acq_rel, SCOPE);
+        order_stores();
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (get_local_id(0) == 0 && orders(job))
-        atomic_store_explicit(flag, value, memory_order_release, SCOPE);
-    else if (get_local_id(0) == 0)
-        atomic_store_explicit(flag, value, memory_order_relaxed, SCOPE);
+    if (get_local_id(0) == 0)
+        store_flag(&job->own->flag, value, orders(job));
 }
 
 LANE bool words_match(const struct sb_visibility_job *job, ulong key)
@@ -98,9 +112,9 @@ LANE void write_words(const struct sb_visibility_job *job, ulong key)
 
 #include "kernels/visibility_rounds.h"
 
-__kernel void take_part(__global ulong *words, __global struct sb_visibility_lane *own,
-                        __global struct sb_visibility_lane *others, ulong policy, ulong count,
-                        ulong seed, ulong rounds, ulong budget_ns, ulong patience_ns)
+__kernel void take_part(__global ulong *words, __global struct sb_visibility_lane *lanes, ulong own,
+                        ulong others, ulong policy, ulong count, ulong seed, ulong rounds,
+                        ulong budget_ns, ulong patience_ns)
 {
     __local int vote;
     struct group group = {.job = {.writes = sb_policy_stores((enum sb_policy)policy),
@@ -111,8 +125,8 @@ __kernel void take_part(__global ulong *words, __global struct sb_visibility_lan
                                   .rounds = (uint)rounds,
                                   .budget_ns = budget_ns,
                                   .patience_ns = patience_ns,
-                                  .own = own,
-                                  .others = others},
+                                  .own = lanes + own,
+                                  .others = lanes + others},
                           .vote = &vote};
-    run_lane(&group.job, get_local_id(0) == 0 ? own : 0);
+    run_lane(&group.job, get_local_id(0) == 0 ? lanes + own : 0);
 }

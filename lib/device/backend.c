@@ -27,7 +27,7 @@ static struct sb_backend backends[SIMRT_MOST_BACKENDS] = {
                     .kernels = SIMRT_IF_CUDA(&sb_cuda_kernels)},
     [SIMRT_OPENCL] = {"opencl", "OpenCL", .is_gpu = true,
                       .bindings = RANGE(SIMRT_PAGEABLE, SIMRT_HUGETLB) |
-                                  RANGE(SIMRT_USM_HOST, SIMRT_HOST_POINTER),
+                                  RANGE(SIMRT_USM_HOST, SIMRT_NV_HOST),
                       .policies = HOSTS_POLICIES | RANGE(SB_CL_LOAD, SB_CL_STORE_RELEASE),
                       .ordinary = {SB_CL_LOAD, SB_CL_STORE},
                       .safest = {SB_CL_LOAD_ACQUIRE, SB_CL_STORE_RELEASE},

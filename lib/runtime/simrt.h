@@ -90,6 +90,7 @@ enum simrt_binding {
     SIMRT_SVM_COARSE, /* shared virtual memory; see simrt_shared_hand_over */
     SIMRT_SVM_FINE,
     SIMRT_HOST_POINTER, /* a buffer over the host's pages; likewise */
+    SIMRT_NV_HOST,      /* a buffer that NVIDIA's driver keeps in the host's memory */
     SIMRT_ALL_BINDINGS,
 };
 

@@ -54,6 +54,8 @@ struct simrt_cl_device {
     unsigned version;                 /* the major one */
     bool has_system_atomics, is_cpu;
     struct simrt_cl_usm usm;
+    /* Of the extension cl_nv_create_buffer. */
+    cl_mem (*create_nv_buffer)(cl_context, cl_mem_flags, cl_bitfield, size_t, void *, cl_int *);
     struct simrt_cl_block *blocks;
 };
 

@@ -84,14 +84,32 @@ static void add_devices(cl_platform_id platform, cl_device_type type)
                                      .is_cpu = type == CL_DEVICE_TYPE_CPU};
 }
 
+/* A container gets NVIDIA's driver, but not the file that names it to the loader. The loader passes
+ * calls on to any driver's objects, so the driver need only be asked for its platform. */
+static cl_platform_id find_nvidias_platform(void)
+{
+    cl_platform_id platform = NULL;
+    void *driver = getenv("OCL_ICD_VENDORS") ? NULL : dlopen("libnvidia-opencl.so.1", RTLD_NOW);
+    void *(*find)(const char *) = driver ? __extension__(void *(*)(const char *))
+                                               dlsym(driver, "clGetExtensionFunctionAddress")
+                                         : NULL;
+    __typeof__(clGetPlatformIDs) *get =
+        find ? __extension__(__typeof__(get)) find("clIcdGetPlatformIDsKHR") : NULL;
+    return get && get(1, &platform, NULL) == CL_SUCCESS ? platform : NULL;
+}
+
 /* GPUs come first, so that device 0 is one if there is any. */
 static void list(void)
 {
-    cl_platform_id platforms[MOST_PLATFORMS];
+    cl_platform_id platforms[MOST_PLATFORMS + 1], unlisted = find_nvidias_platform();
     cl_uint count = 0;
     if (simrt_cl.GetPlatformIDs(MOST_PLATFORMS, platforms, &count) != CL_SUCCESS)
-        return;
+        count = 0;
     count = count < MOST_PLATFORMS ? count : MOST_PLATFORMS;
+    for (cl_uint i = 0; i < count; i++)
+        unlisted = platforms[i] == unlisted ? NULL : unlisted;
+    if (unlisted)
+        platforms[count++] = unlisted;
     for (cl_uint i = 0; i < count; i++)
         add_devices(platforms[i], CL_DEVICE_TYPE_GPU);
     for (cl_uint i = 0; i < count; i++)
@@ -152,18 +170,20 @@ static void offer(struct simrt_cl_device *device, enum simrt_binding binding, bo
         device->live_bindings |= 1U << binding;
 }
 
+#define FIND(function, name)                                                                       \
+    ((function) = __extension__(__typeof__(function))                                              \
+                      simrt_cl.GetExtensionFunctionAddressForPlatform(device->platform, name))
+
 static void find_usm(struct simrt_cl_device *device)
 {
     static const cl_device_info queries[] = {USM_HOST_CAPABILITIES, USM_SHARED_CAPABILITIES,
                                              USM_DEVICE_CAPABILITIES};
     struct simrt_cl_usm *usm = &device->usm;
-#define FIND(member, name)                                                                         \
-    (usm->member = __extension__(__typeof__(usm->member))                                          \
-                       simrt_cl.GetExtensionFunctionAddressForPlatform(device->platform, name))
     if (!simrt_cl_has_extension(device, "cl_intel_unified_shared_memory") ||
-        !FIND(host, "clHostMemAllocINTEL") || !FIND(device, "clDeviceMemAllocINTEL") ||
-        !FIND(shared, "clSharedMemAllocINTEL") || !FIND(release, "clMemBlockingFreeINTEL") ||
-        !FIND(copy, "clEnqueueMemcpyINTEL") || !FIND(set_argument, "clSetKernelArgMemPointerINTEL"))
+        !FIND(usm->host, "clHostMemAllocINTEL") || !FIND(usm->device, "clDeviceMemAllocINTEL") ||
+        !FIND(usm->shared, "clSharedMemAllocINTEL") ||
+        !FIND(usm->release, "clMemBlockingFreeINTEL") || !FIND(usm->copy, "clEnqueueMemcpyINTEL") ||
+        !FIND(usm->set_argument, "clSetKernelArgMemPointerINTEL"))
         return;
     for (unsigned i = 0; i < sizeof queries / sizeof *queries; i++) {
         uint64_t can = ask(device, queries[i]);
@@ -174,7 +194,7 @@ static void find_usm(struct simrt_cl_device *device)
 /* OpenCL has no one name for the host's locked pages. The last resort is a mapped buffer. */
 static void choose_pinned(struct simrt_cl_device *device)
 {
-    const unsigned fit = 1U << SIMRT_USM_HOST | 1U << SIMRT_SVM_FINE;
+    const unsigned fit = 1U << SIMRT_USM_HOST | 1U << SIMRT_SVM_FINE | 1U << SIMRT_NV_HOST;
     unsigned live = device->live_bindings & fit, best = live ? live : device->bindings & fit;
     device->pinned_kind = best ? (enum simrt_binding)__builtin_ctz(best) : SIMRT_PINNED;
     offer(device, SIMRT_PINNED, true, live);
@@ -194,14 +214,16 @@ static void find_bindings(struct simrt_cl_device *device)
     offer(device, SIMRT_SVM_FINE, svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
           svm & CL_DEVICE_SVM_ATOMICS);
     offer(device, SIMRT_HOST_POINTER, true, false);
+    offer(device, SIMRT_NV_HOST,
+          simrt_cl_has_extension(device, "cl_nv_create_buffer") &&
+              FIND(device->create_nv_buffer, "clCreateBufferNV"),
+          false);
     find_usm(device);
     choose_pinned(device);
 }
 
 static bool create_context(struct simrt_cl_device *device, struct simrt_error *error)
 {
-    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
-                                                (cl_context_properties)device->platform, 0};
     cl_int code = CL_SUCCESS;
     find_bindings(device);
     if (!(device->bindings & (1U << SIMRT_SVM_COARSE | 1U << SIMRT_USM_DEVICE)))
@@ -209,7 +231,7 @@ static bool create_context(struct simrt_cl_device *device, struct simrt_error *e
                           "this OpenCL device has neither shared virtual memory nor Intel's "
                           "unified shared memory");
     if (!device->context)
-        device->context = simrt_cl.CreateContext(properties, 1, &device->id, NULL, NULL, &code);
+        device->context = simrt_cl.CreateContext(NULL, 1, &device->id, NULL, NULL, &code);
     if (code == CL_SUCCESS)
         device->own_queue =
             simrt_cl.CreateCommandQueueWithProperties(device->context, device->id, NULL, &code);

@@ -8,6 +8,7 @@
 
 /* A driver may align to only 128 bytes. A page also lets it use a host pointer in place. */
 #define ALIGNMENT ((size_t)4096)
+#define NV_IN_HOST_MEMORY 1
 
 struct simrt_cl_block {
     struct simrt_cl_block *next;
@@ -25,6 +26,7 @@ static const char *const titles[SIMRT_ALL_BINDINGS] = {
     [SIMRT_USM_DEVICE] = "device memory of Intel's USM",
     [SIMRT_SVM_COARSE] = "coarse-grained SVM",
     [SIMRT_SVM_FINE] = "fine-grained SVM",
+    [SIMRT_NV_HOST] = "host buffers of NVIDIA's",
 };
 
 static bool is_usm(const struct simrt_cl_block *block)
@@ -79,6 +81,11 @@ static cl_int set_mapped(const struct simrt_cl_device *device, struct simrt_cl_b
 static cl_int create_buffer(const struct simrt_cl_device *device, struct simrt_cl_block *block)
 {
     cl_int code = CL_SUCCESS;
+    if (block->kind == SIMRT_NV_HOST) {
+        block->buffer = device->create_nv_buffer(device->context, CL_MEM_READ_WRITE,
+                                                 NV_IN_HOST_MEMORY, block->bytes, NULL, &code);
+        return code;
+    }
     if (is_host_pointer(block)) {
         void *pages =
             mmap(NULL, block->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -140,7 +147,7 @@ static void *take(const struct simrt_engine *engine, enum simrt_binding kind, si
     if (!block)
         return NULL;
     *block = (struct simrt_cl_block){.kind = kind, .bytes = bytes};
-    cl_int code = kind == SIMRT_PINNED || kind == SIMRT_HOST_POINTER
+    cl_int code = kind == SIMRT_PINNED || kind >= SIMRT_HOST_POINTER
                       ? create_buffer(device, block)
                       : create_pointer(device, block);
     if (!simrt_cl_check(code ? code : set_mapped(device, block, for_host), "allocate memory",
@@ -213,7 +220,7 @@ static bool hand_over(const struct simrt_shared *shared, bool to_host, struct si
 {
     struct simrt_cl_device *device = simrt_cl_device(shared->engine->info.device);
     struct simrt_cl_block *block = find(device, shared->device, false);
-    return !block || block->kind == SIMRT_PINNED ||
+    return !block || block->kind == SIMRT_PINNED || block->kind == SIMRT_NV_HOST ||
            simrt_cl_check(set_mapped(device, block, to_host), "map or unmap memory", error);
 }
 
@@ -232,10 +239,10 @@ cl_int simrt_cl_set_pointer(struct simrt_cl_device *device, cl_kernel kernel, cl
         return simrt_cl.SetKernelArg(kernel, index, sizeof(cl_mem), NULL);
     if (block && block->kind == SIMRT_PINNED)
         return simrt_cl_refuse(SIMRT_UNSUPPORTED, "this device's kernels cannot use pinned memory");
-    if (is_host_pointer(block))
+    if (block && block->buffer)
         return address == block->start
                    ? simrt_cl.SetKernelArg(kernel, index, sizeof(cl_mem), &block->buffer)
-                   : CL_INVALID_ARG_VALUE;
+                   : simrt_cl_refuse(SIMRT_UNSUPPORTED, "a kernel takes such a buffer only whole");
     return (is_usm(block) ? device->usm.set_argument
                           : simrt_cl.SetKernelArgSVMPointer)(kernel, index, address);
 }

@@ -8,9 +8,10 @@
 #define POLICY_NAME(constant, name, instruction) name,
 
 const char *const sb_binding_names[] = {
-    "pageable", "thp",          "hugetlb",  "pinned",     "write_combined", "registered",
-    "managed",  "device",       "usm_host", "usm_shared", "usm_device",     "svm_coarse",
-    "svm_fine", "host_pointer", "all",      NULL};
+    "pageable",   "thp",        "hugetlb",  "pinned",       "write_combined",
+    "registered", "managed",    "device",   "usm_host",     "usm_shared",
+    "usm_device", "svm_coarse", "svm_fine", "host_pointer", "nv_host",
+    "all",        NULL};
 const char *const sb_policy_names[] = {"plain",
                                        "non_temporal",
                                        "flushed",

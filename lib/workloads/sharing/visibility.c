@@ -193,7 +193,7 @@ static bool build_kernel(struct visibility *run, const struct party *party, stru
     if (run->is_built || has_clock(party->device))
         return true;
     struct sb_visibility_job idle = party->job;
-    idle.policy = party->device->backend->safest.load;
+    idle.policy = party->device->backend->ordinary.load;
     idle.rounds = 0;
     idle.words = NULL;
     return (run->is_built =
@@ -316,14 +316,17 @@ static bool run_direction(struct visibility *run, enum sb_direction direction,
                           struct sb_error *error)
 {
     const struct params *params = run->params;
+    const struct sb_device *owner = run->sides->owner;
     struct sb_visibility_cell cell = {.direction = direction,
-                                      .is_gpu_a_cpu = run->sides->owner->info->is_cpu};
+                                      .is_gpu_a_cpu = owner->info->is_cpu,
+                                      .lacks_atomics =
+                                          sb_policy_needs_atomics(owner->backend->safest.load) &&
+                                          !owner->info->has_system_atomics};
     run->timeouts = 0;
     for (; cell.binding < SIMRT_ALL_BINDINGS; cell.binding++) {
-        if (!sb_binding_is_chosen(run->sides->owner->backend, params->binding, cell.binding))
+        if (!sb_binding_is_chosen(owner->backend, params->binding, cell.binding))
             continue;
-        cell.is_unpromised =
-            direction != SB_CPU_TO_CPU && !is_live(run->sides->owner, cell.binding);
+        cell.is_unpromised = direction != SB_CPU_TO_CPU && !is_live(owner, cell.binding);
         for (cell.bytes = params->sweep.min_bytes; cell.bytes <= params->sweep.max_bytes;
              cell.bytes *= SB_SIZE_STEP)
             if (!run_cells(run, cell, error))

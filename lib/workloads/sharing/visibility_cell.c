@@ -22,6 +22,8 @@ enum sb_policy sb_visibility_policy(const struct sb_backend *backend,
     bool on_gpu = cell->direction == (of_writer ? SB_GPU_TO_CPU : SB_CPU_TO_GPU);
     if (cell->policy != SB_CONTROL && sb_policy_is_cpu(cell->policy) != on_gpu)
         return cell->policy;
+    if (on_gpu && cell->lacks_atomics)
+        return of_writer ? SB_CL_STORE_VOLATILE : SB_CL_LOAD_VOLATILE;
     return !on_gpu ? SB_PLAIN : of_writer ? backend->safest.store : backend->safest.load;
 }
 

@@ -44,6 +44,7 @@ struct sb_visibility_cell {
     bool is_unpromised; /* the device does not say that both sides may use the data and the flags at
                            once */
     bool is_gpu_a_cpu;
+    bool lacks_atomics; /* that the back end's safest policies need */
 };
 
 /* Whether the writer can store with it, or the reader load. */
