@@ -150,6 +150,7 @@ static void print_manifest_keys(void)
         {"A case", sb_case_keys},
         {"`server`", sb_server_key_table},
         {"A server's `ready`", sb_ready_key_table},
+        {"`group`", sb_group_key_table},
         {"`requires`", sb_requirement_keys},
         {"`performance_metadata`", sb_metadata_keys},
         {"`soak`", sb_soak_keys},

@@ -48,6 +48,8 @@ static void add_last_column(const struct sb_resolved *resolved, struct sb_text *
 {
     if (resolved->reason)
         sb_text_add_printable(text, resolved->reason, strlen(resolved->reason));
+    else if (!resolved->command.count)
+        sb_text_printf(text, "(in the group of %s)", resolved->group.hosts[0]->name);
     add_command(&resolved->command, text);
 }
 
@@ -58,6 +60,10 @@ static void show_steps(const struct sb_resolved *resolved, int indent)
     const struct sb_variant *variants = resolved->entry->host->platform->variants;
     for (size_t i = 0; i < variant->need_count; i++)
         printf("%*sneeds: %s\n", indent, "", variants[variant->needs[i]].id);
+    for (size_t i = 1; !resolved->group.rank && i < resolved->group.count; i++)
+        printf("%*swith: %s\n", indent, "", resolved->group.hosts[i]->name);
+    if (variant->definition->together && sb_entry_is_joint(resolved->entry))
+        printf("%*stogether: on %zu hosts\n", indent, "", resolved->entry->roster->count);
     if (resolved->launcher.count && resolved->command.count) {
         struct sb_text text = {0};
         add_command(&resolved->launcher, &text);

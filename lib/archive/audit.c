@@ -24,11 +24,11 @@ static bool check_plan(const struct sb_archive *archive, const struct sb_resolve
                        const struct sb_record *record, bool is_ours, struct sb_error *error)
 {
     static const char *const identity[] = {"platform", "ordinal",  "id",     "repetition", "suite",
-                                           "required", "workload", "reader", NULL};
+                                           "required", "workload", "reader", "group", NULL};
     static const char *const own[] = {
         "env",   "pass_env",     "requires", "thresholds",  "cwd",    "exit_grace_s",
         "soak",  "measure",      "setup",    "before_each", "warmup", "teardown",
-        "needs", "check_health", "launcher", "server",      "ready",  NULL};
+        "needs", "check_health", "launcher", "server",      "ready", "together", NULL};
     /* Another build may lack the workload or the reader, or give it other defaults and another
      * contract. */
     static const char *const brought[] = {

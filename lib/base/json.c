@@ -241,3 +241,11 @@ void sb_json_add_figure(cJSON *parent, const char *key, double value)
     snprintf(text, sizeof text, "%.6g", value);
     sb_json_add_number(parent, key, strtod(text, NULL));
 }
+
+bool sb_json_mentions(const cJSON *node, const char *part)
+{
+    bool found = node && cJSON_IsString(node) && strstr(node->valuestring, part);
+    SB_JSON_EACH (member, node)
+        found = found || sb_json_mentions(member, part);
+    return found;
+}

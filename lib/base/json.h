@@ -50,6 +50,8 @@ const char *sb_json_scalar_text(const cJSON *node);
 const char *sb_json_type_name(const cJSON *node);
 /* Same values, and same members in the same order. Two NULLs are equal. */
 bool sb_json_equal(const cJSON *a, const cJSON *b);
+/* Whether the node, or any below it, is a string that has that part. */
+bool sb_json_mentions(const cJSON *node, const char *part);
 
 cJSON *sb_json_object(void);
 cJSON *sb_json_array(void);

@@ -76,7 +76,16 @@ const struct sb_key sb_case_keys[] = {
     {.name = "server",
      .type = SB_KEY_OBJECT,
      AT(server_node),
-     .help = "Started and awaited before each run, and stopped after it."},
+     .help = "Started and awaited before each run, and stopped after it. With a group, it runs on "
+             "each host but the first."},
+    {.name = "together",
+     .type = SB_KEY_FLAG,
+     AT(together),
+     .help = "Starts it on all hosts of the platform at one moment."},
+    {.name = "group",
+     .type = SB_KEY_OBJECT,
+     AT(group_node),
+     .help = "Splits the platform's hosts into groups. The first host of each runs the command."},
     {.name = "teardown",
      .type = SB_KEY_COMMAND,
      AT(teardown),
@@ -310,6 +319,7 @@ bool sb_case_read(struct sb_case *definition, const cJSON *node, struct sb_arena
     check_performance(definition, arena, faults);
     if (definition->workload_name)
         definition->workload = sb_workload_find(definition->workload_name, &error);
+    sb_group_keys_read(definition, arena, faults);
     return sb_matrix_read(&definition->matrix, definition->matrix_node, arena, faults) &&
            (definition->matrix_node || !sb_json_get(node, "matrix"));
 }

@@ -2,6 +2,7 @@
 #ifndef SB_MANIFEST_CASE_H
 #define SB_MANIFEST_CASE_H
 
+#include "manifest/group_keys.h"
 #include "manifest/matrix.h"
 #include "manifest/readers.h"
 #include "manifest/server_keys.h"
@@ -60,6 +61,9 @@ struct sb_case {
     struct sb_strings setup, before_each, teardown, needs;
     const cJSON *server_node;
     struct sb_server_keys server;
+    bool together;
+    const cJSON *group_node;
+    struct sb_group_keys group;
     double timeout_s; /* 0 for the default */
     double exit_grace_s;
     const cJSON *reader_node;

@@ -50,13 +50,22 @@ static void add_requirements(cJSON *root, const struct sb_requirements *required
         sb_json_add_integer(object, "min_memory", (int64_t)required->min_memory_bytes);
 }
 
+static void add_group(cJSON *object, const struct sb_resolved *resolved)
+{
+    cJSON *group = sb_json_add_object(object, "group"), *hosts = sb_json_add_array(group, "hosts");
+    for (size_t i = 0; i < resolved->group.count; i++)
+        sb_json_add_string(hosts, NULL, resolved->group.hosts[i]->name);
+    sb_json_add_integer(group, "rank", (int64_t)resolved->group.rank);
+    sb_json_add_integer(group, "round", (int64_t)resolved->entry->variant->round);
+}
+
 void sb_resolved_add_steps(const struct sb_resolved *resolved, cJSON *object)
 {
     const struct sb_variant *variant = resolved->entry->variant;
     if (resolved->launcher.count)
         sb_json_add_strings(object, "launcher", &resolved->launcher);
     for (int i = 0; i < SB_STEP_COUNT; i++) {
-        if (i == SB_STEP_WARMUP && variant->definition->warmup)
+        if (i == SB_STEP_WARMUP && variant->definition->warmup && !resolved->group.rank)
             sb_json_add_integer(object, sb_step_names[i], variant->definition->warmup);
         else if (resolved->steps[i].count)
             sb_json_add_strings(object, sb_step_names[i], &resolved->steps[i]);
@@ -65,6 +74,10 @@ void sb_resolved_add_steps(const struct sb_resolved *resolved, cJSON *object)
     for (size_t i = 0; i < variant->need_count; i++)
         sb_json_add_string(needs, NULL,
                            resolved->entry->host->platform->variants[variant->needs[i]].id);
+    if (variant->definition->together)
+        sb_json_add_bool(object, "together", true);
+    if (variant->round)
+        add_group(object, resolved);
 }
 
 static void add_invocation(cJSON *root, const struct sb_resolved *resolved)
@@ -124,6 +137,12 @@ static void add_both(cJSON *root, const char *key, const cJSON *brought, const c
 static void add_contract(cJSON *root, const struct sb_resolved *resolved, struct sb_arena *arena)
 {
     const struct sb_case *definition = resolved->entry->variant->definition;
+    if (resolved->group.rank) {
+        sb_json_add_array(root, "artifacts");
+        sb_json_add_array(root, "metrics");
+        sb_json_add_array(root, "measure");
+        return;
+    }
     cJSON *brought = resolved->workload_params
                          ? sb_workload_describe(definition->workload, resolved->workload_params)
                      : definition->reader.name ? describe_reader(resolved)

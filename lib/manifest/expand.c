@@ -56,7 +56,7 @@ static void check_variant(struct sb_expansion *expansion, const struct sb_varian
 {
     const struct sb_case *definition = variant->definition;
     struct sb_places places = any_places(host->platform);
-    struct sb_entry entry = {host, variant, 1, 1};
+    struct sb_entry entry = {host, variant, 1, .repetition = 1};
     struct sb_arena arena = {0};
     struct sb_resolved resolved;
     sb_entry_reveal(&entry, &places, expansion->secrets, &resolved, &arena, expansion->faults);
@@ -98,17 +98,31 @@ static bool fits_limit(struct sb_expansion *expansion, const struct sb_case *def
 {
     bool fitted = expansion->case_count <= SB_MAX_CASES;
     expansion->case_count += definition->matrix.combinations *
-                             fmax((double)definition->repetitions, 1) * (double)host_count;
+                             fmax((double)definition->repetitions, 1) * (double)host_count *
+ (double)sb_case_most_rounds(definition, host_count);
     if (fitted && expansion->case_count > SB_MAX_CASES)
         sb_faults_add(expansion->faults, definition->node,
                       "this makes %.15g resolved cases, more than the limit of 100,000; shrink "
-                      "'matrix', 'repetitions' or 'hosts', or split the manifest",
-                      expansion->case_count);
+                      "'matrix', 'repetitions'%s or 'hosts', or split the manifest",
+                      expansion->case_count, definition->group_node ? ", 'rounds'" : "");
     return expansion->case_count <= SB_MAX_CASES;
 }
 
+static void add_rounds(struct sb_platform *platform, struct sb_variant variant, size_t host_count,
+                       struct sb_arena *arena)
+{
+    const struct sb_case *definition = variant.definition;
+    bool is_split_once = definition->group.rounds == 1 || !definition->group.size;
+    for (size_t round = 1, count = sb_case_most_rounds(definition, host_count); round <= count; round++) {
+        variant.round = definition->group_node ? round : 0;
+        if (round > 1 || !is_split_once)
+            variant.id = sb_arena_printf(arena, "%s.round-%zu", variant.case_id, round);
+        *SB_ARENA_PUSH(arena, platform->variants, platform->variant_count) = variant;
+    }
+}
+
 static void add_variants(struct sb_expansion *expansion, struct sb_platform *platform,
-                         const struct sb_case *definition, const struct sb_host *host)
+                         const struct sb_case *definition, const struct sb_host *host, size_t host_count)
 {
     struct sb_faults *faults = expansion->faults;
     size_t count = (size_t)definition->matrix.combinations, faulty = 0;
@@ -116,11 +130,11 @@ static void add_variants(struct sb_expansion *expansion, struct sb_platform *pla
         size_t before = faults->count;
         const char *id = expand_id(definition, i, expansion->arena, faults);
         struct sb_variant variant = {
-            .definition = definition, .combination = i, .id = id ? id : "case"};
+            .definition = definition, .combination = i, .id = id ? id : "case", .case_id = id};
         if (!expansion->is_stored)
             check_variant(expansion, &variant, host);
         if (id)
-            *SB_ARENA_PUSH(expansion->arena, platform->variants, platform->variant_count) = variant;
+            add_rounds(platform, variant, host_count, expansion->arena);
         faulty += faults->count != before;
     }
 }
@@ -176,7 +190,7 @@ void sb_expand_platform(struct sb_expansion *expansion, struct sb_platform *plat
         if (node && sb_case_read(definition, node, arena, faults) &&
             (expansion->is_stored || sb_case_check_built_ins(definition, faults)) &&
             fits_limit(expansion, definition, host_count))
-            add_variants(expansion, platform, definition, first);
+            add_variants(expansion, platform, definition, first, host_count);
     }
     check_unique(platform, faults);
     /* A case with a fault may be missing among the variants. */

@@ -12,6 +12,7 @@ struct linking {
     struct sb_faults *faults;
     struct sb_dictionary numbers;
     struct sb_strings ids;
+    size_t *firsts;     /* for each id, its first variant */
     size_t *dependents; /* of each variant, that are not yet in order */
     size_t unknown;
 };
@@ -30,20 +31,27 @@ static void report_unknown(struct linking *linking, const cJSON *node, const cha
     sb_text_release(&hint);
 }
 
+/* Each round of that case. */
+static void add_need(struct linking *linking, struct sb_variant *variant, size_t number)
+{
+    struct sb_platform *platform = linking->platform;
+    do {
+        *SB_ARENA_PUSH(linking->arena, variant->needs, variant->need_count) = number;
+        linking->dependents[number]++;
+        platform->variants[number].is_needed = true;
+    } while (++number < platform->variant_count && platform->variants[number].round > 1);
+}
+
 static void link_variant(struct linking *linking, struct sb_variant *variant)
 {
     struct sb_scope scope = {.arena = &linking->scratch, .faults = linking->faults};
     sb_matrix_bind(&variant->definition->matrix, variant->combination, &scope);
-    variant->needs =
-        sb_arena_alloc(linking->arena, variant->definition->needs.count, sizeof *variant->needs);
     SB_JSON_EACH (node, needs_of(variant)) {
         size_t before = linking->faults->count;
         const char *id = sb_scope_expand(&scope, node);
         size_t number = sb_dictionary_find(&linking->numbers, id, strlen(id));
         if (number != SB_NOT_FOUND) {
-            variant->needs[variant->need_count++] = number;
-            linking->dependents[number]++;
-            linking->platform->variants[number].is_needed = true;
+            add_need(linking, variant, linking->firsts[number]);
             continue;
         }
         if (linking->faults->count == before)
@@ -109,9 +117,12 @@ void sb_needs_link(struct sb_platform *platform, struct sb_arena *arena, struct 
         return;
     linking.numbers.arena = &linking.scratch;
     linking.dependents = sb_arena_alloc(&linking.scratch, count, sizeof *linking.dependents);
+    linking.firsts = sb_arena_alloc(&linking.scratch, count, sizeof *linking.firsts);
     for (size_t i = 0; i < count; i++) {
-        sb_dictionary_number(&linking.numbers, platform->variants[i].id);
-        sb_strings_add(&linking.ids, platform->variants[i].id, &linking.scratch);
+        if (platform->variants[i].round > 1)
+            continue;
+        linking.firsts[sb_dictionary_number(&linking.numbers, platform->variants[i].case_id)] = i;
+        sb_strings_add(&linking.ids, platform->variants[i].case_id, &linking.scratch);
     }
     for (size_t i = 0; i < count && linking.unknown < MOST_UNKNOWN; i++)
         link_variant(&linking, &platform->variants[i]);

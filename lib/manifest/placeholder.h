@@ -9,7 +9,7 @@
 enum {
     SB_MAX_MATRIX_KEYS = 32,
     SB_FIXED_PLACEHOLDERS = 8,
-    SB_MOST_PLACEHOLDERS = SB_FIXED_PLACEHOLDERS + SB_MAX_MATRIX_KEYS + 2, /* with a server's */
+    SB_MOST_PLACEHOLDERS = SB_FIXED_PLACEHOLDERS + SB_MAX_MATRIX_KEYS + 4, /* and a group's */
 };
 
 /* The placeholders that every case has. */

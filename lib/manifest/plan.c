@@ -50,22 +50,46 @@ static void schedule(struct sb_slice *slice, struct sb_turn *turns, size_t count
     }
 }
 
-static bool add_slice(struct sb_plan *plan, const struct sb_host *host,
-                      const struct sb_selection *selection, struct sb_error *error)
+/* The order that all hosts of the platform keep, so that none waits for another in a circle. */
+static bool list_entries(struct sb_slice *order, const struct sb_platform *platform,
+                         const struct sb_selection *selection, size_t room, struct sb_arena *arena)
 {
-    struct sb_arena arena = {0};
     size_t count, total = 0;
-    struct sb_turn *turns = list_turns(host->platform, selection, &count, &arena);
+    struct sb_turn *turns = list_turns(platform, selection, &count, arena);
     for (size_t i = 0; i < count; i++)
         total += (size_t)turns[i].repetitions;
-    plan->case_count += total;
-    bool fits = plan->case_count <= SB_MAX_CASES;
-    if (fits && (count || selection->hosts_only)) {
-        struct sb_slice *slice = SB_ARENA_PUSH(&plan->arena, plan->slices, plan->slice_count);
-        slice->host = host;
-        slice->entries = sb_arena_alloc(&plan->arena, total, sizeof *slice->entries);
-        schedule(slice, turns, count);
+    if (total > room)
+        return false;
+    order->entries = sb_arena_alloc(arena, total, sizeof *order->entries);
+    schedule(order, turns, count);
+    return true;
+}
+
+static void add_slice(struct sb_plan *plan, const struct sb_slice *order,
+                      const struct sb_roster *roster, size_t seat)
+{
+    struct sb_slice *slice = SB_ARENA_PUSH(&plan->arena, plan->slices, plan->slice_count);
+    slice->host = roster->hosts[seat];
+    slice->entries = sb_arena_alloc(&plan->arena, order->count, sizeof *slice->entries);
+    for (size_t i = 0; i < order->count; i++) {
+        const struct sb_entry *model = &order->entries[i];
+        struct sb_entry entry = {
+            slice->host, model->variant, slice->count + 1, model->repetition, roster, seat, i};
+        if (sb_entry_takes_part(&entry))
+            slice->entries[slice->count++] = entry;
     }
+    plan->case_count += slice->count;
+}
+
+static bool add_platform(struct sb_plan *plan, const struct sb_roster *roster,
+                         const struct sb_selection *selection, struct sb_error *error)
+{
+    struct sb_arena arena = {0};
+    struct sb_slice order = {0};
+    bool fits = list_entries(&order, roster->hosts[0]->platform, selection,
+                             (SB_MAX_CASES - plan->case_count) / roster->count, &arena);
+    for (size_t i = 0; fits && (order.count || selection->hosts_only) && i < roster->count; i++)
+        add_slice(plan, &order, roster, i);
     sb_arena_release(&arena);
     return fits || SB_FAIL(error, SB_ERROR_INPUT,
                            "--repetitions makes more resolved cases than the limit of 100,000");
@@ -75,11 +99,25 @@ bool sb_plan_build(struct sb_plan *plan, const struct sb_manifest *manifest,
                    const struct sb_selection *selection, struct sb_error *error)
 {
     *plan = (struct sb_plan){0};
+    const struct sb_host *host = manifest->hosts.items;
     bool ok = sb_selection_check(selection, manifest, error);
-    for (size_t i = 0; ok && i < manifest->hosts.count; i++)
-        if (sb_selection_has_host(selection, &manifest->hosts.items[i]))
-            ok = add_slice(plan, &manifest->hosts.items[i], selection, error);
+    for (size_t left = manifest->hosts.count; ok && left;) {
+        const struct sb_platform *platform = host->platform;
+        struct sb_roster *roster = sb_arena_alloc(&plan->arena, 1, sizeof *roster);
+        for (; left && host->platform == platform; host++, left--)
+            if (sb_selection_has_host(selection, host))
+                *SB_ARENA_PUSH(&plan->arena, roster->hosts, roster->count) = host;
+        ok = !roster->count || add_platform(plan, roster, selection, error);
+    }
     return ok;
+}
+
+const struct sb_entry *sb_slice_first_joint(const struct sb_slice *slice)
+{
+    for (size_t i = 0; i < slice->count; i++)
+        if (sb_entry_is_joint(&slice->entries[i]))
+            return &slice->entries[i];
+    return NULL;
 }
 
 const struct sb_slice *sb_plan_slice_of(const struct sb_plan *plan, const struct sb_host *host)

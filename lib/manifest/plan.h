@@ -41,6 +41,9 @@ bool sb_plan_build(struct sb_plan *plan, const struct sb_manifest *manifest,
                    const struct sb_selection *selection, struct sb_error *error);
 void sb_plan_release(struct sb_plan *plan);
 
+/* The first of its entries that other hosts take part in, or NULL. */
+const struct sb_entry *sb_slice_first_joint(const struct sb_slice *slice);
+
 /* The host must have one. */
 const struct sb_slice *sb_plan_slice_of(const struct sb_plan *plan, const struct sb_host *host);
 

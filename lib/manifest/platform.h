@@ -18,11 +18,13 @@ enum sb_platform_backend {
 };
 extern const char *const sb_platform_backend_names[];
 
-/* One combination of a case's matrix. */
+/* One combination of a case's matrix, and one round of its `group`. */
 struct sb_variant {
     const struct sb_case *definition;
     size_t combination;
     const char *id;
+    const char *case_id; /* the same without the round */
+    size_t round;        /* from 1; 0 without a `group` */
     size_t *needs; /* by their place among the platform's variants */
     size_t need_count;
     bool is_needed;

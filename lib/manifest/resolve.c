@@ -4,13 +4,12 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/units.h"
 #include "contract/contract.h"
 #include "manifest/alias.h"
-#include "secret/names.h"
+#include "manifest/variables.h"
 
 #define DEFAULT_TIMEOUT_S 600.0
 #define PORT "{port}"
@@ -94,19 +93,17 @@ static void resolve_steps(struct sb_resolved *resolved, struct sb_scope *scope)
 }
 
 /* A key of the matrix with one of these names was bound before, and so comes first. */
-static void bind_server(const struct sb_resolved *resolved, struct sb_scope *scope)
+static void bind_partners(struct sb_resolved *resolved, struct sb_scope *scope)
 {
+    const struct sb_group *group = &resolved->group;
     unsigned port = resolved->places.port;
-    sb_scope_bind(scope, "server", "127.0.0.1");
+    sb_scope_bind(scope, "server", group->count > 1 ? sb_host_network_name(group->hosts[1]) : "127.0.0.1");
     sb_scope_bind(scope, "port", port ? sb_arena_printf(scope->arena, "%u", port) : PORT);
-}
-
-static bool names_port(const cJSON *command)
-{
-    bool found = cJSON_IsString(command) && strstr(command->valuestring, PORT);
-    SB_JSON_EACH (word, command)
-        found = found || names_port(word);
-    return found;
+    if (!definition_of(resolved)->group_node)
+        return;
+    resolved->hostfile = sb_path_join(resolved->places.scratch, "hostfile", scope->arena);
+    sb_scope_bind(scope, "hosts", sb_group_join(group, ",", scope->arena));
+    sb_scope_bind(scope, "hostfile", resolved->hostfile);
 }
 
 static void resolve_ready_port(struct sb_resolved *resolved, struct sb_scope *scope)
@@ -117,12 +114,15 @@ static void resolve_ready_port(struct sb_resolved *resolved, struct sb_scope *sc
     char usual[] = PORT, *end = NULL;
     if (!node && server->ready_command)
         return;
-    if (!node && !names_port(server->command)) {
+    if (!node && !sb_json_mentions(server->command, PORT)) {
         sb_faults_add(scope->faults, definition->server_node,
                       "nothing tells when it is up; put {port} in its command, or give 'ready' a "
                       "'port' or a 'command'");
         return;
     }
+    /* One that names the first server calls that, as torchrun does, and need not listen itself. */
+    if (!node && resolved->group.rank > 1 && sb_json_mentions(server->command, "{server}"))
+        return;
     const char *text =
         sb_json_is_number(node)
             ? sb_json_scalar_text(node)
@@ -280,76 +280,16 @@ static void resolve_timeout(struct sb_resolved *resolved, double stated_s, struc
                       sb_format_duration(stated_s).text);
 }
 
-/* A case's word on a variable comes before its platform's, and `env` before `pass_env`. */
-static bool takes_from_platform(const struct sb_resolved *resolved, const char *name)
+/* The platform's faults are found once, by sb_host_reveal, and not again for each case. */
+static void resolve_surroundings(struct sb_resolved *resolved, struct sb_scope *scope)
 {
-    return sb_json_get(resolved->entry->host->platform->env, name) &&
-           !sb_json_get(definition_of(resolved)->env, name) &&
-           !sb_strings_contain(&definition_of(resolved)->pass_env, name);
-}
-
-static bool sets_variable(const struct sb_resolved *resolved, const char *name)
-{
-    return sb_json_get(definition_of(resolved)->env, name) || takes_from_platform(resolved, name) ||
-           sb_strings_contain(&resolved->pass_env, name);
-}
-
-static void pass_variables(struct sb_resolved *resolved, const struct sb_strings *names,
-                           struct sb_scope *scope)
-{
-    for (size_t i = 0; i < names->count; i++) {
-        const char *name = names->items[i];
-        if (sets_variable(resolved, name))
-            continue;
-        sb_strings_add(&resolved->pass_env, name, scope->arena);
-        const char *value = scope->secrets ? sb_settings_get(&scope->secrets->passed, name) : NULL;
-        if (value)
-            sb_strings_add(&resolved->env, sb_arena_printf(scope->arena, "%s=%s", name, value),
-                           scope->arena);
-    }
-}
-
-static void set_variable(struct sb_resolved *resolved, const cJSON *member, struct sb_scope *scope)
-{
-    if (!*member->string || strchr(member->string, '='))
-        sb_faults_add(scope->faults, member, "a variable needs a name, without '=' in it");
-    const char *value = sb_scope_expand(scope, member);
-    sb_strings_add(&resolved->env, sb_arena_printf(scope->arena, "%s=%s", member->string, value),
-                   scope->arena);
-}
-
-/* Its faults are found once for the platform, by sb_host_reveal, and not again for each case. */
-static void resolve_platform(struct sb_resolved *resolved, struct sb_scope *scope)
-{
-    const struct sb_platform *platform = resolved->entry->host->platform;
     struct sb_faults ignored = {0}, *faults = scope->faults;
     scope->faults = definition_of(resolved)->node ? &ignored : faults;
-    resolved->launcher = resolve_words(platform->launcher, scope);
-    SB_JSON_EACH (member, platform->env)
-        if (takes_from_platform(resolved, member->string))
-            set_variable(resolved, member, scope);
+    resolved->launcher = resolve_words(resolved->entry->host->platform->launcher, scope);
+    sb_variables_add_platforms(resolved, scope);
     scope->faults = faults;
+    sb_variables_add_cases(resolved, scope);
     sb_faults_release(&ignored);
-}
-
-static void resolve_env(struct sb_resolved *resolved, struct sb_scope *scope)
-{
-    pass_variables(resolved, &resolved->entry->host->platform->pass_env, scope);
-    pass_variables(resolved, &definition_of(resolved)->pass_env, scope);
-    if (!sets_variable(resolved, "LC_ALL"))
-        sb_strings_add(&resolved->env, "LC_ALL=C", scope->arena);
-    /* Python holds back what it prints to a pipe, which would look like a stall. */
-    if (definition_of(resolved)->soak && !sets_variable(resolved, "PYTHONUNBUFFERED"))
-        sb_strings_add(&resolved->env, "PYTHONUNBUFFERED=1", scope->arena);
-    if (resolved->entry->host->platform->backend == SB_PLATFORM_INTEL &&
-        resolved->workload_params &&
-        sb_workload_backend(definition_of(resolved)->workload, resolved->workload_params) ==
-            sb_backend_of(SIMRT_OPENCL) &&
-        !sets_variable(resolved, "SIMRT_OPENCL_VENDOR"))
-        sb_strings_add(&resolved->env, "SIMRT_OPENCL_VENDOR=Intel", scope->arena);
-    resolve_platform(resolved, scope);
-    SB_JSON_EACH (member, definition_of(resolved)->env)
-        set_variable(resolved, member, scope);
 }
 
 static void resolve_requirements(struct sb_resolved *resolved, struct sb_scope *scope)
@@ -409,12 +349,15 @@ static const cJSON *resolve_paths(const cJSON *list, const char *key, const char
     return resolved;
 }
 
-/* Why the platform cannot run the case's built-in workload, or NULL. */
+/* Why the platform cannot run the case, or NULL. */
 static const char *find_mismatch(const struct sb_resolved *resolved, struct sb_arena *arena)
 {
     const struct sb_workload *workload = definition_of(resolved)->workload;
     int own = resolved->entry->host->platform->backend;
     struct sb_error lack;
+    if (sb_entry_lacks_hosts(resolved->entry))
+        return sb_arena_printf(arena, "it needs %" PRId64 " hosts of one platform, and has %zu",
+                               definition_of(resolved)->group.size, resolved->entry->roster->count);
     if (!resolved->workload_params)
         return NULL;
     const struct sb_backend *needed = sb_workload_backend(workload, resolved->workload_params);
@@ -427,6 +370,18 @@ static const char *find_mismatch(const struct sb_resolved *resolved, struct sb_a
     return sb_workload_check_backend(workload, resolved->workload_params, &lack)
                ? NULL
                : sb_arena_strdup(arena, lack.message);
+}
+
+static void keep_own_part(struct sb_resolved *resolved)
+{
+    struct sb_strings *steps = resolved->steps, none = {0};
+    if (resolved->group.rank) {
+        resolved->command = definition_of(resolved)->workload ? resolved->command : none;
+        resolved->soak = NULL;
+        steps[SB_STEP_WARMUP] = none;
+    } else if (resolved->group.count > 1) {
+        steps[SB_STEP_SERVER] = steps[SB_STEP_READY] = none;
+    }
 }
 
 static void resolve_state(struct sb_resolved *resolved, struct sb_arena *arena)
@@ -452,6 +407,7 @@ void sb_entry_reveal(const struct sb_entry *entry, const struct sb_places *place
         .arena = arena, .faults = faults ? faults : &ignored, .secrets = secrets};
     *resolved = (struct sb_resolved){
         .entry = entry, .places = *places, .exit_grace_s = definition->exit_grace_s};
+    resolved->group = sb_entry_group(entry, arena);
     if (sb_case_shares_folders(definition))
         share_places(resolved, arena);
     places = &resolved->places;
@@ -463,17 +419,17 @@ void sb_entry_reveal(const struct sb_entry *entry, const struct sb_places *place
     /* Only for what is run: a path with the port in it would differ between a run and its record.
      */
     size_t bound = scope.count;
-    if (definition->server.command) {
-        bind_server(resolved, &scope);
+    if (definition->server.command || definition->group_node)
+        bind_partners(resolved, &scope);
+    if (definition->server.command)
         resolve_ready_port(resolved, &scope);
-    }
     resolved->command = resolve_words(definition->command, &scope);
     double stated_s = definition->workload ? resolve_workload(resolved, &scope) : 0;
     if (definition->soak)
         stated_s = resolve_soak(resolved, stated_s, &scope);
     resolve_steps(resolved, &scope);
     resolve_timeout(resolved, stated_s, scope.faults);
-    resolve_env(resolved, &scope);
+    resolve_surroundings(resolved, &scope);
     scope.count = bound;
     resolve_requirements(resolved, &scope);
     resolved->artifacts = resolve_paths(definition->artifacts, "path", places->work, &scope);
@@ -482,6 +438,7 @@ void sb_entry_reveal(const struct sb_entry *entry, const struct sb_places *place
         resolved->reader_path =
             resolve_path(definition->reader.artifact, false, places->work, &scope);
     resolve_state(resolved, arena);
+    keep_own_part(resolved);
     resolved->revealed = scope.revealed;
     resolved->revealed_count = scope.revealed_count;
     sb_faults_release(&ignored);
@@ -501,35 +458,6 @@ void sb_host_reveal(const struct sb_host *host, const struct sb_places *places,
     static const struct sb_case no_case;
     static const struct sb_variant variant = {.definition = &no_case, .id = "inventory"};
     struct sb_entry *entry = sb_arena_alloc(arena, 1, sizeof *entry);
-    *entry = (struct sb_entry){host, &variant, 1, 1};
+    *entry = (struct sb_entry){host, &variant, 1, .repetition = 1};
     sb_entry_reveal(entry, places, secrets, resolved, arena, faults);
-}
-
-/* A passed variable may be a figure, a switch or a file's path, which would hide results. */
-static void mask_passed(const char *name, const char *value, struct sb_masks *masks)
-{
-    struct sb_arena arena = {0};
-    struct sb_secret_spans found =
-        sb_secrets_find(value, &(struct sb_secret_context){.name = name}, &arena);
-    for (size_t i = 0; i < found.count; i++)
-        sb_masks_add(masks, found.items[i]);
-    struct sb_span all = {value, strlen(value)};
-    if (!sb_secret_is_ordinary(all) && !(*value == '/' && access(value, F_OK) == 0))
-        sb_masks_add(masks, all);
-    sb_arena_release(&arena);
-}
-
-void sb_resolved_add_masks(const struct sb_resolved *resolved, struct sb_masks *masks)
-{
-    for (size_t i = 0; i < resolved->revealed_count; i++) {
-        const char *value = resolved->revealed[i].value;
-        if (value)
-            sb_masks_add(masks, (struct sb_span){value, strlen(value)});
-    }
-    for (size_t i = 0; i < resolved->pass_env.count; i++) {
-        const char *name = resolved->pass_env.items[i];
-        const char *value = sb_settings_get(&resolved->env, name);
-        if (value)
-            mask_passed(name, value, masks);
-    }
 }

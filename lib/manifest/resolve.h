@@ -2,7 +2,7 @@
 #ifndef SB_MANIFEST_RESOLVE_H
 #define SB_MANIFEST_RESOLVE_H
 
-#include "manifest/platform.h"
+#include "manifest/group.h"
 #include "soak/options.h"
 
 /* One case of a plan. */
@@ -11,6 +11,9 @@ struct sb_entry {
     const struct sb_variant *variant;
     size_t ordinal;     /* on its host, from 1 */
     int64_t repetition; /* from 1 */
+    const struct sb_roster *roster; /* NULL outside a plan */
+    size_t seat;                    /* its host's place in that */
+    size_t turn; /* rises with the ordinal, and is the same for this run on each of those hosts */
 };
 
 /* The placeholders that depend on where things lie. */
@@ -23,10 +26,12 @@ struct sb_places {
 struct sb_resolved {
     const struct sb_entry *entry;
     struct sb_places places; /* those given, but for folders that its repetitions share */
+    struct sb_group group;
+    const char *hostfile; /* NULL without a `group` */
     enum sb_case_state state;
     const char *reason;                     /* NULL if ready */
     struct sb_strings launcher;             /* goes in front of the command and of each step */
-    struct sb_strings command;              /* empty unless ready */
+    struct sb_strings command;              /* empty unless ready, and on a host that only serves */
     struct sb_strings steps[SB_STEP_COUNT]; /* their commands, or empty */
     unsigned ready_port;                    /* that its server is awaited on, or 0 */
     struct sb_strings env;                  /* NAME=VALUE */
@@ -63,8 +68,8 @@ void sb_host_reveal(const struct sb_host *host, const struct sb_places *places,
 /* Adds the values that this put back or passed. */
 void sb_resolved_add_masks(const struct sb_resolved *resolved, struct sb_masks *masks);
 
-/* Adds those of the keys `launcher`, `setup`, `before_each`, `warmup`, `teardown` and `needs` that
- * it has. */
+/* Adds those of the keys `launcher`, `setup`, `before_each`, `warmup`, `teardown`, `needs`, `together`
+ * and `group` that it has. */
 void sb_resolved_add_steps(const struct sb_resolved *resolved, cJSON *object);
 
 /* The resolved case with its whole contract, as case.json starts. The caller deletes it. */

@@ -14,7 +14,8 @@ bool sb_selection_has_variant(const struct sb_selection *selection,
 {
     bool matched = !selection->case_globs.count;
     for (size_t i = 0; !matched && i < selection->case_globs.count; i++)
-        matched = fnmatch(selection->case_globs.items[i], variant->id, 0) == 0;
+        matched = fnmatch(selection->case_globs.items[i], variant->id, 0) == 0 ||
+ fnmatch(selection->case_globs.items[i], variant->case_id, 0) == 0;
     return matched && sb_case_is_in_profile(variant->definition, selection->profile) &&
            (!selection->suites.count ||
             sb_strings_contain(&selection->suites, variant->definition->suite));
@@ -122,7 +123,7 @@ static bool check_word(struct offer *offer, bool is_suite, const char *word, str
             is_suite ? "--case" : "--suite", excluded->id, excluded->definition->suite);
     for (size_t i = 0; i < offer->count; i++)
         sb_strings_add(&known,
-                       is_suite ? offer->variants[i].definition->suite : offer->variants[i].id,
+                       is_suite ? offer->variants[i].definition->suite : offer->variants[i].case_id,
                        &offer->arena);
     return refuse(is_suite ? "suite" : "case", word, &known, error);
 }

@@ -67,7 +67,7 @@ static bool uses_gpu(struct sb_manifest *builtin, const cJSON *node)
     struct sb_resolved resolved;
     sb_case_read(&definition, node, &builtin->arena, &builtin->faults);
     struct sb_variant variant = {.definition = &definition, .id = node->string};
-    struct sb_entry entry = {&builtin->hosts.items[0], &variant, 1, 1};
+    struct sb_entry entry = {&builtin->hosts.items[0], &variant, 1, .repetition = 1};
     struct sb_places anywhere = {"/", "/", "/", "/", "simbench", .port = 0};
     sb_entry_resolve(&entry, &anywhere, &resolved, &builtin->arena, NULL);
     return resolved.uses_gpu;

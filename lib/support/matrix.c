@@ -235,7 +235,7 @@ static bool grade_variant(const struct grader *grader, const struct sb_host *hos
 
     struct sb_arena arena = {0};
     struct sb_resolved resolved;
-    struct sb_entry entry = {hosts, variant, 1, 1};
+    struct sb_entry entry = {hosts, variant, 1, .repetition = 1};
     sb_entry_resolve(&entry, &nowhere, &resolved, &arena, NULL);
     if (resolved.state != SB_STATE_READY) {
         cell->grade =
