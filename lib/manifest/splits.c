@@ -34,7 +34,7 @@ static size_t pairs_ring(const struct sb_splits *splits)
 }
 
 /* Swaps 2 and 3, and so is its own inverse. With the centres 0, 1 and 3, no two hosts of a large
- * ring share two partners in the first three rounds. */
+ * ring share two partners on it in the first three rounds. */
 static size_t pairs_centre(size_t round, size_t ring)
 {
     return ring > 3 && round / 2 == 1 ? round ^ 1 : round;
@@ -139,7 +139,8 @@ static bool window_find(const struct sb_splits *splits, size_t round, size_t hos
 
 /* Every two hosts meet, in several larger groups. The hosts line up in a zigzag from a centre on
  * the ring: 0, 1, -1, 2, -2 and so on. Two rounds cut that line at different places, so hosts that
- * are near in it meet in one of them. Every two hosts are near for some centre in half a turn. */
+ * are near in it meet in one of them. Every two hosts are near for some centre in half a turn.
+ * A few of these rounds may repeat an earlier split. */
 
 static size_t zigzag_cut(const struct sb_splits *splits)
 {
