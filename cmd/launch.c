@@ -8,6 +8,7 @@
 #include "cmd/progress.h"
 #include "cmd/show_plan.h"
 #include "cmd/summary.h"
+#include "fleet/barriers.h"
 #include "fleet/fleet.h"
 
 static void show_only(const struct sb_plan *plan, const char *archive)
@@ -75,7 +76,8 @@ static int create(struct sb_archive *archive, const struct sb_campaign_options *
     if (status == SB_EXIT_OK && options->execute) {
         sb_signals_catch();
         sb_secrets_take_from_environment(&manifest->secrets);
-        if (!supply(manifest, &plan, &error) ||
+        if (!sb_barriers_check_jobs(&plan, (size_t)options->jobs, &error) ||
+            !supply(manifest, &plan, &error) ||
             !sb_archive_create(archive, options->output, manifest, &narrowed.request, &error))
             status = sb_command_fail(&error);
     } else if (status == SB_EXIT_OK) {
@@ -150,7 +152,8 @@ static int go_on(struct sb_archive *archive, const struct sb_resumption *resumpt
         return SB_EXIT_OK;
     }
     /* Until here a signal just ends the process, which leaves the archive as it was. */
-    if (!sb_resume_check(archive, resumption, options->manifest, &error))
+    if (!sb_barriers_check_jobs(&resumption->work, (size_t)options->jobs, &error) ||
+        !sb_resume_check(archive, resumption, options->manifest, &error))
         return sb_command_fail(&error);
     if (!options->sign && sb_archive_is_signed(archive))
         fputs("simbench: the archive loses its signature; --sign gives it a new one\n", stderr);

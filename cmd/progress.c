@@ -212,5 +212,5 @@ struct sb_observer sb_progress_start(struct sb_progress *progress, enum sb_displ
                                      .total = total,
                                      .campaign_started_s = sb_clock_now_s()};
     return (struct sb_observer){progress,  on_host, on_start, on_tick,
-                                on_output, on_end,  on_board, on_note};
+                                on_output, on_end,  on_board, .on_note = on_note};
 }

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "fleet/bootstrap.h"
 #include "fleet/route.h"
+#include "fleet/slurm/joint_job.h"
 
 #define FUTURE_TAG "simbench-RUN-ID"
 
@@ -84,6 +85,16 @@ static void show_steps(const struct sb_resolved *resolved, int indent)
     }
 }
 
+static const char *quote(struct sb_strings words, struct sb_arena *arena)
+{
+    struct sb_text line = {0};
+    for (size_t i = 0; i < words.count; i++) {
+        sb_text_separate(&line, " ");
+        sb_text_add_shell_word(&line, words.items[i]);
+    }
+    return sb_text_finish(&line, arena);
+}
+
 static void show_routes(const struct sb_plan *plan)
 {
     const char *gap = "\n";
@@ -93,19 +104,18 @@ static void show_routes(const struct sb_plan *plan)
         if (sb_platform_is_local(platform))
             continue;
         struct sb_arena arena = {0};
-        struct sb_text line = {0};
-        struct sb_strings command = sb_route_command(slice, FUTURE_TAG, NULL, &arena);
-        for (size_t i = 0; i < command.count; i++) {
-            sb_text_separate(&line, " ");
-            sb_text_add_shell_word(&line, command.items[i]);
+        if (slice == plan->slices || slice[-1].host->platform != platform) {
+            const char *job = quote(sb_joint_job_plan(plan, slice, FUTURE_TAG, &arena), &arena);
+            if (*job)
+                printf("\n%s: one job for all of its hosts, through: %s\n", platform->name, job);
+            gap = *job ? "" : gap;
         }
         printf("%s%s: at worst %s", gap, slice->host->name,
                sb_format_duration(sb_route_worst_case_s(slice)).text);
         if (sb_platform_transport(platform)->is_queued)
             printf(" after %s in the queue", sb_format_duration(platform->queue_timeout_s).text);
-        printf(", through: %s\n", line.data);
+        printf(", through: %s\n", quote(sb_route_command(slice, FUTURE_TAG, NULL, &arena), &arena));
         gap = "";
-        sb_text_release(&line);
         sb_arena_release(&arena);
     }
 }

@@ -11,6 +11,7 @@ const struct sb_cause_info sb_causes[SB_CAUSE_COUNT] = {
     [SB_CAUSE_FAULT] = {"fault", "simbench could not go on", NULL},
     [SB_CAUSE_DISCONNECTED] = {"disconnected", "the connection was lost, but the host went on",
                                NULL},
+    [SB_CAUSE_PARTNER_LOST] = {"partner_lost", "another host of its group was lost", NULL},
     [SB_CAUSE_VANISHED] = {"vanished", "the host vanished during the case", "HOST_VANISHED"},
     [SB_CAUSE_RESTARTED] = {"restarted", "the host restarted during the case", "HOST_RESTARTED"},
 };

@@ -24,11 +24,12 @@ static bool check_plan(const struct sb_archive *archive, const struct sb_resolve
                        const struct sb_record *record, bool is_ours, struct sb_error *error)
 {
     static const char *const identity[] = {"platform", "ordinal",  "id",     "repetition", "suite",
-                                           "required", "workload", "reader", "group", NULL};
-    static const char *const own[] = {
-        "env",   "pass_env",     "requires", "thresholds",  "cwd",    "exit_grace_s",
-        "soak",  "measure",      "setup",    "before_each", "warmup", "teardown",
-        "needs", "check_health", "launcher", "server",      "ready", "together", NULL};
+                                           "required", "workload", "reader", "group",      NULL};
+    static const char *const own[] = {"env",   "pass_env",     "requires", "thresholds",
+                                      "cwd",   "exit_grace_s", "soak",     "measure",
+                                      "setup", "before_each",  "warmup",   "teardown",
+                                      "needs", "check_health", "launcher", "server",
+                                      "ready", "together",     NULL};
     /* Another build may lack the workload or the reader, or give it other defaults and another
      * contract. */
     static const char *const brought[] = {
@@ -200,6 +201,33 @@ static bool fits_idle(const struct sb_record *record, const struct sb_preflight 
            (record->status == SB_FAIL_TRANSPORT && preflight->setback == SB_FAIL_TRANSPORT);
 }
 
+/* A pass by another host's word is only for one whose part the group's first has seen done. */
+static bool check_settled(const struct sb_record *record, const struct sb_resolved *resolved,
+                          struct sb_error *error)
+{
+    const struct sb_entry *entry = resolved->entry;
+    enum sb_status status = SB_NOT_RUN;
+    sb_status_parse(sb_json_get_string(sb_json_get(record->root, "settled_by"), "status"), &status);
+    bool fits = status == SB_FAIL_GROUP ? sb_entry_is_joint(entry) || entry->variant->need_count
+                : status == SB_RECORDED
+                    ? resolved->group.rank > 0
+                    : sb_entry_is_joint(entry) &&
+                          (status == SB_INTERRUPTED || status == SB_SKIP_PRECONDITION);
+    return (fits && sb_verdict_of_health(record->root, status) == record->status &&
+            !sb_json_get(record->root, "measurements")) ||
+           SB_FAIL(error, SB_ERROR_EVIDENCE,
+                   "is recorded as %s, which its 'settled_by' does not support",
+                   sb_statuses[record->status].name);
+}
+
+/* A host of a group that has no command may have served, or only kept still. */
+static bool has_stood_by(const struct sb_record *record, const struct sb_resolved *resolved)
+{
+    return resolved->group.rank && !resolved->command.count &&
+           sb_json_get(record->root, "finished_at") && !sb_json_get(record->root, "measurements") &&
+           record->status == sb_verdict_of_health(record->root, SB_RECORDED);
+}
+
 static bool check_status(const struct sb_archive *archive, const struct sb_record *record,
                          const struct sb_resolved *resolved, cJSON *soak,
                          const struct sb_preflight *preflight, struct sb_error *error)
@@ -214,7 +242,9 @@ static bool check_status(const struct sb_archive *archive, const struct sb_recor
         return check_outcome(record, resolved, soak, error);
     bool has_run = sb_json_get(record->root, "process"),
          has_failed_step = sb_json_get(record->root, "failed_step");
-    if (!has_run && !has_failed_step)
+    if (sb_json_get(record->root, "settled_by"))
+        return check_settled(record, resolved, error);
+    if (!has_run && !has_failed_step && !has_stood_by(record, resolved))
         return fits_idle(record, preflight) ||
                SB_FAIL(error, SB_ERROR_EVIDENCE,
                        "is recorded as %s, which nothing in the archive supports", recorded);

@@ -26,14 +26,18 @@ const struct sb_status_info sb_statuses[SB_STATUS_COUNT] = {
                            "the platform ran."},
     [SB_FAIL_TRANSPORT] = {"FAIL_TRANSPORT", SB_CLASS_FAILED, false, true,
                            "The host could not be reached, or its results did not arrive whole."},
+    [SB_FAIL_GROUP] = {"FAIL_GROUP", SB_CLASS_FAILED, false, true,
+                       "Another host that it needs was lost. This host is not to blame."},
     [SB_SKIP_UNSUPPORTED] = {"SKIP_UNSUPPORTED", SB_CLASS_SKIPPED, false, false,
-                             "The manifest declares it unsupported, or it is a GPU workload on "
-                             "another backend."},
+                             "The manifest declares it unsupported, it is a GPU workload on "
+                             "another backend, or there are too few hosts for its group."},
     [SB_SKIP_EXTERNAL_SETUP] = {"SKIP_EXTERNAL_SETUP", SB_CLASS_SKIPPED, false, false,
                                 "The manifest declares that it needs setting up first."},
-    [SB_SKIP_PRECONDITION] = {"SKIP_PRECONDITION", SB_CLASS_SKIPPED, false, false,
-                              "The host lacks what it requires, a case that it needs was not "
-                              "recorded, or a built-in workload does not apply to it."},
+    [SB_SKIP_PRECONDITION] =
+        {"SKIP_PRECONDITION", SB_CLASS_SKIPPED, false, false,
+         "The host lacks what it requires, a case that it needs was not "
+         "recorded, a built-in workload does not apply to it, or another host of "
+         "its group could not do its part."},
     [SB_INTERRUPTED] = {"INTERRUPTED", SB_CLASS_STOPPED, false, true,
                         "The campaign was stopped during this case."},
     [SB_NOT_RUN] = {"NOT_RUN", SB_CLASS_STOPPED, false, true,

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -108,16 +109,28 @@ bool sb_companion_finish(struct sb_companion *companion, double timeout_s)
 
 void sb_channel_nudge(int channel)
 {
-    send(channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+    sb_channel_send(channel, "");
 }
 
-enum sb_channel_event sb_channel_wait(int channel, double timeout_s)
+void sb_channel_send(int channel, const char *text)
+{
+    send(channel, text, strlen(text) + 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+enum sb_channel_event sb_channel_receive(int channel, double timeout_s, char *text, size_t room)
 {
     double seconds = fmin(fmax(timeout_s, 0), 1e9);
     struct timespec span = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};
     struct pollfd event = {.fd = channel, .events = POLLIN};
-    char nudge;
+    *text = '\0';
     if (ppoll(&event, 1, &span, NULL) <= 0)
         return SB_CHANNEL_QUIET;
-    return recv(channel, &nudge, 1, 0) == 1 ? SB_CHANNEL_NUDGED : SB_CHANNEL_CLOSED;
+    ssize_t got = recv(channel, text, room, 0);
+    text[room - 1] = '\0';
+    return got > 0 ? SB_CHANNEL_NUDGED : SB_CHANNEL_CLOSED;
+}
+
+enum sb_channel_event sb_channel_wait(int channel, double timeout_s)
+{
+    return sb_channel_receive(channel, timeout_s, &(char){0}, 1);
 }

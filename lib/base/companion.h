@@ -40,6 +40,12 @@ pid_t sb_channel_fork(int *channel, struct sb_error *error);
 
 void sb_channel_nudge(int channel);
 
+/* A text in place of the nudge. It is dropped if the other side has many unread. */
+void sb_channel_send(int channel, const char *text);
+
+/* Like sb_channel_wait. Gives the start of that text, or "" for a nudge. */
+enum sb_channel_event sb_channel_receive(int channel, double timeout_s, char *text, size_t room);
+
 /* Takes one nudge. A signal that is handled ends the wait. */
 enum sb_channel_event sb_channel_wait(int channel, double timeout_s);
 

@@ -224,3 +224,18 @@ void sb_link_release(struct sb_link *link)
     sb_text_release(&link->after);
     *link = (struct sb_link){0};
 }
+
+void sb_link_add_last_words(const struct sb_link *link, struct sb_text *text)
+{
+    const size_t most = 3;
+    struct sb_arena arena = {0};
+    struct sb_strings lines = {0};
+    char *rest = sb_arena_strdup(&arena, sb_text_string(&link->error_tail));
+    for (const char *line; (line = strsep(&rest, "\r\n")) != NULL;)
+        if (line[strspn(line, " \t")])
+            sb_strings_add(&lines, line, &arena);
+    size_t first = lines.count > most ? lines.count - most : 0;
+    for (size_t i = first; i < lines.count; i++)
+        sb_text_printf(text, "%s%s", i == first ? ": " : " | ", sb_excerpt(lines.items[i]).text);
+    sb_arena_release(&arena);
+}

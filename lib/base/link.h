@@ -65,6 +65,9 @@ size_t sb_link_read(struct sb_link *link, char *bytes, size_t room);
 /* Whether the child has ended, and `status` says how. Some of its output may be unread. */
 bool sb_link_has_ended(struct sb_link *link);
 
+/* Adds a colon and the last lines of its stderr, where a banner would be the first. */
+void sb_link_add_last_words(const struct sb_link *link, struct sb_text *text);
+
 /* Kills the child's process group if it is still running. */
 void sb_link_release(struct sb_link *link);
 

@@ -10,6 +10,9 @@
 #include "archive/verdict.h"
 #include "base/signals.h"
 #include "campaign/case_health.h"
+#include "campaign/group_environment.h"
+#include "campaign/joint.h"
+#include "campaign/server_step.h"
 #include "campaign/steps.h"
 #include "campaign/strays.h"
 #include "campaign/workspace.h"
@@ -63,6 +66,7 @@ static bool on_output(void *context, enum sb_stream stream, const char *bytes, s
 static bool on_wake(void *context, double *wait_s, struct sb_error *error)
 {
     struct sb_case_run *run = context;
+    sb_joint_note_start(run);
     return sb_room_watch(&run->room, wait_s, error) &&
            (!run->real.soak || sb_sampler_check(&run->monitor.sampler, error));
 }
@@ -74,13 +78,13 @@ static bool on_tick(void *context)
     if (!run->real.soak) {
         sb_case_gauges_follow(&run->gauges);
         observer->on_tick(observer->context, NULL);
-        return !sb_case_server_has_failed(&run->server);
+        return !sb_case_server_has_failed(&run->server) && sb_joint_goes_on(run);
     }
     /* First, since showing may block while output waits unread. */
     bool is_alive = sb_monitor_on_tick(&run->monitor);
     struct sb_sample latest = sb_monitor_latest(&run->monitor);
     observer->on_tick(observer->context, &latest);
-    return is_alive && !sb_case_server_has_failed(&run->server);
+    return is_alive && !sb_case_server_has_failed(&run->server) && sb_joint_goes_on(run);
 }
 
 static void on_birth(void *context)
@@ -130,6 +134,7 @@ struct sb_process sb_case_run_process(struct sb_case_run *run, const struct sb_s
     }
     sb_strings_add(&process.env, sb_arena_printf(&run->arena, "PWD=%s", resolved->cwd),
                    &run->arena);
+    sb_group_environment_add(resolved, run->joint.answer.key, &process.env, &run->arena);
     for (size_t i = 0; i < resolved->env.count; i++)
         sb_strings_add(&process.env, resolved->env.items[i], &run->arena);
     return process;
@@ -283,6 +288,19 @@ static void record_end(struct sb_case_run *run, struct sb_process_result *result
         sb_case_run_warn(run, warnings.items[i]);
 }
 
+static bool end_without_command(struct sb_case_run *run, struct sb_error *error)
+{
+    return sb_case_server_stop(&run->server, &run->server_end, error) && close_folders(run, error);
+}
+
+static bool stand_by(struct sb_case_run *run, struct sb_error *error)
+{
+    sb_json_add_string(run->outcome, "started_at", sb_clock_timestamp().text);
+    sb_joint_stand_by(run);
+    sb_json_add_string(run->outcome, "finished_at", sb_clock_timestamp().text);
+    return end_without_command(run, error);
+}
+
 static bool run_command(struct sb_case_run *run, struct sb_error *error)
 {
     struct sb_process process = describe_process(run);
@@ -290,6 +308,9 @@ static bool run_command(struct sb_case_run *run, struct sb_error *error)
     struct sb_program_uses programs = {0};
     if (sb_case_run_repetitions(run) > 1 && !program_for(&run->real, run->real.command.items[0]))
         programs = sb_programs_find(run->executor->archive, &run->shown, &run->real, &run->arena);
+    sb_joint_await_start(run);
+    if (run->status != SB_RECORDED)
+        return end_without_command(run, error);
     sb_json_add_string(run->outcome, "started_at", sb_clock_timestamp().text);
     int continuations = sb_signals_continuations();
     if (!open_folders(run, error) || !supervise(run, &process, &result, error) ||
@@ -314,8 +335,13 @@ bool sb_case_run_execute(struct sb_case_run *run, struct sb_error *error)
     if (!sb_flight_begin(&executor->flight, executor->archive, run->shown.entry, run->outcome,
                          error) ||
         !sb_steps_prepare(run, error) ||
-        !(run->status == SB_RECORDED ? run_command(run, error) : close_folders(run, error)))
+        !(run->status != SB_RECORDED ? end_without_command
+          : run->real.command.count  ? run_command
+                                     : stand_by)(run, error))
         return false;
+    if (run->joint.is_on)
+        sb_server_step_judge(run);
+    sb_joint_end(run);
     sb_case_health_end(run);
     /* The scratch folder goes last, since an external artifact may lie there. */
     return sb_steps_finish(run, error);

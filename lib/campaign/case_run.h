@@ -10,6 +10,14 @@
 #include "health/health.h"
 #include "soak/monitor.h"
 
+/* See campaign/joint.h. */
+struct sb_joint {
+    bool is_on;
+    struct sb_rendezvous post, answer; /* the latest */
+    double told_s;                     /* to start, by sb_clock_now_s; or 0 */
+    bool was_cut_short;                /* a process of this host, for another's sake */
+};
+
 struct sb_case_run {
     struct sb_executor *executor;
     struct sb_resolved shown; /* as the record has it */
@@ -31,6 +39,7 @@ struct sb_case_run {
     struct sb_case_server server;
     struct sb_case_server_end server_end; /* once it was stopped */
     bool is_server_unjudged;
+    struct sb_joint joint;
     struct sb_health health;
     struct sb_arena arena;
 };

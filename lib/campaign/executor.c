@@ -4,6 +4,7 @@
 #include "archive/record.h"
 #include "base/signals.h"
 #include "campaign/case_health.h"
+#include "campaign/joint.h"
 #include "campaign/launcher.h"
 #include "campaign/server_step.h"
 #include "campaign/steps.h"
@@ -49,9 +50,11 @@ static bool is_held_back(struct sb_case_run *run)
         run->status = SB_FAIL_PREFLIGHT;
         sb_text_puts(reason, sb_text_string(&preflight->reason));
     } else {
-        if (!sb_signals_stop_request() &&
-            (sb_unmet_holds_back(&run->executor->unmet, resolved->entry, reason) ||
-             !meets_requirements(run)))
+        if (!sb_signals_stop_request())
+            run->status = sb_unmet_holds_back(&run->executor->unmet, resolved->entry, reason);
+        if (run->status == SB_FAIL_GROUP)
+            sb_joint_settle(run, run->status, NULL, sb_text_finish(reason, &run->arena));
+        if (run->status == SB_RECORDED && !sb_signals_stop_request() && !meets_requirements(run))
             run->status = SB_SKIP_PRECONDITION;
         /* Asked again, because a test that the signal cut short says nothing about the host. */
         if (sb_signals_stop_request()) {
@@ -61,6 +64,17 @@ static bool is_held_back(struct sb_case_run *run)
         }
     }
     return run->status != SB_RECORDED;
+}
+
+/* The case's words get the group's port in place of this host's. */
+static bool gather(struct sb_case_run *run)
+{
+    struct sb_places places = run->real.places;
+    bool starts = sb_joint_gather(run, &places.port);
+    if (places.port != run->real.places.port)
+        sb_entry_reveal(run->shown.entry, &places, &run->executor->archive->manifest.secrets,
+                        &run->real, &run->arena, NULL);
+    return starts;
 }
 
 static bool journal(struct sb_case_run *run, struct sb_error *error)
@@ -141,13 +155,16 @@ bool sb_executor_run(struct sb_executor *executor, const struct sb_entry *entry,
     struct sb_case_run run;
     unsigned mark = sb_trouble_mark();
     bool ok = begin(&run, executor, entry, true, error) && sb_folder_create(run.folder, error);
-    bool starts = ok && !is_held_back(&run);
+    bool starts = ok && !is_held_back(&run) && gather(&run);
     /* What was found in spite of trouble is there; what was not found may be too. */
     mark = starts ? sb_trouble_mark() : mark;
     ok = ok && sb_case_health_begin(&run, &starts, error) &&
          (starts ? check_secrets(&run, error) && sb_case_run_execute(&run, error)
                  : sb_steps_abandon(&run, error)) &&
-         sb_trouble_check(mark, error) && journal(&run, error);
+         sb_trouble_check(mark, error);
+    if (ok)
+        sb_joint_await_record(&run);
+    ok = ok && journal(&run, error);
     if (!ok)
         give_up(&run, error);
     sb_unmet_add(&executor->unmet, entry, run.status);

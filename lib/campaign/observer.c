@@ -38,5 +38,5 @@ static void on_note(void *context, const struct sb_host *host, const char *text)
 struct sb_observer sb_observer_quiet(void *context)
 {
     return (struct sb_observer){context,   on_host, on_start, on_tick,
-                                on_output, on_end,  on_board, on_note};
+                                on_output, on_end,  on_board, .on_note = on_note};
 }

@@ -5,6 +5,7 @@
 #include "archive/preflight.h"
 #include "archive/status.h"
 #include "base/process.h"
+#include "campaign/rendezvous.h"
 #include "soak/columns.h"
 
 /* What one host of a fleet is doing. */
@@ -27,6 +28,10 @@ struct sb_observer {
     /* For a fleet, these two come in place of on_start, on_tick and on_output. */
     void (*on_board)(void *context, const struct sb_activity *activities, size_t count);
     void (*on_note)(void *context, const struct sb_host *host, const char *text);
+    /* Only on a remote host. `listen` waits up to that long for a newer answer, and is false once
+     * the controller has been silent for too long. */
+    void (*post)(void *context, const struct sb_rendezvous *message);
+    bool (*listen)(void *context, double wait_s, struct sb_rendezvous *answer);
 };
 
 /* One that does nothing, in which to replace what is wanted. */

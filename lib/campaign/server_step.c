@@ -26,7 +26,7 @@ bool sb_server_step_choose_port(const struct sb_resolved *shown, unsigned *port,
                                 struct sb_error *error)
 {
     *port = 0;
-    if (!shown->steps[SB_STEP_SERVER].count)
+    if (!shown->steps[SB_STEP_SERVER].count && !shown->hostfile)
         return true;
     struct sb_arena arena = {0};
     const char *kept = sb_sysfs_read(&arena, "%s/" PORT_FILE, shown->places.scratch);
@@ -98,17 +98,14 @@ static void judge_ending(struct sb_case_run *run, struct sb_process_result resul
             sb_arena_printf(&run->arena,
                             "had not ended %s after SIGTERM; raise 'exit_grace' if it needs longer",
                             sb_format_duration(run->real.exit_grace_s).text));
-    } else if (result.ending.signal && result.ending.signal != SIGTERM) {
-        result.end = SB_PROCESS_SIGNALLED;
-        result.code = result.ending.signal;
-        blame(run, &result, true,
-              sb_arena_printf(&run->arena, "%s as it was stopped", describe(run, result)));
-    } else if (status > 1 && status != SB_EXIT_SIGNAL + SIGTERM) {
-        result.end = SB_PROCESS_EXITED;
-        result.code = status;
-        blame(run, &result, true,
-              sb_arena_printf(&run->arena, "%s as it was stopped", describe(run, result)));
+        return;
     }
+    bool has_crashed = result.ending.signal && result.ending.signal != SIGTERM;
+    result.end = has_crashed ? SB_PROCESS_SIGNALLED : SB_PROCESS_EXITED;
+    result.code = has_crashed ? result.ending.signal : status;
+    if (has_crashed || (status > 1 && status != SB_EXIT_SIGNAL + SIGTERM))
+        blame(run, &result, true,
+              sb_arena_printf(&run->arena, "%s as it was stopped", describe(run, result)));
 }
 
 void sb_server_step_judge(struct sb_case_run *run)
@@ -192,6 +189,8 @@ static void blame_unready(struct sb_case_run *run, const struct sb_step_run *rea
 static bool check_alone(struct sb_case_run *run, struct sb_step_run *ready, struct sb_error *error)
 {
     unsigned port = run->real.ready_port;
+    if (!port && !run->real.steps[SB_STEP_READY].count)
+        return true;
     if (!port && !try_ready(ready, EARLY_TRY_S, error))
         return false;
     if (port ? sb_port_serves_tcp(port) || sb_port_serves_udp(port) : !ready->end)

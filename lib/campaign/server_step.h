@@ -4,8 +4,8 @@
 
 #include "campaign/case_run.h"
 
-/* {port}, or 0 without a server. It is a new one, since a port that was just closed may not be free
- * again at once, unless one was kept. */
+/* {port}, or 0 without a server or a group. It is a new one, since a port that was just closed may
+ * not be free again at once, unless one was kept. */
 bool sb_server_step_choose_port(const struct sb_resolved *shown, unsigned *port,
                                 struct sb_error *error);
 

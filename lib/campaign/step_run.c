@@ -3,6 +3,7 @@
 #include "archive/verdict.h"
 #include "base/signals.h"
 #include "base/units.h"
+#include "campaign/joint.h"
 #include "campaign/strays.h"
 #include "campaign/workspace.h"
 #include "core/clock.h"
@@ -37,7 +38,8 @@ static bool on_tick(void *context)
     if (step->is_in_try)
         observer->on_tick(observer->context, NULL);
     if (step->step != SB_STEP_TEARDOWN || !sb_signals_stop_request())
-        return !sb_case_server_has_failed(&step->run->server);
+        return !sb_case_server_has_failed(&step->run->server) &&
+               (step->step == SB_STEP_TEARDOWN || sb_joint_goes_on(step->run));
     if (step->deadline_s == 0)
         step->deadline_s = sb_clock_now_s() + STOPPING_TEARDOWN_S;
     return sb_clock_now_s() < step->deadline_s;

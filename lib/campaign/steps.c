@@ -4,6 +4,7 @@
 
 #include "archive/case_files.h"
 #include "base/signals.h"
+#include "campaign/joint.h"
 #include "campaign/server_step.h"
 #include "campaign/step_run.h"
 #include "campaign/workspace.h"
@@ -59,9 +60,12 @@ static bool set_up(struct sb_case_run *run, struct sb_error *error)
 static bool make_ready(struct sb_case_run *run, struct sb_error *error)
 {
     const char *removed;
-    return run->status != SB_RECORDED ||
-           (sb_workspace_remove_results(&run->real, run->described, &removed, error) &&
-            take_step(run, SB_STEP_BEFORE_EACH, error) && sb_server_step_start(run, error));
+    if (run->status == SB_RECORDED &&
+        !(sb_workspace_remove_results(&run->real, run->described, &removed, error) &&
+          take_step(run, SB_STEP_BEFORE_EACH, error) && sb_server_step_start(run, error)))
+        return false;
+    sb_joint_await_servers(run);
+    return true;
 }
 
 /* What a run that failed has written stays, for whoever looks for the cause. */
@@ -87,7 +91,8 @@ bool sb_steps_prepare(struct sb_case_run *run, struct sb_error *error)
 {
     const struct sb_case *definition = run->shown.entry->variant->definition;
     bool needs_setup = sb_case_shares_folders(definition) && !is_set_up(run);
-    bool is_cold = definition->warmup && (needs_setup || !is_among(&run->executor->warmed_up, run));
+    bool is_cold = run->real.steps[SB_STEP_WARMUP].count &&
+                   (needs_setup || !is_among(&run->executor->warmed_up, run));
     bool ok = (!needs_setup || set_up(run, error)) && (!is_cold || warm_up(run, error)) &&
               make_ready(run, error);
     const char *lost = ok ? sb_workspace_find_lost(&run->real, &run->arena) : NULL;

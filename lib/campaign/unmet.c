@@ -2,16 +2,16 @@
 
 #include "archive/record.h"
 
-/* A resume runs the others again, before any case that needs them. */
-static bool is_final_miss(enum sb_status status)
+/* After any other unfinished case, the host runs no more until a resume has run that again. */
+static bool is_miss(enum sb_status status)
 {
-    return status != SB_RECORDED && !sb_statuses[status].resumed;
+    return status == SB_FAIL_GROUP || (status != SB_RECORDED && !sb_statuses[status].resumed);
 }
 
 static bool add(struct sb_unmet *unmet, const char *id, enum sb_status status)
 {
     size_t count = unmet->ids.count;
-    if (!is_final_miss(status) || sb_dictionary_number(&unmet->ids, id) < count)
+    if (!is_miss(status) || sb_dictionary_number(&unmet->ids, id) < count)
         return false;
     *SB_ARENA_PUSH(&unmet->arena, unmet->statuses, count) = status;
     return true;
@@ -54,8 +54,8 @@ void sb_unmet_add(struct sb_unmet *unmet, const struct sb_entry *entry, enum sb_
         add(unmet, entry->variant->id, status);
 }
 
-bool sb_unmet_holds_back(const struct sb_unmet *unmet, const struct sb_entry *entry,
-                         struct sb_text *reason)
+enum sb_status sb_unmet_holds_back(const struct sb_unmet *unmet, const struct sb_entry *entry,
+                                   struct sb_text *reason)
 {
     for (size_t i = 0; i < entry->variant->need_count; i++) {
         const char *id = entry->host->platform->variants[entry->variant->needs[i]].id;
@@ -64,9 +64,9 @@ bool sb_unmet_holds_back(const struct sb_unmet *unmet, const struct sb_entry *en
             continue;
         sb_text_printf(reason, "it needs the case '%s', which ended as %s", id,
                        sb_statuses[unmet->statuses[number]].name);
-        return true;
+        return unmet->statuses[number] == SB_FAIL_GROUP ? SB_FAIL_GROUP : SB_SKIP_PRECONDITION;
     }
-    return false;
+    return SB_RECORDED;
 }
 
 void sb_unmet_release(struct sb_unmet *unmet)

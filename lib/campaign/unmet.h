@@ -23,9 +23,9 @@ void sb_unmet_add_earlier(struct sb_unmet *unmet, const cJSON *earlier);
 /* Takes in how a repetition has ended. */
 void sb_unmet_add(struct sb_unmet *unmet, const struct sb_entry *entry, enum sb_status status);
 
-/* Whether the case needs one of them. If so, adds the reason. */
-bool sb_unmet_holds_back(const struct sb_unmet *unmet, const struct sb_entry *entry,
-                         struct sb_text *reason);
+/* RECORDED, unless the case needs one of them. Then it gives its status, and adds the reason. */
+enum sb_status sb_unmet_holds_back(const struct sb_unmet *unmet, const struct sb_entry *entry,
+                                   struct sb_text *reason);
 
 void sb_unmet_release(struct sb_unmet *unmet);
 

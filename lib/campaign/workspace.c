@@ -37,10 +37,21 @@ static bool knows_scratch(const struct sb_resolved *resolved)
            strstr(resolved->cwd, scratch);
 }
 
+static bool write_hostfile(const struct sb_resolved *resolved, struct sb_error *error)
+{
+    struct sb_arena arena = {0};
+    const char *text =
+        sb_arena_printf(&arena, "%s\n", sb_group_join(&resolved->group, "\n", &arena));
+    bool ok = sb_file_write(resolved->hostfile, text, strlen(text), SB_BUFFERED, error);
+    sb_arena_release(&arena);
+    return ok;
+}
+
 bool sb_workspace_open(const struct sb_resolved *resolved, struct sb_error *error)
 {
     return sb_folder_create(resolved->places.work, error) &&
-           (!knows_scratch(resolved) || sb_folder_create(resolved->places.scratch, error));
+           (!knows_scratch(resolved) || (sb_folder_create(resolved->places.scratch, error) &&
+                                         (!resolved->hostfile || write_hostfile(resolved, error))));
 }
 
 bool sb_workspace_is_shared_and_open(const struct sb_resolved *resolved)

@@ -13,6 +13,7 @@
 #include "archive/record.h"
 #include "base/companion.h"
 #include "base/signals.h"
+#include "campaign/rendezvous.h"
 #include "core/clock.h"
 #include "fleet/result_transfer.h"
 #include "fleet/worker.h"
@@ -94,13 +95,18 @@ static bool listen_once(struct agent *agent, int other, double timeout_s, struct
            send_frame(agent, &(struct sb_frame){SB_FRAME_ALIVE, agent->prepared, "", 0}, error);
 }
 
-/* The next frame that has arrived, unless it is a request to stop, which is carried out. */
+/* The next frame that has arrived, apart from those for the worker, which are passed on. */
 static enum sb_wire_result take_frame(struct agent *agent, struct sb_frame *frame)
 {
     enum sb_wire_result result;
-    while ((result = sb_wire_take(&agent->reader, frame)) == SB_WIRE_FRAME &&
-           frame->kind == SB_FRAME_STOP)
-        pass_on_stop(agent, true);
+    while ((result = sb_wire_take(&agent->reader, frame)) == SB_WIRE_FRAME) {
+        if (frame->kind == SB_FRAME_STOP)
+            pass_on_stop(agent, true);
+        else if (frame->kind != SB_FRAME_MEET)
+            break;
+        else if (agent->worker.pid)
+            sb_channel_send(agent->worker.channel, frame->bytes);
+    }
     return result;
 }
 
@@ -175,14 +181,21 @@ static bool deliver_news(struct agent *agent, struct sb_error *error)
 static bool follow_worker(struct agent *agent, struct sb_error *error)
 {
     struct sb_frame frame;
+    char post[SB_RENDEZVOUS_BYTES];
     for (;;) {
         if (take_frame(agent, &frame) != SB_WIRE_EMPTY)
             return hang_up(agent, error);
-        enum sb_channel_event event = sb_channel_wait(agent->worker.channel, 0);
+        enum sb_channel_event event =
+            sb_channel_receive(agent->worker.channel, 0, post, sizeof post);
         if (event == SB_CHANNEL_CLOSED)
             break;
         if (event == SB_CHANNEL_QUIET) {
             if (!listen_once(agent, agent->worker.channel, agent->beat_s, error))
+                return false;
+            continue;
+        }
+        if (*post) {
+            if (!send_frame(agent, &(struct sb_frame){SB_FRAME_MEET, 0, post, strlen(post)}, error))
                 return false;
             continue;
         }

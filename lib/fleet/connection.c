@@ -16,6 +16,7 @@
 #define SLOWEST_BYTES_PER_S 262144.0 /* for all hosts together */
 #define LEAST_QUEUE_S 5.0            /* even an idle node takes a moment */
 #define LONGEST_PAUSE_S 15.0
+#define JOB_LOOK_S 0.5
 #define PARTING_S 5.0
 #define FAREWELL_S 30.0
 
@@ -23,7 +24,6 @@ enum {
     LARGEST_FRAME = 1 << 20,
     MOST_READS = 32, /* in one step, so that other hosts get their turn */
     MOST_FIRST_CALLS = 7,
-    ERROR_LINES = 3,
 };
 
 static bool is_queued(const struct sb_connection *connection)
@@ -73,21 +73,6 @@ static void fail(struct sb_connection *connection, enum sb_status status, const 
     leave(connection);
 }
 
-/* The last lines of stderr, where a banner would be the first. */
-static void add_last_words(const struct sb_link *link, struct sb_text *text)
-{
-    struct sb_arena arena = {0};
-    struct sb_strings lines = {0};
-    char *rest = sb_arena_strdup(&arena, sb_text_string(&link->error_tail));
-    for (const char *line; (line = strsep(&rest, "\r\n")) != NULL;)
-        if (line[strspn(line, " \t")])
-            sb_strings_add(&lines, line, &arena);
-    size_t first = lines.count > ERROR_LINES ? lines.count - ERROR_LINES : 0;
-    for (size_t i = first; i < lines.count; i++)
-        sb_text_printf(text, "%s%s", i == first ? ": " : " | ", sb_excerpt(lines.items[i]).text);
-    sb_arena_release(&arena);
-}
-
 static bool was_turned_away(const struct sb_connection *connection)
 {
     return connection->phase == SB_CONNECTION_CALLING &&
@@ -116,7 +101,7 @@ static void lose(struct sb_connection *connection, const char *what)
     sb_text_puts(&reason, what);
     /* srun has more to say once it has ended. */
     if (!is_queued(connection))
-        add_last_words(&connection->link, &reason);
+        sb_link_add_last_words(&connection->link, &reason);
     if (connection->phase == SB_CONNECTION_CALLING && *connection->reader.noise.text)
         sb_text_printf(&reason, "; its output ends with: %s", connection->reader.noise.text);
     if (may_call_again(connection)) {
@@ -147,9 +132,21 @@ static bool follow(struct sb_connection *connection, struct sb_slurm_advice advi
     return advice.what == SB_SLURM_SUBMIT;
 }
 
+static bool prepare_for_slurm(struct sb_connection *connection)
+{
+    struct sb_fleet *fleet = connection->fleet;
+    if (!follow(connection, sb_joint_jobs_admit(&fleet->jobs, &connection->ticket, fleet->now_s))) {
+        if (connection->phase == SB_CONNECTION_PAUSED)
+            enter(connection, SB_CONNECTION_PAUSED, JOB_LOOK_S);
+        return false;
+    }
+    connection->slurm_id.is_step |= connection->ticket.request.job != NULL;
+    return follow(connection, sb_slurm_prepare(&connection->ticket));
+}
+
 static void call(struct sb_connection *connection)
 {
-    if (is_queued(connection) && !follow(connection, sb_slurm_prepare(&connection->ticket)))
+    if (is_queued(connection) && !prepare_for_slurm(connection))
         return;
     const struct sb_platform *platform = sb_connection_platform(connection);
     struct sb_arena arena = {0};
@@ -375,7 +372,7 @@ static bool settle(struct sb_connection *connection, struct sb_error *error)
     }
     if (is_queued(connection) && connection->failure == SB_FAIL_TRANSPORT &&
         !connection->was_withdrawn)
-        add_last_words(&connection->link, reason);
+        sb_link_add_last_words(&connection->link, reason);
     if (connection->leaves_scratch)
         sb_text_printf(reason, "; %s in %s, and run --resume takes up from there",
                        sb_connection_was_abandoned(connection) ? "it may still be at work"
@@ -463,11 +460,13 @@ struct sb_activity sb_connection_activity(const struct sb_connection *connection
     if (connection->phase < SB_CONNECTION_WORKING)
         doing = connection->may_be_working ? "reconnecting"
                 : connection->files_sent   ? "receiving the program"
-                : connection->phase == SB_CONNECTION_CALLING && is_queued(connection)
+                : connection->phase <= SB_CONNECTION_CALLING && is_queued(connection)
                     ? "queued"
                     : "connecting";
     else if (connection->stopping)
         doing = "stopping";
+    else if (connection->is_waiting && connection->phase == SB_CONNECTION_WORKING)
+        doing = "waiting for other hosts";
     else if (connection->phase > SB_CONNECTION_WORKING || sb_collector_is_complete(collector))
         doing = "finishing";
     return (struct sb_activity){collector->work->host, doing, connection->since_s, collector->taken,

@@ -5,15 +5,18 @@
 #define SB_FLEET_CONNECTION_H
 
 #include "base/link.h"
+#include "fleet/barriers.h"
 #include "fleet/bootstrap.h"
 #include "fleet/collector.h"
-#include "fleet/slurm/queue.h"
+#include "fleet/slurm/joint_job.h"
 
 /* What all connections share. */
 struct sb_fleet {
     struct sb_executor executor;
     struct sb_own_program program; /* if a host needs it */
     struct sb_slurm_cluster cluster;
+    struct sb_joint_jobs jobs;
+    struct sb_barriers barriers;
     int snapshot;
     off_t snapshot_size;
     double now_s;
@@ -49,6 +52,7 @@ struct sb_connection {
     bool has_vanished;   /* or its worker has, without a word */
     bool leaves_scratch; /* the host was not told to remove its folder */
     bool was_withdrawn;  /* from Slurm's queue by us, which is all that srun then tells of */
+    bool is_waiting;     /* for other hosts */
     bool stopping;
     unsigned calls; /* since the host last got on */
     size_t files_sent;

@@ -37,7 +37,7 @@ struct round {
     struct sb_fleet fleet;
     const struct sb_plan *work;
     struct sb_turns turns;
-    size_t jobs, seated;
+    size_t jobs, seated, admitted;
     struct seat **seats;
     struct pollfd *events;
     struct sb_activity *activities;
@@ -52,6 +52,8 @@ static void seat_hosts(struct round *round)
         struct seat *seat = round->seats[round->seated++] = sb_memory_resize(NULL, 1, sizeof *seat);
         seat->host = host;
         sb_connection_init(&seat->connection, &round->fleet, &round->work->slices[host]);
+        sb_barriers_admit(&round->fleet.barriers, &seat->connection);
+        round->admitted++;
         if (busy_with)
             sb_connection_forbid(
                 &seat->connection,
@@ -110,10 +112,23 @@ static bool step_connections(struct round *round, bool all, struct sb_error *err
         sb_turns_finish(&round->turns, seat->host,
                         sb_connection_was_abandoned(connection) ? connection->collector.work->host
                                                                 : NULL);
+        sb_barriers_dismiss(&round->fleet.barriers, connection);
+        sb_joint_jobs_dismiss(&round->fleet.jobs, connection->collector.work->host);
         unseat(seat);
     }
     round->seated = kept;
     return ok;
+}
+
+/* As when two platforms on the same machines each hold some of them. */
+static void end_deadlock(struct round *round)
+{
+    bool all_wait = round->admitted < round->work->slice_count;
+    for (size_t i = 0; all_wait && i < round->seated; i++)
+        all_wait = round->seats[i]->connection.is_waiting &&
+                   round->seats[i]->connection.phase == SB_CONNECTION_WORKING;
+    for (size_t i = 0; all_wait && i < round->seated; i++)
+        sb_barriers_call_off(&round->fleet.barriers, &round->seats[i]->connection);
 }
 
 static void show_board(const struct round *round)
@@ -128,7 +143,10 @@ static bool serve(struct round *round, struct sb_error *error)
 {
     double before_s = sb_clock_now_s(), ticked_s = before_s;
     size_t tick_count = 0;
-    for (seat_hosts(round); round->seated; seat_hosts(round)) {
+    for (seat_hosts(round);
+         sb_joint_jobs_step(&round->fleet.jobs, round->fleet.now_s) || round->seated;
+         seat_hosts(round)) {
+        end_deadlock(round);
         wait_for_news(round);
         double now_s = sb_clock_now_s();
         bool ticks = now_s - ticked_s >= TICK_S;
@@ -181,6 +199,7 @@ static bool run_side_by_side(const struct sb_archive *archive, const struct sb_p
                              struct sb_error *error)
 {
     struct round round = {.fleet.executor = {.archive = archive, .observer = observer},
+                          .fleet.jobs = {.archive = archive, .observer = observer},
                           .work = work};
     struct sb_arena *arena = &round.arena;
     round.jobs = limit_jobs(work, jobs, observer, arena);
@@ -191,7 +210,9 @@ static bool run_side_by_side(const struct sb_archive *archive, const struct sb_p
     for (size_t i = 0; i < work->slice_count; i++)
         at_work[i] = sb_claim_exists(archive, work->slices[i].host);
     sb_turns_init(&round.turns, work, at_work);
+    sb_barriers_init(&round.fleet.barriers, archive, work);
     sb_slurm_cluster_init(&round.fleet.cluster, work);
+    sb_joint_jobs_init(&round.fleet.jobs, &round.fleet.cluster, work);
     bool ok = open_files(&round.fleet, work, arena, error) && serve(&round, error) &&
               (!round.fleet.executor.unflushed || sb_folder_sync_all(archive->path, error));
     while (round.seated)
@@ -199,7 +220,9 @@ static bool run_side_by_side(const struct sb_archive *archive, const struct sb_p
     if (round.fleet.snapshot > 0)
         close(round.fleet.snapshot);
     sb_own_program_release(&round.fleet.program);
+    sb_joint_jobs_release(&round.fleet.jobs);
     sb_slurm_cluster_release(&round.fleet.cluster);
+    sb_barriers_release(&round.fleet.barriers);
     sb_turns_release(&round.turns);
     sb_arena_release(arena);
     return ok;

@@ -24,6 +24,26 @@ static void expect_next(struct sb_connection *connection)
                         (entry && !connection->stopping ? sb_route_case_limit_s(entry) : 0);
     connection->credit_s = 0;
     connection->since_s = sb_clock_now_s();
+    connection->is_waiting = false;
+}
+
+/* It is sent at once, since hosts start by it. */
+void sb_reply_at_barrier(struct sb_connection *connection, const struct sb_rendezvous *answer,
+                         bool waits)
+{
+    struct sb_text text = {0};
+    if (connection->stopping)
+        return;
+    if (connection->is_waiting && !waits)
+        expect_next(connection);
+    connection->is_waiting = waits;
+    connection->due_s = waits ? INFINITY : connection->due_s;
+    if (connection->phase != SB_CONNECTION_WORKING)
+        return;
+    sb_rendezvous_write(answer, &text);
+    sb_wire_add(sb_link_outbox(&connection->link), SB_FRAME_MEET, 0, text.data, text.length);
+    sb_link_flush(&connection->link);
+    sb_text_release(&text);
 }
 
 static bool send_program_file(struct sb_connection *connection, uint64_t index,
@@ -79,6 +99,7 @@ static void note_worker(struct sb_connection *connection)
 static bool take_part(struct sb_connection *connection, const struct sb_frame *frame,
                       struct sb_error *error)
 {
+    const struct sb_entry *entry = sb_collector_next(&connection->collector);
     if (!sb_collector_take(&connection->collector, frame, error)) {
         error->kind = SB_ERROR_EVIDENCE;
         return false;
@@ -87,6 +108,8 @@ static bool take_part(struct sb_connection *connection, const struct sb_frame *f
         note_worker(connection);
         expect_next(connection);
         sb_reply_send(connection, SB_FRAME_KEPT);
+        if (entry)
+            sb_barriers_note_record(&connection->fleet->barriers, entry);
     }
     return true;
 }
@@ -125,6 +148,10 @@ static bool answer_agent(struct sb_connection *connection, const struct sb_frame
     case SB_FRAME_DATA:
     case SB_FRAME_CLOSE:
         return take_part(connection, frame, error);
+    case SB_FRAME_MEET:
+        note_worker(connection);
+        sb_barriers_take_post(&connection->fleet->barriers, connection, frame->bytes);
+        return true;
     case SB_FRAME_DONE:
         return take_leave(connection, frame, error);
     default:

@@ -9,6 +9,10 @@
 bool sb_reply_to_frame(struct sb_connection *connection, const struct sb_frame *frame,
                        struct sb_error *error);
 
+/* A host that `waits` for others has no deadline, and gets a new one afterwards. */
+void sb_reply_at_barrier(struct sb_connection *connection, const struct sb_rendezvous *answer,
+                         bool waits);
+
 void sb_reply_send(struct sb_connection *connection, enum sb_frame_kind kind);
 
 #endif

@@ -85,6 +85,16 @@ const char *sb_route_machine(const struct sb_host *host, struct sb_arena *arena)
     return strcasecmp(name, own_name) == 0 ? here[0] : name;
 }
 
+bool sb_route_needs_joint_job(const struct sb_slice *slice)
+{
+    const struct sb_platform *platform = slice->host->platform;
+    struct sb_arena arena = {0};
+    bool is_needed = sb_platform_transport(platform)->is_queued && sb_slice_first_joint(slice) &&
+                     !sb_slurm_allocation(platform, &arena);
+    sb_arena_release(&arena);
+    return is_needed;
+}
+
 struct sb_slurm_request sb_route_slurm_request(const struct sb_slice *slice)
 {
     return (struct sb_slurm_request){.time_s = 60 * ceil(sb_route_worst_case_s(slice) / 60)};
@@ -122,6 +132,8 @@ struct sb_strings sb_route_command(const struct sb_slice *slice, const char *tag
 {
     struct sb_strings words = {0};
     struct sb_slurm_request planned = request ? *request : sb_route_slurm_request(slice);
+    if (!request && sb_route_needs_joint_job(slice))
+        planned.job = "JOB";
     starters[slice->host->platform->transport].add_command(&words, slice->host, tag, &planned,
                                                            arena);
     sb_strings_add(&words, SHELL, arena);

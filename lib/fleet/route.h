@@ -18,6 +18,9 @@ double sb_route_worst_case_s(const struct sb_slice *slice);
  * cluster, where Slurm keeps jobs apart. */
 const char *sb_route_machine(const struct sb_host *host, struct sb_arena *arena);
 
+/* Whether the host is to be a step of one job with the others: see slurm/joint_job.h. */
+bool sb_route_needs_joint_job(const struct sb_slice *slice);
+
 /* What to ask of Slurm before anything is known of the cluster. */
 struct sb_slurm_request sb_route_slurm_request(const struct sb_slice *slice);
 

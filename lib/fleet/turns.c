@@ -40,7 +40,10 @@ void sb_turns_init(struct sb_turns *turns, const struct sb_plan *plan, const boo
     }
     qsort(places, named, sizeof *places, compare_places);
     for (size_t i = 1; i < named; i++) {
-        if (strcmp(places[i - 1].machine, places[i].machine) == 0) {
+        const struct sb_slice *slice = &plan->slices[places[i].host];
+        if (strcmp(places[i - 1].machine, places[i].machine) == 0 &&
+            !(plan->slices[places[i - 1].host].host->platform == slice->host->platform &&
+              sb_slice_first_joint(slice))) {
             turns->items[places[i - 1].host].next = &turns->items[places[i].host];
             turns->items[places[i].host].ready = false;
         }

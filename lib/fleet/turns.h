@@ -1,5 +1,5 @@
-/* Whose turn it is: hosts start in the plan's order, but never while another on their machine runs.
- */
+/* Whose turn it is: hosts start in the plan's order, but never while another on their machine runs,
+ * unless they have a case to run jointly. */
 #ifndef SB_FLEET_TURNS_H
 #define SB_FLEET_TURNS_H
 

@@ -16,6 +16,7 @@ static const char *const kind_names[SB_FRAME_KIND_COUNT] = {
     [SB_FRAME_FILE] = "file",   [SB_FRAME_DATA] = "data",         [SB_FRAME_CLOSE] = "close",
     [SB_FRAME_DONE] = "done",   [SB_FRAME_SNAPSHOT] = "snapshot", [SB_FRAME_JOB] = "job",
     [SB_FRAME_KEPT] = "kept",   [SB_FRAME_STOP] = "stop",         [SB_FRAME_REMOVE] = "remove",
+    [SB_FRAME_MEET] = "meet",
 };
 
 void sb_wire_add_header(struct sb_text *out, enum sb_frame_kind kind, uint64_t number, size_t size)

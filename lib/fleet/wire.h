@@ -30,6 +30,8 @@ enum sb_frame_kind {
     SB_FRAME_KEPT, /* the last transfer is verified and on the disk */
     SB_FRAME_STOP,
     SB_FRAME_REMOVE, /* the scratch folder */
+    /* From either. */
+    SB_FRAME_MEET, /* see campaign/rendezvous.h */
     SB_FRAME_KIND_COUNT,
 };
 

@@ -13,7 +13,9 @@
 #include "base/signals.h"
 #include "campaign/campaign.h"
 #include "campaign/resume.h"
+#include "core/clock.h"
 
+#define REPOST_S 2.0 /* each post is answered, which shows that the controller is still there */
 #define ENDING_FILE ".ending"
 /* Made beforehand, so that a full disk does not leave the worker without a word, as a crash does.
  */
@@ -58,6 +60,9 @@ static const struct sockaddr_un door = {.sun_family = AF_UNIX, .sun_path = ".wor
 struct attendance {
     int listener;
     int agent; /* or -1 */
+    struct sb_rendezvous post;
+    double posted_s, heard_s, patience_s;
+    bool is_deserted; /* by the controller, when it was last waited for */
 };
 
 /* Other children hold copies of the descriptor. */
@@ -87,8 +92,9 @@ static void hand_over(struct attendance *attendance)
     admit(attendance);
     sb_channel_nudge(attendance->agent);
     while (attendance->agent >= 0 && !sb_signals_stop_request()) {
-        enum sb_channel_event event = sb_channel_wait(attendance->agent, 0.2);
-        if (event == SB_CHANNEL_NUDGED)
+        char text[2]; /* of an answer that is no longer wanted */
+        enum sb_channel_event event = sb_channel_receive(attendance->agent, 0.2, text, sizeof text);
+        if (event == SB_CHANNEL_NUDGED && !*text)
             return;
         if (event == SB_CHANNEL_CLOSED)
             dismiss(attendance);
@@ -115,6 +121,48 @@ static void on_end(void *context, const struct sb_entry *entry, enum sb_status s
     hand_over(context);
 }
 
+static void send_post(struct attendance *attendance)
+{
+    struct sb_text text = {0};
+    sb_rendezvous_write(&attendance->post, &text);
+    sb_channel_send(attendance->agent, text.data);
+    attendance->posted_s = sb_clock_now_s();
+    sb_text_release(&text);
+}
+
+/* A controller that has gone is waited for only once. */
+static void post(void *context, const struct sb_rendezvous *message)
+{
+    struct attendance *attendance = context;
+    attendance->is_deserted =
+        !admit(attendance) && attendance->is_deserted && attendance->agent < 0;
+    attendance->post = *message;
+    attendance->heard_s = sb_clock_now_s();
+    send_post(attendance);
+}
+
+static bool hear(void *context, double wait_s, struct sb_rendezvous *answer)
+{
+    struct attendance *attendance = context;
+    char text[SB_RENDEZVOUS_BYTES];
+    enum sb_channel_event event;
+    if (admit(attendance) || sb_clock_now_s() - attendance->posted_s > REPOST_S)
+        send_post(attendance);
+    while ((event = sb_channel_receive(attendance->agent, wait_s, text, sizeof text)) ==
+           SB_CHANNEL_NUDGED) {
+        struct sb_rendezvous heard = sb_rendezvous_read(text);
+        if (heard.ordinal == attendance->post.ordinal)
+            *answer = heard;
+        attendance->heard_s = sb_clock_now_s();
+        attendance->is_deserted = false;
+        wait_s = 0;
+    }
+    if (event == SB_CHANNEL_CLOSED)
+        dismiss(attendance);
+    attendance->is_deserted |= sb_clock_now_s() - attendance->heard_s > attendance->patience_s;
+    return !attendance->is_deserted;
+}
+
 static bool open_door(struct attendance *attendance, struct sb_error *error)
 {
     unlink(door.sun_path);
@@ -132,6 +180,10 @@ static enum sb_ending work(struct sb_job *job, struct attendance *attendance,
     observer.on_host = on_host;
     observer.on_tick = on_tick;
     observer.on_end = on_end;
+    observer.post = post;
+    observer.listen = hear;
+    const struct sb_platform *platform = job->left.host->platform;
+    attendance->patience_s = platform->host_timeout_s + platform->reconnect_timeout_s;
     struct sb_slice left;
     if (!sb_resume_slice(&job->archive, &job->left, job->inventory, &left, error))
         return SB_ENDING_BROKEN;
@@ -156,7 +208,7 @@ static _Noreturn void become_worker(struct sb_job *job, int agent, bool tied)
     sb_memory_on_exhaustion(on_exhaustion);
     setsid();
     prctl(PR_SET_PDEATHSIG, tied ? SIGTERM : 0);
-    enum sb_ending how = work(job, &(struct attendance){-1, agent}, &error);
+    enum sb_ending how = work(job, &(struct attendance){-1, .agent = agent}, &error);
     if (how == SB_ENDING_ORDERLY)
         sb_error_set(&error, SB_ERROR_NONE, "simbench on the host was stopped by signal %d",
                      sb_signals_stop_request());

@@ -99,7 +99,7 @@ static bool fits_limit(struct sb_expansion *expansion, const struct sb_case *def
     bool fitted = expansion->case_count <= SB_MAX_CASES;
     expansion->case_count += definition->matrix.combinations *
                              fmax((double)definition->repetitions, 1) * (double)host_count *
- (double)sb_case_most_rounds(definition, host_count);
+                             (double)sb_case_most_rounds(definition, host_count);
     if (fitted && expansion->case_count > SB_MAX_CASES)
         sb_faults_add(expansion->faults, definition->node,
                       "this makes %.15g resolved cases, more than the limit of 100,000; shrink "
@@ -113,7 +113,8 @@ static void add_rounds(struct sb_platform *platform, struct sb_variant variant, 
 {
     const struct sb_case *definition = variant.definition;
     bool is_split_once = definition->group.rounds == 1 || !definition->group.size;
-    for (size_t round = 1, count = sb_case_most_rounds(definition, host_count); round <= count; round++) {
+    for (size_t round = 1, count = sb_case_most_rounds(definition, host_count); round <= count;
+         round++) {
         variant.round = definition->group_node ? round : 0;
         if (round > 1 || !is_split_once)
             variant.id = sb_arena_printf(arena, "%s.round-%zu", variant.case_id, round);
@@ -122,7 +123,8 @@ static void add_rounds(struct sb_platform *platform, struct sb_variant variant, 
 }
 
 static void add_variants(struct sb_expansion *expansion, struct sb_platform *platform,
-                         const struct sb_case *definition, const struct sb_host *host, size_t host_count)
+                         const struct sb_case *definition, const struct sb_host *host,
+                         size_t host_count)
 {
     struct sb_faults *faults = expansion->faults;
     size_t count = (size_t)definition->matrix.combinations, faulty = 0;

@@ -41,7 +41,8 @@ struct sb_group sb_entry_group(const struct sb_entry *entry, struct sb_arena *ar
     struct sb_splits splits = {.size = 1};
     if (has_partners(entry))
         splits = splits_of(definition, entry->roster->count);
-    struct sb_group group = {sb_arena_alloc(arena, splits.size, sizeof(struct sb_host *)), .count = 1};
+    struct sb_group group = {sb_arena_alloc(arena, splits.size, sizeof(struct sb_host *)),
+                             .count = 1};
     group.hosts[0] = entry->host;
     if (!splits.hosts)
         return group;

@@ -27,7 +27,8 @@ static int64_t read_count(const cJSON *node, int64_t least, struct sb_faults *fa
     double count = sb_json_is_number(node) ? node->valuedouble : NAN;
     if (count >= (double)least && count <= SB_MAX_CASES && count == floor(count))
         return (int64_t)count;
-    sb_faults_add(faults, node, "must be \"all\", or a whole number from %d to 100,000", (int)least);
+    sb_faults_add(faults, node, "must be \"all\", or a whole number from %d to 100,000",
+                  (int)least);
     return least;
 }
 
@@ -42,9 +43,10 @@ static void check_launcher(const struct sb_case *definition, struct sb_faults *f
     const char *slash = strrchr(program->valuestring, '/');
     for (size_t i = 0; i < SB_COUNT(launchers); i++)
         if (strcmp(slash ? slash + 1 : program->valuestring, launchers[i]) == 0)
-            sb_faults_add(faults, program,
-                          "nothing tells %s which hosts are its group; give it {hosts} or {hostfile}",
-                          launchers[i]);
+            sb_faults_add(
+                faults, program,
+                "nothing tells %s which hosts are its group; give it {hosts} or {hostfile}",
+                launchers[i]);
 }
 
 static void check_workload(const struct sb_case *definition, struct sb_faults *faults)

@@ -25,7 +25,7 @@ struct sb_variant {
     const char *id;
     const char *case_id; /* the same without the round */
     size_t round;        /* from 1; 0 without a `group` */
-    size_t *needs; /* by their place among the platform's variants */
+    size_t *needs;       /* by their place among the platform's variants */
     size_t need_count;
     bool is_needed;
 };

@@ -97,7 +97,8 @@ static void bind_partners(struct sb_resolved *resolved, struct sb_scope *scope)
 {
     const struct sb_group *group = &resolved->group;
     unsigned port = resolved->places.port;
-    sb_scope_bind(scope, "server", group->count > 1 ? sb_host_network_name(group->hosts[1]) : "127.0.0.1");
+    sb_scope_bind(scope, "server",
+                  group->count > 1 ? sb_host_network_name(group->hosts[1]) : "127.0.0.1");
     sb_scope_bind(scope, "port", port ? sb_arena_printf(scope->arena, "%u", port) : PORT);
     if (!definition_of(resolved)->group_node)
         return;

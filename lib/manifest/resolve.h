@@ -9,8 +9,8 @@
 struct sb_entry {
     const struct sb_host *host;
     const struct sb_variant *variant;
-    size_t ordinal;     /* on its host, from 1 */
-    int64_t repetition; /* from 1 */
+    size_t ordinal;                 /* on its host, from 1 */
+    int64_t repetition;             /* from 1 */
     const struct sb_roster *roster; /* NULL outside a plan */
     size_t seat;                    /* its host's place in that */
     size_t turn; /* rises with the ordinal, and is the same for this run on each of those hosts */
@@ -68,8 +68,8 @@ void sb_host_reveal(const struct sb_host *host, const struct sb_places *places,
 /* Adds the values that this put back or passed. */
 void sb_resolved_add_masks(const struct sb_resolved *resolved, struct sb_masks *masks);
 
-/* Adds those of the keys `launcher`, `setup`, `before_each`, `warmup`, `teardown`, `needs`, `together`
- * and `group` that it has. */
+/* Adds those of the keys `launcher`, `setup`, `before_each`, `warmup`, `teardown`, `needs`,
+ * `together` and `group` that it has. */
 void sb_resolved_add_steps(const struct sb_resolved *resolved, cJSON *object);
 
 /* The resolved case with its whole contract, as case.json starts. The caller deletes it. */

@@ -98,8 +98,8 @@ static void add_round(struct sb_slice *slice, struct rounds *rounds, int64_t rep
         if (met)
             ++*met;
         turn.lateness += offset_of(rounds, i);
-        slice->entries[slice->count] =
-            (struct sb_entry){slice->host, turn.variant, slice->count + 1, .repetition = repetition};
+        slice->entries[slice->count] = (struct sb_entry){
+            slice->host, turn.variant, slice->count + 1, .repetition = repetition};
         slice->count++;
         rounds->last = turn;
         if (turn.repetitions > repetition)

@@ -15,7 +15,7 @@ bool sb_selection_has_variant(const struct sb_selection *selection,
     bool matched = !selection->case_globs.count;
     for (size_t i = 0; !matched && i < selection->case_globs.count; i++)
         matched = fnmatch(selection->case_globs.items[i], variant->id, 0) == 0 ||
- fnmatch(selection->case_globs.items[i], variant->case_id, 0) == 0;
+                  fnmatch(selection->case_globs.items[i], variant->case_id, 0) == 0;
     return matched && sb_case_is_in_profile(variant->definition, selection->profile) &&
            (!selection->suites.count ||
             sb_strings_contain(&selection->suites, variant->definition->suite));

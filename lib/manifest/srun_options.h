@@ -11,7 +11,8 @@ enum sb_srun_topic {
     SB_SRUN_CLUSTERS,
     SB_SRUN_CPUS_PER_TASK,
     SB_SRUN_EXCLUSIVE,
-    SB_SRUN_GPUS,
+    SB_SRUN_GPUS, /* of each node or socket */
+    SB_SRUN_GPUS_OF_JOB,
     SB_SRUN_GPUS_PER_TASK,
     SB_SRUN_GRES,
     SB_SRUN_JOB_ID,
@@ -22,6 +23,7 @@ enum sb_srun_topic {
     SB_SRUN_PARTITION,
     SB_SRUN_QUIET,
     SB_SRUN_REFUSED,
+    SB_SRUN_STEP_ONLY, /* which salloc does not know */
     SB_SRUN_TASKS,
     SB_SRUN_TIME,
     SB_SRUN_TIME_MIN,

@@ -58,12 +58,13 @@ void sb_variables_add_platforms(struct sb_resolved *resolved, struct sb_scope *s
     if (definition_of(resolved)->soak && !sets_variable(resolved, "PYTHONUNBUFFERED"))
         sb_strings_add(&resolved->env, "PYTHONUNBUFFERED=1", scope->arena);
     const char *vendor = sb_platform_opencl_vendor(resolved->entry->host->platform);
-    if (vendor && *vendor &&
-        resolved->workload_params &&
+    if (vendor && *vendor && resolved->workload_params &&
         sb_workload_backend(definition_of(resolved)->workload, resolved->workload_params) ==
             sb_backend_of(SIMRT_OPENCL) &&
         !sets_variable(resolved, "SIMRT_OPENCL_VENDOR"))
-        sb_strings_add(&resolved->env, sb_arena_printf(scope->arena, "SIMRT_OPENCL_VENDOR=%s", vendor), scope->arena);
+        sb_strings_add(&resolved->env,
+                       sb_arena_printf(scope->arena, "SIMRT_OPENCL_VENDOR=%s", vendor),
+                       scope->arena);
     SB_JSON_EACH (member, resolved->entry->host->platform->env)
         if (takes_from_platform(resolved, member->string))
             set_variable(resolved, member, scope);

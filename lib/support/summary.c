@@ -113,8 +113,7 @@ static const char *worst_status(const struct sb_case_evidence *evidence)
 
 bool sb_support_is_failure(enum sb_status status)
 {
-    return sb_statuses[status].class == SB_CLASS_FAILED && status != SB_FAIL_PREFLIGHT &&
-           status != SB_FAIL_TRANSPORT;
+    return sb_statuses[status].class == SB_CLASS_FAILED && !sb_statuses[status].resumed;
 }
 
 static bool add_case(cJSON *node, const struct sb_case_evidence *evidence, struct sb_error *error)

@@ -16,7 +16,8 @@ struct sb_slurm_platform {
     struct sb_srun_options options;
     const char *allocation;
     bool is_elsewhere;
-    double limit_s; /* the longest time that Slurm has not refused */
+    double limit_s;   /* the longest time that Slurm has not refused */
+    double granted_s; /* when the allocation was, if it is our own */
     bool has_warned;
 };
 
@@ -65,10 +66,10 @@ static const struct sb_slurm_row *find_one(const struct sb_slurm_ticket *ticket,
     return key ? sb_slurm_status_find(&ticket->cluster->status, kind, key).items : NULL;
 }
 
-/* Why only an administrator can give the node a job again, or NULL. @ and ^ mark a reboot. */
-static const char *find_closure(const struct sb_slurm_ticket *ticket)
+/* @ and ^ mark a reboot. */
+const char *sb_slurm_find_closure(const struct sb_slurm_ticket *ticket, const char *node)
 {
-    const struct sb_slurm_row *row = find_one(ticket, SB_SLURM_NODE, ticket->host->address);
+    const struct sb_slurm_row *row = find_one(ticket, SB_SLURM_NODE, node);
     if (!row || !matches(closed_states, row->node.state) || strpbrk(row->node.state, "@^"))
         return NULL;
     return sb_arena_printf(ticket->arena, "Slurm starts no job on %s, which is %.*s: %s", row->key,
@@ -173,7 +174,7 @@ static const char *prepare_step(struct sb_slurm_ticket *ticket)
                                "scontrol does not show which GPUs job %s holds, so a step gets "
                                "those of one of its tasks unless slurm_options ask for more",
                                sb_excerpt(shared->allocation).text);
-    else if (left_s < ticket->request.time_s)
+    else if (left_s < ticket->request.time_s && !ticket->request.job)
         news =
             sb_arena_printf(ticket->arena,
                             "job %s ends in %s, and the worst case is %s; if that is too little, "
@@ -226,13 +227,28 @@ struct sb_slurm_advice sb_slurm_prepare(struct sb_slurm_ticket *ticket)
         return (struct sb_slurm_advice){SB_SLURM_SUBMIT, prepare_step(ticket)};
     if (ticket->too_long)
         advice = lower_time(ticket);
-    const char *closure = find_closure(ticket);
+    const char *closure = sb_slurm_find_closure(ticket, ticket->host->address);
     if (closure)
         return give_up(closure);
     ticket->request.time_s = fmin(ticket->request.time_s, ticket->shared->limit_s);
     const char *news = ask_for_gpus(ticket);
     advice.text = advice.text ? advice.text : news;
     return advice;
+}
+
+void sb_slurm_use_job(struct sb_slurm_ticket *ticket, const char *job, double since_s)
+{
+    struct sb_slurm_cluster *cluster = ticket->cluster;
+    struct sb_slurm_platform *shared = ticket->shared;
+    if (!shared->allocation) {
+        shared->allocation = sb_arena_strdup(&cluster->arena, job);
+        shared->has_warned = false;
+        if (!shared->is_elsewhere)
+            sb_strings_add(&cluster->status.allocations, shared->allocation, &cluster->arena);
+        shared->granted_s = nextafter(since_s, INFINITY);
+    }
+    ticket->request.job = shared->allocation;
+    ticket->status_from_s = fmax(ticket->status_from_s, shared->granted_s);
 }
 
 void sb_slurm_hear_refusal(struct sb_slurm_ticket *ticket, const char *errors, double now_s)
@@ -301,7 +317,7 @@ struct sb_slurm_advice sb_slurm_watch(struct sb_slurm_ticket *ticket, const stru
     ticket->status_from_s = now_s + fmin(waited_s, LONGEST_GAP_S);
     if (!job)
         return wait_for(ticket, "None");
-    const char *obstacle = find_closure(ticket);
+    const char *obstacle = sb_slurm_find_closure(ticket, ticket->host->address);
     if (!obstacle)
         obstacle =
             find_reservation(ticket, job, ticket->host->platform->queue_timeout_s - waited_s);

@@ -50,6 +50,12 @@ struct sb_slurm_advice sb_slurm_prepare(struct sb_slurm_ticket *ticket);
 struct sb_slurm_advice sb_slurm_watch(struct sb_slurm_ticket *ticket, const struct sb_slurm_id *id,
                                       const char *errors, double called_s, double now_s);
 
+/* Why only an administrator can give that node a job again, or NULL. */
+const char *sb_slurm_find_closure(const struct sb_slurm_ticket *ticket, const char *node);
+
+/* Makes the host a step of simbench's own job for its platform, which runs by that time. */
+void sb_slurm_use_job(struct sb_slurm_ticket *ticket, const char *job, double since_s);
+
 /* After srun has ended without a node, with what it wrote to stderr. */
 void sb_slurm_hear_refusal(struct sb_slurm_ticket *ticket, const char *errors, double now_s);
 

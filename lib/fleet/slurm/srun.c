@@ -11,18 +11,20 @@
  * on whose account, and what only describes the job. Each of the others, in any version, could
  * narrow the task or change its streams, and an enclosing job or step sets dozens of them. */
 static const char *const kept_variables[] = {
-    "SLURM_CONF=",  "SLURM_CONF_SERVER=", "SLURM_JWT=",
-    "SLURM_SACK_",  "SLURM_CLUSTER",      "SLURM_WORKING_CLUSTER=",
-    "SLURM_SPANK_", "SLURM_ACCOUNT=",     "SLURM_PARTITION=",
-    "SLURM_QOS=",   "SLURM_RESERVATION=", "SLURM_CONSTRAINT=",
-    "SLURM_WCKEY=", "SLURM_MPI_TYPE=",    "SLURM_NETWORK=",
-    "SLURM_UMASK=", "SLURM_JOB_ID=",      "SLURM_ARRAY_",
-    "SLURM_SUBMIT_"};
+    "SLURM_CONF=",   "SLURM_CONF_SERVER=",  "SLURM_JWT=",
+    "SLURM_SACK_",   "SLURM_CLUSTER",       "SLURM_WORKING_CLUSTER=",
+    "SLURM_SPANK_",  "SLURM_ACCOUNT=",      "SLURM_PARTITION=",
+    "SLURM_QOS=",    "SLURM_RESERVATION=",  "SLURM_CONSTRAINT=",
+    "SLURM_WCKEY=",  "SLURM_MPI_TYPE=",     "SLURM_NETWORK=",
+    "SLURM_UMASK=",  "SLURM_JOB_ID=",       "SLURM_ARRAY_",
+    "SLURM_SUBMIT_", "SALLOC_ACCOUNT=",     "SALLOC_PARTITION=",
+    "SALLOC_QOS=",   "SALLOC_RESERVATION=", "SALLOC_CONSTRAINT="};
 
 /* The masks are about the controller's GPUs. Slurm replaces them only where it hands out some. */
 static const char *const dropped_variables[] = {"SLURM_",
                                                 "SLURMD_",
                                                 "SRUN_",
+                                                "SALLOC_",
                                                 "SQUEUE_",
                                                 "SINFO_",
                                                 "SCANCEL_",
@@ -97,8 +99,8 @@ static struct sb_slurm_devices choose_devices(const struct sb_srun_options *opti
                                               struct sb_slurm_devices ours, struct sb_arena *arena)
 {
     const char *theirs = HAS(GRES);
-    if (HAS(GPUS) || HAS(GPUS_PER_TASK) || names_gpus(HAS(TRES_PER_TASK)) || names_gpus(theirs) ||
-        (theirs && strcasecmp(theirs, "none") == 0))
+    if (HAS(GPUS) || HAS(GPUS_OF_JOB) || HAS(GPUS_PER_TASK) || names_gpus(HAS(TRES_PER_TASK)) ||
+        names_gpus(theirs) || (theirs && strcasecmp(theirs, "none") == 0))
         return (struct sb_slurm_devices){0};
     if (ours.gres && theirs)
         ours.gres = sb_arena_printf(arena, "%s,%s", ours.gres, theirs);
@@ -130,6 +132,14 @@ static bool is_replaced(enum sb_srun_topic topic, const struct sb_host *host, bo
     }
 }
 
+static void add_given(struct sb_strings *words, const char *const *list, size_t count,
+                      struct sb_arena *arena)
+{
+    for (size_t i = 0; i < count; i++)
+        if (list[i])
+            sb_strings_add(words, list[i], arena);
+}
+
 /* Ours come first, where no option that lacks its value can swallow one of them. */
 void sb_slurm_add_srun(struct sb_strings *words, const struct sb_host *host, const char *tag,
                        const struct sb_slurm_request *request, struct sb_arena *arena)
@@ -137,10 +147,11 @@ void sb_slurm_add_srun(struct sb_strings *words, const struct sb_host *host, con
     const struct sb_platform *platform = host->platform;
     const struct sb_srun_options given = sb_srun_options_read(&platform->slurm_options, arena);
     const struct sb_srun_options *options = &given;
-    bool is_step = sb_slurm_allocation(platform, arena);
+    bool is_step = request->job || sb_slurm_allocation(platform, arena);
     struct sb_slurm_devices devices = choose_devices(options, request->devices, arena);
     const char *const own[] = {
         "srun",
+        request->job ? sb_arena_printf(arena, "--jobid=%s", request->job) : NULL,
         HAS(JOB_NAME) ? NULL : sb_arena_printf(arena, "--job-name=%s", tag),
         is_step || HAS(TIME) ? NULL : sb_arena_printf(arena, "--time=%.0f", request->time_s / 60),
         is_step || HAS(EXCLUSIVE) || HAS(OVERSUBSCRIBE) ? NULL : "--exclusive",
@@ -154,14 +165,54 @@ void sb_slurm_add_srun(struct sb_strings *words, const struct sb_host *host, con
         devices.gres ? sb_arena_printf(arena, "--gres=%s", devices.gres) : NULL,
         devices.gpus ? sb_arena_printf(arena, "--gpus=%ld", devices.gpus) : NULL,
         "--chdir=/"};
-    for (size_t i = 0; i < SB_COUNT(own); i++)
-        if (own[i])
-            sb_strings_add(words, own[i], arena);
+    add_given(words, own, SB_COUNT(own), arena);
+    for (size_t i = 0; i < given.count; i++)
+        if (!is_replaced(given.items[i].topic, host, is_step, devices.gres))
+            add_given(words, given.items[i].words, SB_COUNT(given.items[i].words), arena);
+}
+
+/* salloc reads other variables than srun does. */
+static const char *option_from(const char *option, const char *name, struct sb_arena *arena)
+{
+    return variable(name) ? sb_arena_printf(arena, "--%s=%s", option, variable(name)) : NULL;
+}
+
+/* With --no-kill, a node that fails does not take the job from the others. */
+void sb_slurm_add_salloc(struct sb_strings *words, const struct sb_host *first,
+                         const struct sb_strings *nodes, const char *tag,
+                         const struct sb_slurm_request *request, struct sb_arena *arena)
+{
+    const struct sb_platform *platform = first->platform;
+    const struct sb_srun_options given = sb_srun_options_read(&platform->slurm_options, arena);
+    const struct sb_srun_options *options = &given;
+    struct sb_slurm_devices devices = choose_devices(options, request->devices, arena);
+    struct sb_text list = {0};
+    for (size_t i = 0; i < nodes->count; i++)
+        sb_text_printf(&list, "%s%s", i ? "," : "--nodelist=", nodes->items[i]);
+    const char *const own[] = {
+        "salloc",
+        "--no-kill",
+        HAS(JOB_NAME) ? NULL : sb_arena_printf(arena, "--job-name=%s", tag),
+        HAS(TIME) ? NULL : sb_arena_printf(arena, "--time=%.0f", request->time_s / 60),
+        HAS(EXCLUSIVE) || HAS(OVERSUBSCRIBE) ? NULL : "--exclusive",
+        option_from("account", "SLURM_ACCOUNT", arena),
+        option_from("constraint", "SLURM_CONSTRAINT", arena),
+        option_from("partition", "SLURM_PARTITION", arena),
+        option_from("qos", "SLURM_QOS", arena),
+        option_from("reservation", "SLURM_RESERVATION", arena),
+        platform->partition ? sb_arena_printf(arena, "--partition=%s", platform->partition) : NULL,
+        sb_text_finish(&list, arena),
+        sb_arena_printf(arena, "--nodes=%zu", nodes->count),
+        needs_task_count(options, false) || HAS(GPUS_PER_TASK) ? "--ntasks-per-node=1" : NULL,
+        devices.gres ? sb_arena_printf(arena, "--gres=%s", devices.gres) : NULL,
+        HAS(GPUS_OF_JOB) ? sb_arena_printf(arena, "--gpus-per-node=%s", HAS(GPUS_OF_JOB)) : NULL,
+        "--chdir=/"};
+    add_given(words, own, SB_COUNT(own), arena);
     for (size_t i = 0; i < given.count; i++) {
-        const struct sb_srun_option *option = &given.items[i];
-        for (size_t j = 0; j < SB_COUNT(option->words) && option->words[j]; j++)
-            if (!is_replaced(option->topic, host, is_step, devices.gres))
-                sb_strings_add(words, option->words[j], arena);
+        enum sb_srun_topic topic = given.items[i].topic;
+        if (topic != SB_SRUN_STEP_ONLY && topic != SB_SRUN_GPUS_OF_JOB &&
+            !is_replaced(topic, first, false, devices.gres))
+            add_given(words, given.items[i].words, SB_COUNT(given.items[i].words), arena);
     }
 }
 
@@ -178,7 +229,7 @@ struct sb_slurm_id sb_slurm_id_unknown(const struct sb_platform *platform)
 /* A site's plugins may have their say first. */
 void sb_slurm_id_from_srun(struct sb_slurm_id *id, const char *errors)
 {
-    static const char before[] = "srun: job ";
+    static const char before[] = ": job "; /* after srun or salloc */
     while (!*id->text && !id->is_step && (errors = strstr(errors, before)) != NULL) {
         errors += strlen(before);
         size_t length = strspn(errors, DIGITS);

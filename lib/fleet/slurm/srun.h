@@ -21,11 +21,17 @@ const char *const *sb_slurm_environment(struct sb_arena *arena);
 struct sb_slurm_request {
     double time_s; /* whole minutes */
     struct sb_slurm_devices devices;
+    const char *job; /* simbench's own for several hosts, of which this is to be a step; or NULL */
 };
 
 /* Adds srun and its options. */
 void sb_slurm_add_srun(struct sb_strings *words, const struct sb_host *host, const char *tag,
                        const struct sb_slurm_request *request, struct sb_arena *arena);
+
+/* Adds salloc and its options, for those nodes of that host's platform. The request is for each. */
+void sb_slurm_add_salloc(struct sb_strings *words, const struct sb_host *first,
+                         const struct sb_strings *nodes, const char *tag,
+                         const struct sb_slurm_request *request, struct sb_arena *arena);
 
 /* JOB, or inside an allocation JOB.STEP; "" while it is not known. */
 struct sb_slurm_id {

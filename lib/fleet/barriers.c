@@ -1,0 +1,382 @@
+#include "fleet/barriers.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "archive/record.h"
+#include "base/signals.h"
+#include "core/clock.h"
+#include "fleet/replies.h"
+
+struct sb_participant {
+    const struct sb_slice *whole;
+    const struct sb_slice *work; /* NULL if none is left */
+    struct sb_connection *connection;
+    struct visit *visit; /* NULL until it first posts */
+};
+
+/* What is known of a host at its latest joint case. */
+struct visit {
+    const struct sb_entry *entry;
+    struct sb_rendezvous post, answer;
+    double told_s, started_s; /* by our clock, or 0 */
+};
+
+static struct sb_participant *participant_of(const struct sb_barriers *barriers,
+                                             const struct sb_host *host)
+{
+    return &barriers->participants[host - barriers->archive->manifest.hosts.items];
+}
+
+static int compare_turn(const void *turn, const void *entry)
+{
+    size_t wanted = *(const size_t *)turn, found = ((const struct sb_entry *)entry)->turn;
+    return (wanted > found) - (wanted < found);
+}
+
+static const struct sb_entry *find_turn(const struct sb_slice *slice, size_t first, size_t turn)
+{
+    return slice && first < slice->count
+               ? bsearch(&turn, slice->entries + first, slice->count - first,
+                         sizeof *slice->entries, compare_turn)
+               : NULL;
+}
+
+/* Whether it is still to give a record for that turn. */
+static bool is_due(const struct sb_participant *host, size_t turn)
+{
+    return find_turn(host->work, host->connection ? host->connection->collector.taken : 0, turn);
+}
+
+/* NULL unless it is at that turn now. */
+static struct visit *visit_at(const struct sb_participant *host, size_t turn)
+{
+    return host->visit && host->visit->entry->turn == turn && is_due(host, turn) ? host->visit
+                                                                                 : NULL;
+}
+
+static enum sb_stage stage_at(const struct sb_participant *host, size_t turn)
+{
+    const struct visit *visit = visit_at(host, turn);
+    return visit ? visit->post.stage : SB_STAGE_NONE;
+}
+
+static bool is_waiting(const struct visit *visit)
+{
+    const struct sb_rendezvous *post = &visit->post, *answer = &visit->answer;
+    if (*answer->reason && (post->stage < SB_STAGE_ENDED || answer->status == SB_FAIL_GROUP))
+        return false;
+    if (post->stage == SB_STAGE_STARTED) /* then only if it has no command, which took no time */
+        return post->seconds == 0 && !answer->first_has_ended;
+    return answer->stage < post->stage;
+}
+
+static void send_answer(const struct sb_participant *host)
+{
+    sb_reply_at_barrier(host->connection, &host->visit->answer, is_waiting(host->visit));
+}
+
+/* Returns whether that is news. The first reason stays, unless a partner turns out to be lost. */
+static bool end_try(struct sb_rendezvous *answer, const struct sb_rendezvous *ending)
+{
+    if (!*ending->reason ||
+        (*answer->reason && (answer->status == SB_FAIL_GROUP || ending->status != SB_FAIL_GROUP)))
+        return false;
+    answer->status = ending->status;
+    memcpy(answer->reason, ending->reason, sizeof answer->reason);
+    memcpy(answer->culprit, ending->culprit, sizeof answer->culprit);
+    return true;
+}
+
+static struct sb_rendezvous make_ending(enum sb_status status, const char *culprit,
+                                        const char *reason)
+{
+    struct sb_rendezvous ending = {.status = status};
+    snprintf(ending.culprit, sizeof ending.culprit, "%s", culprit);
+    sb_rendezvous_set_reason(&ending, reason);
+    return ending;
+}
+
+/* What a partner's record means for those who are still at the case. */
+static struct sb_rendezvous read_ending(const struct sb_barriers *barriers,
+                                        const struct sb_host *host, bool is_first, size_t turn)
+{
+    struct sb_record record;
+    const struct sb_entry *entry = find_turn(participant_of(barriers, host)->whole, 0, turn);
+    bool is_read = sb_record_read(&record, barriers->archive, entry, &(struct sb_error){0});
+    enum sb_status own = is_read ? record.status : SB_FAIL_TRANSPORT;
+    enum sb_status status = sb_statuses[own].resumed                   ? SB_FAIL_GROUP
+                            : is_first && sb_statuses[own].has_metrics ? SB_RECORDED
+                                                                       : SB_SKIP_PRECONDITION;
+    const char *culprit = sb_json_get_string(sb_json_get(record.root, "settled_by"), "host");
+    const char *reason = is_read && record.reason ? record.reason : "";
+    if (!culprit || status == SB_RECORDED)
+        reason = sb_arena_printf(&record.arena, "%s, of its group, %s %s%s%s", host->name,
+                                 status == SB_RECORDED ? "has run it already, as" : "ended as",
+                                 sb_statuses[own].name, *reason ? ": " : "", reason);
+    struct sb_rendezvous ending = make_ending(status, culprit ? culprit : host->name, reason);
+    sb_record_release(&record);
+    return ending;
+}
+
+/* How a group stands. */
+struct standing {
+    enum sb_stage lowest;        /* of those who are due */
+    struct sb_rendezvous ending; /* by the first record, if there is one */
+    const struct visit *failed[2], *port_holder, *first;
+    bool has_visitor, first_is_due, keys_differ;
+};
+
+static struct standing survey(const struct sb_barriers *barriers, const struct sb_group *group,
+                              size_t turn)
+{
+    struct standing standing = {.lowest = SB_STAGE_KEPT};
+    const struct visit *last = NULL;
+    size_t gone = group->count;
+    for (size_t i = 0; i < group->count; i++) {
+        const struct sb_participant *host = participant_of(barriers, group->hosts[i]);
+        const struct visit *visit = visit_at(host, turn);
+        if (!is_due(host, turn))
+            gone = i < gone ? i : gone;
+        else if (stage_at(host, turn) < standing.lowest)
+            standing.lowest = stage_at(host, turn);
+        if (!visit)
+            continue;
+        standing.keys_differ |= last && strcmp(last->answer.key, visit->answer.key) != 0;
+        if (*visit->post.reason && !standing.failed[1])
+            standing.failed[standing.failed[0] != NULL] = visit;
+        standing.port_holder = i == group->port_rank ? visit : standing.port_holder;
+        standing.first = i ? standing.first : visit;
+        last = visit;
+    }
+    standing.has_visitor = last;
+    standing.first_is_due = gone > 0;
+    if (last && gone < group->count)
+        standing.ending = read_ending(barriers, group->hosts[gone], gone == 0, turn);
+    else if (standing.keys_differ)
+        standing.ending =
+            make_ending(SB_FAIL_GROUP, "", "the hosts of its group were in different tries");
+    return standing;
+}
+
+/* A host hears of another's failure, and not of its own. */
+static bool tell_failure(struct visit *visit, const struct standing *standing,
+                         struct sb_arena *arena)
+{
+    const struct visit *failed = standing->failed[standing->failed[0] == visit];
+    if (!failed || *visit->answer.reason)
+        return false;
+    const char *name = failed->entry->host->name;
+    struct sb_rendezvous ending = make_ending(
+        SB_SKIP_PRECONDITION, name,
+        sb_arena_printf(arena, "%s, of its group, ended as %s", name, failed->post.reason));
+    return end_try(&visit->answer, &ending);
+}
+
+/* Returns whether there is news for it. */
+static bool advance(struct visit *visit, const struct standing *standing, const char *key,
+                    struct sb_arena *arena)
+{
+    struct sb_rendezvous *answer = &visit->answer;
+    enum sb_stage stage = visit->post.stage;
+    bool is_news = false, passes;
+    if (stage == SB_STAGE_KEPT) {
+        passes = !standing->first_is_due && standing->ending.status != SB_FAIL_GROUP;
+        is_news = !standing->first_is_due && !passes && end_try(answer, &standing->ending);
+    } else if (answer->stage >= SB_STAGE_ENDED) {
+        return false;
+    } else {
+        is_news = end_try(answer, &standing->ending);
+        is_news |= tell_failure(visit, standing, arena);
+        passes = standing->lowest >= stage && stage != SB_STAGE_READY &&
+                 stage != SB_STAGE_STARTED &&
+                 (stage == SB_STAGE_ENDED ? answer->status != SB_FAIL_GROUP : !*answer->reason);
+    }
+    if (standing->first && standing->first->post.stage >= SB_STAGE_ENDED &&
+        !answer->first_has_ended)
+        is_news = answer->first_has_ended = true;
+    if (!passes || answer->stage >= stage)
+        return is_news;
+    answer->stage = stage;
+    if (stage == SB_STAGE_GATHERED && standing->port_holder) {
+        answer->port = standing->port_holder->post.port;
+        memcpy(answer->key, key, sizeof answer->key);
+    }
+    return true;
+}
+
+/* So few bytes always come, once the kernel's pool is ready. */
+static void make_key(struct sb_rendezvous *holder)
+{
+    unsigned long long words[2];
+    while (getrandom(words, sizeof words, 0) < 0 && errno == EINTR)
+        continue;
+    snprintf(holder->key, sizeof holder->key, "%016llx%016llx", words[0], words[1]);
+}
+
+static void review_group(const struct sb_barriers *barriers, const struct sb_entry *entry)
+{
+    struct sb_arena arena = {0};
+    struct sb_group group = sb_entry_group(entry, &arena);
+    struct standing standing = survey(barriers, &group, entry->turn);
+    struct sb_rendezvous fresh = {0};
+    if (standing.lowest == SB_STAGE_GATHERED)
+        make_key(&fresh);
+    for (size_t i = 0; standing.has_visitor && i < group.count; i++) {
+        const struct sb_participant *host = participant_of(barriers, group.hosts[i]);
+        struct visit *visit = visit_at(host, entry->turn);
+        if (visit && advance(visit, &standing, fresh.key, &arena))
+            send_answer(host);
+    }
+    sb_arena_release(&arena);
+}
+
+static void tell_spread(const struct sb_barriers *barriers, const struct sb_entry *entry)
+{
+    const struct sb_roster *roster = entry->roster;
+    double first_s = INFINITY, last_s = -INFINITY;
+    size_t count = 0;
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct visit *visit = participant_of(barriers, roster->hosts[i])->visit;
+        if (visit && visit->entry->turn == entry->turn && visit->started_s > 0) {
+            first_s = fmin(first_s, visit->started_s);
+            last_s = fmax(last_s, visit->started_s);
+            count++;
+        }
+    }
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct sb_participant *host = participant_of(barriers, roster->hosts[i]);
+        struct visit *visit = visit_at(host, entry->turn);
+        if (visit && visit->started_s > 0 && !visit->answer.starters) {
+            visit->answer.starters = count;
+            visit->answer.seconds = last_s - first_s;
+            send_answer(host);
+        }
+    }
+}
+
+/* A host that is out is not waited for, and costs the others nothing. */
+static void review_start(const struct sb_barriers *barriers, const struct sb_entry *entry)
+{
+    const struct sb_roster *roster = entry->roster;
+    enum sb_stage lowest = SB_STAGE_KEPT;
+    for (size_t i = 0; i < roster->count && lowest; i++) {
+        const struct sb_participant *host = participant_of(barriers, roster->hosts[i]);
+        if (is_due(host, entry->turn) && stage_at(host, entry->turn) < lowest)
+            lowest = stage_at(host, entry->turn);
+    }
+    if (lowest >= SB_STAGE_STARTED)
+        tell_spread(barriers, entry);
+    for (size_t i = 0; i < roster->count && lowest; i++) {
+        const struct sb_participant *host = participant_of(barriers, roster->hosts[i]);
+        struct visit *visit = visit_at(host, entry->turn);
+        enum sb_stage stage = stage_at(host, entry->turn);
+        bool is_ours =
+            stage == SB_STAGE_READY || (stage == SB_STAGE_GATHERED && !entry->variant->round);
+        if (!is_ours || stage > lowest || visit->answer.stage >= stage || *visit->answer.reason)
+            continue;
+        visit->answer.stage = stage;
+        visit->told_s = stage == SB_STAGE_READY ? sb_clock_now_s() : 0;
+        send_answer(host);
+    }
+}
+
+/* Hosts that are being stopped must not take each other for lost. */
+static void review(const struct sb_barriers *barriers, const struct sb_entry *entry)
+{
+    if (!sb_entry_is_joint(entry) || sb_signals_stop_request())
+        return;
+    if (entry->variant->round)
+        review_group(barriers, entry);
+    if (entry->variant->definition->together)
+        review_start(barriers, entry);
+}
+
+void sb_barriers_take_post(struct sb_barriers *barriers, struct sb_connection *connection,
+                           const char *text)
+{
+    const struct sb_entry *entry = sb_collector_next(&connection->collector);
+    struct sb_rendezvous post = sb_rendezvous_read(text);
+    if (!entry || entry->ordinal != post.ordinal)
+        return;
+    struct sb_participant *host = participant_of(barriers, entry->host);
+    struct visit *visit = host->visit =
+        host->visit ? host->visit : sb_arena_alloc(&barriers->arena, 1, sizeof *visit);
+    if (visit->entry != entry) {
+        /* It may have gathered under the controller before a resume. */
+        *visit = (struct visit){entry, .answer.ordinal = entry->ordinal};
+        memcpy(visit->answer.key, post.key, sizeof post.key);
+    }
+    bool is_news = post.stage > visit->post.stage;
+    /* The news of its start is taken to have travelled as long as the word to start did. */
+    if (is_news && post.stage == SB_STAGE_STARTED && visit->told_s > 0)
+        visit->started_s = (visit->told_s + post.seconds + sb_clock_now_s()) / 2;
+    if (is_news) {
+        visit->post = post;
+        review(barriers, entry);
+    }
+    send_answer(host);
+}
+
+void sb_barriers_note_record(struct sb_barriers *barriers, const struct sb_entry *entry)
+{
+    review(barriers, entry);
+}
+
+void sb_barriers_admit(struct sb_barriers *barriers, struct sb_connection *connection)
+{
+    participant_of(barriers, connection->collector.work->host)->connection = connection;
+}
+
+void sb_barriers_dismiss(struct sb_barriers *barriers, const struct sb_connection *connection)
+{
+    const struct sb_slice *work = connection->collector.work;
+    struct sb_participant *host = participant_of(barriers, work->host);
+    host->work = NULL;
+    host->connection = NULL;
+    for (size_t i = connection->collector.taken; i < work->count; i++)
+        review(barriers, &work->entries[i]);
+}
+
+void sb_barriers_call_off(struct sb_barriers *barriers, const struct sb_connection *connection)
+{
+    const struct sb_participant *host = participant_of(barriers, connection->collector.work->host);
+    struct sb_rendezvous ending = make_ending(
+        SB_FAIL_GROUP, "", "the other hosts could not be started while this one was at work");
+    if (end_try(&host->visit->answer, &ending))
+        send_answer(host);
+}
+
+bool sb_barriers_check_jobs(const struct sb_plan *work, size_t jobs, struct sb_error *error)
+{
+    for (size_t i = 0; jobs && i < work->slice_count; i++) {
+        const struct sb_entry *entry = sb_slice_first_joint(&work->slices[i]);
+        if (entry && jobs < entry->roster->count)
+            return SB_FAIL(
+                error, SB_ERROR_INPUT,
+                "--jobs %zu is too few: the case '%s' needs all %zu hosts of '%s' at once", jobs,
+                entry->variant->case_id, entry->roster->count, entry->host->platform->name);
+    }
+    return true;
+}
+
+void sb_barriers_init(struct sb_barriers *barriers, const struct sb_archive *archive,
+                      const struct sb_plan *work)
+{
+    *barriers = (struct sb_barriers){.archive = archive};
+    barriers->participants = sb_arena_alloc(&barriers->arena, archive->manifest.hosts.count,
+                                            sizeof *barriers->participants);
+    for (size_t i = 0; i < archive->plan.slice_count; i++)
+        participant_of(barriers, archive->plan.slices[i].host)->whole = &archive->plan.slices[i];
+    for (size_t i = 0; i < work->slice_count; i++)
+        participant_of(barriers, work->slices[i].host)->work = &work->slices[i];
+}
+
+void sb_barriers_release(struct sb_barriers *barriers)
+{
+    sb_arena_release(&barriers->arena);
+}
