@@ -4,6 +4,7 @@
 #include "kernels/attention.h"
 #include "kernels/bgemm.h"
 #include "kernels/chase.h"
+#include "kernels/collective.h"
 #include "kernels/dispatch.h"
 #include "kernels/gemm.h"
 #include "kernels/pattern.h"
@@ -38,6 +39,8 @@ const struct sb_kernel_table sb_cuda_kernels = {
             [SB_KERNEL_STREAM_RUN] = {.cuda = sb_cuda_stream_run},
             [SB_KERNEL_STREAM_CHECK] = {.cuda = sb_cuda_stream_check},
             [SB_KERNEL_VISIBILITY] = {.cuda = sb_cuda_visibility},
+            [SB_KERNEL_COLLECTIVE_FILL] = {.cuda = sb_cuda_collective_fill},
+            [SB_KERNEL_COLLECTIVE_CHECK] = {.cuda = sb_cuda_collective_check},
             [SB_KERNEL_COPY] = {.cuda = sb_cuda_copy},
             [SB_KERNEL_LAYERS_LAUNCH] = {.cuda = sb_cuda_layers_launch},
             [SB_KERNEL_LAYERS_INSTANTIATE] = {.cuda = sb_cuda_layers_instantiate},
