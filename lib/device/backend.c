@@ -16,7 +16,7 @@ static struct sb_backend backends[SIMRT_MOST_BACKENDS] = {
                    .device_clock = "from the first thread's start to the last thread's end",
                    .kernels = &sb_cpu_kernels},
     [SIMRT_CUDA] = {"cuda", "CUDA", .is_gpu = true,
-                    .capabilities = SB_HAS_NVML | SB_HAS_CUBLAS | SB_HAS_CLOCK |
+                    .capabilities = SB_HAS_NVML | SB_HAS_CUBLAS | SB_HAS_NCCL | SB_HAS_CLOCK |
                                     SB_REGISTERS_PAGES | SB_RESERVES_SHARED_MEMORY |
                                     SB_SHARES_ALL_LIVE | ALL_WORKLOADS,
                     .bindings = RANGE(SIMRT_PAGEABLE, SIMRT_DEVICE),
@@ -46,6 +46,7 @@ const char *sb_backend_lack(const struct sb_backend *backend, unsigned needs)
     return lacked & SB_MULTIPLIES        ? "a library that multiplies matrices"
            : lacked & SB_RUNS_GRAPHS     ? "a scheduler of task graphs"
            : lacked & SB_JOINS_PROCESSES ? "memory that two processes share"
+           : lacked & SB_HAS_NCCL        ? "a library of collective operations"
                                          : NULL;
 }
 

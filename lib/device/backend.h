@@ -17,6 +17,7 @@ enum sb_capability {
     SB_MULTIPLIES = 1 << 6,
     SB_RUNS_GRAPHS = 1 << 7,
     SB_JOINS_PROCESSES = 1 << 8,
+    SB_HAS_NCCL = 1 << 9, /* its streams and memory are those that NCCL takes */
 };
 
 /* A load and a store. */

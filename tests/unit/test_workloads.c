@@ -14,7 +14,7 @@ START_TEST(every_default_parses_and_every_row_has_help)
         for (const struct sb_column *column = (*each)->columns; column->name; column++)
             ck_assert_ptr_nonnull(column->help);
         ck_assert(sb_workload_check(*each, params, &error));
-        ck_assert(!sb_workload_backend(*each, params)->is_gpu);
+        ck_assert(sb_workload_backend(*each, params)->is_gpu == !!((*each)->needs & SB_HAS_NCCL));
         ck_assert_double_eq(sb_workload_duration_s(*each, params),
                             (*each)->series || (*each)->streams ? 60 : 0);
     }
