@@ -91,6 +91,9 @@ def test_help_has_every_parameter_and_examples_that_parse(simbench):
     ("stream --csv .", "not a plain file"),
     ("latency --max-size 100MiB", "power of two"),
     ("latency --min-size 2MiB --max-size 1MiB", "is above"),
+    ("collective --min-size 2GiB", "is above"),
+    ("collective --min-size 1001", "multiples of 4"),
+    ("collective --ranks-per-gpu 0", "--ranks-per-gpu"),
 ])
 def test_bad_usage_names_its_cause_and_runs_nothing(simbench, line, cause):
     result = simbench("bench", *line.split(), status=2)
@@ -101,6 +104,8 @@ def test_bad_usage_names_its_cause_and_runs_nothing(simbench, line, cause):
     ("stream --device cuda", "cuda:0"),
     ("latency --device cuda:3", "cuda:3"),
     ("stream --device cuda:all", ""),
+    ("collective --device cuda:all", ""),
+    ("collective --device cpu", "needs a library of collective operations"),
     (f"stream --size {2**61}", "memory"),
     (f"latency --max-size {2**61}", "memory"),
     (f"stream --threads {len(CPUS) + 1}", f"may use {len(CPUS)}"),
