@@ -6,26 +6,15 @@ extern const struct sb_workload sb_stream_workload, sb_latency_workload, sb_burn
     sb_memtest_workload, sb_probe_workload, sb_visibility_workload, sb_bind_workload,
     sb_access_workload, sb_contention_workload, sb_storage_workload, sb_transfer_workload,
     sb_pipeline_workload, sb_dispatch_workload, sb_bgemm_workload, sb_attention_workload,
-    sb_policy_workload;
+    sb_policy_workload, sb_network_workload;
 
 const struct sb_workload *const sb_workloads[] = {
-    &sb_stream_workload,
-    &sb_latency_workload,
-    &sb_burn_workload,
-    &sb_memtest_workload,
-    &sb_probe_workload,
-    &sb_visibility_workload,
-    &sb_bind_workload,
-    &sb_access_workload,
-    &sb_contention_workload,
-    &sb_policy_workload,
-    &sb_transfer_workload,
-    &sb_storage_workload,
-    &sb_pipeline_workload,
-    &sb_dispatch_workload,
-    &sb_bgemm_workload,
-    &sb_attention_workload,
-    NULL,
+    &sb_stream_workload,  &sb_latency_workload,   &sb_burn_workload,
+    &sb_memtest_workload, &sb_probe_workload,     &sb_visibility_workload,
+    &sb_bind_workload,    &sb_access_workload,    &sb_contention_workload,
+    &sb_policy_workload,  &sb_transfer_workload,  &sb_storage_workload,
+    &sb_network_workload, &sb_pipeline_workload,  &sb_dispatch_workload,
+    &sb_bgemm_workload,   &sb_attention_workload, NULL,
 };
 
 const struct sb_workload *sb_workload_find(const char *name, struct sb_error *error)

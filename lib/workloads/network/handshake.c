@@ -133,13 +133,13 @@ bool sb_handshake_admit(int listener, const char *key, int *sockets, size_t coun
 }
 
 /* Once it has replied it may have been admitted, so it then waits for as long as it can. */
-static int call_once(const union sb_address *address, unsigned port, const char *key, size_t place,
-                     double deadline_s)
+static int call_once(const struct sb_addresses *addresses, size_t index, unsigned port,
+                     const char *key, size_t place, double deadline_s)
 {
     struct exchange exchange = {.reply.place = htonl((uint32_t)place)};
     unsigned char proof[PROOF_BYTES];
     double attempt_end_s = fmin(deadline_s, sb_clock_now_s() + ATTEMPT_S);
-    int fd = sb_socket_connect(address, port, attempt_end_s);
+    int fd = sb_socket_connect(addresses, index, port, attempt_end_s);
     if (fd >= 0 && sb_socket_receive(fd, exchange.challenge, CHALLENGE_BYTES, attempt_end_s) &&
         make_challenge(exchange.reply.challenge) &&
         prove(&exchange, CALLER, key, exchange.reply.proof) &&
@@ -160,7 +160,7 @@ int sb_handshake_call(const struct sb_addresses *addresses, unsigned port, const
     int cause = ETIMEDOUT;
     do {
         for (size_t i = 0; i < addresses->count; i++) {
-            int fd = call_once(&addresses->items[i], port, key, place, deadline_s);
+            int fd = call_once(addresses, i, port, key, place, deadline_s);
             if (fd >= 0)
                 return fd;
             if (cause != EKEYREJECTED && errno != ETIMEDOUT)

@@ -79,7 +79,7 @@ static bool await_others(struct sb_meeting *meeting, double timeout_s, struct sb
     struct sb_addresses addresses;
     if (!all_are_loopback(&meeting->hosts, &addresses))
         addresses = (struct sb_addresses){
-            {{.v6 = {.sin6_family = AF_INET6}}, {.v4 = {.sin_family = AF_INET}}}, 2};
+            {{.v6 = {.sin6_family = AF_INET6}}, {.v4 = {.sin_family = AF_INET}}}, .count = 2};
     int listener = sb_socket_listen(&addresses, meeting->port, error);
     if (listener < 0)
         return false;

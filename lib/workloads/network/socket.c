@@ -1,7 +1,9 @@
 #include "workloads/network/socket.h"
 
 #include <errno.h>
+#include <ifaddrs.h>
 #include <math.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <string.h>
@@ -25,11 +27,49 @@ bool sb_addresses_resolve(const char *host, struct sb_addresses *addresses, stru
     return true;
 }
 
+bool sb_addresses_of_interface(const char *interface, struct sb_addresses *addresses,
+                               struct sb_error *error)
+{
+    struct ifaddrs *all = NULL;
+    if (getifaddrs(&all) != 0)
+        return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot list the network interfaces");
+    *addresses = (struct sb_addresses){.interface = interface};
+    const char *lack = "does not exist";
+    for (const struct ifaddrs *at = all; at && !addresses->count; at = at->ifa_next) {
+        if (strcmp(at->ifa_name, interface) != 0)
+            continue;
+        int family = at->ifa_addr && at->ifa_flags & IFF_UP ? at->ifa_addr->sa_family : AF_UNSPEC;
+        lack = at->ifa_flags & IFF_UP ? "has no address" : "is down";
+        /* IPv4 is listed first. The scope of an IPv6 address would mean nothing to another host. */
+        if (family == AF_INET || family == AF_INET6)
+            memcpy(&addresses->items[addresses->count++], at->ifa_addr,
+                   family == AF_INET ? sizeof(struct sockaddr_in)
+                                     : offsetof(struct sockaddr_in6, sin6_scope_id));
+    }
+    freeifaddrs(all);
+    return addresses->count || SB_FAIL(error, SB_ERROR_SYSTEM, "the interface '%s' %s",
+                                       sb_excerpt(interface).text, lack);
+}
+
 bool sb_address_is_loopback(const union sb_address *address)
 {
-    return address->any.sa_family == AF_INET
-               ? ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET
-               : IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+    const struct in6_addr *v6 = &address->v6.sin6_addr;
+    if (address->any.sa_family == AF_INET)
+        return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    return IN6_IS_ADDR_LOOPBACK(v6) ||
+           (IN6_IS_ADDR_V4MAPPED(v6) && v6->s6_addr[12] == IN_LOOPBACKNET);
+}
+
+struct sb_socket_ends sb_socket_ends(int fd)
+{
+    struct sb_socket_ends ends = {0};
+    (void)getsockname(fd, &ends.near.any, &(socklen_t){sizeof ends.near});
+    (void)getpeername(fd, &ends.far.any, &(socklen_t){sizeof ends.far});
+    ends.on_one_host = sb_address_is_loopback(&ends.far) ||
+                       (ends.far.any.sa_family == AF_INET
+                            ? ends.near.v4.sin_addr.s_addr == ends.far.v4.sin_addr.s_addr
+                            : IN6_ARE_ADDR_EQUAL(&ends.near.v6.sin6_addr, &ends.far.v6.sin6_addr));
+    return ends;
 }
 
 static union sb_address with_port(union sb_address address, unsigned port)
@@ -45,7 +85,7 @@ static void set_option(int fd, int level, int name, int value)
 }
 
 /* A socket that a listener accepts inherits its options. */
-static int open_socket(const union sb_address *address)
+static int open_socket(const union sb_address *address, const char *interface)
 {
     int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
@@ -54,6 +94,9 @@ static int open_socket(const union sb_address *address)
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
     if (address->any.sa_family == AF_INET6)
         set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    /* Before Linux 5.7 this takes privileges, and without them the routes decide. */
+    if (interface)
+        (void)setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, interface, (socklen_t)strlen(interface));
     return fd;
 }
 
@@ -61,7 +104,7 @@ int sb_socket_listen(const struct sb_addresses *addresses, unsigned port, struct
 {
     for (size_t i = 0; i < addresses->count; i++) {
         const union sb_address address = with_port(addresses->items[i], port);
-        int fd = open_socket(&address);
+        int fd = open_socket(&address, addresses->interface);
         if (fd >= 0 && bind(fd, &address.any, sizeof address) == 0 && listen(fd, SOMAXCONN) == 0)
             return fd;
         sb_socket_close(&fd);
@@ -96,10 +139,11 @@ static bool wait_for(int fd, short event, double deadline_s)
     return sb_socket_wait(&(struct pollfd){fd, event, 0}, 1, deadline_s);
 }
 
-int sb_socket_connect(const union sb_address *address, unsigned port, double deadline_s)
+int sb_socket_connect(const struct sb_addresses *addresses, size_t index, unsigned port,
+                      double deadline_s)
 {
-    const union sb_address target = with_port(*address, port);
-    int fd = open_socket(&target), cause = 0;
+    const union sb_address target = with_port(addresses->items[index], port);
+    int fd = open_socket(&target, addresses->interface), cause = 0;
     if (fd >= 0 && (connect(fd, &target.any, sizeof target) == 0 || errno == EINPROGRESS) &&
         wait_for(fd, POLLOUT, deadline_s) &&
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause}) == 0) {

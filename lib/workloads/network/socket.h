@@ -19,12 +19,24 @@ union sb_address {
 struct sb_addresses {
     union sb_address items[8];
     size_t count;
+    const char *interface; /* if set, their sockets use no other, where the kernel allows that */
 };
 
 /* The first addresses of a host, and at least one. */
 bool sb_addresses_resolve(const char *host, struct sb_addresses *addresses, struct sb_error *error);
 
+/* This host's one address on an interface that is up: IPv4 if it has that. */
+bool sb_addresses_of_interface(const char *interface, struct sb_addresses *addresses,
+                               struct sb_error *error);
+
 bool sb_address_is_loopback(const union sb_address *address);
+
+/* Of a connected socket: its own address and the other end's, and whether both are this host's. */
+struct sb_socket_ends {
+    union sb_address near, far;
+    bool on_one_host;
+};
+struct sb_socket_ends sb_socket_ends(int fd);
 
 /* Listens at the first of the addresses that this host has. "::" takes IPv4 as well. Returns the
  * socket, or -1. */
@@ -32,7 +44,8 @@ int sb_socket_listen(const struct sb_addresses *addresses, unsigned port, struct
 
 /* Both return a socket that sends without delay, or -1. */
 int sb_socket_accept(int listener);
-int sb_socket_connect(const union sb_address *address, unsigned port, double deadline_s);
+int sb_socket_connect(const struct sb_addresses *addresses, size_t index, unsigned port,
+                      double deadline_s);
 
 /* Whether one of the events has come. */
 bool sb_socket_wait(struct pollfd *events, size_t count, double deadline_s);
