@@ -17,7 +17,8 @@ from pathlib import Path
 
 Runs = dict[int, float]  # rates by repetition
 UNITS = {"GB/s": (1.0, "GB/s"), "MB/s": (1e-3, "GB/s"), "B/s": (1e-9, "GB/s"),
-         "TFLOP/s": (1.0, "TFLOP/s"), "ns": (1e3, "tasks/us")}
+         "TFLOP/s": (1.0, "TFLOP/s"), "ns": (1e3, "tasks/us"),
+         "Gbit/s": (1.0, "Gbit/s"), "bit/s": (1e-9, "Gbit/s")}
 
 
 def read_rates(archive: Path) -> dict[tuple[str, str], dict[str, Runs]]:
@@ -32,6 +33,8 @@ def read_rates(archive: Path) -> dict[tuple[str, str], dict[str, Runs]]:
             if work == "gpu-babelstream":
                 work = "gpu-" + row["coordinate"].removeprefix("kernel=").lower()
                 program = f"BabelStream --only {program}"
+            if row["metric"] == "retransmits":
+                continue
             scale, unit = UNITS[row["unit"]]
             if work.startswith("storage-"):
                 # fio gives a mean. Beside it, a median would leave out only simbench's stalls.
@@ -42,7 +45,10 @@ def read_rates(archive: Path) -> dict[tuple[str, str], dict[str, Runs]]:
                 # Its figure is one direction's, or the median of the two, and simbench's their sum.
                 scale *= 2
             value = 1 / float(row["value"]) if row["unit"] == "ns" else float(row["value"])
-            rates[work, unit][program][int(row["repetition"])] = value * scale
+            runs, repetition = rates[work, unit][program], int(row["repetition"])
+            # Both ways at once, iperf3 gives each direction and simbench their sum.
+            other_way = runs.get(repetition, 0) if work.startswith("network-") else 0
+            runs[repetition] = value * scale + other_way
     return rates
 
 

@@ -15,8 +15,9 @@ START_TEST(every_default_parses_and_every_row_has_help)
             ck_assert_ptr_nonnull(column->help);
         ck_assert(sb_workload_check(*each, params, &error));
         ck_assert(!sb_workload_backend(*each, params)->is_gpu);
+        double timed_s = strcmp((*each)->name, "network") == 0 ? 10 : 0;
         ck_assert_double_eq(sb_workload_duration_s(*each, params),
-                            (*each)->series || (*each)->streams ? 60 : 0);
+                            (*each)->series || (*each)->streams ? 60 : timed_s);
     }
     sb_arena_release(&arena);
 }
@@ -73,6 +74,19 @@ START_TEST(the_contract_counts_rows)
 }
 END_TEST
 
+START_TEST(a_row_of_network_needs_the_figure_of_its_direction)
+{
+    struct bench bench;
+    const char *figure = _i ? "gbit_per_s" : "latency_us";
+    bench_prepare(&bench, "network duration=2ms warm_up=0");
+    bench.ran = bench.workload->run(bench.params, &bench.results, &bench.error);
+    bench_assert_recorded(&bench, 5);
+    cJSON_DeleteItemFromObjectCaseSensitive(cJSON_GetArrayItem(bench.results.rows, _i), figure);
+    bench_assert_rejected(&bench, figure);
+    bench_release(&bench);
+}
+END_TEST
+
 void sb_test_register(TCase *tests)
 {
     tcase_add_test(tests, every_default_parses_and_every_row_has_help);
@@ -80,4 +94,5 @@ void sb_test_register(TCase *tests)
     tcase_add_loop_test(tests, the_contract_rejects_a_row_that_is_not_what_was_asked, 0,
                         SB_COUNT(damage));
     tcase_add_loop_test(tests, the_contract_counts_rows, 0, 2);
+    tcase_add_loop_test(tests, a_row_of_network_needs_the_figure_of_its_direction, 0, 4);
 }
