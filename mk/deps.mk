@@ -6,7 +6,8 @@ TEST_PACKAGES  := check python3-pytest python3-pytest-xdist \
                   g++ nodejs golang-go default-jdk-headless libjemalloc2 libtcmalloc-minimal4
 # Debian 12 has promtool in the package prometheus.
 SERVER_PACKAGES := nginx-light apache2-bin prometheus-pushgateway prometheus openssh-server \
-                   openssh-client slurmctld slurmd slurm-client munge chromium
+                   openssh-client slurmctld slurmd slurm-client munge chromium iproute2 \
+                   openmpi-bin libopenmpi-dev
 # Those whose output a reader reads.
 TOOL_PACKAGES := libbenchmark-dev cargo librust-criterion-dev python3-pytest-benchmark hyperfine \
                  linux-perf fio iperf3

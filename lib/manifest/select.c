@@ -66,7 +66,7 @@ static bool check_platforms(struct offer *offer, const struct sb_manifest *manif
 
 static bool check_profile(struct offer *offer, struct sb_error *error)
 {
-    static const char *const usual[] = {"smoke", "full", "soak", "all"};
+    static const char *const usual[] = {"smoke", "full", "soak", "accept", "all"};
     struct sb_strings known = {0};
     for (size_t i = 0; i < SB_COUNT(usual); i++)
         sb_strings_add(&known, usual[i], &offer->arena);
