@@ -34,7 +34,7 @@ install: $(PROGRAM) ## install the program, libsimrt, manuals and shell completi
 	@install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" $(SIMRT_HEADERS)
 	@$(simrt_pc) | install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/simrt.pc"
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" README.md CHANGELOG.md
-	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" examples/*.c examples/*.cu
+	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" examples/*.c examples/*.cu examples/*.json
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/docs" $(wildcard docs/*.*)
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/results-schema" results-schema/*.json
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/platforms" platforms/*.json
@@ -53,5 +53,5 @@ uninstall: ## remove what install has put there
 		"$(DESTDIR)$(BASHDIR)/simbench" "$(DESTDIR)$(ZSHDIR)/_simbench" \
 		"$(DESTDIR)$(LIBDIR)/libsimrt.a" "$(DESTDIR)$(LIBDIR)/pkgconfig/simrt.pc" \
 		$(foreach file,$(notdir $(SIMRT_HEADERS)),"$(DESTDIR)$(INCLUDEDIR)/$(file)") \
-		$(foreach file,README.md CHANGELOG.md $(wildcard docs/*.* examples/*.c examples/*.cu results-schema/*.json platforms/*.json),"$(DESTDIR)$(DOCDIR)/$(file)")
+		$(foreach file,README.md CHANGELOG.md $(wildcard docs/*.* examples/*.c examples/*.cu examples/*.json results-schema/*.json platforms/*.json),"$(DESTDIR)$(DOCDIR)/$(file)")
 	@rmdir $(foreach folder,/docs /examples /results-schema /platforms /,"$(DESTDIR)$(DOCDIR)$(folder)") 2>/dev/null || true

@@ -4,7 +4,8 @@
 Usage: fleet_cost.py SIMBENCH HOSTS[,HOSTS]... SSH_OPTION...
 
 The options must lead any name to a machine that has SIMBENCH at the same path. Each host waits
-until all have connected, and then runs ten cases of `true`.
+until all have connected, reads the clock in a case with `together`, and then runs `true` in ten
+rounds of pairs. The true spread of the start is known only if all hosts have one clock.
 """
 
 import json
@@ -28,8 +29,8 @@ def measure(program: str, hosts: int, options: list[str], folder: Path) -> None:
     manifest.write_text(json.dumps({"schema_version": 1, "platforms": {"rack": {
         "transport": "ssh", "hosts": [f"n[1-{hosts}]"], "ssh_options": options,
         "simbench": program, "host_timeout": "10m",
-        "cases": [wait,
-                  {"id": "true{n}", "matrix": {"n": list(range(10))}, "command": ["true"]}]}}}))
+        "cases": [wait, {"id": "start", "together": True, "command": ["date", "+%s.%N"]},
+                  {"id": "pairs", "group": {"size": 2, "rounds": 10}, "command": ["true"]}]}}}))
     holder = os.open(gate, os.O_RDWR)
     with subprocess.Popen([program, "run", "--manifest", manifest, "--output", folder, "--run-id",
                            "run", "--execute"], stdout=subprocess.DEVNULL,
@@ -55,8 +56,13 @@ def measure(program: str, hosts: int, options: list[str], folder: Path) -> None:
         cpu_s = int(Path("/proc", pid, "schedstat").read_text().split()[0]) / 1e9
     if run.returncode:
         sys.exit("the campaign failed")
+    folders = list(folder.glob("run/*/cases/*-start"))
+    starts = [float((path / "stdout.log").read_text()) for path in folders]
+    recorded_s = json.loads((folders[0] / "case.json").read_text())["start"]["spread_s"]
     print(f"{hosts} hosts: peak {peak_kib / 1024:.1f} MiB, {cpu_s / hosts * 1000:.1f} ms of "
-          f"processor time a host; each ssh holds {ssh_kib / hosts / 1024:.1f} MiB")
+          f"processor time a host; each ssh holds {ssh_kib / hosts / 1024:.1f} MiB; they "
+          f"started within {(max(starts) - min(starts)) * 1000:.0f} ms, recorded as "
+          f"{recorded_s * 1000:.0f} ms")
 
 
 def main() -> None:
