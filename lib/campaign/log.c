@@ -133,3 +133,13 @@ void sb_log_release(struct sb_log *log)
         close(log->fd);
     log->fd = 0;
 }
+
+bool sb_log_write_masked(struct sb_log *log, struct sb_mask_filter *filter, const char *bytes,
+                         size_t length, struct sb_error *error)
+{
+    struct sb_text shown = {0};
+    sb_mask_filter_feed(filter, bytes, length, &shown);
+    bool ok = sb_log_write(log, sb_text_string(&shown), shown.length, error);
+    sb_text_release(&shown);
+    return ok;
+}

@@ -29,11 +29,7 @@ static bool on_output(void *context, enum sb_stream stream, const char *bytes, s
                       struct sb_error *error)
 {
     struct serving *serving = context;
-    struct sb_text shown = {0};
-    sb_mask_filter_feed(&serving->filters[stream], bytes, length, &shown);
-    bool ok = sb_log_write(&serving->log, sb_text_string(&shown), shown.length, error);
-    sb_text_release(&shown);
-    return ok;
+    return sb_log_write_masked(&serving->log, &serving->filters[stream], bytes, length, error);
 }
 
 static bool on_tick(void *context)

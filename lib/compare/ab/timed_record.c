@@ -75,16 +75,14 @@ static bool write_logs(struct sb_timed_side *side, int errors, struct sb_excerpt
     bool ok = true;
     for (int stream = SB_STDOUT; ok && stream <= SB_STDERR; stream++) {
         struct sb_mask_filter filter = {.masks = &side->masks};
-        struct sb_text masked = {0};
         struct sb_log log;
         char chunk[1 << 16];
         ok = sb_log_open(&log, sb_arena_printf(arena, "%s/%s.log", side->folder, names[stream]),
                          error);
-        for (ssize_t got = stream, at = 0; ok && got; at += got, masked.length = 0) {
+        for (ssize_t got = stream, at = 0; ok && got; at += got) {
             got = pread(errors, chunk, sizeof chunk, at);
             got = got > 0 ? got : 0;
-            sb_mask_filter_feed(&filter, chunk, (size_t)got, &masked);
-            ok = sb_log_write(&log, sb_text_string(&masked), masked.length, error);
+            ok = sb_log_write_masked(&log, &filter, chunk, (size_t)got, error);
         }
         ok = ok && sb_log_finish(&log, error);
         cJSON *counts = sb_json_add_object(logs, names[stream]);
@@ -93,7 +91,6 @@ static bool write_logs(struct sb_timed_side *side, int errors, struct sb_excerpt
         *last_line = sb_log_last_line(&log);
         sb_log_release(&log);
         sb_mask_filter_release(&filter);
-        sb_text_release(&masked);
     }
     sb_json_add_array(side->outcome, "removed");
     return ok && sb_case_files_list(side->folder, sb_json_add_array(side->outcome, "files"), error);
