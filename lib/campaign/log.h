@@ -22,7 +22,8 @@ bool sb_log_open(struct sb_log *log, const char *path, struct sb_error *error);
 bool sb_log_write(struct sb_log *log, const char *bytes, size_t length, struct sb_error *error);
 
 /* The same through a filter. No bytes end the stream. */
-bool sb_log_write_masked(struct sb_log *log, struct sb_mask_filter *filter, const char *bytes, size_t length, struct sb_error *error);
+bool sb_log_write_masked(struct sb_log *log, struct sb_mask_filter *filter, const char *bytes,
+                         size_t length, struct sb_error *error);
 
 /* Puts a cut log in order, and closes the file. */
 bool sb_log_finish(struct sb_log *log, struct sb_error *error);

@@ -112,6 +112,20 @@ struct simrt_launch {
     unsigned guests; /* CUDA graphs that hold it; for atomic access from any thread */
 };
 
+struct simrt_ring;
+
+/* For a device whose workers take tasks one by one from a ring: see graph/ring.h. */
+struct simrt_ring_operations {
+    /* Puts its tasks behind the engine's work so far, until other work follows them. */
+    bool (*attach)(struct simrt_ring *ring, struct simrt_error *error);
+    /* The rest need no entering. This follows a new task. */
+    void (*announce)(struct simrt_ring *ring);
+    /* Before the submitter sleeps, and with `is_back` now and then while it does not. */
+    void (*step_aside)(struct simrt_ring *ring, bool is_back);
+    /* Keeps other rings' later tasks behind those that it has. With `for_good`, it is detached. */
+    void (*fence)(struct simrt_ring *ring, bool for_good);
+};
+
 struct simrt_graph_operations {
     /* Adds a run, after the last record of `done`, and records that again. Without `foreign`, to
      * the engine's stream. */
@@ -121,6 +135,7 @@ struct simrt_graph_operations {
     /* Lets the thread allocate and wait while a stream of the caller is under capture, and undoes
      * that when it is called again with the same `saved`, which starts at 0. May be NULL. */
     void (*relax)(int *saved);
+    const struct simrt_ring_operations *rings; /* NULL where streaming takes batches */
 };
 
 struct simrt_operations {

@@ -136,7 +136,7 @@ __device__ __forceinline__ bool call(simrt_record record, const simrt_tensor *te
 
 /* Blocks claim strands by ticket, in order. So whatever a block waits for has been claimed by one
  * that is running, however few of them fit on the GPU. */
-template <unsigned THREADS, unsigned BLOCKS, device_kernel... KERNELS>
+template <bool TIMES, unsigned THREADS, unsigned BLOCKS, device_kernel... KERNELS>
 __global__ void __launch_bounds__(THREADS, BLOCKS) scheduler(const simrt_plan plan)
 {
     __shared__ uint64_t chunk[CHUNK_WORDS];
@@ -171,12 +171,17 @@ __global__ void __launch_bounds__(THREADS, BLOCKS) scheduler(const simrt_plan pl
                 __syncthreads();
             }
             const simrt_record record = record_at(chunk + at);
+            const bool is_timed = TIMES && threadIdx.x == 0 && record.kernel != SIMRT_NO_KERNEL &&
+                                  record.task < plan.span_count;
+            const uint64_t start_ns = is_timed ? now_ns() : 0;
             ok = call<KERNELS...>(record, reinterpret_cast<const simrt_tensor *>(chunk + at + 1));
             if (!__syncthreads_and(ok)) {
                 if (threadIdx.x == 0)
                     halt(plan, record, SIMRT_ALARM_FAILURE);
                 return;
             }
+            if (is_timed)
+                plan.spans[record.task] = simrt_span{start_ns, now_ns(), blockIdx.x};
             at += 1 + record.count * SIMRT_TENSOR_WORDS;
             if (threadIdx.x != 0)
                 continue;
@@ -203,8 +208,9 @@ int schedule(const void *plan, void *stream)
         return cudaErrorInvalidDeviceFunction;
     unsigned blocks =
         min(min(own.strand_count, own.width * detail::LOOKAHEAD), own.multiprocessors * BLOCKS);
-    detail::scheduler<THREADS, BLOCKS, KERNELS...>
-        <<<max(blocks, 1U), THREADS, 0, static_cast<cudaStream_t>(stream)>>>(own);
+    auto *const kernel = own.span_count ? detail::scheduler<true, THREADS, BLOCKS, KERNELS...>
+                                        : detail::scheduler<false, THREADS, BLOCKS, KERNELS...>;
+    kernel<<<max(blocks, 1U), THREADS, 0, static_cast<cudaStream_t>(stream)>>>(own);
     return cudaGetLastError();
 }
 

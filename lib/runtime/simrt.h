@@ -462,9 +462,14 @@ struct simrt_flow_options {
     size_t dep_pool;              /* dependencies among those: 8 for each */
     size_t heap_bytes;            /* for temporaries: 64 MiB, taken with the first */
     double stall_timeout_s;       /* how long no task may end, from 0.05 up: 10 */
+    /* Files to write when the flow is closed, or its graph released: a timeline of the tasks in the
+     * Trace Event format, and their graph in DOT. NULL is $SIMRT_TRACE and $SIMRT_DOT, or none. */
+    const char *trace_path, *dot_path;
+    const char *const *kernel_names; /* for those, one for each kernel; or NULL */
 };
 
-/* For one thread at a time. Its tasks take their place in the engine's work as they are sent. */
+/* For one thread at a time. Its tasks take their place in the engine's work as they are sent. A
+ * streaming flow on the CPU sends each as it is submitted, unless the engine is in use. */
 struct simrt_flow;
 
 struct simrt_flow *simrt_flow_open(struct simrt_engine *engine,
@@ -481,9 +486,30 @@ void simrt_flow_close(struct simrt_flow *flow);
 bool simrt_flow_submit(struct simrt_flow *flow, unsigned kernel, const struct simrt_view *views,
                        size_t count, struct simrt_error *error);
 
+/* A task's number in its flow: they count from 0, in the order of submission. */
+typedef uint64_t simrt_task_id;
+
+struct simrt_submit_options {
+    const simrt_task_id *after; /* tasks to wait for, whatever the views say */
+    size_t after_count;
+    int priority; /* of the tasks that are ready, a higher one starts first; 0 is the usual */
+};
+
+/* The same with options, and it gives the task's number. Either pointer may be NULL. */
+bool simrt_flow_submit_with(struct simrt_flow *flow, unsigned kernel,
+                            const struct simrt_view *views, size_t count,
+                            const struct simrt_submit_options *options, simrt_task_id *id,
+                            struct simrt_error *error);
+
 /* Sends all that was submitted. The second also waits for it. SIMRT_TIMEOUT is a stall. */
 bool simrt_flow_send(struct simrt_flow *flow, struct simrt_error *error);
 bool simrt_flow_wait(struct simrt_flow *flow, struct simrt_error *error);
+
+/* Wait for one task, or for those that a task with that view of a buffer would wait for. The others
+ * run on. Where tasks are sent in batches, these wait for whole batches. */
+bool simrt_flow_wait_task(struct simrt_flow *flow, simrt_task_id id, struct simrt_error *error);
+bool simrt_flow_wait_view(struct simrt_flow *flow, const struct simrt_view *view,
+                          struct simrt_error *error);
 
 /* A temporary is for the views of this flow until the innermost open scope ends; outside of any, as
  * long as the flow. Its contents are undefined, and it needs no release. Ending a scope does not
@@ -494,12 +520,20 @@ bool simrt_temporary_allocate(struct simrt_buffer *temporary, struct simrt_flow 
                               struct simrt_error *error);
 
 /* Since the flow was opened. A barrier is the end of a batch, or one that bounds the cost of
- * inference; it orders tasks without counting as dependencies. */
+ * inference; it orders tasks without counting as dependencies. Nor need one on a task that is done
+ * count. */
 struct simrt_flow_totals {
     uint64_t tasks, dependencies, barriers;
 };
 
 struct simrt_flow_totals simrt_flow_count(const struct simrt_flow *flow);
+
+/* The most that it has used at once of each size among its options. */
+struct simrt_flow_peaks {
+    size_t task_window, dep_pool, heap_bytes;
+};
+
+struct simrt_flow_peaks simrt_flow_high_water(const struct simrt_flow *flow);
 
 /* Tasks that can be run again and again. It keeps alive their temporaries, their copies of host
  * values and their buffers. For one thread at a time; release it before its engine closes. */

@@ -50,6 +50,11 @@ enum {
     SIMRT_STATE_STRANDS = 64, /* and on, one for each */
 };
 
+/* When a task ran, by the device's clock, and on which worker or block. */
+struct simrt_span {
+    uint64_t start_ns, end_ns, worker;
+};
+
 struct simrt_plan {
     const uint64_t *records;
     const struct simrt_strand *strands;
@@ -66,6 +71,10 @@ struct simrt_plan {
     uint32_t kernel_count, multiprocessors;
     bool heeds_alarm; /* it does nothing after one */
     bool traps;
+
+    /* For a timeline: one for each of its first so many tasks. */
+    uint32_t span_count;
+    struct simrt_span *spans;
 };
 
 #endif

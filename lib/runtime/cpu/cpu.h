@@ -9,10 +9,12 @@ extern const struct simrt_stream_operations simrt_cpu_streams;
 extern const struct simrt_event_operations simrt_cpu_events;
 extern const struct simrt_memory_operations simrt_cpu_memory;
 extern const struct simrt_graph_operations simrt_cpu_graphs;
+extern const struct simrt_ring_operations simrt_cpu_rings;
 
 struct simrt_cpu_state {
     struct simrt_workers *workers;
-    struct simrt_cpu_scheduler *scheduler;
+    struct simrt_cpu_scheduler *scheduler; /* of plans */
+    struct simrt_cpu_pool *pool;           /* of rings */
 };
 
 static inline const struct simrt_cpu_state *simrt_cpu_state_of(const struct simrt_engine *engine)
@@ -24,9 +26,19 @@ static inline const struct simrt_cpu_state *simrt_cpu_state_of(const struct simr
 struct simrt_cpu_scheduler *simrt_cpu_scheduler_open(size_t workers, struct simrt_error *error);
 void simrt_cpu_scheduler_close(struct simrt_cpu_scheduler *scheduler);
 
-/* Adds a step that runs the task on those workers. */
+/* The same for a pool. */
+struct simrt_cpu_pool *simrt_cpu_pool_open(size_t workers, struct simrt_error *error);
+void simrt_cpu_pool_close(struct simrt_cpu_pool *pool);
+
+/* Detaches the rings, so that the step which serves them ends with the tasks that they have. */
+void simrt_cpu_pool_seal(const struct simrt_engine *engine);
+uint64_t simrt_cpu_pool_pulse(const struct simrt_engine *engine);
+
+/* Adds a step that runs the task on those workers. The second's does so even after a fault. */
 bool simrt_cpu_stream_run(const struct simrt_stream *stream, struct simrt_workers *workers,
                           const struct simrt_task *task, struct simrt_error *error);
+bool simrt_cpu_stream_insist(const struct simrt_stream *stream, struct simrt_workers *workers,
+                             const struct simrt_task *task, struct simrt_error *error);
 bool simrt_cpu_stream_is_idle(const struct simrt_stream *stream);
 
 /* One record of an event. It keeps the event's state alive until it is released. */

@@ -60,6 +60,7 @@ static bool open_engine(struct simrt_engine *engine, const struct simrt_engine_o
     describe(topology, cpus, count, &engine->info);
     engine->info.kinds = topology->kinds + reserved;
     return (state->scheduler = simrt_cpu_scheduler_open(count, error)) &&
+           (state->pool = simrt_cpu_pool_open(count, error)) &&
            (state->workers = simrt_workers_start(topology, cpus, count, error));
 }
 
@@ -68,6 +69,7 @@ static void close_engine(struct simrt_engine *engine)
     struct simrt_cpu_state *state = engine->state;
     simrt_workers_stop(state->workers);
     simrt_cpu_scheduler_close(state->scheduler);
+    simrt_cpu_pool_close(state->pool);
 }
 
 static bool time_task(struct simrt_engine *engine, const struct simrt_task *task, size_t repeats,

@@ -1,17 +1,9 @@
 /* An event on the CPU: counters of its records, in memory that another process may map. */
-#include <limits.h>
-#include <linux/futex.h>
-#include <math.h>
-#include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "core/clock.h"
 #include "runtime/cpu/cpu.h"
-
-#define LONGEST_SLEEP_S 3600
+#include "runtime/futex.h"
 
 /* Only the recorder and its stream write here. No lock, since a process may die at any time. */
 struct progress {
@@ -58,8 +50,7 @@ void simrt_cpu_mark_reach(struct simrt_cpu_mark mark, const struct simrt_error *
         progress->failed = mark.number;
     progress->time_s = sb_clock_now_s();
     progress->reached = mark.number;
-    progress->futex++;
-    syscall(SYS_futex, &progress->futex, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    simrt_bell_ring(&progress->futex);
 }
 
 bool simrt_cpu_mark_wait(struct simrt_cpu_mark mark, double timeout_s, struct simrt_error *error)
@@ -67,11 +58,10 @@ bool simrt_cpu_mark_wait(struct simrt_cpu_mark mark, double timeout_s, struct si
     struct progress *progress = mark.event->progress;
     double end_s = sb_clock_now_s() + timeout_s;
     for (uint32_t seen = progress->futex; progress->reached < mark.number; seen = progress->futex) {
-        double left_s = fmin(end_s - sb_clock_now_s(), LONGEST_SLEEP_S);
+        double left_s = end_s - sb_clock_now_s();
         if (left_s <= 0)
             return SIMRT_FAIL(error, SIMRT_TIMEOUT, "the work is not done after %g s", timeout_s);
-        struct timespec sleep = {(time_t)left_s, (long)(fmod(left_s, 1) * 1e9)};
-        syscall(SYS_futex, &progress->futex, FUTEX_WAIT, seen, &sleep, NULL, 0);
+        simrt_bell_wait(&progress->futex, seen, left_s);
     }
     /* A later record's failure counts too, since it may hide this one's. */
     return !mark.number || progress->failed < mark.number ||

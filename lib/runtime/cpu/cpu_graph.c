@@ -4,31 +4,19 @@
  * counts those that have arrived for it, links it into a queue once all have, and is zero again
  * when it runs. So a run leaves the state as it found it, also one that skips its kernels after a
  * fault. */
-#include <math.h>
-#include <sched.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "core/clock.h"
 #include "runtime/cpu/cpu.h"
+#include "runtime/cpu/stealing.h"
+#include "runtime/graph/ring.h"
 
-/* Moving a strand costs both workers about this much, in cache misses. A thief whose loot was less
- * stays away for longer and longer, so tiny tasks end up on one core. */
-#define WORTH_S 2e-6
-#define LEAST_PAUSE_S 0.25e-6
-#define LONGEST_LOOKING_PAUSE_S 4e-6
-#define LONGEST_PAUSE_S 64e-6
-#define SLEEP_AFTER_S 2e-3
 #define SLEEP_S 50e-6
 
 #define NONE UINT32_MAX
 
-enum {
-    APART_BYTES = 128, /* lines are fetched in pairs */
-};
-
 struct queue {
-    _Alignas(APART_BYTES) atomic_bool locked;
+    _Alignas(SIMRT_APART_BYTES) atomic_bool locked;
     _Atomic uint32_t head; /* changed under the lock, as is the tail */
     uint32_t tail;
     _Atomic uint64_t pulse;
@@ -36,8 +24,8 @@ struct queue {
 
 struct simrt_cpu_scheduler {
     void *allocation;
-    _Alignas(APART_BYTES) _Atomic uint32_t next_root;
-    _Alignas(APART_BYTES) _Atomic uint32_t finished;
+    _Alignas(SIMRT_APART_BYTES) _Atomic uint32_t next_root;
+    _Alignas(SIMRT_APART_BYTES) _Atomic uint32_t finished;
     atomic_size_t departed;
     struct queue queues[];
 };
@@ -53,12 +41,13 @@ struct shift {
 
 struct simrt_cpu_scheduler *simrt_cpu_scheduler_open(size_t workers, struct simrt_error *error)
 {
-    char *memory = simrt_allocate(APART_BYTES + sizeof(struct simrt_cpu_scheduler) +
+    char *memory = simrt_allocate(SIMRT_APART_BYTES + sizeof(struct simrt_cpu_scheduler) +
                                       workers * sizeof(struct queue),
                                   "a scheduler", error);
     if (!memory)
         return NULL;
-    struct simrt_cpu_scheduler *scheduler = (void *)(memory + -(uintptr_t)memory % APART_BYTES);
+    struct simrt_cpu_scheduler *scheduler =
+        (void *)(memory + -(uintptr_t)memory % SIMRT_APART_BYTES);
     scheduler->allocation = memory;
     for (size_t i = 0; i < workers; i++)
         scheduler->queues[i].head = NONE;
@@ -86,11 +75,7 @@ static uint32_t trade(struct queue *queue, _Atomic uint32_t *words, uint32_t fir
 {
     if (first == last && peek(&queue->head) == NONE)
         return first;
-    while (atomic_exchange_explicit(&queue->locked, true, memory_order_acquire))
-        for (unsigned spins = 1; atomic_load_explicit(&queue->locked, memory_order_relaxed);
-             spins++)
-            if (spins % 1024 == 0)
-                sched_yield();
+    simrt_lock(&queue->locked);
     uint32_t oldest = peek(&queue->head);
     if (first != NONE) {
         if (oldest == NONE)
@@ -101,7 +86,7 @@ static uint32_t trade(struct queue *queue, _Atomic uint32_t *words, uint32_t fir
     }
     if (oldest != NONE)
         poke(&queue->head, oldest == queue->tail ? NONE : peek(&words[oldest]));
-    atomic_store_explicit(&queue->locked, false, memory_order_release);
+    simrt_unlock(&queue->locked);
     return oldest;
 }
 
@@ -113,13 +98,13 @@ static void run_tasks(const struct shift *shift, const struct simrt_strand *stra
     struct simrt_error unused;
     while (word < end && !simrt_engine_fault(launch->engine, &unused)) {
         const struct simrt_record record = *(const struct simrt_record *)word;
-        if (record.kernel != SIMRT_NO_KERNEL &&
-            !launch->kernels.cpu[record.kernel]((const struct simrt_tensor *)(word + 1),
-                                                record.count))
-            simrt_raise_alarm(
-                launch->engine,
-                SIMRT_ALARM_FAILURE | (uint64_t)record.kernel << SIMRT_ALARM_KERNEL_SHIFT |
-                    (launch->plan.first_task + record.task) << SIMRT_ALARM_TASK_SHIFT);
+        if (record.kernel != SIMRT_NO_KERNEL)
+            simrt_cpu_run_task(
+                launch->engine, launch->kernels.cpu, record.kernel,
+                (const struct simrt_tensor *)(word + 1), record.count,
+                launch->plan.first_task + record.task,
+                record.task < launch->plan.span_count ? &launch->plan.spans[record.task] : NULL,
+                (size_t)(shift->own - shift->scheduler->queues));
         word += 1 + record.count * SIMRT_TENSOR_WORDS;
         atomic_store_explicit(&shift->own->pulse,
                               atomic_load_explicit(&shift->own->pulse, memory_order_relaxed) + 1,
@@ -178,7 +163,7 @@ static uint32_t steal(const struct shift *shift, size_t worker, size_t workers)
 static void pause_for(const struct shift *shift, double seconds, double idle_since_s)
 {
     double start_s = sb_clock_now_s();
-    if (start_s - idle_since_s > SLEEP_AFTER_S)
+    if (start_s - idle_since_s > SIMRT_SLEEP_AFTER_S)
         sb_clock_sleep(SLEEP_S);
     while (peek(&shift->scheduler->finished) < shift->launch->plan.strand_count &&
            sb_clock_now_s() - start_s < seconds)
@@ -188,7 +173,7 @@ static void pause_for(const struct shift *shift, double seconds, double idle_sin
 static void steal_until_done(struct shift *shift, size_t worker, size_t workers)
 {
     struct simrt_cpu_scheduler *scheduler = shift->scheduler;
-    double pause_s = LEAST_PAUSE_S, idle_since_s = sb_clock_now_s();
+    double pause_s = SIMRT_LEAST_PAUSE_S, idle_since_s = sb_clock_now_s();
     for (;;) {
         if (shift->finished)
             scheduler->finished += shift->finished;
@@ -197,16 +182,15 @@ static void steal_until_done(struct shift *shift, size_t worker, size_t workers)
             return;
         uint32_t loot = steal(shift, worker, workers);
         if (loot == NONE) {
-            pause_s = fmax(pause_s, fmin(2 * pause_s, LONGEST_LOOKING_PAUSE_S));
+            pause_s = simrt_pause_after_search(pause_s);
             pause_for(shift, pause_s, idle_since_s);
             continue;
         }
         double start_s = sb_clock_now_s();
         work_from(shift, loot);
         idle_since_s = sb_clock_now_s();
-        bool paid = idle_since_s - start_s > WORTH_S * shift->finished;
-        pause_s = paid ? LEAST_PAUSE_S : fmin(4 * pause_s, LONGEST_PAUSE_S);
-        if (paid)
+        pause_s = simrt_pause_after_loot(pause_s, idle_since_s - start_s, shift->finished);
+        if (pause_s == SIMRT_LEAST_PAUSE_S)
             continue;
         scheduler->finished += shift->finished;
         shift->finished = 0;
@@ -243,10 +227,11 @@ static bool run(struct simrt_launch *launch, void *const *foreign, struct simrt_
 
 static uint64_t pulse(const struct simrt_engine *engine)
 {
-    uint64_t total = 0;
+    uint64_t total = simrt_cpu_pool_pulse(engine);
     for (size_t i = 0; i < engine->info.workers; i++)
         total += simrt_cpu_state_of(engine)->scheduler->queues[i].pulse;
     return total;
 }
 
-const struct simrt_graph_operations simrt_cpu_graphs = {.run = run, .pulse = pulse};
+const struct simrt_graph_operations simrt_cpu_graphs = {
+    .run = run, .pulse = pulse, .rings = &simrt_cpu_rings};

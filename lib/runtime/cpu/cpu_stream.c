@@ -18,6 +18,7 @@ struct step {
     enum {
         COPY,
         RUN,
+        INSIST,
         RECORD,
         AWAIT,
     } kind;
@@ -62,7 +63,8 @@ static void take_step(struct simrt_engine *engine, const struct step *step)
             memcpy(step->copy.target, step->copy.source, step->copy.bytes);
         return;
     case RUN:
-        if (sound) {
+    case INSIST:
+        if (sound || step->kind == INSIST) {
             simrt_workers_begin(step->run.workers, &step->run.task, 1);
             simrt_workers_finish(step->run.workers);
         }
@@ -103,8 +105,16 @@ static bool has_thread(struct queue *queue, struct simrt_error *error)
     return !cause || SIMRT_FAIL(error, SIMRT_FAULT, "cannot start a thread: %s", strerror(cause));
 }
 
+/* Before anything waits for the steps so far, or follows them. */
+static void seal(const struct queue *queue)
+{
+    if (queue == queue->engine->stream.state)
+        simrt_cpu_pool_seal(queue->engine);
+}
+
 static bool add(struct queue *queue, struct step step)
 {
+    seal(queue);
     pthread_mutex_lock(&queue->mutex);
     while (queue->added - queue->done == queue->ring_steps)
         pthread_cond_wait(&queue->was_done, &queue->mutex);
@@ -143,6 +153,13 @@ bool simrt_cpu_stream_run(const struct simrt_stream *stream, struct simrt_worker
            add(stream->state, (struct step){RUN, .run = {workers, *task}});
 }
 
+bool simrt_cpu_stream_insist(const struct simrt_stream *stream, struct simrt_workers *workers,
+                             const struct simrt_task *task, struct simrt_error *error)
+{
+    return has_thread(stream->state, error) &&
+           add(stream->state, (struct step){INSIST, .run = {workers, *task}});
+}
+
 bool simrt_cpu_stream_is_idle(const struct simrt_stream *stream)
 {
     const struct queue *queue = stream->state;
@@ -153,6 +170,7 @@ static bool finish(const struct simrt_stream *stream, struct simrt_error *error)
 {
     struct queue *queue = stream->state;
     (void)error;
+    seal(queue);
     pthread_mutex_lock(&queue->mutex);
     while (!simrt_cpu_stream_is_idle(stream))
         pthread_cond_wait(&queue->was_done, &queue->mutex);

@@ -90,6 +90,6 @@ void relax(int *saved)
 
 } // namespace
 
-const simrt_graph_operations cuda_graphs = {run, pulse, relax};
+const simrt_graph_operations cuda_graphs = {run, pulse, relax, nullptr};
 
 } // namespace simrt

@@ -72,11 +72,21 @@ bool simrt_batch_load(struct simrt_batch *batch, struct simrt_layout *layout,
     return true;
 }
 
+void simrt_batch_trace(struct simrt_batch *batch, const struct simrt_trace *trace,
+                       simrt_task_id first)
+{
+    uint64_t count;
+    batch->launch.plan.spans = simrt_trace_spans(trace, first, &count);
+    batch->launch.plan.span_count = (uint32_t)count;
+}
+
 void simrt_batch_adopt(struct simrt_batch *batch, struct simrt_draft *draft)
 {
     simrt_kept_buffers earlier = batch->kept;
     batch->kept = draft->kept;
     draft->kept = earlier;
+    batch->tasks = draft->tasks;
+    batch->dependencies = draft->dependencies;
     simrt_draft_clear(draft);
 }
 
@@ -85,6 +95,17 @@ bool simrt_batch_is_done(const struct simrt_batch *batch)
     const struct simrt_event *done = batch->launch.done;
     struct simrt_error unused;
     return !batch->launch.lost && (!done || done->operations->events->wait(done, 0, &unused));
+}
+
+bool simrt_check_pulse(const struct simrt_engine *engine, uint64_t *pulse, double stall_s,
+                       struct simrt_error *error)
+{
+    uint64_t before = *pulse;
+    return (*pulse = engine->operations->graphs->pulse(engine)) != before ||
+           SIMRT_FAIL(error, SIMRT_TIMEOUT,
+                      "the scheduler has stalled: no task has ended for %g s. A kernel or "
+                      "earlier work hangs, or needs a longer stall_timeout_s",
+                      stall_s);
 }
 
 bool simrt_batch_finish(struct simrt_batch *batch, struct simrt_error *error)
@@ -98,12 +119,8 @@ bool simrt_batch_finish(struct simrt_batch *batch, struct simrt_error *error)
             return true;
         if (error->status != SIMRT_TIMEOUT)
             return simrt_fault_keep(engine, error);
-        uint64_t before = pulse;
-        if ((pulse = operations->graphs->pulse(engine)) == before)
-            return SIMRT_FAIL(error, SIMRT_TIMEOUT,
-                              "the scheduler has stalled: no task has ended for %g s. A kernel or "
-                              "earlier work hangs, or needs a longer stall_timeout_s",
-                              batch->stall_s);
+        if (!simrt_check_pulse(engine, &pulse, batch->stall_s, error))
+            return false;
     }
     return true;
 }

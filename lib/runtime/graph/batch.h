@@ -4,6 +4,7 @@
 #define SIMRT_GRAPH_BATCH_H
 
 #include "runtime/graph/layout.h"
+#include "runtime/graph/trace.h"
 
 struct simrt_batch {
     struct simrt_launch launch;
@@ -11,10 +12,13 @@ struct simrt_batch {
     struct simrt_buffer memory;
     struct simrt_shared image; /* what a streaming GPU copies it from */
     simrt_kept_buffers kept;
+    size_t tasks, dependencies;
 };
 
 struct simrt_graph {
     struct simrt_batch batch;
+    struct simrt_trace *trace;     /* or NULL */
+    struct simrt_flow_peaks peaks; /* for that */
 };
 
 /* See `relax` in backend.h. */
@@ -34,10 +38,18 @@ bool simrt_batch_load(struct simrt_batch *batch, struct simrt_layout *layout,
                       const struct simrt_draft *draft, size_t lasting_bytes,
                       struct simrt_error *error);
 
+/* Before it is loaded with the tasks from `first` on. Accepts NULL. */
+void simrt_batch_trace(struct simrt_batch *batch, const struct simrt_trace *trace,
+                       simrt_task_id first);
+
 /* Takes over the draft's kept, and clears it. */
 void simrt_batch_adopt(struct simrt_batch *batch, struct simrt_draft *draft);
 
 bool simrt_batch_is_done(const struct simrt_batch *batch);
+
+/* After a wait of `stall_s`: fails with SIMRT_TIMEOUT unless the engine's pulse is a new one. */
+bool simrt_check_pulse(const struct simrt_engine *engine, uint64_t *pulse, double stall_s,
+                       struct simrt_error *error);
 
 /* True once none of its runs can touch memory, whether or not a task has failed. */
 bool simrt_batch_finish(struct simrt_batch *batch, struct simrt_error *error);

@@ -1,5 +1,6 @@
 #include "runtime/graph/flow.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "core/clock.h"
@@ -91,7 +92,15 @@ struct simrt_flow *simrt_flow_open(struct simrt_engine *engine,
     flow->faults = faults;
     for (size_t i = 0; i < flow->batch_count; i++)
         flow->batches[i] = simrt_batch_blank(engine, &own);
-    return flow;
+    int saved = 0;
+    simrt_relax(engine, &saved);
+    bool ok = simrt_trace_open(&flow->trace, engine, &own, error);
+    simrt_relax(engine, &saved);
+    if (ok && (own.mode == SIMRT_WHOLE || !engine->operations->graphs->rings ||
+               simrt_live_open(flow, error)))
+        return flow;
+    simrt_flow_close(flow);
+    return NULL;
 }
 
 void simrt_flow_close(struct simrt_flow *flow)
@@ -99,6 +108,7 @@ void simrt_flow_close(struct simrt_flow *flow)
     if (!flow)
         return;
     int saved = 0;
+    bool is_idle = true;
     simrt_relax(flow->engine, &saved);
     for (size_t i = 0; i < flow->batch_count; i++) {
         struct simrt_error error = {.status = SIMRT_TIMEOUT};
@@ -106,7 +116,10 @@ void simrt_flow_close(struct simrt_flow *flow)
         while (!finished && error.status == SIMRT_TIMEOUT)
             finished = simrt_batch_finish(&flow->batches[i], &error);
         simrt_batch_release(&flow->batches[i], finished);
+        is_idle &= finished;
     }
+    simrt_live_close(flow);
+    simrt_trace_close(flow->trace, simrt_flow_high_water(flow), is_idle);
     simrt_draft_release(&flow->draft);
     simrt_layout_release(&flow->layout);
     simrt_heap_release(&flow->heap);
@@ -126,9 +139,24 @@ bool simrt_flow_check(const struct simrt_flow *flow, struct simrt_error *error)
 static bool finish(struct simrt_flow *flow, struct simrt_batch *batch, struct simrt_error *error)
 {
     bool finished = simrt_batch_finish(batch, error);
-    if (finished)
+    if (finished) {
         simrt_kept_buffers_clear(&batch->kept);
+        batch->tasks = 0;
+    }
     return simrt_flow_check(flow, error) && finished;
+}
+
+static void note_peaks(struct simrt_flow *flow)
+{
+    size_t tasks = flow->draft.tasks, dependencies = flow->draft.dependencies;
+    for (size_t i = 0; i < flow->batch_count; i++) {
+        const struct simrt_batch *batch = &flow->batches[i];
+        if (batch->tasks && !simrt_batch_is_done(batch)) {
+            tasks += batch->tasks;
+            dependencies += batch->dependencies;
+        }
+    }
+    simrt_flow_note_peaks(flow, tasks, dependencies);
 }
 
 static bool send(struct simrt_flow *flow, struct simrt_error *error)
@@ -143,8 +171,10 @@ static bool send(struct simrt_flow *flow, struct simrt_error *error)
                                  SIMRT_BATCH_COPY_BYTES + 2 * SIMRT_MAX_HOST_BYTES);
     if (!draft->tasks)
         return simrt_flow_check(flow, error);
+    note_peaks(flow);
     if (!finish(flow, batch, error) || !simrt_enter(engine, error))
         return false;
+    simrt_batch_trace(batch, flow->trace, flow->totals.tasks);
     batch->launch.plan.first_task = flow->totals.tasks;
     batch->launch.plan.heeds_alarm = true;
     bool sent = simrt_batch_load(batch, &flow->layout, draft, lasting_bytes, error) &&
@@ -160,14 +190,6 @@ static bool send(struct simrt_flow *flow, struct simrt_error *error)
     flow->looked_s = sb_clock_now_s();
     simrt_batch_adopt(batch, draft);
     return sent;
-}
-
-static bool send_and_wait(struct simrt_flow *flow, struct simrt_error *error)
-{
-    bool ok = send(flow, error);
-    for (size_t i = 0; ok && i < flow->batch_count; i++)
-        ok = finish(flow, &flow->batches[(flow->sent + i) % flow->batch_count], error);
-    return ok;
 }
 
 static bool send_if_idle(struct simrt_flow *flow, struct simrt_error *error)
@@ -192,12 +214,59 @@ static bool relaxed(bool (*action)(struct simrt_flow *, struct simrt_error *),
 
 bool simrt_flow_send(struct simrt_flow *flow, struct simrt_error *error)
 {
-    return relaxed(send, flow, error);
+    if (!flow->live.ring)
+        return relaxed(send, flow, error);
+    if (!simrt_live_send(flow, error))
+        return false;
+    flow->engine->operations->graphs->rings->fence(flow->live.ring, false);
+    return true;
+}
+
+/* For those that have any task before `end`. */
+static bool wait_for_batches(struct simrt_flow *flow, simrt_task_id end, struct simrt_error *error)
+{
+    int saved = 0;
+    simrt_relax(flow->engine, &saved);
+    bool ok = end > flow->totals.tasks ? send(flow, error) : simrt_flow_check(flow, error);
+    for (size_t i = 0; ok && i < flow->batch_count; i++) {
+        struct simrt_batch *batch = &flow->batches[(flow->sent + i) % flow->batch_count];
+        ok = batch->launch.plan.first_task >= end || finish(flow, batch, error);
+    }
+    simrt_relax(flow->engine, &saved);
+    return ok;
 }
 
 bool simrt_flow_wait(struct simrt_flow *flow, struct simrt_error *error)
 {
-    return relaxed(send_and_wait, flow, error);
+    return flow->live.ring ? simrt_live_wait(flow, 0, flow->totals.tasks, error)
+                           : wait_for_batches(flow, UINT64_MAX, error);
+}
+
+bool simrt_flow_check_id(const struct simrt_flow *flow, simrt_task_id id, struct simrt_error *error)
+{
+    uint64_t tasks = flow->totals.tasks + flow->draft.tasks;
+    return id < tasks ||
+           SIMRT_FAIL(error, SIMRT_INVALID,
+                      "there is no task %" PRIu64 ": the flow has %" PRIu64 ", from 0", id, tasks);
+}
+
+bool simrt_flow_wait_task(struct simrt_flow *flow, simrt_task_id id, struct simrt_error *error)
+{
+    return simrt_flow_check_id(flow, id, error) &&
+           (flow->live.ring ? simrt_live_wait(flow, id, id + 1, error)
+                            : wait_for_batches(flow, id + 1, error));
+}
+
+/* What a batch that was sent uses is forgotten, so each may matter. */
+bool simrt_flow_wait_before(struct simrt_flow *flow, const struct simrt_submission *task,
+                            struct simrt_error *error)
+{
+    struct simrt_draft *draft = &flow->draft;
+    if (flow->live.ring)
+        return simrt_live_wait_before(flow, task, error);
+    return simrt_inference_search(&draft->inference, task, error) &&
+           wait_for_batches(
+               flow, flow->totals.tasks + (draft->barrier || draft->inference.found.count), error);
 }
 
 void simrt_flow_feed(struct simrt_flow *flow)
@@ -215,6 +284,16 @@ struct simrt_flow_totals simrt_flow_count(const struct simrt_flow *flow)
     totals.tasks += flow->draft.tasks;
     totals.dependencies += flow->draft.dependencies;
     return totals;
+}
+
+struct simrt_flow_peaks simrt_flow_high_water(const struct simrt_flow *flow)
+{
+    struct simrt_flow_peaks peaks = flow->peaks;
+    const struct simrt_draft *draft = &flow->draft;
+    return (struct simrt_flow_peaks){
+        draft->tasks > peaks.task_window ? draft->tasks : peaks.task_window,
+        draft->dependencies > peaks.dep_pool ? draft->dependencies : peaks.dep_pool,
+        flow->heap.most_held};
 }
 
 bool simrt_scope_begin(struct simrt_flow *flow, struct simrt_error *error)

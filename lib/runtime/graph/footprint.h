@@ -2,6 +2,8 @@
 #ifndef SIMRT_GRAPH_FOOTPRINT_H
 #define SIMRT_GRAPH_FOOTPRINT_H
 
+#include <string.h>
+
 #include "runtime/engine.h"
 
 /* As in a tensor. */
@@ -26,6 +28,15 @@ struct simrt_use {
 static inline size_t simrt_use_bytes(const struct simrt_use *use)
 {
     return use->footprint.last - use->footprint.first + 1;
+}
+
+static inline void simrt_use_write_tensor(const struct simrt_use *use, uintptr_t data, void *tensor)
+{
+    memcpy(tensor, &data, sizeof data);
+    memcpy((char *)tensor + offsetof(struct simrt_tensor, shape), use->lattice.shape,
+           sizeof use->lattice.shape);
+    memcpy((char *)tensor + offsetof(struct simrt_tensor, strides), use->lattice.strides,
+           sizeof use->lattice.strides);
 }
 
 /* Checks all but whose its buffer is. `use` must then stay where it is. */

@@ -25,6 +25,8 @@ bool simrt_heap_end(struct simrt_heap *heap, struct simrt_error *error)
     for (size_t i = 0; i < heap->taken.count; i++)
         if (heap->taken.items[i].depth < heap->depth)
             heap->taken.items[kept++] = heap->taken.items[i];
+        else
+            heap->held -= heap->taken.items[i].end - heap->taken.items[i].begin;
     heap->taken.count = kept;
     heap->depth--;
     return true;
@@ -60,6 +62,8 @@ static size_t take(struct simrt_heap *heap, size_t place, struct simrt_extent ow
     struct simrt_extent *taken = heap->taken.items;
     size_t offset = own.begin, end = offset + padded(bytes), next = place;
     own.end = end < own.end ? end : own.end;
+    heap->held += own.end - own.begin;
+    heap->most_held = heap->held > heap->most_held ? heap->held : heap->most_held;
     if (place && taken[place - 1].depth == own.depth && taken[place - 1].end == own.begin)
         own.begin = taken[--place].begin;
     if (next < heap->taken.count && taken[next].depth == own.depth && taken[next].begin == own.end)
@@ -101,13 +105,10 @@ static bool take_last(struct simrt_heap *heap, size_t bytes, size_t *offset)
 /* Only the caller can end a scope, so waiting for room would never end. */
 static bool refuse(const struct simrt_heap *heap, size_t bytes, struct simrt_error *error)
 {
-    size_t held = 0;
-    for (size_t i = 0; i < heap->taken.count; i++)
-        held += heap->taken.items[i].end - heap->taken.items[i].begin;
     return SIMRT_FAIL(error, SIMRT_FULL,
                       "a temporary of %zu bytes finds no gap in a heap of %zu, where open scopes "
                       "hold %zu, and to wait would deadlock: end a scope, or raise heap_bytes",
-                      bytes, heap->bytes, held);
+                      bytes, heap->bytes, heap->held);
 }
 
 bool simrt_heap_take(struct simrt_heap *heap, size_t bytes, size_t *offset,

@@ -16,6 +16,7 @@ struct simrt_extent {
 /* Starts as zeroes, but for `bytes`. */
 struct simrt_heap {
     size_t bytes, cursor;
+    size_t held, most_held;                 /* by open scopes */
     SIMRT_ARRAY(struct simrt_extent) taken; /* by address */
     uint64_t scopes[SIMRT_MAX_SCOPES + 1];  /* their names; the first is never ended */
     size_t depth;

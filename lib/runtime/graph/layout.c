@@ -99,6 +99,29 @@ static void postpone(struct simrt_layout *layout, const struct simrt_draft *draf
     }
 }
 
+static int compare_priorities(const void *left, const void *right)
+{
+    const struct simrt_rank *a = left, *b = right;
+    return a->priority != b->priority ? (a->priority < b->priority) - (a->priority > b->priority)
+                                      : (a->chain > b->chain) - (a->chain < b->chain);
+}
+
+static bool rank_chains(struct simrt_layout *layout, const struct simrt_draft *draft,
+                        struct simrt_error *error)
+{
+    layout->ranks.count = 0;
+    if (!draft->has_priorities)
+        return true;
+    if (!SIMRT_RESERVE(layout->ranks, layout->chains.count, error))
+        return false;
+    for (uint32_t i = 0; i < layout->chains.count; i++)
+        SIMRT_PUSH(layout->ranks) =
+            (struct simrt_rank){draft->nodes.items[layout->chains.items[i].head].priority, i};
+    qsort(layout->ranks.items, layout->ranks.count, sizeof *layout->ranks.items,
+          compare_priorities);
+    return true;
+}
+
 bool simrt_layout_measure(struct simrt_layout *layout, const struct simrt_draft *draft,
                           bool forward, struct simrt_error *error)
 {
@@ -114,10 +137,15 @@ bool simrt_layout_measure(struct simrt_layout *layout, const struct simrt_draft 
     if (!forward)
         postpone(layout, draft);
     place_parts(layout, draft->copies.count, draft->words.count, links, layout->chains.count);
-    return true;
+    return rank_chains(layout, draft, error);
 }
 
-/* Within a depth they keep the order of submission. */
+/* The one that comes at that place by priority, and then by the order of submission. */
+static struct simrt_chain *ranked(const struct simrt_layout *layout, size_t place)
+{
+    return &layout->chains.items[layout->ranks.count ? layout->ranks.items[place].chain : place];
+}
+
 static void sort_strands(struct simrt_layout *layout, const struct simrt_draft *draft,
                          struct simrt_strand *strands, struct simrt_plan *plan)
 {
@@ -131,7 +159,7 @@ static void sort_strands(struct simrt_layout *layout, const struct simrt_draft *
         plan->width = width > plan->width ? width : plan->width;
     }
     for (size_t i = 0; i < layout->chains.count; i++) {
-        struct simrt_chain *chain = &layout->chains.items[i];
+        struct simrt_chain *chain = ranked(layout, i);
         chain->place = depths[chain->depth]++;
         strands[chain->place] =
             (struct simrt_strand){chain->words, chain->links, count_edges(draft, chain->head)};
@@ -183,10 +211,12 @@ static void write_links(struct simrt_layout *layout, const struct simrt_draft *d
 {
     for (size_t i = 0; i < layout->chains.count; i++) {
         struct simrt_chain *chain = &layout->chains.items[i];
-        const struct simrt_strand strand = strands[chain->place];
-        chain->words = strand.first_word;
-        chain->links = strand.first_link;
-        for (uint32_t edge = 0; edge < strand.waits; edge++) {
+        chain->words = strands[chain->place].first_word;
+        chain->links = strands[chain->place].first_link;
+    }
+    for (size_t i = 0; i < layout->chains.count; i++) {
+        struct simrt_chain *chain = ranked(layout, i);
+        for (uint32_t edge = 0; edge < strands[chain->place].waits; edge++) {
             struct simrt_chain *earlier = chain_of(layout, edges_of(draft, chain->head)[edge]);
             if (layout->forward)
                 links[earlier->links++] = chain->place;
@@ -220,4 +250,5 @@ void simrt_layout_release(struct simrt_layout *layout)
     free(layout->chain_of.items);
     free(layout->chains.items);
     free(layout->depths.items);
+    free(layout->ranks.items);
 }

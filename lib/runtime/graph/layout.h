@@ -11,12 +11,18 @@ struct simrt_chain {
     uint32_t place;
 };
 
+struct simrt_rank {
+    int priority; /* of its head */
+    uint32_t chain;
+};
+
 /* Starts as zeroes, and is used again and again. A plan's memory starts with the draft's copies. */
 struct simrt_layout {
     SIMRT_ARRAY(uint32_t) chain_of; /* by node */
     SIMRT_ARRAY(struct simrt_chain) chains;
     SIMRT_ARRAY(uint32_t) depths;
-    bool forward; /* links lead to the strands that wait */
+    SIMRT_ARRAY(struct simrt_rank) ranks; /* sorted; empty without priorities */
+    bool forward;                         /* links lead to the strands that wait */
     size_t records_at, links_at, strands_at, state_at, bytes;
 };
 

@@ -67,14 +67,6 @@ static bool reserve_bucket(struct simrt_regions *regions, struct simrt_error *er
     return true;
 }
 
-static struct simrt_footprint footprint_of(const struct simrt_regions *regions,
-                                           const struct simrt_region *region)
-{
-    return (struct simrt_footprint){region->first, region->last,
-                                    region->lattice ? &regions->lattices.items[region->lattice - 1]
-                                                    : NULL};
-}
-
 /* A search for the neighbours of a new region. */
 struct search {
     struct simrt_regions *regions;
@@ -98,7 +90,8 @@ static bool consider(struct search *search, uint32_t number, const struct simrt_
         return true;
     struct simrt_cell own = simrt_cell_of(kind, region->first);
     if ((cell && (own.row != cell->row || own.column != cell->column)) ||
-        !simrt_footprints_meet(*search->footprint, footprint_of(regions, region), &regions->work))
+        !simrt_footprints_meet(*search->footprint, simrt_region_footprint(regions, region),
+                               &regions->work))
         return true;
     if (!SIMRT_RESERVE(regions->lists, 1, search->error))
         return false;
@@ -216,7 +209,7 @@ uint32_t simrt_regions_find(struct simrt_regions *regions, const struct simrt_fo
     uint32_t number = regions->buckets ? *alike_bucket(regions, footprint->first) : 0;
     for (; number; regions->work++) {
         const struct simrt_region *region = simrt_region_at(regions, number);
-        if (is_same(footprint_of(regions, region), footprint))
+        if (is_same(simrt_region_footprint(regions, region), footprint))
             return number;
         number = region->next_alike;
     }

@@ -49,6 +49,14 @@ static inline struct simrt_list_item simrt_list_at(const struct simrt_regions *r
     return regions->lists.items[number - 1];
 }
 
+static inline struct simrt_footprint simrt_region_footprint(const struct simrt_regions *regions,
+                                                            const struct simrt_region *region)
+{
+    return (struct simrt_footprint){region->first, region->last,
+                                    region->lattice ? &regions->lattices.items[region->lattice - 1]
+                                                    : NULL};
+}
+
 /* Puts a value in front. `lists` must have room. */
 static inline void simrt_list_add(struct simrt_regions *regions, uint32_t *list, uint32_t value)
 {

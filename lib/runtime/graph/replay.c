@@ -10,9 +10,13 @@ static struct simrt_graph *make(struct simrt_flow *flow, struct simrt_error *err
     if (!graph)
         return NULL;
     graph->batch = simrt_batch_blank(engine, &flow->options);
+    simrt_batch_trace(&graph->batch, flow->trace, flow->totals.tasks);
     if (simrt_enter(engine, error) &&
         simrt_leave(engine,
                     simrt_batch_load(&graph->batch, &flow->layout, &flow->draft, 0, error))) {
+        graph->peaks = simrt_flow_high_water(flow);
+        graph->trace = flow->trace;
+        flow->trace = NULL;
         simrt_batch_adopt(&graph->batch, &flow->draft);
         return graph;
     }
@@ -86,6 +90,7 @@ bool simrt_graph_release(struct simrt_graph **graph, struct simrt_error *error)
     bool finished = simrt_batch_finish(batch, error);
     if (finished) {
         simrt_batch_release(batch, true);
+        simrt_trace_close((*graph)->trace, (*graph)->peaks, true);
         free(*graph);
         *graph = NULL;
     }

@@ -68,6 +68,12 @@ static bool check_task(const struct simrt_flow *flow, struct simrt_submission *t
     if (task->count > SIMRT_MAX_VIEWS)
         return SIMRT_FAIL(error, SIMRT_INVALID, "a task has at most %d views, got %zu",
                           SIMRT_MAX_VIEWS, task->count);
+    if (task->options.after_count && !task->options.after)
+        return SIMRT_FAIL(error, SIMRT_INVALID, "after_count is %zu, but after is NULL",
+                          task->options.after_count);
+    for (size_t i = 0; i < task->options.after_count; i++)
+        if (!simrt_flow_check_id(flow, task->options.after[i], error))
+            return false;
     for (size_t i = 0, host_bytes = 0; i < task->count; i++) {
         const struct simrt_view *view = &task->views[i];
         struct simrt_use *use = &task->uses[i];
@@ -89,7 +95,7 @@ static bool add_to_whole(struct simrt_flow *flow, struct simrt_submission *task,
     if (draft->tasks == flow->batch_tasks)
         return SIMRT_FAIL(error, SIMRT_FULL, "the graph has its %zu tasks: raise task_window",
                           flow->batch_tasks);
-    if (simrt_draft_is_tangled(draft)) {
+    if (simrt_inference_is_tangled(&draft->inference)) {
         if (!simrt_draft_add_barrier(draft, error))
             return false;
         flow->totals.barriers++;
@@ -107,7 +113,7 @@ static bool add_to_stream(struct simrt_flow *flow, struct simrt_submission *task
 {
     struct simrt_draft *draft = &flow->draft;
     if (draft->tasks < flow->batch_tasks && draft->copies.count < SIMRT_BATCH_COPY_BYTES &&
-        !simrt_draft_is_tangled(draft)) {
+        !simrt_inference_is_tangled(&draft->inference)) {
         if (simrt_draft_add(draft, task, flow->batch_dependencies, error))
             return true;
         if (error->status != SIMRT_FULL)
@@ -118,13 +124,18 @@ static bool add_to_stream(struct simrt_flow *flow, struct simrt_submission *task
 
 /* The task has been added, so a failure here is no refusal. */
 static bool bring_back(struct simrt_flow *flow, const struct simrt_submission *task,
-                       struct simrt_error *error)
+                       simrt_task_id id, struct simrt_error *error)
 {
-    bool ok = simrt_flow_wait(flow, error);
-    for (size_t i = 0; ok && i < task->count; i++)
-        ok = !writes_host(&task->views[i]) ||
-             simrt_buffer_download(&simrt_flow_newest(flow)->memory, task->copy_offsets[i],
-                                   task->uses[i].data, simrt_use_bytes(&task->uses[i]), error);
+    bool ok = simrt_flow_wait_task(flow, id, error);
+    for (size_t i = 0; ok && i < task->count; i++) {
+        const struct simrt_use *use = &task->uses[i];
+        if (writes_host(&task->views[i]) && flow->live.ring)
+            memcpy(use->data, (char *)flow->live.ring->words + task->copy_offsets[i],
+                   simrt_use_bytes(use));
+        else if (writes_host(&task->views[i]))
+            ok = simrt_buffer_download(&simrt_flow_newest(flow)->memory, task->copy_offsets[i],
+                                       use->data, simrt_use_bytes(use), error);
+    }
     if (!ok) {
         flow->broken = true;
         error->status = SIMRT_FAULT;
@@ -132,23 +143,54 @@ static bool bring_back(struct simrt_flow *flow, const struct simrt_submission *t
     return ok;
 }
 
-bool simrt_flow_submit(struct simrt_flow *flow, unsigned kernel, const struct simrt_view *views,
-                       size_t count, struct simrt_error *error)
+static bool add(struct simrt_flow *flow, struct simrt_submission *task, struct simrt_error *error)
+{
+    if (flow->options.mode == SIMRT_WHOLE)
+        return add_to_whole(flow, task, error);
+    return (!flow->broken || simrt_flow_check(flow, error)) &&
+           (flow->live.ring ? simrt_live_add : add_to_stream)(flow, task, error);
+}
+
+bool simrt_flow_submit_with(struct simrt_flow *flow, unsigned kernel,
+                            const struct simrt_view *views, size_t count,
+                            const struct simrt_submit_options *options, simrt_task_id *id,
+                            struct simrt_error *error)
 {
     struct simrt_submission task; /* too large to zero for each */
+    const simrt_task_id own = flow->totals.tasks + flow->draft.tasks;
     bool reports = false;
     task.kernel = kernel;
     task.views = views;
     task.count = count;
-    if (!check_task(flow, &task, &reports, error))
+    task.options = options ? *options : (struct simrt_submit_options){0};
+    if (!check_task(flow, &task, &reports, error) || !add(flow, &task, error))
         return false;
-    if (flow->options.mode == SIMRT_WHOLE)
-        return add_to_whole(flow, &task, error);
-    if ((flow->broken && !simrt_flow_check(flow, error)) || !add_to_stream(flow, &task, error))
-        return false;
+    if (flow->trace)
+        simrt_trace_add(flow->trace, &task,
+                        flow->live.ring ? &flow->live.inference : &flow->draft.inference);
+    if (id)
+        *id = own;
     if (reports)
-        return bring_back(flow, &task, error);
-    if (flow->draft.tasks < TASKS_BETWEEN_FEEDS || flow->draft.tasks % TASKS_BETWEEN_FEEDS == 0)
+        return bring_back(flow, &task, own, error);
+    size_t unsent = flow->options.mode == SIMRT_STREAMING ? flow->draft.tasks : 0;
+    if (unsent && (unsent < TASKS_BETWEEN_FEEDS || unsent % TASKS_BETWEEN_FEEDS == 0))
         simrt_flow_feed(flow);
     return true;
+}
+
+bool simrt_flow_submit(struct simrt_flow *flow, unsigned kernel, const struct simrt_view *views,
+                       size_t count, struct simrt_error *error)
+{
+    return simrt_flow_submit_with(flow, kernel, views, count, NULL, NULL, error);
+}
+
+bool simrt_flow_wait_view(struct simrt_flow *flow, const struct simrt_view *view,
+                          struct simrt_error *error)
+{
+    struct simrt_submission task = {.views = view, .count = 1};
+    if (view->host)
+        return SIMRT_FAIL(error, SIMRT_INVALID,
+                          "tasks get copies of host memory, so none is to be waited for");
+    return check_task(flow, &task, &(bool){false}, error) &&
+           simrt_flow_wait_before(flow, &task, error);
 }
