@@ -44,7 +44,8 @@ static void add_timings(struct sb_case_evidence *result, const double *values, i
                         struct sb_arena *arena)
 {
     const struct sb_case *definition = result->definition;
-    if (definition->workload_name || definition->soak || sb_json_get(definition->node, "measure") ||
+    if (definition->workload_name || definition->soak || result->group.rank ||
+        sb_json_get(definition->node, "measure") ||
         !isfinite(values[SB_WALL_TIME] + values[SB_CPU_TIME] + values[SB_MAX_RSS]))
         return;
     for (enum sb_measure i = 0; i <= SB_MAX_RSS; i++) {
@@ -126,6 +127,7 @@ static bool add_trial(struct reading *reading, struct sb_case_evidence *result,
     *trial = (struct sb_repetition){.entry = entry,
                                     .status = record->status,
                                     .reason = sb_arena_strdup(arena, record->reason),
+                                    .is_settled = sb_json_get(record->root, "settled_by"),
                                     .duration_s = measured[SB_WALL_TIME],
                                     .cpu_s = measured[SB_CPU_TIME],
                                     .host_state = sb_host_state_read(record->root),
@@ -192,6 +194,8 @@ static bool read_cases(struct reading *reading, const struct sb_slice *slice,
             host->cases[host->case_count++] =
                 (struct sb_case_evidence){.host = host,
                                           .id = variant->id,
+                                          .case_id = variant->case_id,
+                                          .group = sb_entry_group(entry, &reading->evidence->arena),
                                           .definition = variant->definition,
                                           .ran_at = reading->evidence->finished_at};
             reading->figures[number].arena = &reading->scratch;

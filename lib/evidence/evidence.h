@@ -9,6 +9,7 @@
 #include "evidence/figure.h"
 #include "evidence/workload.h"
 #include "host/host_state.h"
+#include "manifest/group.h"
 
 /* A health check that failed around a case. */
 struct sb_hardware_fault {
@@ -22,6 +23,7 @@ struct sb_repetition {
     const struct sb_entry *entry;
     enum sb_status status;
     const char *reason; /* "" for none */
+    bool is_settled;    /* its status follows from what became of another host */
     double duration_s;  /* NaN if it did not run */
     double cpu_s;       /* the same */
     struct sb_host_state host_state;
@@ -35,6 +37,8 @@ struct sb_repetition {
 struct sb_case_evidence {
     const struct sb_host_evidence *host;
     const char *id;
+    const char *case_id;   /* the same without the round */
+    struct sb_group group; /* the hosts that ran it with each other; the first has the figures */
     const struct sb_case *definition;
     const struct sb_stored_workload *workload; /* NULL for a command */
     /* Those that may rightly move a figure and are not at a default, as "key=value" joined by ";".
@@ -97,6 +101,11 @@ bool sb_evidence_record(struct sb_record *record, const struct sb_archive *archi
 /* What the case is compared by: its figures, or without any, its timings. Sets `count`. */
 const struct sb_figure *sb_case_compared_figures(const struct sb_case_evidence *result,
                                                  size_t *count);
+
+static inline bool sb_case_has_partners(const struct sb_case_evidence *result)
+{
+    return result->group.count > 1;
+}
 
 /* How many of its repetitions have that status. */
 size_t sb_case_count_status(const struct sb_case_evidence *result, enum sb_status status);

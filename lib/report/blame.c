@@ -175,3 +175,17 @@ void sb_blame_find(struct sb_blame *blame, struct sb_arena *arena)
         sb_arena_release(&scratch);
     }
 }
+
+bool *sb_blame_partners(const struct sb_blame *blame, size_t host, struct sb_arena *arena)
+{
+    bool *has_met = sb_arena_alloc(arena, blame->host_count, sizeof *has_met);
+    for (const struct sb_group_result *group = blame->groups;
+         group != blame->groups + blame->group_count; group++) {
+        bool is_in = false;
+        for (size_t i = 0; sb_group_is_bad(group) && i < blame->size; i++)
+            is_in |= group->members[i] == host;
+        for (size_t i = 0; is_in && i < blame->size; i++)
+            has_met[group->members[i]] = true;
+    }
+    return has_met;
+}

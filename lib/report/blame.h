@@ -66,4 +66,7 @@ static inline bool sb_finding_blames(enum sb_finding finding)
  * blamed host that does well in a later run has been mended: its bad groups become REPLACED. */
 void sb_blame_find(struct sb_blame *blame, struct sb_arena *arena);
 
+/* For each host, whether it was in a bad group with `host`. */
+bool *sb_blame_partners(const struct sb_blame *blame, size_t host, struct sb_arena *arena);
+
 #endif

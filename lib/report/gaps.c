@@ -1,6 +1,5 @@
 #include "report/gaps.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "contract/dictionary.h"
@@ -9,22 +8,9 @@
 static void add_gap(struct sb_report *report, const struct sb_report_host *host,
                     const struct sb_case_evidence *result, const char *things, const char *reason)
 {
-    struct {
-        struct sb_figure figure;
-        struct sb_peer peer;
-        struct sb_peer_group group;
-    } *gap = sb_arena_alloc(&report->arena, 1, sizeof *gap);
-    gap->figure = (struct sb_figure){.metric = things, .coordinate = "", .unit = ""};
-    gap->peer = (struct sb_peer){
-        .host = host, .label = host->label, .result = result, .figure = &gap->figure};
-    gap->group = (struct sb_peer_group){.model = host->model,
-                                        .case_id = result->id,
-                                        .metric = things,
-                                        .unit = "",
-                                        .coordinate = "",
-                                        .floor = NAN};
-    *SB_ARENA_PUSH(&report->arena, report->anomalies, report->anomaly_count) =
-        (struct sb_anomaly){&gap->group, &gap->peer, reason, SB_ANOMALY_GAP};
+    sb_report_add_finding(report, SB_ANOMALY_GAP, host, result,
+                          (struct sb_figure){.metric = things, .coordinate = "", .unit = ""},
+                          reason);
     report->gap_count++;
 }
 
@@ -84,12 +70,13 @@ struct census {
     struct sb_arena *arena;
 };
 
-/* Any other is a failure already, or was never meant to run. */
+/* Any other is a failure already, was never meant to run, or is judged with its group. */
 static bool is_counted(const struct sb_case_evidence *result)
 {
     enum sb_status status = result->worst->status;
-    return status == SB_RECORDED ||
-           (status == SB_SKIP_PRECONDITION && !sb_trial_is_bad(result->worst));
+    return !sb_case_has_partners(result) &&
+           (status == SB_RECORDED ||
+            (status == SB_SKIP_PRECONDITION && !sb_trial_is_bad(result->worst)));
 }
 
 static size_t number_case(struct census *census, const char *kind,

@@ -1,4 +1,6 @@
 /* The whole report for programs. */
+#include <math.h>
+
 #include "report/formats.h"
 
 enum {
@@ -115,6 +117,40 @@ static void add_figure(cJSON *list, const struct sb_peer_group *group)
     }
 }
 
+static void add_norm(cJSON *list, const struct sb_group_norm *norm)
+{
+    cJSON *item = sb_json_add_object(list, NULL);
+    sb_json_add_string(item, "metric", norm->figure->metric);
+    sb_json_add_string(item, "coordinate", norm->figure->coordinate);
+    sb_json_add_string(item, "unit", norm->figure->unit);
+    sb_json_add_string(item, "better", norm->figure->higher_is_better ? "higher" : "lower");
+    sb_json_add_bool(item, "judged", norm->judged);
+    sb_json_add_number(item, "usual", norm->usual);
+    sb_json_add_number(item, "tier", norm->tier);
+}
+
+static void add_group_case(cJSON *list, const struct sb_group_case *rounds)
+{
+    static const char *const outcomes[] = {"unfinished", "replaced", "good", "slow", "failed"};
+    cJSON *item = sb_json_add_object(list, NULL);
+    sb_json_add_string(item, "case", rounds->id);
+    cJSON *figures = sb_json_add_array(item, "figures"),
+          *groups = sb_json_add_array(item, "groups");
+    for (size_t i = 0; i < rounds->norms.count; i++)
+        add_norm(figures, &rounds->norms.items[i]);
+    for (size_t i = 0; i < rounds->blame.group_count; i++) {
+        const struct sb_group_result *group = &rounds->blame.groups[i];
+        cJSON *entry = sb_json_add_object(groups, NULL), *hosts = sb_json_add_array(entry, "hosts");
+        for (size_t j = 0; j < rounds->blame.size; j++)
+            sb_json_add_string(hosts, NULL, rounds->hosts[group->members[j]].name);
+        sb_json_add_string(entry, "case", rounds->results[i][0]->id);
+        sb_json_add_string(entry, "outcome", outcomes[group->outcome]);
+        sb_json_add_string(entry, "metric", group->figure ? group->figure->metric : NULL);
+        sb_json_add_string(entry, "coordinate", group->figure ? group->figure->coordinate : NULL);
+        sb_json_add_number(entry, "value", group->figure ? group->figure->median : NAN);
+    }
+}
+
 static void add_archive(cJSON *list, const struct sb_evidence *evidence)
 {
     cJSON *item = sb_json_add_object(list, NULL);
@@ -149,6 +185,9 @@ static cJSON *describe(const struct sb_report *report)
     }
     for (size_t i = 0; i < report->group_count; i++)
         add_figure(figures, &report->groups[i]);
+    cJSON *group_cases = sb_json_add_array(root, "group_cases");
+    for (size_t i = 0; i < report->group_case_count; i++)
+        add_group_case(group_cases, &report->group_cases[i]);
     for (size_t i = 0; i < report->archive_count; i++)
         add_archive(archives, report->archives[i]);
     return root;

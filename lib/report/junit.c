@@ -130,7 +130,8 @@ static void add_case(struct suite *suite, const struct sb_report_host *host,
 static void add_findings(struct suite *suite, const struct sb_report *report,
                          struct sb_arena *arena)
 {
-    static const char *const types[] = {"OUTLIER", "BELOW_FLOOR", "GAP"};
+    static const char *const types[] = {"OUTLIER", "BELOW_FLOOR", "GAP",
+                                        "BLAMED",  "BAD_LINK",    "UNCLEAR"};
     for (size_t i = 0; i < report->failure_count; i++) {
         const struct sb_failure *failure = &report->failures[i];
         const char *status = sb_failure_name(failure);

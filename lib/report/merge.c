@@ -104,7 +104,10 @@ static void gather_hosts(struct merge *merge)
     struct sb_report *report = merge->report;
     struct sb_dictionary seen = {.arena = &merge->scratch};
     size_t **identities = identify_hosts(merge);
+    report->host_numbers = sb_arena_alloc(&report->arena, report->archive_count, sizeof(size_t *));
     for (size_t i = 0; i < report->archive_count; i++) {
+        report->host_numbers[i] =
+            sb_arena_alloc(&report->arena, report->archives[i]->host_count, sizeof(size_t));
         for (size_t j = 0; j < report->archives[i]->host_count; j++) {
             const struct sb_host_evidence *from = &report->archives[i]->hosts[j];
             size_t identity = identities[i][j];
@@ -114,6 +117,7 @@ static void gather_hosts(struct merge *merge)
             if (number == report->host_count)
                 *SB_ARENA_PUSH(&report->arena, report->hosts, report->host_count) =
                     (struct sb_report_host){.label = from->name, .identity = identity};
+            report->host_numbers[i][j] = number;
             add_candidates(merge, number, from);
         }
     }
@@ -164,17 +168,17 @@ static int by_time(const void *a, const void *b)
     return order ? order : (left->order > right->order) - (left->order < right->order);
 }
 
-static bool has_failed(const struct candidate *candidate)
+static bool has_failed(const struct sb_case_evidence *result)
 {
-    return sb_statuses[candidate->result->worst->status].class == SB_CLASS_FAILED ||
-           candidate->result->lost;
+    return sb_statuses[result->worst->status].class == SB_CLASS_FAILED || result->lost;
 }
 
 /* A skip, a stop or a host that was not reached tells nothing of how the case fares there. */
 static bool has_run(const struct candidate *candidate)
 {
-    return candidate->result->lost || (!sb_statuses[candidate->result->worst->status].resumed &&
-                                       (has_failed(candidate) || sb_case_yield(candidate->result)));
+    return candidate->result->lost ||
+           (!sb_statuses[candidate->result->worst->status].resumed &&
+            (has_failed(candidate->result) || sb_case_yield(candidate->result)));
 }
 
 /* Only a run takes the place of a run that failed. One that passed, and may have been slow, gives
@@ -184,15 +188,16 @@ static const struct candidate *choose(const struct candidate *last_run,
 {
     const struct sb_repetition *worst = newer->result->worst;
     bool counts_against = sb_trial_is_bad(worst) || worst->status == SB_SKIP_PRECONDITION;
-    return !last_run || has_run(newer) || (counts_against && !has_failed(last_run)) ? newer
-                                                                                    : last_run;
+    return !last_run || has_run(newer) || (counts_against && !has_failed(last_run->result))
+               ? newer
+               : last_run;
 }
 
 static void note_replaced(struct sb_report *report, const struct sb_report_host *host,
                           const struct sb_case_evidence *older, bool changed)
 {
-    struct sb_failure failure = {host->label,          older->id, older->worst->status,
-                                 older->worst->reason, older,     NULL};
+    struct sb_failure failure = {host->label, older->id, older->worst->status, older->worst->reason,
+                                 .result = older};
     if (sb_statuses[failure.status].class != SB_CLASS_FAILED)
         failure = sb_failure_of_host(host->label, older, &report->arena);
     failure.reason = sb_arena_printf(&report->arena, "in %s: %s%s",
@@ -205,7 +210,7 @@ static void admit(struct sb_report *report, struct place *place, const struct ca
 {
     const struct candidate *older = place->chosen, *fullest = place->fullest;
     place->chosen = choose(place->last_run, newer);
-    if (older && older != place->chosen && has_failed(older))
+    if (older && older != place->chosen && has_failed(older->result))
         note_replaced(report, &report->hosts[place->host], older->result,
                       older->definition != newer->definition);
     if (!has_run(newer))
@@ -233,6 +238,25 @@ static void choose_results(struct merge *merge)
         host->pasts[place->index] =
             (struct sb_past){chosen->definition, has_less ? fullest->result : NULL};
         report->redefined_count += place->redefined;
+    }
+}
+
+void sb_report_set_aside(struct sb_report *report, const struct sb_dictionary *outdated)
+{
+    for (struct sb_report_host *host = report->hosts; host != report->hosts + report->host_count;
+         host++) {
+        size_t kept = 0;
+        for (size_t i = 0; i < host->case_count; i++) {
+            const struct sb_case_evidence *result = host->cases[i];
+            if (sb_dictionary_find(outdated, (const void *)&result, sizeof(void *)) ==
+                SB_NOT_FOUND) {
+                host->pasts[kept] = host->pasts[i];
+                host->cases[kept++] = result;
+            } else if (has_failed(result)) {
+                note_replaced(report, host, result, false);
+            }
+        }
+        host->case_count = kept;
     }
 }
 

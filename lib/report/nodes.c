@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "contract/dictionary.h"
+#include "report/group_cases.h"
 
 const char *const sb_node_verdict_names[] = {"failed", "untested", "passed"};
 
@@ -99,11 +100,13 @@ static void add_failure(struct judging *judging, const struct sb_failure *failur
     size_t number = sb_dictionary_find(&judging->labels, failure->host, strlen(failure->host));
     enum sb_status status = failure->status;
     if (number == SB_NOT_FOUND || strcmp(failure->subject, "(campaign)") == 0 ||
-        (status == SB_FAIL_HEALTH && failure->result->worst->fault_count))
+        (status == SB_FAIL_HEALTH && failure->result->worst->fault_count) ||
+        (failure->result && sb_trouble_is_shared(failure->result, failure->result->worst)))
         return;
     bool is_untested =
-        !failure->finding && (sb_statuses[status].class != SB_CLASS_FAILED ||
-                              status == SB_FAIL_UNTESTED || status == SB_FAIL_TRANSPORT);
+        !failure->finding &&
+        (sb_statuses[status].class != SB_CLASS_FAILED || status == SB_FAIL_UNTESTED ||
+         (sb_statuses[status].resumed && status != SB_FAIL_PREFLIGHT));
     const char *text = tell_failure(failure, &judging->scratch);
     add_reason(
         judging, &judging->report->hosts[number], is_untested ? failure->reason : text,
@@ -168,7 +171,8 @@ static void add_lags(struct judging *judging)
     struct sb_arena *scratch = &judging->scratch;
     struct sb_dictionary keys = {.arena = scratch}, devices = {.arena = scratch};
     struct lag *lags = sb_arena_alloc(scratch, report->anomaly_count, sizeof *lags);
-    for (size_t i = report->gap_count; i < report->anomaly_count; i++) {
+    for (size_t i = report->gap_count;
+         i < report->anomaly_count && report->anomalies[i].kind < SB_ANOMALY_GAP; i++) {
         const struct sb_anomaly *anomaly = &report->anomalies[i];
         const struct sb_peer *peer = anomaly->peer;
         size_t number =
@@ -204,6 +208,16 @@ static void add_gap(struct judging *judging, const struct sb_anomaly *gap)
     add_reason(judging, gap->peer->host, text,
                (struct sb_node_reason){was_skipped ? SB_NODE_UNTESTED : SB_NODE_FAILED,
                                        sb_arena_printf(scratch, "gap %s", result->id), text});
+}
+
+static void add_blame(struct judging *judging, const struct sb_anomaly *finding)
+{
+    add_reason(judging, finding->peer->host, finding->reason,
+               (struct sb_node_reason){
+                   finding->kind == SB_ANOMALY_BLAMED ? SB_NODE_FAILED : SB_NODE_UNTESTED,
+                   sb_arena_printf(&judging->scratch, "%s %s", sb_anomaly_kind_names[finding->kind],
+                                   finding->peer->result->id),
+                   finding->reason});
 }
 
 static void add_difference(struct judging *judging,
@@ -275,6 +289,9 @@ void sb_report_judge_nodes(struct sb_report *report)
     for (size_t i = 0; i < report->gap_count; i++)
         add_gap(&judging, &report->anomalies[i]);
     add_lags(&judging);
+    for (size_t i = 0; i < report->anomaly_count; i++)
+        if (report->anomalies[i].kind >= SB_ANOMALY_BLAMED)
+            add_blame(&judging, &report->anomalies[i]);
     for (size_t i = 0; i < report->difference_count; i++)
         if (report->differences[i].grave)
             add_difference(&judging, &report->differences[i]);

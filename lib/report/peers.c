@@ -260,7 +260,8 @@ void sb_report_find_anomalies(struct sb_report *report)
     for (size_t i = 0; i < report->host_count; i++) {
         const struct sb_report_host *host = &report->hosts[i];
         for (size_t j = 0; j < host->case_count; j++)
-            for (size_t k = 0; k < host->cases[j]->figure_count; k++)
+            for (size_t k = 0;
+                 !sb_case_has_partners(host->cases[j]) && k < host->cases[j]->figure_count; k++)
                 add_peer(&grouping, (struct sb_peer){.host = host,
                                                      .result = host->cases[j],
                                                      .figure = &host->cases[j]->figures[k]});

@@ -8,6 +8,8 @@
 
 #include "base/rules.h"
 #include "report/differences.h"
+#include "report/group_cases.h"
+#include "report/group_findings.h"
 #include "report/merge.h"
 #include "report/nodes.h"
 #include "report/peers.h"
@@ -18,7 +20,8 @@ const char *const sb_report_verdict_names[] = {
     [SB_REPORT_FAILED] = "failed",
 };
 
-const char *const sb_anomaly_kind_names[] = {"outlier", "below_floor", "gap"};
+const char *const sb_anomaly_kind_names[] = {"outlier", "below_floor", "gap",
+                                             "blamed",  "bad_link",    "unclear"};
 
 const struct sb_key sb_report_keys[] = {
     {.name = "latest",
@@ -62,6 +65,28 @@ static void order_archives(struct sb_report *report, const struct sb_evidence *a
 static void add_failure(struct sb_report *report, struct sb_failure failure)
 {
     *SB_ARENA_PUSH(&report->arena, report->failures, report->failure_count) = failure;
+}
+
+void sb_report_add_finding(struct sb_report *report, enum sb_anomaly_kind kind,
+                           const struct sb_report_host *host, const struct sb_case_evidence *result,
+                           struct sb_figure figure, const char *reason)
+{
+    struct {
+        struct sb_figure figure;
+        struct sb_peer peer;
+        struct sb_peer_group group;
+    } *names = sb_arena_alloc(&report->arena, 1, sizeof *names);
+    names->figure = figure;
+    names->peer = (struct sb_peer){
+        .host = host, .label = host->label, .result = result, .figure = &names->figure};
+    names->group = (struct sb_peer_group){.model = host->model,
+                                          .case_id = result->id,
+                                          .metric = figure.metric,
+                                          .unit = figure.unit,
+                                          .coordinate = figure.coordinate,
+                                          .floor = NAN};
+    *SB_ARENA_PUSH(&report->arena, report->anomalies, report->anomaly_count) =
+        (struct sb_anomaly){&names->group, &names->peer, reason, kind};
 }
 
 static const char *reason_of(const struct sb_case_evidence *result, struct sb_arena *arena)
@@ -125,11 +150,40 @@ static void count_attempts(struct sb_report *report, const char *host,
     }
 }
 
+/* The host's failures start at `first`. One of them stands for all rounds that ended alike. */
+static void add_case_failure(struct sb_report *report, size_t first, const char *host,
+                             const struct sb_case_evidence *result)
+{
+    for (size_t i = first; sb_case_has_partners(result) && i < report->failure_count; i++) {
+        struct sb_failure *other = &report->failures[i];
+        if (other->result && other->status == result->worst->status &&
+            strcmp(other->result->case_id, result->case_id) == 0) {
+            other->more_rounds++;
+            return;
+        }
+    }
+    add_failure(report, (struct sb_failure){host, result->id, result->worst->status,
+                                            reason_of(result, &report->arena), .result = result});
+}
+
+static void name_group(struct sb_failure *failure, struct sb_arena *arena)
+{
+    struct sb_text text = {0};
+    if (!failure->result || !sb_case_has_partners(failure->result))
+        return;
+    sb_text_printf(&text, "with %s", sb_group_partners(&failure->result->group, arena));
+    if (failure->more_rounds)
+        sb_text_printf(&text, ", and in %zu more round%s", failure->more_rounds,
+                       failure->more_rounds == 1 ? "" : "s");
+    sb_text_printf(&text, ": %s", failure->reason);
+    failure->reason = sb_text_finish(&text, arena);
+}
+
 static void count_host(struct sb_report *report, const struct sb_report_host *host)
 {
     const struct sb_host_evidence *newest = host->newest;
     struct sb_tally *tally = &report->tally;
-    size_t not_run = 0;
+    size_t not_run = 0, first = report->failure_count;
     tally->failed_preflights += newest->status == SB_FAIL_PREFLIGHT;
     tally->failed_transports += newest->status == SB_FAIL_TRANSPORT;
     tally->pending_preflights += newest->status == SB_NOT_RUN;
@@ -137,7 +191,7 @@ static void count_host(struct sb_report *report, const struct sb_report_host *ho
         add_failure(report,
                     (struct sb_failure){host->label, "(host)", newest->status,
                                         *newest->reason ? newest->reason : "it was not reached",
-                                        NULL, NULL});
+                                        .result = NULL});
     for (size_t i = 0; i < host->case_count; i++) {
         const struct sb_case_evidence *result = host->cases[i];
         enum sb_status status = result->worst->status;
@@ -155,10 +209,10 @@ static void count_host(struct sb_report *report, const struct sb_report_host *ho
         if (status == SB_NOT_RUN)
             not_run++;
         else
-            add_failure(report,
-                        (struct sb_failure){host->label, result->id, status,
-                                            reason_of(result, &report->arena), result, NULL});
+            add_case_failure(report, first, host->label, result);
     }
+    for (size_t i = first; i < report->failure_count; i++)
+        name_group(&report->failures[i], &report->arena);
     if (not_run)
         add_failure(report,
                     (struct sb_failure){host->label, "(host)", SB_NOT_RUN,
@@ -166,7 +220,7 @@ static void count_host(struct sb_report *report, const struct sb_report_host *ho
                                                         "the campaign stopped before the end of "
                                                         "%zu of its cases",
                                                         not_run),
-                                        NULL, NULL});
+                                        .result = NULL});
 }
 
 static bool is_inventory(const struct sb_evidence *archive)
@@ -189,7 +243,7 @@ static void note_if_skipped_all(struct sb_report *report, const char *name,
     if (skipped_all(tally))
         add_failure(report, (struct sb_failure){name, "(campaign)", SB_SKIP_PRECONDITION,
                                                 "nothing was recorded: every case was skipped",
-                                                NULL, NULL});
+                                                .result = NULL});
 }
 
 static void judge(struct sb_report *report)
@@ -227,12 +281,17 @@ static const char *write_headline(struct sb_report *report)
 {
     const char *name = sb_report_verdict_names[report->verdict];
     struct sb_text causes = {0}, text = {0};
-    size_t outliers = 0, below_floor = 0;
+    size_t outliers = 0, below_floor = 0, kinds[SB_ANOMALY_KIND_COUNT] = {0};
+    for (size_t i = 0; i < report->anomaly_count; i++)
+        kinds[report->anomalies[i].kind]++;
     for (size_t i = 0; i < report->group_count; i++) {
         outliers += report->groups[i].outlier_count;
         below_floor += report->groups[i].below_floor_count;
     }
     sb_tally_explain(&report->tally, &causes);
+    add_count(&causes, kinds[SB_ANOMALY_BLAMED], "host to blame", "hosts to blame");
+    add_count(&causes, kinds[SB_ANOMALY_BAD_LINK], "end of a bad link", "ends of bad links");
+    add_count(&causes, kinds[SB_ANOMALY_UNCLEAR], "host in doubt", "hosts in doubt");
     add_count(&causes, report->gap_count, "gap", "gaps");
     add_count(&causes, outliers, "outlier", "outliers");
     add_count(&causes, below_floor, "figure below its floor", "figures below their floors");
@@ -284,6 +343,14 @@ static void list_caveats(struct sb_report *report)
         for (size_t j = 0; j < group->peer_count; j++)
             unsteady += group->peers[j].slow_repetitions > 0;
     }
+    for (size_t i = 0; i < report->group_case_count; i++) {
+        const struct sb_group_norms *norms = &report->group_cases[i].norms;
+        for (const struct sb_group_norm *norm = norms->items; norm != norms->items + norms->count;
+             norm++) {
+            figures += norm->count;
+            alone += norm->count == 1;
+        }
+    }
     add_caveat(report, "Campaigns that ran only a part of their profile", filtered,
                report->archive_count);
     size_t imported = 0;
@@ -308,7 +375,9 @@ void sb_report_build(struct sb_report *report, const struct sb_evidence *archive
     *report = (struct sb_report){.options = *options};
     order_archives(report, archives, count);
     sb_report_merge(report);
+    sb_report_judge_group_cases(report);
     sb_report_find_anomalies(report);
+    sb_report_add_group_findings(report);
     sb_report_find_differences(report);
     judge(report);
     sb_report_judge_nodes(report);

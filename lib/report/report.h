@@ -5,6 +5,7 @@
 
 #include "base/keys.h"
 #include "compare/comparison.h"
+#include "report/slow_groups.h"
 
 /* What a host's result of a case is to be held against. */
 struct sb_past {
@@ -32,6 +33,7 @@ struct sb_failure {
     const char *reason;
     const struct sb_case_evidence *result; /* or NULL; its `worst` is the trial that is meant */
     const char *finding; /* set for a try that its host lost, to be shown in place of the status */
+    size_t more_rounds;  /* of the same case, that ended in the same way on this host */
 };
 
 /* The status's name, or the finding. */
@@ -76,7 +78,13 @@ struct sb_peer_group {
 enum sb_anomaly_kind {
     SB_ANOMALY_OUTLIER, /* and perhaps below its floor too */
     SB_ANOMALY_BELOW_FLOOR,
-    SB_ANOMALY_GAP, /* its group and its peer have only names, and are not among the report's */
+    /* From here on, its group and its peer have only names, and are not among the report's. */
+    SB_ANOMALY_GAP,
+    /* These are of a case on groups of hosts, and their reason is a whole sentence. */
+    SB_ANOMALY_BLAMED,
+    SB_ANOMALY_BAD_LINK,
+    SB_ANOMALY_UNCLEAR,
+    SB_ANOMALY_KIND_COUNT,
 };
 
 extern const char *const sb_anomaly_kind_names[];
@@ -86,6 +94,19 @@ struct sb_anomaly {
     const struct sb_peer *peer;
     const char *reason; /* "1012 GB/s is 0.33x the median of 16, 3044 GB/s" */
     enum sb_anomaly_kind kind;
+};
+
+/* All rounds of a case that runs on groups of hosts. With `latest`, those of all archives. */
+struct sb_group_case {
+    const char *id;
+    struct sb_blame blame;
+    struct sb_group_host {
+        const struct sb_report_host *host;
+        const char *name;                     /* as --hosts takes it */
+        const struct sb_case_evidence *last;  /* of its rounds */
+    } * hosts;                                /* as `blame` numbers them */
+    const struct sb_case_evidence ***results; /* by group, and then by member */
+    struct sb_group_norms norms;
 };
 
 /* A fact in which a host or GPU differs from most of its model. */
@@ -152,6 +173,7 @@ struct sb_report {
     size_t node_count, unpassed_count;
     struct sb_report_host *hosts;
     size_t host_count;
+    size_t **host_numbers; /* by archive and its host: the place among `hosts` */
     struct sb_failure *failures;
     size_t failure_count;
     struct sb_failure *replaced; /* failures that `latest` set aside for a newer result */
@@ -161,7 +183,9 @@ struct sb_report {
     size_t redefined_count; /* results of any status that a run of a changed case replaced */
     struct sb_peer_group *groups;
     size_t group_count;
-    struct sb_anomaly *anomalies; /* the gaps, then the furthest off first */
+    struct sb_group_case *group_cases;
+    size_t group_case_count;
+    struct sb_anomaly *anomalies; /* the gaps, the furthest off first, then those of group cases */
     size_t anomaly_count, gap_count;
     struct sb_inventory_difference *differences;
     size_t difference_count, grave_difference_count;
@@ -179,6 +203,11 @@ void sb_report_build(struct sb_report *report, const struct sb_evidence *archive
 bool sb_report_compare(struct sb_report *report, const struct sb_evidence *baseline,
                        const struct sb_comparison_options *options, struct sb_error *error);
 void sb_report_release(struct sb_report *report);
+
+/* Adds an anomaly of a kind that has no peers. `figure` need only have its names. */
+void sb_report_add_finding(struct sb_report *report, enum sb_anomaly_kind kind,
+                           const struct sb_report_host *host, const struct sb_case_evidence *result,
+                           struct sb_figure figure, const char *reason);
 
 /* Whether it keeps a campaign from passing. */
 bool sb_trial_is_bad(const struct sb_repetition *trial);

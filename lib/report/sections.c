@@ -80,6 +80,17 @@ static void add_tries(struct builder *builder)
     }
 }
 
+static void add_blame(struct builder *builder)
+{
+    static const char *const headings[] = {"Host", "Case", "Finding"};
+    START(builder, "Trouble between hosts", headings);
+    for (size_t i = 0; i < builder->report->anomaly_count; i++) {
+        const struct sb_anomaly *anomaly = &builder->report->anomalies[i];
+        if (anomaly->kind >= SB_ANOMALY_BLAMED)
+            ROW(builder, anomaly->peer->label, anomaly->peer->result->id, anomaly->reason);
+    }
+}
+
 static void add_anomalies(struct builder *builder)
 {
     static const char *const headings[] = {"Host", "Case", "Figure", "Finding"};
@@ -88,6 +99,8 @@ static void add_anomalies(struct builder *builder)
         const struct sb_anomaly *anomaly = &builder->report->anomalies[i];
         const struct sb_machine_gpu *gpu = anomaly->peer->figure->gpu;
         const char *label = anomaly->peer->label;
+        if (anomaly->kind >= SB_ANOMALY_BLAMED)
+            continue;
         ROW(builder,
             gpu ? sb_arena_printf(builder->arena, "%s, at %s", label, gpu->pci_bus_id) : label,
             anomaly->peer->result->id,
@@ -123,11 +136,18 @@ static void add_differences(struct builder *builder)
 
 static void add_warnings(struct builder *builder, const struct sb_report_host *host)
 {
+    struct sb_dictionary said = {.arena = builder->arena}; /* in earlier rounds */
     for (size_t i = 0; i < host->case_count; i++) {
         const struct sb_case_evidence *result = host->cases[i];
         for (size_t j = 0; j < result->trial_count; j++)
-            for (size_t k = 0; k < result->trials[j].warnings.count; k++)
-                ROW(builder, host->label, result->id, result->trials[j].warnings.items[k]);
+            for (size_t k = 0; k < result->trials[j].warnings.count; k++) {
+                const char *warning = result->trials[j].warnings.items[k];
+                size_t known = said.count;
+                if (!sb_case_has_partners(result) ||
+                    sb_dictionary_number(&said, sb_arena_printf(builder->arena, "%s %s",
+                                                                result->case_id, warning)) == known)
+                    ROW(builder, host->label, result->case_id, warning);
+            }
     }
 }
 
@@ -165,7 +185,9 @@ static void join(struct parties *parties, struct party party, const char *host,
         &parties->keys, sb_arena_printf(arena, "%s %s", party.cells[0], party.cells[1]));
     if (number == parties->count)
         *SB_ARENA_PUSH(arena, parties->items, parties->count) = party;
-    sb_strings_add(&parties->items[number].hosts, host, arena);
+    struct sb_strings *hosts = &parties->items[number].hosts;
+    if (!hosts->count || hosts->items[hosts->count - 1] != host)
+        sb_strings_add(hosts, host, arena);
 }
 
 static const char *name_hosts(const struct party *party, struct sb_arena *arena)
@@ -186,7 +208,7 @@ static void add_cases(struct builder *builder)
             const struct sb_repetition *worst = host->cases[j]->worst;
             const struct sb_status_info *status = &sb_statuses[worst->status];
             const char *excuse = status->class == SB_CLASS_SKIPPED ? worst->reason : "";
-            join(&parties, (struct party){.cells = {host->cases[j]->id, status->name, excuse}},
+            join(&parties, (struct party){.cells = {host->cases[j]->case_id, status->name, excuse}},
                  host->label, builder->arena);
         }
     }
@@ -259,6 +281,26 @@ static void add_figures(struct builder *builder)
     }
 }
 
+static void add_group_figures(struct builder *builder)
+{
+    static const char *const headings[] = {"Case", "Figure", ">Usual", "Unit", "Of"};
+    struct sb_arena *arena = builder->arena;
+    START(builder, "Figures between hosts", headings);
+    for (size_t i = 0; i < builder->report->group_case_count; i++) {
+        const struct sb_group_case *rounds = &builder->report->group_cases[i];
+        for (size_t j = 0; j < rounds->norms.count; j++) {
+            const struct sb_group_norm *norm = &rounds->norms.items[j];
+            ROW(builder, rounds->id,
+                sb_figure_name(norm->figure->metric, norm->figure->coordinate, arena),
+                sb_format_figure(norm->usual).text, norm->figure->unit,
+                norm->count == 1 ? "1 group"
+                                 : sb_arena_printf(arena, "%zu groups, from %s to %s", norm->count,
+                                                   sb_format_figure(norm->lowest).text,
+                                                   sb_format_figure(norm->highest).text));
+        }
+    }
+}
+
 static void add_archives(struct builder *builder)
 {
     static const char *const headings[] = {"Run", "Status", "Finished", "Selection", "simbench"};
@@ -284,6 +326,7 @@ struct sb_sections sb_report_sections(const struct sb_report *report, bool with_
     if (with_nodes)
         add_nodes(&builder);
     add_failures(&builder, "Failures", report->failures, report->failure_count);
+    add_blame(&builder);
     add_anomalies(&builder);
     if (report->comparison)
         add_comparison(&builder, report->comparison);
@@ -298,6 +341,7 @@ struct sb_sections sb_report_sections(const struct sb_report *report, bool with_
         add_slow_repetitions(&builder, &report->groups[i]);
     add_cases(&builder);
     add_figures(&builder);
+    add_group_figures(&builder);
     add_hosts(&builder);
     add_archives(&builder);
     return builder.sections;

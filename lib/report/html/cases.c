@@ -47,7 +47,8 @@ static void put_remark(struct sb_page *page, const struct sb_bin *row, const cha
         return;
     sb_page_put(page, "<small>%s%s", prefix, remark_of(first->result));
     if (alike < row->count)
-        sb_page_put(page, " (on %s; %zu of these hosts have one)", first->host, count);
+        sb_page_put(page, " (on %s; %zu of these %s have one)", first->host, count,
+                    sb_case_has_partners(first->result) ? "results" : "hosts");
     sb_page_put(page, "</small>");
 }
 
@@ -59,13 +60,14 @@ static void put_row(struct sb_page *page, const struct sb_bin *row)
     size_t runs = 0;
     for (size_t i = 0; i < row->count; i++) {
         const struct outcome *outcome = row->items[i];
-        sb_strings_add(&hosts, outcome->host, &page->arena);
+        if (!i || hosts.items[hosts.count - 1] != outcome->host) /* or it is another round */
+            sb_strings_add(&hosts, outcome->host, &page->arena);
         for (size_t j = 0; j < outcome->result->trial_count; j++)
             if (outcome->result->trials[j].duration_s >= 0)
                 *SB_ARENA_PUSH(&page->arena, durations_s, runs) =
                     outcome->result->trials[j].duration_s;
     }
-    sb_page_put(page, "<tr><th>%s</th><td>", first->id);
+    sb_page_put(page, "<tr><th>%s</th><td>", first->case_id);
     sb_page_status(page, first->worst->status);
     sb_page_put(page, "</td><td class=\"nowrap\">");
     if (runs > 1)
@@ -74,8 +76,8 @@ static void put_row(struct sb_page *page, const struct sb_bin *row)
         sb_page_put(page, "%s", sb_format_duration(sb_stats_median(durations_s, runs)).text);
     sb_page_put(page, "</td><td>%s",
                 page->report->host_count == 1 ? ""
-                : row->count > 8 && row->count == page->report->host_count
-                    ? sb_arena_printf(&page->arena, "all %zu", row->count)
+                : hosts.count > 8 && hosts.count == page->report->host_count
+                    ? sb_arena_printf(&page->arena, "all %zu", hosts.count)
                     : sb_page_names(page, &hosts));
     put_remark(page, row, "", reason_of);
     put_remark(page, row, "warning: ", first_warning);
@@ -109,7 +111,7 @@ void sb_html_cases(struct sb_page *page)
         for (size_t j = 0; j < host->case_count; j++) {
             struct outcome *outcome = sb_arena_alloc(&page->arena, 1, sizeof *outcome);
             *outcome = (struct outcome){host->label, host->cases[j]};
-            sb_bins_add(&ids, outcome, "%s", outcome->result->id);
+            sb_bins_add(&ids, outcome, "%s", outcome->result->case_id);
         }
     }
     for (size_t i = 0; i < ids.count; i++) {

@@ -17,6 +17,7 @@ static const struct section {
     {"visibility", "Visibility", sb_html_visibility},
     {"soaks", "Soaks and burn-in", sb_html_soaks},
     {"fleet", "Fleet", sb_html_fleet},
+    {"groups", "Between hosts", sb_html_heat_maps},
     {"comparison", "Comparison", sb_html_comparison},
     {"trend", "Trend", sb_html_trend},
     {"cases", "Cases", sb_html_cases},

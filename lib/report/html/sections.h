@@ -14,6 +14,7 @@ void sb_html_measurements(struct sb_page *page);
 void sb_html_visibility(struct sb_page *page);
 void sb_html_soaks(struct sb_page *page);
 void sb_html_fleet(struct sb_page *page);
+void sb_html_heat_maps(struct sb_page *page);
 void sb_html_comparison(struct sb_page *page);
 void sb_html_trend(struct sb_page *page);
 void sb_html_cases(struct sb_page *page);

@@ -228,8 +228,8 @@ void sb_html_anomalies(struct sb_page *page)
     size_t shown = 0;
     sb_page_put(page,
                 "<p class=\"lead\">Figures that are missing, unlike those of the same hardware, or "
-                "below a known floor. The missing and the furthest off come first.</p>\n<table "
-                "class=\"stack\">"
+                "below a known floor, and trouble between hosts. The missing and the furthest off "
+                "come first.</p>\n<table class=\"stack\">"
                 "<thead><tr><th>Where</th><th>Figure</th><th>Finding</th></tr></thead>\n");
     for (size_t i = 0; i < bins.count && i < MOST_ANOMALIES; i++) {
         const struct sb_anomaly *anomaly = bins.bins[i].items[0];
