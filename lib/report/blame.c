@@ -18,7 +18,7 @@ static bool is_one_way(const struct sb_host_blame *host, bool role)
 static bool is_often_bad(const struct sb_host_blame *host, bool role)
 {
     (void)role;
-    return sum(host->bad) > 2 && 3 * sum(host->bad) >= sum(host->good);
+    return sum(host->good) && sum(host->bad) > 2 && 3 * sum(host->bad) >= sum(host->good);
 }
 
 static bool is_never_good(const struct sb_host_blame *host, bool role)
@@ -104,6 +104,12 @@ static void blame_for(struct sb_blame *blame, size_t end, size_t finished,
             blame->hosts[i].finding = pattern->finding;
 }
 
+/* A failure says most. A figure's direction is as the first host sees it. */
+static int aptness(const struct sb_group_result *group, size_t host)
+{
+    return 2 * (int)group->outcome + (group->members[0] == host);
+}
+
 static void charge(struct sb_blame *blame, struct sb_group_result *group)
 {
     group->cause = gravest(blame, group);
@@ -114,8 +120,9 @@ static void charge(struct sb_blame *blame, struct sb_group_result *group)
         else if (host->finding <= SB_FINDING_LINK)
             continue;
         host->charged++;
-        if (!host->example || group->outcome > host->example->outcome ||
-            (group->outcome == host->example->outcome && group->cause < host->example->cause))
+        host->failed += group->outcome == SB_GROUP_FAILED;
+        if (!host->example ||
+            aptness(group, group->members[i]) > aptness(host->example, group->members[i]))
             host->example = group;
     }
 }

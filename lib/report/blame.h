@@ -40,8 +40,8 @@ struct sb_group_result {
 struct sb_host_blame {
     enum sb_finding finding;
     size_t good[2], bad[2]; /* its groups: those in which it was first, and the others */
-    size_t charged;         /* the bad groups that its finding stands for */
-    const struct sb_group_result *example; /* one of those; one that failed, if any did */
+    size_t charged, failed; /* the bad groups that its finding stands for; those that failed */
+    const struct sb_group_result *example; /* one of them, and one that failed if any did */
     size_t since;                          /* good groups of earlier runs no longer clear it */
 };
 

@@ -68,7 +68,8 @@ static void tell_trouble(struct telling *it)
 {
     const struct sb_group_result *group = it->blame->example;
     if (group->outcome == SB_GROUP_FAILED)
-        sb_text_printf(&it->text, "%s failed ", it->rounds->id);
+        sb_text_printf(&it->text, "%s failed %s", it->rounds->id,
+                       it->blame->failed < it->blame->charged ? "or was slow " : "");
     else
         sb_text_printf(&it->text, "its %s in %s is %s the fleet's ",
                        name_figure(group->figure, it->arena), it->rounds->id,

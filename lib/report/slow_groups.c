@@ -11,7 +11,8 @@
 enum {
     FEW_GROUPS = 24, /* their spread may well be that of their faults */
     MOST_TIERS = 3,
-    SWEEP_SHARE = 8, /* of so many coordinates of a metric, one must be slow */
+    STEADY_GROUPS = 5, /* in so many, a tail is not long by chance */
+    SWEEP_SHARE = 8,   /* of so many coordinates of a metric, one must be slow */
 };
 
 /* How a figure is judged. All are factors by which it is worse than usual. */
@@ -125,7 +126,7 @@ static bool has_steady_culprit(const struct sb_blame *trial, const struct sb_gro
 {
     for (size_t i = 0; i < trial->size; i++)
         if (trial->hosts[group->members[i]].finding == SB_FINDING_ALWAYS &&
-            trial->hosts[group->members[i]].charged > 2)
+            trial->hosts[group->members[i]].charged >= STEADY_GROUPS)
             return true;
     return false;
 }

@@ -20,6 +20,7 @@ struct fleet {
     bool only_first; /* when they run the command */
     double lapses;   /* but not in this share of their groups */
     bool only_delay; /* and in their latency alone */
+    bool only_tail;  /* or in its tail */
     size_t links;    /* so many groups are as slow, though their hosts are sound */
     size_t switched; /* so many hosts are behind another switch */
     double across;   /* and the speed between the two */
@@ -47,10 +48,13 @@ static void measure(const struct fleet *fleet, struct sb_group_result *group, co
                   erand48(state) >= fleet->lapses;
         behind += group->members[i] < fleet->switched;
     }
-    double speed = fmin(is_bad && !fleet->only_delay ? fleet->speed : 1,
+    double speed = fmin(is_bad && !fleet->only_delay && !fleet->only_tail ? fleet->speed : 1,
                         behind % fleet->splits.size ? fleet->across : 1);
-    double latency = 20 * exp(0.1 * draw_normal(state)) / (is_bad ? fleet->speed : 1);
-    double stall = erand48(state) < 0.05 ? 50 : 1, burst = exp(3 + 2 * draw_normal(state));
+    double latency =
+        20 * exp(0.1 * draw_normal(state)) / (is_bad && fleet->only_delay ? fleet->speed : 1);
+    double stall =
+        (erand48(state) < 0.05 ? 50 : 1) / (is_bad && fleet->only_tail ? fleet->speed : 1);
+    double burst = exp(3 + 2 * draw_normal(state));
     figures[0] = figure_of("rate", "GB/s", true, speed * exp(fleet->noise * draw_normal(state)));
     figures[1] = figure_of("latency", "us", false, latency);
     figures[2] = figure_of("tail", "us", false, latency * stall * exp(0.4 * draw_normal(state)));
@@ -164,6 +168,7 @@ static const struct {
     {{{64, 2, 3}, 0.03, 2, 0.5, .with_tails = true}, 100, 1},
     {{{8, 2, 3}, 0.03, 1, 0.1, .only_delay = true, .with_tails = true}, 100, 2},
     {{{8, 2, 0}, 0.03, .with_tails = true}, 0, 1},
+    {{{64, 2, 6}, 0.03, 1, 1e-4, .only_tail = true, .with_tails = true}, 100, 1},
     /* Two tiers. */
     {{{4, 2, 0}, 0.03, .switched = 2, .across = 0.7}, 0, 2},
     {{{8, 2, 0}, 0.03, .switched = 3, .across = 0.8}, 0, 2},

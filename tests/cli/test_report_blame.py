@@ -1,0 +1,180 @@
+"""Who a report blames for a case on groups of hosts. tests/unit/test_blame.c has the rates."""
+
+import re
+
+import pytest
+
+import html_page
+from harness import NO_GPU, case, check_schema, metric, parse_json
+from remote import behave, fleet, host
+from reporting import report, run
+
+pytestmark = pytest.mark.usefixtures("fake_ssh")
+
+
+def campaign(simbench, hosts, *arguments, rounds="all", size=2, rules=(), **keys):
+    """Hosts n1, n2 and so on. A rule is a shell pattern for "FIRST,SECOND," and a command."""
+    script = "".join(f"{pattern}) {command};; " for pattern, command in rules)
+    simbench.write(f'case "$1," in {script}*) echo rate 100;; esac\n', "net.sh")
+    net = case("net", f"sh {simbench.folder}/net.sh {{hosts}}", metrics=[metric()],
+               group={"size": size, "rounds": rounds}, **keys)
+    names = [f"n{number + 1}" for number in range(hosts)]
+    return run(simbench, fleet(lab=host(simbench, net, hosts=names)), *arguments, env=NO_GPU)
+
+
+def verdicts(simbench, *arguments):
+    """The hosts that did not pass, after a check that JSON and the list of hosts agree on them."""
+    arguments = [getattr(each, "path", each) for each in arguments]
+    document = parse_json(simbench("report", "--format", "json", *arguments).stdout)
+    check_schema("report", document)
+    lines = simbench("report", "--format", "hosts", *arguments).stdout.splitlines()
+    found = dict(line.split("\t") for line in lines)
+    assert found == {node["host"]: f"{node['verdict']}: {'. '.join(node['reasons'])}"
+                     for node in document["hosts"] if node["verdict"] != "passed"}
+    return found
+
+
+SLOW = [("*n2,*", "echo rate 26")]
+CUT = [("*n2,*", "exit 7")]
+LINK = [("n1,n3,|n3,n1,", "echo rate 25")]
+
+
+def test_a_sound_fleet_passes_and_its_rounds_are_one_case(simbench):
+    archive = campaign(simbench, 5)
+    text = report(simbench, archive)
+    assert text.caveats == [] and verdicts(simbench, archive) == {}
+    assert text.rows("Cases") == [["net", "RECORDED", "lab.n1 and 4 more"]]
+    assert text.rows("Figures") == [["net", "rate", "100", "1/s", "10 groups, from 100 to 100"]]
+    page = html_page.report(simbench, archive)
+    assert page["cases"].texts("th")[4:] == ["net"]
+    assert page["groups"].texts("text.h0") == ["100%"] * 20
+
+
+def test_a_slow_host_fails_in_every_format_and_its_partners_pass(simbench):
+    archive = campaign(simbench, 4, rules=SLOW)
+    (name, reason), = verdicts(simbench, archive).items()
+    assert name == "n2" and re.fullmatch(
+        r"failed: its rate in net is 26% of the fleet's with all 3 partners "
+        r"\(with n\d: 26 against 100 1/s\)", reason)
+    assert report(simbench, archive, status=1).headline.startswith("Anomalous: 1 host to blame (")
+    for name in "markdown", "junit", "prometheus", "html":
+        assert "its rate in net is 26" in simbench("report", "--format", name, archive.path).stdout
+    heat = html_page.report(simbench, archive)["groups"]
+    assert heat.texts("text.h3") == ["26%"] * 6 and heat.texts("text.bad") == ["n2"] * 2
+
+
+@pytest.mark.parametrize("rules, keys, why", [
+    (CUT, {}, "7"), (CUT, {"required": True}, "7"), ([("*n2,*", "echo nothing")], {}, "rate"),
+    (SLOW, {"thresholds": {"rate": {"min": 50}}}, "26")])
+def test_a_failure_counts_against_the_host_that_causes_it(simbench, rules, keys, why):
+    archive = campaign(simbench, 6, rules=rules, **keys)
+    (name, reason), = verdicts(simbench, archive).items()
+    assert name == "n2" and re.match(f"failed: net failed with all 5 partners .*: .*{why}", reason)
+    rows = report(simbench, archive, status=1).rows("Failures")
+    assert len({(row[0], row[2]) for row in rows}) == len(rows)
+    assert any(re.match(r"with n\d, and in \d more round", row[3]) for row in rows)
+
+
+def test_a_host_that_is_slow_in_one_direction_fails(simbench):
+    found = verdicts(simbench, campaign(simbench, 6, rules=[("*,n2,", "echo rate 26")]))
+    assert list(found) == ["n2"] and "whenever another runs the command" in found["n2"]
+
+
+def test_a_slow_host_is_found_among_larger_groups(simbench):
+    found = verdicts(simbench, campaign(simbench, 9, size=3, rounds=3, rules=SLOW))
+    assert list(found) == ["n2"] and "26% of the fleet's in all 3 groups" in found["n2"]
+
+
+def test_a_slow_link_fails_neither_end_until_it_is_tested_again(simbench):
+    first = campaign(simbench, 4, rules=LINK)
+    found = verdicts(simbench, first)
+    assert list(found) == ["n1", "n3"]
+    assert found["n1"].startswith("untested: a bad link: its rate in net is 25% of the fleet's with n3")
+    assert "2 ends of bad links" in report(simbench, first, status=1).headline
+    others = campaign(simbench, 4, "--hosts", "n1,n2")
+    assert list(verdicts(simbench, "--latest", first, others)) == ["n1", "n3"]
+    again = campaign(simbench, 4, *found["n1"].split("simbench run ... ")[1].split())
+    report(simbench, "--latest", first, others, again)
+
+
+def test_one_round_names_the_pairs_that_settle_it(simbench):
+    first = campaign(simbench, 6, rounds=1, rules=SLOW)
+    found = verdicts(simbench, first)
+    assert len(found) == 2 and all(reason.startswith("untested: cannot tell") for reason in found.values())
+    more = [campaign(simbench, 6, *reason.split("simbench run ... ")[1].split(), rounds=1, rules=SLOW)
+            for reason in found.values()]
+    found = verdicts(simbench, "--latest", first, *more)
+    assert list(found) == ["n2"] and found["n2"].startswith("failed: ")
+
+
+@pytest.mark.parametrize("rules", [SLOW, CUT])
+def test_a_repaired_host_passes_once_it_has_run_with_any_partner(simbench, rules):
+    first = campaign(simbench, 6, rules=rules)
+    others = campaign(simbench, 6, "--hosts", "n1,n3")
+    assert list(verdicts(simbench, "--latest", first, others)) == ["n2"]
+    repaired = campaign(simbench, 6, "--hosts", "n2,n4")
+    report(simbench, "--latest", first, repaired)
+    assert list(verdicts(simbench, first, repaired)) == ["n2"]
+
+
+@pytest.mark.parametrize("hosts, size", [(2, 2), (4, 2), (3, "all")])
+def test_where_every_group_fails_no_host_is_blamed_and_none_passes(simbench, hosts, size):
+    found = verdicts(simbench, campaign(simbench, hosts, size=size, rules=[("*", "exit 127")]))
+    assert len(found) == hosts
+    assert all(re.match("untested: cannot tell.*check the case itself", each) for each in found.values())
+
+
+def test_two_hosts_have_nothing_to_be_judged_by(simbench):
+    text = report(simbench, campaign(simbench, 2, rules=SLOW))
+    assert text.caveats == ["Figures with no peer and no floor to be judged by: 1 of 1."]
+
+
+def test_a_slower_tier_is_a_note(simbench):
+    text = report(simbench, campaign(simbench, 6, rules=[("n[123],n[456],|n[456],n[123],", "echo rate 70")]))
+    assert len(text.caveats) == 1 and "many groups is 70% of that of the best" in text.caveats[0]
+
+
+def test_an_unreachable_host_costs_only_partners_that_met_no_other(simbench):
+    behave(simbench, "n2", "exit 255")
+    first = campaign(simbench, 4)
+    assert list(verdicts(simbench, first)) == ["n2"]
+    found = verdicts(simbench, campaign(simbench, 4, rounds=1))
+    assert list(found) == ["n2", "n3"]
+    assert re.match("untested: none of its groups finished net: .*n2", found["n3"])
+    behave(simbench, "n2", ":")
+    report(simbench, "--latest", first, campaign(simbench, 4, "--hosts", "n1,n2"))
+
+
+def test_a_host_that_dies_in_a_round_costs_its_partner_nothing(simbench):
+    behave(simbench, "n2", f"echo $$ > {simbench.folder}/n2.pid")
+    rules = [("n1,n2,|n2,n1,", f"kill -9 $(cat {simbench.folder}/n2.pid); sleep 30")]
+    archive = campaign(simbench, 4, rules=rules)
+    assert "FAIL_GROUP" in archive.statuses
+    assert list(verdicts(simbench, archive)) == ["n2"]
+
+
+def test_a_host_that_lacks_what_the_case_requires_is_untested_alone(simbench):
+    for name in "n1", "n3", "n4":
+        behave(simbench, name, f'PATH="{simbench.folder}/tools:$PATH"')
+    simbench.write("", "tools/probe").chmod(0o755)
+    archive = campaign(simbench, 4, requires={"programs": ["probe"]})
+    found = verdicts(simbench, archive)
+    assert list(found) == ["n2"] and re.match("untested: .*probe", found["n2"])
+    report(simbench, archive, status=1)
+
+
+def test_a_map_of_many_hosts_names_the_sick_one_and_escapes_a_unit(simbench):
+    net = case("net", "case {hosts}, in *n37,*) echo rate 9;; *) echo rate 99;; esac",
+               metrics=[metric(unit='<b>"/s')], group={"size": 2, "rounds": 2})
+    archive = run(simbench, fleet(lab=host(simbench, net, hosts=["n[1-60]"])), env=NO_GPU)
+    heat = html_page.report(simbench, archive)["groups"]
+    assert heat.texts("text.bad") == ["n37"] * 2 and len(heat.all("text")) <= 60
+    assert '99 <b>"/s' in heat.one("figcaption").text
+
+
+def test_compare_matches_the_figures_of_the_same_groups(simbench):
+    before = campaign(simbench, 4, repetitions=3)
+    after = campaign(simbench, 4, repetitions=3, rules=SLOW)
+    rows = parse_json(simbench("compare", "--json", before.path, after.path, status=None).stdout)["rows"]
+    assert [row["metric"] for row in rows] == ["rate"] * 6
+    assert sum(row["verdict"] != "same" for row in rows) == 3
