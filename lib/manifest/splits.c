@@ -47,22 +47,37 @@ static size_t pairs_count(const struct sb_splits *splits)
     return splits->rounds && splits->rounds < ring ? splits->rounds + splits->hosts % 2 : ring;
 }
 
+/* On a large ring, neighbours in the list sit eight seats apart. A host's partners in the first
+ * rounds are then far from each other in the list, and so are not all in one rack. */
+static size_t pairs_spacing(size_t ring)
+{
+    return ring > 8 ? 8 : 1;
+}
+
+static size_t pairs_host(size_t seat, size_t ring)
+{
+    while (seat % pairs_spacing(ring))
+        seat += ring;
+    return seat / pairs_spacing(ring);
+}
+
 static bool pairs_find(const struct sb_splits *splits, size_t round, size_t host, size_t *members)
 {
     size_t ring = pairs_ring(splits), centre = pairs_centre(round, ring);
+    size_t seat = host * pairs_spacing(ring) % ring;
 
-    if (host == centre || host == ring) {
-        members[centre % 2] = centre;
+    if (host == ring || seat == centre) {
+        members[centre % 2] = pairs_host(centre, ring);
         members[1 - centre % 2] = ring;
         return ring < splits->hosts;
     }
-    size_t distance = ahead(centre, host, ring), partner = ahead(distance, centre, ring);
+    size_t distance = ahead(centre, seat, ring), mirror = ahead(distance, centre, ring);
 
     members[1 - distance % 2] = host;
-    members[distance % 2] = partner;
+    members[distance % 2] = pairs_host(mirror, ring);
     /* The round after those that were asked for has only the pairs of hosts that sat out. */
-    return !splits->rounds || round < splits->rounds || pairs_centre(host, ring) < round ||
-           pairs_centre(partner, ring) < round;
+    return !splits->rounds || round < splits->rounds || pairs_centre(seat, ring) < round ||
+           pairs_centre(mirror, ring) < round;
 }
 
 /* A few rounds of larger groups. The hosts fill a grid with a column for each group, and each round
@@ -77,7 +92,7 @@ static size_t grid_prime(const struct sb_splits *splits)
             prime++;
             factor = 1;
         }
-    return prime;
+    return larger(prime, 2);
 }
 
 static size_t grid_count(const struct sb_splits *splits)

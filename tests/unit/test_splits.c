@@ -142,6 +142,17 @@ START_TEST(two_hosts_of_a_large_fleet_share_at_most_one_partner_in_three_rounds)
 }
 END_TEST
 
+START_TEST(the_three_partners_of_a_host_are_in_different_racks_of_eight)
+{
+    const struct tally *tally = play((struct sb_splits){64, 2, 3});
+
+    for (size_t host = 0; host < 63; host++)
+        for (size_t a = 0; a < 63; a++)
+            for (size_t b = a / 8 * 8; b < a; b++)
+                ck_assert(a == host || b == host || !tally->met[host][a] || !tally->met[host][b]);
+}
+END_TEST
+
 START_TEST(larger_groups_change_all_partners_where_there_is_room)
 {
     const struct tally *tally = play((struct sb_splits){64, 4, 3});
@@ -159,5 +170,6 @@ void sb_test_register(TCase *tests)
     tcase_add_test(tests, the_rounds_are_few);
     tcase_add_test(tests, in_three_rounds_of_pairs_each_host_is_both_first_and_second);
     tcase_add_test(tests, two_hosts_of_a_large_fleet_share_at_most_one_partner_in_three_rounds);
+    tcase_add_test(tests, the_three_partners_of_a_host_are_in_different_racks_of_eight);
     tcase_add_test(tests, larger_groups_change_all_partners_where_there_is_room);
 }
