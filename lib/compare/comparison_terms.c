@@ -285,6 +285,8 @@ bool sb_case_terms_read(struct sb_case_terms *terms, const struct sb_case_eviden
                  arena)
             ->is_default = param->is_default;
     }
+    if (sb_case_has_partners(result))
+        add_term(terms, "group", sb_group_join(&result->group, ",", arena), false, arena);
     bool ok = sb_evidence_record(&record, archive, result->trials->entry, error);
     if (ok)
         add_invocation(terms, &record, arena);

@@ -122,13 +122,40 @@ static double find_tier(const struct sb_blame *blame, const struct series *serie
     return is_tier ? sb_stats_select_median(scores, count) : NAN;
 }
 
-static bool has_steady_culprit(const struct sb_blame *trial, const struct sb_group_result *group)
+/* Its one member that is slow with every partner, or SB_NOT_FOUND. */
+static size_t culprit_of(const struct sb_blame *trial, const struct sb_group_result *group)
 {
+    size_t culprit = 0, count = 0;
     for (size_t i = 0; i < trial->size; i++)
-        if (trial->hosts[group->members[i]].finding == SB_FINDING_ALWAYS &&
-            trial->hosts[group->members[i]].charged >= STEADY_GROUPS)
-            return true;
-    return false;
+        if (trial->hosts[group->members[i]].finding == SB_FINDING_ALWAYS) {
+            culprit = group->members[i];
+            count++;
+        }
+    return count == 1 ? culprit : SB_NOT_FOUND;
+}
+
+/* For each sample. A host near the limit would be slow with some partners only, and look like a few
+ * bad links. So one that is beyond it once, and halfway there always, is slow in all its groups. */
+static bool *find_slow(const struct sb_blame *blame, const struct series *series,
+                       const struct weight *weight, double level, double reach,
+                       struct sb_arena *scratch)
+{
+    bool is_noisy = weight->needs_all_partners;
+    struct sb_blame trial = try_limit(blame, series, level - reach / (is_noisy ? 1 : 2), scratch);
+    bool *is_slow = sb_arena_alloc(scratch, series->count, sizeof *is_slow);
+    bool *lags = sb_arena_alloc(scratch, blame->host_count, sizeof *lags);
+    for (size_t i = 0; i < series->count; i++) {
+        if (series->samples[i].score >= level - reach)
+            continue;
+        size_t culprit = culprit_of(&trial, &trial.groups[i]);
+        is_slow[i] = !is_noisy;
+        if (culprit != SB_NOT_FOUND)
+            lags[culprit] = !is_noisy || trial.hosts[culprit].charged >= STEADY_GROUPS;
+    }
+    for (size_t i = 0; i < series->count; i++)
+        for (size_t j = 0; j < blame->size; j++)
+            is_slow[i] |= lags[trial.groups[i].members[j]];
+    return is_slow;
 }
 
 static struct sb_group_norm summarise(const struct series *series, struct sb_arena *scratch)
@@ -170,7 +197,7 @@ static struct sb_group_norm grade_series(const struct sb_blame *blame, const str
     norm.usual = exp(sign * usual);
     norm.tier = usual - level > threshold && !weight->needs_all_partners ? exp(sign * level) : NAN;
 
-    struct sb_blame trial = try_limit(blame, series, level - reach, scratch);
+    const bool *is_slow = find_slow(blame, series, weight, level, reach, scratch);
     for (size_t i = 0; i < series->count; i++) {
         const struct sample *sample = &series->samples[i];
         struct vote *vote = &votes[sample->group - blame->groups];
@@ -179,8 +206,7 @@ static struct sb_group_norm grade_series(const struct sb_blame *blame, const str
             sample->group->usual = norm.usual;
         }
         vote->judged++;
-        if (!sb_group_is_bad(&trial.groups[i]) ||
-            (weight->needs_all_partners && !has_steady_culprit(&trial, &trial.groups[i])))
+        if (!is_slow[i])
             continue;
         vote->slow++;
         if (usual - sample->score > vote->lag)

@@ -34,6 +34,11 @@ def verdicts(simbench, *arguments):
     return found
 
 
+def advice(reason):
+    """The options of the run that a reason asks for."""
+    return reason.split("simbench run ... ")[1].split()
+
+
 SLOW = [("*n2,*", "echo rate 26")]
 CUT = [("*n2,*", "exit 7")]
 LINK = [("n1,n3,|n3,n1,", "echo rate 25")]
@@ -89,19 +94,21 @@ def test_a_slow_link_fails_neither_end_until_it_is_tested_again(simbench):
     first = campaign(simbench, 4, rules=LINK)
     found = verdicts(simbench, first)
     assert list(found) == ["n1", "n3"]
-    assert found["n1"].startswith("untested: a bad link: its rate in net is 25% of the fleet's with n3")
+    assert found["n1"].startswith(
+        "untested: a bad link: its rate in net is 25% of the fleet's with n3")
     assert "2 ends of bad links" in report(simbench, first, status=1).headline
     others = campaign(simbench, 4, "--hosts", "n1,n2")
     assert list(verdicts(simbench, "--latest", first, others)) == ["n1", "n3"]
-    again = campaign(simbench, 4, *found["n1"].split("simbench run ... ")[1].split())
+    again = campaign(simbench, 4, *advice(found["n1"]))
     report(simbench, "--latest", first, others, again)
 
 
 def test_one_round_names_the_pairs_that_settle_it(simbench):
     first = campaign(simbench, 6, rounds=1, rules=SLOW)
     found = verdicts(simbench, first)
-    assert len(found) == 2 and all(reason.startswith("untested: cannot tell") for reason in found.values())
-    more = [campaign(simbench, 6, *reason.split("simbench run ... ")[1].split(), rounds=1, rules=SLOW)
+    assert len(found) == 2
+    assert all(reason.startswith("untested: cannot tell") for reason in found.values())
+    more = [campaign(simbench, 6, *advice(reason), rounds=1, rules=SLOW)
             for reason in found.values()]
     found = verdicts(simbench, "--latest", first, *more)
     assert list(found) == ["n2"] and found["n2"].startswith("failed: ")
@@ -121,7 +128,8 @@ def test_a_repaired_host_passes_once_it_has_run_with_any_partner(simbench, rules
 def test_where_every_group_fails_no_host_is_blamed_and_none_passes(simbench, hosts, size):
     found = verdicts(simbench, campaign(simbench, hosts, size=size, rules=[("*", "exit 127")]))
     assert len(found) == hosts
-    assert all(re.match("untested: cannot tell.*check the case itself", each) for each in found.values())
+    assert all(re.match("untested: cannot tell.*check the case itself", each)
+               for each in found.values())
 
 
 def test_two_hosts_have_nothing_to_be_judged_by(simbench):
@@ -130,7 +138,8 @@ def test_two_hosts_have_nothing_to_be_judged_by(simbench):
 
 
 def test_a_slower_tier_is_a_note(simbench):
-    text = report(simbench, campaign(simbench, 6, rules=[("n[123],n[456],|n[456],n[123],", "echo rate 70")]))
+    across = [("n[123],n[456],|n[456],n[123],", "echo rate 70")]
+    text = report(simbench, campaign(simbench, 6, rules=across))
     assert len(text.caveats) == 1 and "many groups is 70% of that of the best" in text.caveats[0]
 
 
@@ -146,9 +155,9 @@ def test_an_unreachable_host_costs_only_partners_that_met_no_other(simbench):
 
 
 def test_a_host_that_dies_in_a_round_costs_its_partner_nothing(simbench):
-    behave(simbench, "n2", f"echo $$ > {simbench.folder}/n2.pid")
-    rules = [("n1,n2,|n2,n1,", f"kill -9 $(cat {simbench.folder}/n2.pid); sleep 30")]
-    archive = campaign(simbench, 4, rules=rules)
+    note_worker = "cut -d ' ' -f 4 /proc/$PPID/stat > {repo}/{platform}.pid"
+    rules = [("n1,n2,|n2,n1,", f"kill -9 $(cat {simbench.folder}/lab.n2.pid); sleep 30")]
+    archive = campaign(simbench, 4, rules=rules, before_each=note_worker)
     assert "FAIL_GROUP" in archive.statuses
     assert list(verdicts(simbench, archive)) == ["n2"]
 
@@ -172,9 +181,24 @@ def test_a_map_of_many_hosts_names_the_sick_one_and_escapes_a_unit(simbench):
     assert '99 <b>"/s' in heat.one("figcaption").text
 
 
+def test_the_built_in_network_case_is_judged_in_each_direction(simbench):
+    net = {"id": "net", "workload": "network", "params": {"duration": "50ms"},
+           "group": {"size": 2, "rounds": 3}}
+    archive = run(simbench, fleet(lab=host(simbench, net, hosts=["127.0.0.[2-5]"])), env=NO_GPU)
+    document = parse_json(simbench("report", "--format", "json", archive.path).stdout)
+    (rounds,) = document["group_cases"]
+    assert len(rounds["groups"]) == 6 and document["figures"] == []
+    judged = [figure["metric"] for figure in rounds["figures"] if figure["judged"]]
+    assert judged == ["bandwidth"] * 3 + ["latency"]
+
+
 def test_compare_matches_the_figures_of_the_same_groups(simbench):
     before = campaign(simbench, 4, repetitions=3)
     after = campaign(simbench, 4, repetitions=3, rules=SLOW)
-    rows = parse_json(simbench("compare", "--json", before.path, after.path, status=None).stdout)["rows"]
+    result = simbench("compare", "--json", before.path, after.path, status=None)
+    rows = parse_json(result.stdout)["rows"]
     assert [row["metric"] for row in rows] == ["rate"] * 6
     assert sum(row["verdict"] != "same" for row in rows) == 3
+    fewer = campaign(simbench, 4, "--hosts", "n1,n2", repetitions=3)
+    result = simbench("compare", before.path, fewer.path, status=None)
+    assert "group: n1,n4 -> n1,n2" in result.stdout

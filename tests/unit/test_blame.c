@@ -49,7 +49,7 @@ static void measure(const struct fleet *fleet, struct sb_group_result *group, co
         behind += group->members[i] < fleet->switched;
     }
     double speed = fmin(is_bad && !fleet->only_delay && !fleet->only_tail ? fleet->speed : 1,
-                        behind % fleet->splits.size ? fleet->across : 1);
+                        behind && behind < fleet->splits.size ? fleet->across : 1);
     double latency =
         20 * exp(0.1 * draw_normal(state)) / (is_bad && fleet->only_delay ? fleet->speed : 1);
     double stall =
@@ -151,6 +151,8 @@ static const struct {
     {{{64, 2, 3}, 0.1, 2, .speed = 0.25}, 100, 1},
     {{{64, 2, 3}, 0.03, 4, .speed = 0}, 98, 1},
     {{{3, 2, 0}, 0.03, 1, .speed = 0}, 100, 0},
+    {{{64, 2, 3}, 0.03, 8, .speed = 0.6}, 94, 10},
+    {{{64, 2, 3}, 0.03, 2, .speed = 0.7}, 99, 1},
     /* One round cannot tell a host from its partner. */
     {{{64, 2, 1}, 0.03, 2, .speed = 0.5}, 0, 100},
     /* Larger groups. */
@@ -174,7 +176,8 @@ static const struct {
     {{{8, 2, 0}, 0.03, .switched = 3, .across = 0.8}, 0, 2},
     {{{64, 2, 3}, 0.03, .switched = 32, .across = 0.6}, 0, 1},
     {{{64, 2, 3}, 0.03, .switched = 16, .across = 0.8}, 0, 1},
-    {{{64, 2, 3}, 0.03, .switched = 8, .across = 0.7}, 0, 1},
+    {{{64, 2, 3}, 0.03, .switched = 16, .across = 0.6}, 0, 1},
+    {{{64, 2, 0}, 0.03, .switched = 8, .across = 0.7}, 0, 1},
     {{{32, 2, 0}, 0.03, .switched = 8, .across = 0.7}, 0, 1},
     {{{64, 2, 3}, 0.03, 2, 0.5, .switched = 32, .across = 0.8}, 99, 1},
     {{{32, 2, 0}, 0.03, 2, 0.25, .switched = 16, .across = 0.7}, 100, 1},

@@ -9,7 +9,7 @@
 #define GRID 600.0 /* the side, in the drawing's units */
 #define LARGEST_CELL 64.0
 #define LINE 12.0 /* of a name */
-#define LETTER 6.5
+#define LETTER 8.0
 
 enum {
     MOST_MAPS = 8,
