@@ -115,7 +115,7 @@ static bool grid_suffices(const struct sb_splits *splits)
 
 static bool grid_find(const struct sb_splits *splits, size_t round, size_t host, size_t *members)
 {
-    size_t hosts = splits->hosts, size = splits->size, columns = hosts / size;
+    size_t hosts = splits->hosts, size = splits->size, columns = larger(hosts / size, 1);
     size_t prime = grid_prime(splits), start = round * (hosts % size);
     size_t place = ahead(start, host, hosts);
     size_t group = ahead(place / columns * round % prime, place % columns, columns);
