@@ -105,6 +105,18 @@ def test_nvbandwidth_is_read_for_the_first_gpu_and_doubled_both_ways(simbench, t
             f"nvbandwidth {rate}.0 [too few] ratio 2.000 [too few]")]
 
 
+def test_both_ways_at_once_iperf3_is_credited_with_the_sum(simbench):
+    names = ["bandwidth", "reverse_bandwidth", "retransmits"]
+    archive = simbench.campaign(manifest_of(
+        case("network-both-1.simbench", "echo rate 60", metrics=[metric(unit="Gbit/s")]),
+        case("network-both-1.iperf3",
+             "echo bandwidth 1e10; echo reverse_bandwidth 2e10; echo retransmits 7",
+             metrics=[metric(name, unit=unit)
+                      for name, unit in zip(names, ["bit/s", "bit/s", "1"])])))
+    assert " ".join(run_ratios(archive).stdout.split()).endswith(
+        "iperf3 30.0 [too few] ratio 2.000 [too few]")
+
+
 def test_a_staged_copy_is_compared_with_cudamemcpy_of_the_same_memory(simbench):
     plan = simbench("plan", "--manifest", REPO / "manifests" / "peers.json", "--case", "*-staged.*",
                     "--repetitions", "1", "--json")

@@ -104,7 +104,7 @@ bool sb_handshake_admit(int listener, const char *key, int *sockets, size_t coun
                         double deadline_s)
 {
     struct sb_arena arena = {0};
-    size_t room = count + SPARE_CALLERS, accepted = 0;
+    size_t room = count + SPARE_CALLERS, oldest = 0;
     struct exchange *exchanges = sb_arena_alloc(&arena, room, sizeof *exchanges);
     struct pollfd *events = sb_arena_alloc(&arena, room + 1, sizeof *events);
     for (size_t i = 0; i <= room; i++)
@@ -118,8 +118,8 @@ bool sb_handshake_admit(int listener, const char *key, int *sockets, size_t coun
         for (size_t i = 0; i < room; i++)
             if (events[i].revents)
                 hear(&events[i].fd, &exchanges[i], key, sockets, count);
-        size_t oldest = accepted % room;
-        accepted += events[room].revents != 0;
+        if (events[room].revents && ++oldest == room)
+            oldest = 0;
         if (events[room].revents && !greet(listener, &events[oldest].fd, &exchanges[oldest]))
             cause = errno;
         else if (sb_clock_now_s() > deadline_s && !are_filled(sockets, count))

@@ -64,7 +64,7 @@ static bool measure(const struct sb_meeting *meeting, const struct sb_network_se
                     struct sb_results *results, struct sb_error *error)
 {
     const char *direction = direction_names[settings->direction];
-    const char *path = path_names[sb_socket_ends(meeting->sockets[1]).on_one_host];
+    const char *path = path_names[sb_socket_addresses(meeting->sockets[1]).on_one_host];
     struct sb_network_outcome outcome;
     if (!sb_network_lead(meeting, settings, &outcome, error))
         return SB_FAIL_WITHIN(error, "direction %s", direction);

@@ -145,7 +145,7 @@ static bool take_calls(struct side *side, struct sb_error *error)
 {
     const struct sb_meeting *meeting = side->meeting;
     const struct sb_network_settings *settings = &side->settings;
-    struct sb_addresses here = {{sb_socket_ends(meeting->sockets[1]).near}, .count = 1};
+    struct sb_addresses here = {{sb_socket_addresses(meeting->sockets[1]).near}, .count = 1};
     if (*settings->interface && !sb_addresses_of_interface(settings->interface, &here, error))
         return SB_FAIL_WITHIN(error, "on %s", name_of(meeting, 0).text);
     int listener = sb_socket_listen(&here, meeting->port, error);
@@ -223,7 +223,7 @@ static bool take_part(struct side *side, const union sb_address *address, struct
     if (!prepare(side, error) ||
         (*interface && !sb_addresses_of_interface(interface, &first, error)))
         return false;
-    first.items[0] = *interface ? *address : sb_socket_ends(meeting->sockets[0]).far;
+    first.items[0] = *interface ? *address : sb_socket_addresses(meeting->sockets[0]).far;
     bool connected =
         tell(meeting, &(struct message){.kind = READY}, error) && make_calls(side, &first, error);
     if (connected && !start_streams(side, error))

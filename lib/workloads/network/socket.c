@@ -60,9 +60,9 @@ bool sb_address_is_loopback(const union sb_address *address)
            (IN6_IS_ADDR_V4MAPPED(v6) && v6->s6_addr[12] == IN_LOOPBACKNET);
 }
 
-struct sb_socket_ends sb_socket_ends(int fd)
+struct sb_socket_addresses sb_socket_addresses(int fd)
 {
-    struct sb_socket_ends ends = {0};
+    struct sb_socket_addresses ends = {0};
     (void)getsockname(fd, &ends.near.any, &(socklen_t){sizeof ends.near});
     (void)getpeername(fd, &ends.far.any, &(socklen_t){sizeof ends.far});
     ends.on_one_host = sb_address_is_loopback(&ends.far) ||

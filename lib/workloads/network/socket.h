@@ -32,11 +32,11 @@ bool sb_addresses_of_interface(const char *interface, struct sb_addresses *addre
 bool sb_address_is_loopback(const union sb_address *address);
 
 /* Of a connected socket: its own address and the other end's, and whether both are this host's. */
-struct sb_socket_ends {
+struct sb_socket_addresses {
     union sb_address near, far;
     bool on_one_host;
 };
-struct sb_socket_ends sb_socket_ends(int fd);
+struct sb_socket_addresses sb_socket_addresses(int fd);
 
 /* Listens at the first of the addresses that this host has. "::" takes IPv4 as well. Returns the
  * socket, or -1. */

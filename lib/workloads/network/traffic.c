@@ -15,7 +15,7 @@
 
 enum {
     MESSAGE_BYTES = 64,
-    BUFFER_BYTES = 128 << 10,
+    BUFFER_BYTES = SB_PAYLOAD_PIECE_BYTES,
 };
 
 #define WATCH_STEP_S 0.02
