@@ -21,7 +21,7 @@ static bool starts_together(const struct sb_case_run *run)
     return run->joint.is_on && run->shown.entry->variant->definition->together;
 }
 
-static void post(struct sb_case_run *run, enum sb_stage stage)
+static void post(struct sb_case_run *run, enum sb_joint_stage stage)
 {
     const struct sb_observer *observer = run->executor->observer;
     run->joint.post.stage = stage;
@@ -78,11 +78,11 @@ static void give_up(struct sb_case_run *run)
 static bool is_called_off(const struct sb_joint *joint)
 {
     return *joint->answer.reason &&
-           (joint->post.stage < SB_STAGE_ENDED || joint->answer.status == SB_FAIL_GROUP);
+           (joint->post.stage < SB_JOINT_ENDED || joint->answer.status == SB_FAIL_GROUP);
 }
 
 /* Returns whether all have got there. */
-static bool meet(struct sb_case_run *run, enum sb_stage stage)
+static bool meet(struct sb_case_run *run, enum sb_joint_stage stage)
 {
     post(run, stage);
     while (run->joint.answer.stage < stage) {
@@ -105,7 +105,7 @@ bool sb_joint_gather(struct sb_case_run *run, unsigned *port)
                                .post = {run->shown.entry->ordinal, .port = *port}};
     if (!joint->is_on)
         return true;
-    if (!meet(run, SB_STAGE_GATHERED))
+    if (!meet(run, SB_JOINT_GATHERED))
         return joint->is_on = false;
     memcpy(joint->post.key, joint->answer.key, sizeof joint->post.key);
     *port = is_in_group(run) ? joint->answer.port : *port;
@@ -114,22 +114,22 @@ bool sb_joint_gather(struct sb_case_run *run, unsigned *port)
 
 void sb_joint_await_servers(struct sb_case_run *run)
 {
-    if (is_in_group(run) && run->status == SB_RECORDED && run->joint.post.stage < SB_STAGE_SERVING)
-        meet(run, SB_STAGE_SERVING);
+    if (is_in_group(run) && run->status == SB_RECORDED && run->joint.post.stage < SB_JOINT_SERVING)
+        meet(run, SB_JOINT_SERVING);
 }
 
 void sb_joint_await_start(struct sb_case_run *run)
 {
-    if (starts_together(run) && meet(run, SB_STAGE_READY))
+    if (starts_together(run) && meet(run, SB_JOINT_READY))
         run->joint.told_s = sb_clock_now_s();
 }
 
 void sb_joint_note_start(struct sb_case_run *run)
 {
-    if (run->joint.post.stage != SB_STAGE_READY)
+    if (run->joint.post.stage != SB_JOINT_READY)
         return;
     run->joint.post.seconds = sb_clock_now_s() - run->joint.told_s;
-    post(run, SB_STAGE_STARTED);
+    post(run, SB_JOINT_STARTED);
 }
 
 bool sb_joint_goes_on(struct sb_case_run *run)
@@ -144,7 +144,7 @@ bool sb_joint_goes_on(struct sb_case_run *run)
 void sb_joint_stand_by(struct sb_case_run *run)
 {
     const struct sb_rendezvous *answer = &run->joint.answer;
-    post(run, SB_STAGE_STARTED);
+    post(run, SB_JOINT_STARTED);
     while (!answer->first_has_ended && !*answer->reason && run->status == SB_RECORDED &&
            !sb_case_server_has_failed(&run->server))
         if (!listen_once(run, LOOK_S))
@@ -187,7 +187,7 @@ void sb_joint_end(struct sb_case_run *run)
             sb_arena_printf(
                 &run->arena, "%s: %s", sb_statuses[run->status].name,
                 sb_masks_hide_values(&run->masks, sb_text_string(&run->reason), &run->arena)));
-    if (!meet(run, SB_STAGE_ENDED) || !*joint->answer.reason || joint->answer.status == SB_RECORDED)
+    if (!meet(run, SB_JOINT_ENDED) || !*joint->answer.reason || joint->answer.status == SB_RECORDED)
         return;
     if (has_failed)
         sb_text_printf(&run->reason, ". Also: %s", joint->answer.reason);
@@ -198,5 +198,5 @@ void sb_joint_end(struct sb_case_run *run)
 void sb_joint_await_record(struct sb_case_run *run)
 {
     if (is_in_group(run) && run->shown.group.rank && run->status == SB_RECORDED)
-        meet(run, SB_STAGE_KEPT);
+        meet(run, SB_JOINT_KEPT);
 }

@@ -32,13 +32,13 @@ static double read_up_to(const cJSON *root, const char *key, double most)
 struct sb_rendezvous sb_rendezvous_read(const char *text)
 {
     cJSON *root = sb_json_parse("a message", text, strlen(text), &(struct sb_error){0});
-    struct sb_rendezvous message = {.ordinal = (size_t)read_up_to(root, "ordinal", UINT32_MAX),
-                                    .stage =
-                                        (enum sb_stage)read_up_to(root, "stage", SB_STAGE_KEPT),
-                                    .port = (unsigned)read_up_to(root, "port", UINT16_MAX),
-                                    .seconds = read_up_to(root, "seconds", UINT32_MAX),
-                                    .first_has_ended = sb_json_get_bool(root, "first_has_ended"),
-                                    .starters = (size_t)read_up_to(root, "starters", UINT32_MAX)};
+    struct sb_rendezvous message = {
+        .ordinal = (size_t)read_up_to(root, "ordinal", UINT32_MAX),
+        .stage = (enum sb_joint_stage)read_up_to(root, "stage", SB_JOINT_KEPT),
+        .port = (unsigned)read_up_to(root, "port", UINT16_MAX),
+        .seconds = read_up_to(root, "seconds", UINT32_MAX),
+        .first_has_ended = sb_json_get_bool(root, "first_has_ended"),
+        .starters = (size_t)read_up_to(root, "starters", UINT32_MAX)};
     snprintf(message.key, sizeof message.key, "%s", sb_json_get_text(root, "key"));
     snprintf(message.culprit, sizeof message.culprit, "%s", sb_json_get_text(root, "culprit"));
     sb_rendezvous_set_reason(&message, sb_json_get_text(root, "reason"));

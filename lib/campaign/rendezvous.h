@@ -8,14 +8,14 @@
 #include "archive/status.h"
 #include "base/text.h"
 
-enum sb_stage {
-    SB_STAGE_NONE,
-    SB_STAGE_GATHERED, /* the host has come to the case */
-    SB_STAGE_SERVING,  /* in a group: it is set up, and its server is ready */
-    SB_STAGE_READY,    /* for `together`: only its command is left to start */
-    SB_STAGE_STARTED,  /* that has begun, or it has none. It does not wait here. */
-    SB_STAGE_ENDED,    /* in a group: its part is over, and it is still alive */
-    SB_STAGE_KEPT,     /* it waits for the record of the group's first to be in the archive */
+enum sb_joint_stage {
+    SB_JOINT_NONE,
+    SB_JOINT_GATHERED, /* the host has come to the case */
+    SB_JOINT_SERVING,  /* in a group: it is set up, and its server is ready */
+    SB_JOINT_READY,    /* for `together`: only its command is left to start */
+    SB_JOINT_STARTED,  /* that has begun, or it has none. It does not wait here. */
+    SB_JOINT_ENDED,    /* in a group: its part is over, and it is still alive */
+    SB_JOINT_KEPT,     /* it waits for the record of the group's first to be in the archive */
 };
 
 enum {
@@ -24,10 +24,10 @@ enum {
 
 /* Zero says nothing. */
 struct sb_rendezvous {
-    size_t ordinal;      /* of the host's entry */
-    enum sb_stage stage; /* that the host has reached; in an answer, that it may leave */
-    unsigned port;       /* one that is free there; in an answer, the group's */
-    char key[33];        /* of the group, once it has gathered */
+    size_t ordinal;            /* of the host's entry */
+    enum sb_joint_stage stage; /* that the host has reached; in an answer, that it may leave */
+    unsigned port;             /* one that is free there; in an answer, the group's */
+    char key[33];              /* of the group, once it has gathered */
     /* In a post, since it was told to start; in an answer, between the first start and the last. */
     double seconds;
     char reason[600]; /* why the host has failed; in an answer, why the group's try is over */

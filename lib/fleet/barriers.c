@@ -59,18 +59,18 @@ static struct visit *visit_at(const struct sb_participant *host, size_t turn)
                                                                                  : NULL;
 }
 
-static enum sb_stage stage_at(const struct sb_participant *host, size_t turn)
+static enum sb_joint_stage stage_at(const struct sb_participant *host, size_t turn)
 {
     const struct visit *visit = visit_at(host, turn);
-    return visit ? visit->post.stage : SB_STAGE_NONE;
+    return visit ? visit->post.stage : SB_JOINT_NONE;
 }
 
 static bool is_waiting(const struct visit *visit)
 {
     const struct sb_rendezvous *post = &visit->post, *answer = &visit->answer;
-    if (*answer->reason && (post->stage < SB_STAGE_ENDED || answer->status == SB_FAIL_GROUP))
+    if (*answer->reason && (post->stage < SB_JOINT_ENDED || answer->status == SB_FAIL_GROUP))
         return false;
-    if (post->stage == SB_STAGE_STARTED) /* then only if it has no command, which took no time */
+    if (post->stage == SB_JOINT_STARTED) /* then only if it has no command, which took no time */
         return post->seconds == 0 && !answer->first_has_ended;
     return answer->stage < post->stage;
 }
@@ -125,7 +125,7 @@ static struct sb_rendezvous read_ending(const struct sb_barriers *barriers,
 
 /* How a group stands. */
 struct standing {
-    enum sb_stage lowest;        /* of those who are due */
+    enum sb_joint_stage lowest;  /* of those who are due */
     struct sb_rendezvous ending; /* by the first record, if there is one */
     const struct visit *failed[2], *port_holder, *first;
     bool has_visitor, first_is_due, keys_differ;
@@ -134,7 +134,7 @@ struct standing {
 static struct standing survey(const struct sb_barriers *barriers, const struct sb_group *group,
                               size_t turn)
 {
-    struct standing standing = {.lowest = SB_STAGE_KEPT};
+    struct standing standing = {.lowest = SB_JOINT_KEPT};
     const struct visit *last = NULL;
     size_t gone = group->count;
     for (size_t i = 0; i < group->count; i++) {
@@ -182,27 +182,27 @@ static bool advance(struct visit *visit, const struct standing *standing, const 
                     struct sb_arena *arena)
 {
     struct sb_rendezvous *answer = &visit->answer;
-    enum sb_stage stage = visit->post.stage;
+    enum sb_joint_stage stage = visit->post.stage;
     bool is_news = false, passes;
-    if (stage == SB_STAGE_KEPT) {
+    if (stage == SB_JOINT_KEPT) {
         passes = !standing->first_is_due && standing->ending.status != SB_FAIL_GROUP;
         is_news = !standing->first_is_due && !passes && end_try(answer, &standing->ending);
-    } else if (answer->stage >= SB_STAGE_ENDED) {
+    } else if (answer->stage >= SB_JOINT_ENDED) {
         return false;
     } else {
         is_news = end_try(answer, &standing->ending);
         is_news |= tell_failure(visit, standing, arena);
-        passes = standing->lowest >= stage && stage != SB_STAGE_READY &&
-                 stage != SB_STAGE_STARTED &&
-                 (stage == SB_STAGE_ENDED ? answer->status != SB_FAIL_GROUP : !*answer->reason);
+        passes = standing->lowest >= stage && stage != SB_JOINT_READY &&
+                 stage != SB_JOINT_STARTED &&
+                 (stage == SB_JOINT_ENDED ? answer->status != SB_FAIL_GROUP : !*answer->reason);
     }
-    if (standing->first && standing->first->post.stage >= SB_STAGE_ENDED &&
+    if (standing->first && standing->first->post.stage >= SB_JOINT_ENDED &&
         !answer->first_has_ended)
         is_news = answer->first_has_ended = true;
     if (!passes || answer->stage >= stage)
         return is_news;
     answer->stage = stage;
-    if (stage == SB_STAGE_GATHERED && standing->port_holder) {
+    if (stage == SB_JOINT_GATHERED && standing->port_holder) {
         answer->port = standing->port_holder->post.port;
         memcpy(answer->key, key, sizeof answer->key);
     }
@@ -224,7 +224,7 @@ static void review_group(const struct sb_barriers *barriers, const struct sb_ent
     struct sb_group group = sb_entry_group(entry, &arena);
     struct standing standing = survey(barriers, &group, entry->turn);
     struct sb_rendezvous fresh = {0};
-    if (standing.lowest == SB_STAGE_GATHERED)
+    if (standing.lowest == SB_JOINT_GATHERED)
         make_key(&fresh);
     for (size_t i = 0; standing.has_visitor && i < group.count; i++) {
         const struct sb_participant *host = participant_of(barriers, group.hosts[i]);
@@ -263,24 +263,24 @@ static void tell_spread(const struct sb_barriers *barriers, const struct sb_entr
 static void review_start(const struct sb_barriers *barriers, const struct sb_entry *entry)
 {
     const struct sb_roster *roster = entry->roster;
-    enum sb_stage lowest = SB_STAGE_KEPT;
+    enum sb_joint_stage lowest = SB_JOINT_KEPT;
     for (size_t i = 0; i < roster->count && lowest; i++) {
         const struct sb_participant *host = participant_of(barriers, roster->hosts[i]);
         if (is_due(host, entry->turn) && stage_at(host, entry->turn) < lowest)
             lowest = stage_at(host, entry->turn);
     }
-    if (lowest >= SB_STAGE_STARTED)
+    if (lowest >= SB_JOINT_STARTED)
         tell_spread(barriers, entry);
     for (size_t i = 0; i < roster->count && lowest; i++) {
         const struct sb_participant *host = participant_of(barriers, roster->hosts[i]);
         struct visit *visit = visit_at(host, entry->turn);
-        enum sb_stage stage = stage_at(host, entry->turn);
+        enum sb_joint_stage stage = stage_at(host, entry->turn);
         bool is_ours =
-            stage == SB_STAGE_READY || (stage == SB_STAGE_GATHERED && !entry->variant->round);
+            stage == SB_JOINT_READY || (stage == SB_JOINT_GATHERED && !entry->variant->round);
         if (!is_ours || stage > lowest || visit->answer.stage >= stage || *visit->answer.reason)
             continue;
         visit->answer.stage = stage;
-        visit->told_s = stage == SB_STAGE_READY ? sb_clock_now_s() : 0;
+        visit->told_s = stage == SB_JOINT_READY ? sb_clock_now_s() : 0;
         send_answer(host);
     }
 }
@@ -313,7 +313,7 @@ void sb_barriers_take_post(struct sb_barriers *barriers, struct sb_connection *c
     }
     bool is_news = post.stage > visit->post.stage;
     /* The news of its start is taken to have travelled as long as the word to start did. */
-    if (is_news && post.stage == SB_STAGE_STARTED && visit->told_s > 0)
+    if (is_news && post.stage == SB_JOINT_STARTED && visit->told_s > 0)
         visit->started_s = (visit->told_s + post.seconds + sb_clock_now_s()) / 2;
     if (is_news) {
         visit->post = post;

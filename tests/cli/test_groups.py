@@ -179,8 +179,8 @@ def test_a_host_that_dies_in_a_group_is_the_only_one_blamed(simbench, rank):
     wait_until(lambda: not any(map(is_running, pids)), "both sides to end")
     (simbench.folder / "go").touch()
     assert set(resume(simbench, archive, status=1)) == {"RECORDED"}
-    causes = {number: read_json(archive.path / row["directory"] / "attempts/1/attempt.json")["cause"]
-              for number, row in by_host(archive, "pair").items()}
+    causes = {number: read_json(archive.path / row["directory"] / "attempts/1/attempt.json")
+              .get("cause") for number, row in by_host(archive, "pair").items()}
     assert causes == {pair[rank]: "vanished", pair[1 - rank]: "partner_lost"}
 
 
@@ -261,7 +261,8 @@ def test_groups_can_start_together_too(simbench):
     archive = simbench.campaign(cluster(simbench, 5, case(
         "pair", group={"size": 2, "rounds": 2}, together=True)))
     for record in firsts(archive):
-        assert record["start"]["hosts"] == sum(other["id"] == record["id"] for other in firsts(archive))
+        in_round = [other for other in firsts(archive) if other["id"] == record["id"]]
+        assert record["start"]["hosts"] == len(in_round)
 
 
 def test_too_few_jobs_are_refused_before_anything_runs(simbench):

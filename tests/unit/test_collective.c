@@ -271,10 +271,10 @@ START_TEST(the_rank_with_the_fewest_calls_is_behind_unless_it_only_waits)
     struct sb_rank_report reports[] = {{SB_RANK_WAITING, .calls = 9},
                                        {SB_RANK_CALLING, .calls = 8},
                                        {_i ? SB_RANK_WAITING : SB_RANK_CALLING, .calls = 7}};
-    struct sb_roster roster = {pretend, true, 2, 3, hosts, reports};
+    struct sb_rank_roster roster = {pretend, true, 2, 3, hosts, reports};
     struct sb_error error;
-    sb_roster_mark_unfinished(&roster);
-    ck_assert(!sb_roster_judge(&roster, &error));
+    sb_rank_roster_mark_unfinished(&roster);
+    ck_assert(!sb_rank_roster_judge(&roster, &error));
     assert_contains(error.message,
                     _i ? "no rank is missing" : "rank 2 (b, pretend:0): it did not enter");
     ck_assert_int_eq(hosts[0].trouble.kind, SB_ERROR_NONE);

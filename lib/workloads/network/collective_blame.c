@@ -30,7 +30,7 @@ static const struct {
     [SB_RANK_LOST] = {SB_ERROR_SYSTEM, OWN, NULL},
 };
 
-enum sb_rank_trouble sb_roster_worst(const struct sb_roster *roster)
+enum sb_rank_trouble sb_rank_roster_worst(const struct sb_rank_roster *roster)
 {
     enum sb_rank_trouble worst = SB_RANK_SOUND;
     for (uint32_t i = 0; i < roster->ranks; i++)
@@ -39,14 +39,14 @@ enum sb_rank_trouble sb_roster_worst(const struct sb_roster *roster)
     return worst;
 }
 
-void sb_roster_mark_silent(struct sb_roster *roster, double silent_s)
+void sb_rank_roster_mark_silent(struct sb_rank_roster *roster, double silent_s)
 {
     for (uint32_t i = 0; i < roster->ranks; i++)
         if (roster->reports[i].trouble < SB_RANK_SILENT && roster->reports[i].silent_s > silent_s)
             roster->reports[i].trouble = SB_RANK_SILENT;
 }
 
-void sb_roster_mark_unfinished(struct sb_roster *roster)
+void sb_rank_roster_mark_unfinished(struct sb_rank_roster *roster)
 {
     uint64_t fewest = UINT64_MAX, most = 0;
     for (uint32_t i = 0; i < roster->ranks; i++) {
@@ -64,8 +64,9 @@ void sb_roster_mark_unfinished(struct sb_roster *roster)
     }
 }
 
-static const char *name_rank(const struct sb_roster *roster, const struct sb_collective_host *host,
-                             uint32_t rank, struct sb_arena *arena)
+static const char *name_rank(const struct sb_rank_roster *roster,
+                             const struct sb_collective_host *host, uint32_t rank,
+                             struct sb_arena *arena)
 {
     struct sb_device_choice gpu = {roster->backend, .ordinal = roster->reports[rank].ordinal};
     if (!roster->is_numbered)
@@ -75,7 +76,7 @@ static const char *name_rank(const struct sb_roster *roster, const struct sb_col
 }
 
 /* Of so many hosts: the first rank with that trouble and what it is, and then the others. */
-static void describe(const struct sb_roster *roster, const struct sb_collective_host *hosts,
+static void describe(const struct sb_rank_roster *roster, const struct sb_collective_host *hosts,
                      uint32_t count, enum sb_rank_trouble trouble, struct sb_error *error)
 {
     struct sb_arena arena = {0};
@@ -104,9 +105,9 @@ static void describe(const struct sb_roster *roster, const struct sb_collective_
     sb_arena_release(&arena);
 }
 
-bool sb_roster_judge(struct sb_roster *roster, struct sb_error *error)
+bool sb_rank_roster_judge(struct sb_rank_roster *roster, struct sb_error *error)
 {
-    enum sb_rank_trouble worst = sb_roster_worst(roster);
+    enum sb_rank_trouble worst = sb_rank_roster_worst(roster);
     if (worst == SB_RANK_SOUND)
         return true;
     for (uint32_t i = 0; i < roster->host_count; i++) {

@@ -13,7 +13,7 @@ struct sb_collective_host {
 };
 
 /* All ranks of a run. */
-struct sb_roster {
+struct sb_rank_roster {
     enum simrt_backend backend;
     bool is_numbered; /* until then, each host has one rank, which counts its GPUs */
     uint32_t host_count, ranks;
@@ -22,15 +22,15 @@ struct sb_roster {
 };
 
 /* The latest in enum sb_rank_trouble that any rank has. */
-enum sb_rank_trouble sb_roster_worst(const struct sb_roster *roster);
+enum sb_rank_trouble sb_rank_roster_worst(const struct sb_rank_roster *roster);
 
 /* Gives that trouble to each rank whose heartbeat stopped longer ago than this. */
-void sb_roster_mark_silent(struct sb_roster *roster, double silent_s);
+void sb_rank_roster_mark_silent(struct sb_rank_roster *roster, double silent_s);
 
 /* For a step that has stalled: gives each rank that is not done the trouble that its marks show. */
-void sb_roster_mark_unfinished(struct sb_roster *roster);
+void sb_rank_roster_mark_unfinished(struct sb_rank_roster *roster);
 
 /* Fails if any rank has trouble, and names those with the worst. A host keeps what is its own. */
-bool sb_roster_judge(struct sb_roster *roster, struct sb_error *error);
+bool sb_rank_roster_judge(struct sb_rank_roster *roster, struct sb_error *error);
 
 #endif

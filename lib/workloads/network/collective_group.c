@@ -62,7 +62,7 @@ static bool receive_reports(struct sb_collective_group *group, uint32_t index, d
 /* Renews every report. */
 static bool ask_all(struct sb_collective_group *group, struct sb_error *error)
 {
-    const struct sb_roster *roster = &group->roster;
+    const struct sb_rank_roster *roster = &group->roster;
     double deadline_s = sb_clock_now_s() + group->timeout_s + SLACK_S;
     struct sb_collective_step step;
     struct sb_error cause;
@@ -86,7 +86,7 @@ struct progress {
     double longest_silence_s;
 };
 
-static struct progress sum_up(const struct sb_roster *roster)
+static struct progress sum_up(const struct sb_rank_roster *roster)
 {
     struct progress progress = {0};
     for (uint32_t i = 0; i < roster->ranks; i++) {
@@ -106,17 +106,17 @@ static bool judge_failure(struct sb_collective_group *group, struct sb_error *er
         sb_clock_sleep(DOUBT_S);
         if (!ask_all(group, error))
             return false;
-    } while (sb_roster_worst(&group->roster) < SB_RANK_DEAD && sb_clock_now_s() < deadline_s &&
+    } while (sb_rank_roster_worst(&group->roster) < SB_RANK_DEAD && sb_clock_now_s() < deadline_s &&
              sum_up(&group->roster).longest_silence_s >= DOUBT_S);
-    sb_roster_mark_silent(&group->roster, DYING_S);
-    return sb_roster_judge(&group->roster, error);
+    sb_rank_roster_mark_silent(&group->roster, DYING_S);
+    return sb_rank_roster_judge(&group->roster, error);
 }
 
 static bool judge_stall(struct sb_collective_group *group, struct sb_error *error)
 {
-    sb_roster_mark_unfinished(&group->roster);
-    sb_roster_mark_silent(&group->roster, group->timeout_s / 2);
-    return sb_roster_judge(&group->roster, error) ||
+    sb_rank_roster_mark_unfinished(&group->roster);
+    sb_rank_roster_mark_silent(&group->roster, group->timeout_s / 2);
+    return sb_rank_roster_judge(&group->roster, error) ||
            SB_FAIL_WITHIN(error, "no progress for %s", sb_format_duration(group->timeout_s).text);
 }
 
@@ -129,12 +129,12 @@ bool sb_collective_lead(struct sb_collective_group *group, enum sb_collective_ac
     group->step.number++;
     while (ask_all(group, error)) {
         struct progress progress = sum_up(&group->roster);
-        enum sb_rank_trouble worst = sb_roster_worst(&group->roster);
+        enum sb_rank_trouble worst = sb_rank_roster_worst(&group->roster);
         /* Before they join, no rank waits for another, so each gets to tell its own trouble. */
         if (worst > SB_RANK_WRONG && worst < SB_RANK_DEAD && action >= SB_JOIN_RANKS)
             return judge_failure(group, error);
         if (worst >= SB_RANK_DEAD || progress.done == group->roster.ranks)
-            return sb_roster_judge(&group->roster, error);
+            return sb_rank_roster_judge(&group->roster, error);
         if (progress.marks != marks)
             moved_s = sb_clock_now_s();
         else if (sb_clock_now_s() - moved_s > group->timeout_s)
@@ -146,7 +146,7 @@ bool sb_collective_lead(struct sb_collective_group *group, enum sb_collective_ac
 
 static void list_hosts(struct sb_collective_group *group)
 {
-    struct sb_roster *roster = &group->roster;
+    struct sb_rank_roster *roster = &group->roster;
     const struct sb_strings *names = &group->meeting.hosts;
     char *own_name = sb_arena_alloc(&group->arena, HOST_NAME_MAX + 1, 1);
     gethostname(own_name, HOST_NAME_MAX);
@@ -161,7 +161,7 @@ static void list_hosts(struct sb_collective_group *group)
 
 static bool number_ranks(struct sb_collective_group *group, struct sb_error *error)
 {
-    struct sb_roster *roster = &group->roster;
+    struct sb_rank_roster *roster = &group->roster;
     uint32_t total = 0;
     for (uint32_t i = 0; i < roster->host_count; i++) {
         struct sb_collective_host *host = &roster->hosts[i];

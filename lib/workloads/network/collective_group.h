@@ -15,7 +15,7 @@ struct sb_collective_group {
 
     /* The first host's. */
     struct sb_collective_step step;
-    struct sb_roster roster;
+    struct sb_rank_roster roster;
     struct sb_arena arena;
 };
 
