@@ -12,6 +12,9 @@
 struct built {
     const struct simrt_cl_device *device;
     const char *file, *name;
+    /* A bit for each pointer that is passed as a buffer. NVIDIA's driver refuses a kernel whose
+     * argument has changed between the two kinds. */
+    unsigned buffers;
     cl_program program;
     cl_kernel kernel;
 };
@@ -60,27 +63,31 @@ static int build(struct built *built)
                                                       (const char *[]){source.data}, NULL, &code);
     sb_text_release(&source);
     snprintf(options, sizeof options,
-             "-cl-std=CL%s -w -DSB_SYSTEM_ATOMICS=%d -DSB_IS_CPU=%d -DSB_OPENCL_LOADS=%d",
+             "-cl-std=CL%s -w -DSB_SYSTEM_ATOMICS=%d -DSB_IS_CPU=%d -DSB_OPENCL_LOADS=%d "
+             "-DSB_NVIDIA_ARCHITECTURE=%u",
              device->version > 2    ? "3.0"
              : device->version == 2 ? "2.0"
                                     : "1.2",
-             device->has_system_atomics, device->is_cpu, SB_OPENCL_LOADS);
+             device->has_system_atomics, device->is_cpu, SB_OPENCL_LOADS,
+             device->nvidia_architecture);
     if (code != CL_SUCCESS ||
         simrt_cl.BuildProgram(built->program, 1, &device->id, options, NULL, NULL) == CL_SUCCESS)
         return code;
     return refuse_build(device, built->program, built->file);
 }
 
-static int find_kernel(const struct simrt_cl_device *device, const struct sb_opencl_launch *launch,
+static int find_kernel(struct simrt_cl_device *device, const struct sb_opencl_launch *launch,
                        cl_kernel *kernel)
 {
     struct built built = {device, launch->file, .name = launch->kernel};
+    for (unsigned i = 0; i < launch->pointer_count; i++)
+        built.buffers |= (unsigned)simrt_cl_is_buffer(device, launch->pointers[i]) << i;
     for (const struct built *known = kernels; known != kernels + kernel_count; known++) {
         if (known->device != device || strcmp(known->file, built.file) != 0)
             continue;
         built.program = known->program;
         *kernel = known->kernel;
-        if (strcmp(known->name, built.name) == 0)
+        if (strcmp(known->name, built.name) == 0 && known->buffers == built.buffers)
             return CL_SUCCESS;
     }
     if (launch->extension && !simrt_cl_has_extension(device, launch->extension))
@@ -100,6 +107,8 @@ int sb_opencl_launch(const struct sb_opencl_launch *launch, void *queue)
     size_t group = launch->group_items ? launch->group_items : SB_OPENCL_GROUP_ITEMS;
     size_t items = (launch->items + group - 1) / group * group;
     cl_kernel kernel = NULL;
+    if (launch->local_bytes > device->local_bytes / 4 * 3) /* the kernel has some of its own */
+        return simrt_cl_refuse(SIMRT_UNSUPPORTED, "this OpenCL device has too little local memory");
     pthread_mutex_lock(&mutex);
     int code = find_kernel(device, launch, &kernel);
     for (cl_uint i = 0; !code && i < launch->pointer_count; i++)
@@ -107,6 +116,9 @@ int sb_opencl_launch(const struct sb_opencl_launch *launch, void *queue)
     for (cl_uint i = 0; !code && i < launch->value_count; i++)
         code = simrt_cl.SetKernelArg(kernel, launch->pointer_count + i, sizeof *launch->values,
                                      &launch->values[i]);
+    if (!code && launch->local_bytes)
+        code = simrt_cl.SetKernelArg(kernel, launch->pointer_count + launch->value_count,
+                                     launch->local_bytes, NULL);
     if (!code)
         code = simrt_cl.EnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL);
     pthread_mutex_unlock(&mutex);

@@ -10,12 +10,13 @@ enum {
     SB_OPENCL_GROUP_ITEMS = 256,
 };
 
-/* A kernel's parameters are its pointers, and then its values. */
+/* A kernel's parameters are its pointers, its values, and then any local memory. */
 struct sb_opencl_launch {
     const char *file, *kernel;
     const char *extension; /* that it needs, or NULL */
     size_t items;          /* at least so many, in whole groups */
     size_t group_items;    /* 0 for the usual number */
+    size_t local_bytes;
     unsigned pointer_count, value_count;
     const void *pointers[4];
     uint64_t values[8];

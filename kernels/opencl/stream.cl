@@ -8,7 +8,7 @@
 #define PARAMETERS                                                                                 \
     __global double *restrict x, __global double *restrict y, __global double *restrict out,       \
         __global struct sb_kernel_tally *tallies, ulong which, ulong count, ulong seed,            \
-        ulong scalar_value
+        ulong scalar_value, __local ulong *reserved
 
 #define JOB                                                                                        \
     {                                                                                              \
@@ -38,6 +38,22 @@ __kernel void check(PARAMETERS)
 }
 
 #define PAIR(array) ((__global double2 *)(array))[get_global_id(0)]
+#if SB_NVIDIA_ARCHITECTURE == 90
+/* The hint that kernels/cuda/stream.cu explains. */
+static double2 load_beside_stores(const __global double2 *pair)
+{
+    ulong policy;
+    double first, second;
+    asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy));
+    asm volatile("ld.global.L2::cache_hint.v2.f64 {%0, %1}, [%2], %3;"
+                 : "=d"(first), "=d"(second)
+                 : "l"(pair), "l"(policy));
+    return (double2)(first, second);
+}
+#define LOADED(array) load_beside_stores(&PAIR(array))
+#else
+#define LOADED(array) PAIR(array)
+#endif
 #define LAST(array) (array)[count - 1]
 
 /* Each item makes one 16-byte access to each array. */
@@ -46,7 +62,7 @@ __kernel void check(PARAMETERS)
     {                                                                                              \
         const double scalar = (double)scalar_value;                                                \
         if (2 * get_global_id(0) + 1 < count)                                                      \
-            PAIR(out) = value(PAIR);                                                               \
+            PAIR(out) = value(LOADED);                                                             \
         else if (2 * get_global_id(0) < count)                                                     \
             LAST(out) = value(LAST);                                                               \
     }

@@ -29,16 +29,17 @@ static size_t items_of(size_t count, size_t each)
 }
 
 static int launch_stream(const struct sb_stream_job *job, const char *kernel, size_t items,
-                         size_t group_items, void *queue)
+                         struct sb_stream_shape shape, void *queue)
 {
-    return LAUNCH(queue, "stream.cl", kernel, "cl_khr_fp64", items, group_items,
+    return LAUNCH(queue, "stream.cl", kernel, "cl_khr_fp64", items, shape.block_threads,
+                  shape.reserved_kib ? (size_t)shape.reserved_kib << 10 : sizeof(uint64_t),
                   POINTERS(job->x, job->y, job->out, job->tallies),
                   VALUES(job->kernel, job->count, job->seed, sb_stream_scalar(job->seed)));
 }
 
 static int walk_stream(const struct sb_stream_job *job, const char *kernel, void *queue)
 {
-    return launch_stream(job, kernel, walkers(job->count), 0, queue);
+    return launch_stream(job, kernel, walkers(job->count), (struct sb_stream_shape){0}, queue);
 }
 
 static int stream_fill(const void *job, void *queue)
@@ -63,8 +64,7 @@ static int stream_run(const void *job, void *queue)
         "stream_add",  "stream_triad", "stream_dot"};
     const struct sb_stream_job *own = job;
     size_t each = sb_stream_writes(own->kernel) ? 2 : 2 * SB_OPENCL_LOADS;
-    return launch_stream(own, names[own->kernel], items_of(own->count, each),
-                         own->shape.block_threads, queue);
+    return launch_stream(own, names[own->kernel], items_of(own->count, each), own->shape, queue);
 }
 
 static int launch_chase(const struct sb_chase_job *job, const char *kernel, bool is_alone,

@@ -17,8 +17,8 @@ static struct sb_backend backends[SIMRT_MOST_BACKENDS] = {
                    .kernels = &sb_cpu_kernels},
     [SIMRT_CUDA] = {"cuda", "CUDA", .is_gpu = true,
                     .capabilities = SB_HAS_NVML | SB_HAS_CUBLAS | SB_HAS_NCCL | SB_HAS_CLOCK |
-                                    SB_REGISTERS_PAGES | SB_RESERVES_SHARED_MEMORY |
-                                    SB_SHARES_ALL_LIVE | ALL_WORKLOADS,
+                                    SB_REGISTERS_PAGES | SB_TAKES_EVERY_SHAPE | SB_SHARES_ALL_LIVE |
+                                    ALL_WORKLOADS,
                     .bindings = RANGE(SIMRT_PAGEABLE, SIMRT_DEVICE),
                     .policies = HOSTS_POLICIES | RANGE(SB_LD_CA, SB_ST_RELEASE_SYS),
                     .ordinary = {SB_LD_CG, SB_ST_WB},

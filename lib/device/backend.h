@@ -11,8 +11,8 @@ enum sb_capability {
     SB_HAS_CUBLAS = 1 << 1, /* its streams are those that cuBLAS takes */
     SB_HAS_CLOCK = 1 << 2,  /* that a kernel can read */
     SB_REGISTERS_PAGES = 1 << 3,
-    SB_RESERVES_SHARED_MEMORY = 1 << 4, /* for a block, as a struct sb_stream_shape may ask */
-    SB_SHARES_ALL_LIVE = 1 << 5,        /* both sides may use at once whatever both reach */
+    SB_TAKES_EVERY_SHAPE = 1 << 4, /* of sb_stream_shapes, without a trial */
+    SB_SHARES_ALL_LIVE = 1 << 5,   /* both sides may use at once whatever both reach */
     /* Whole workloads need these. */
     SB_MULTIPLIES = 1 << 6,
     SB_RUNS_GRAPHS = 1 << 7,

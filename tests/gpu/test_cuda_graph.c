@@ -4,6 +4,7 @@
 #define GPU_KERNELS graph_test_kernels
 #include "tests/support/cuda_calls.h"
 #include "tests/support/graph_flows.h"
+#include "tests/support/graph_handles.h"
 #include "tests/support/graph_random.h"
 #include "tests/support/graph_replays.h"
 #include "tests/support/graph_workloads.h"
@@ -138,6 +139,7 @@ void sb_test_register(TCase *tests)
 {
     register_random_graph_tests(tests);
     register_flow_tests(tests);
+    register_handle_tests(tests);
     register_replay_tests(tests);
     register_graph_workloads(tests);
     tcase_add_test(tests, the_scheduler_gives_up_on_a_kernel_that_hangs);

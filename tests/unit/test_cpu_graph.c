@@ -2,6 +2,7 @@
 #define BACKEND SIMRT_CPU
 #define DEVICE "cpu"
 #include "tests/support/graph_flows.h"
+#include "tests/support/graph_handles.h"
 #include "tests/support/graph_random.h"
 #include "tests/support/graph_replays.h"
 #include "tests/support/graph_workloads.h"
@@ -20,6 +21,7 @@ void sb_test_register(TCase *tests)
 {
     register_random_graph_tests(tests);
     register_flow_tests(tests);
+    register_handle_tests(tests);
     register_replay_tests(tests);
     register_graph_workloads(tests);
     tcase_add_test(tests, a_cuda_stream_is_refused);

@@ -218,6 +218,7 @@ bool simrt_flow_send(struct simrt_flow *flow, struct simrt_error *error)
         return relaxed(send, flow, error);
     if (!simrt_live_send(flow, error))
         return false;
+    simrt_live_retire(flow);
     flow->engine->operations->graphs->rings->fence(flow->live.ring, false);
     return true;
 }

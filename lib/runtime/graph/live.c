@@ -68,8 +68,7 @@ static void let_buffers_go(struct simrt_live *live, simrt_task_id submitted)
         simrt_kept_buffers_clear(&live->kept[1]);
 }
 
-/* Takes back the room of the oldest tasks that are done. A timeline wants their edges too. */
-static void retire(struct simrt_flow *flow)
+void simrt_live_retire(struct simrt_flow *flow)
 {
     struct simrt_live *live = &flow->live;
     const simrt_task_id submitted = flow->totals.tasks;
@@ -77,7 +76,7 @@ static void retire(struct simrt_flow *flow)
         live->edge_count -= live->edges[live->oldest & live->ring->mask];
     simrt_flow_note_peaks(flow, submitted - live->oldest, live->edge_count);
     let_buffers_go(live, submitted);
-    if (submitted >= live->ring->span_count && live->oldest > live->inference.first)
+    if (live->oldest > live->inference.first)
         live->inference.horizon = (uint32_t)(live->oldest - live->inference.first);
 }
 
@@ -127,11 +126,11 @@ bool simrt_live_wait(struct simrt_flow *flow, simrt_task_id first, simrt_task_id
                      struct simrt_error *error)
 {
     struct simrt_live *live = &flow->live;
-    retire(flow);
+    simrt_live_retire(flow);
     bool ok = live->ring->handed_over >= end || simrt_live_send(flow, error);
     for (simrt_task_id id = end; ok && id > first && id > live->oldest; id--)
         ok = await(flow, id - 1, error);
-    retire(flow);
+    simrt_live_retire(flow);
     return simrt_flow_check(flow, error) && ok;
 }
 
@@ -188,7 +187,7 @@ static bool wait_for_room(struct simrt_flow *flow, struct simrt_error *error)
 {
     struct simrt_live *live = &flow->live;
     const simrt_task_id oldest = live->oldest;
-    retire(flow);
+    simrt_live_retire(flow);
     if (live->oldest > oldest)
         return true;
     if (!simrt_live_send(flow, error))
@@ -242,7 +241,7 @@ static void write_task(struct simrt_flow *flow, struct simrt_submission *task, s
 static bool look_around(struct simrt_flow *flow, struct simrt_error *error)
 {
     struct simrt_live *live = &flow->live;
-    retire(flow);
+    simrt_live_retire(flow);
     simrt_inference_prune(&live->inference);
     operations_of(flow)->step_aside(live->ring, true);
     live->until_look = TASKS_BETWEEN_LOOKS;

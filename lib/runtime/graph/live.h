@@ -30,6 +30,9 @@ void simrt_live_close(struct simrt_flow *flow);
 bool simrt_live_add(struct simrt_flow *flow, struct simrt_submission *task,
                     struct simrt_error *error);
 
+/* Takes back the room of the oldest tasks that are done, and notes how much is in use. */
+void simrt_live_retire(struct simrt_flow *flow);
+
 /* Attaches the ring, if other work of the engine has detached it or kept it from that. */
 bool simrt_live_send(struct simrt_flow *flow, struct simrt_error *error);
 

@@ -166,8 +166,7 @@ bool simrt_flow_submit_with(struct simrt_flow *flow, unsigned kernel,
     if (!check_task(flow, &task, &reports, error) || !add(flow, &task, error))
         return false;
     if (flow->trace)
-        simrt_trace_add(flow->trace, &task,
-                        flow->live.ring ? &flow->live.inference : &flow->draft.inference);
+        simrt_trace_add(flow->trace, &task);
     if (id)
         *id = own;
     if (reports)

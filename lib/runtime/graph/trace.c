@@ -121,11 +121,14 @@ struct simrt_span *simrt_trace_spans(const struct simrt_trace *trace, simrt_task
                   : NULL;
 }
 
-void simrt_trace_add(struct simrt_trace *trace, const struct simrt_submission *task,
-                     const struct simrt_inference *inference)
+void simrt_trace_add(struct simrt_trace *trace, const struct simrt_submission *task)
 {
+    struct simrt_inference *inference = &trace->inference;
     struct simrt_error unused;
+    if (simrt_inference_is_tangled(inference))
+        simrt_inference_clear(inference);
     if (trace->left_out || trace->tasks.count == SIMRT_MOST_TRACED ||
+        !simrt_inference_search(inference, task, &unused) ||
         trace->edges.count + inference->found.count > UINT32_MAX ||
         !SIMRT_RESERVE(trace->tasks, 1, &unused) ||
         !SIMRT_RESERVE(trace->edges, inference->found.count, &unused)) {
@@ -134,6 +137,7 @@ void simrt_trace_add(struct simrt_trace *trace, const struct simrt_submission *t
     }
     for (size_t i = 0; i < inference->found.count; i++)
         SIMRT_PUSH(trace->edges) = (uint32_t)(inference->first + inference->found.items[i] - 1);
+    simrt_inference_add(inference, task);
     SIMRT_PUSH(trace->tasks) = (struct simrt_traced_task){
         task->kernel, (uint32_t)trace->edges.count, .priority = task->options.priority};
 }
@@ -192,6 +196,7 @@ void simrt_trace_close(struct simrt_trace *trace, struct simrt_flow_peaks peaks,
     for (unsigned i = 0; i < trace->name_count; i++)
         free(trace->names[i]);
     free((void *)trace->names);
+    simrt_inference_release(&trace->inference);
     free(trace->tasks.items);
     free(trace->edges.items);
     free(trace);

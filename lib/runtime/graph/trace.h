@@ -26,6 +26,8 @@ struct simrt_trace {
     struct simrt_shared spans;
     SIMRT_ARRAY(struct simrt_traced_task) tasks;
     SIMRT_ARRAY(uint32_t) edges; /* to earlier tasks */
+    struct simrt_inference
+        inference; /* unlike the flow's, it forgets no batch or task that is done */
     uint64_t left_out;
     char **names; /* of the kernels */
     unsigned name_count;
@@ -43,9 +45,7 @@ bool simrt_trace_open(struct simrt_trace **trace, struct simrt_engine *engine,
 struct simrt_span *simrt_trace_spans(const struct simrt_trace *trace, simrt_task_id first,
                                      uint64_t *count);
 
-/* After the search that the task was added by. */
-void simrt_trace_add(struct simrt_trace *trace, const struct simrt_submission *task,
-                     const struct simrt_inference *inference);
+void simrt_trace_add(struct simrt_trace *trace, const struct simrt_submission *task);
 
 /* Writes the files. It keeps the spans for ever unless the device `is_idle`. Accepts NULL. */
 void simrt_trace_close(struct simrt_trace *trace, struct simrt_flow_peaks peaks, bool is_idle);

@@ -52,6 +52,8 @@ struct simrt_cl_device {
     unsigned bindings, live_bindings; /* as in struct simrt_engine_info */
     enum simrt_binding pinned_kind;   /* the one that serves as SIMRT_PINNED */
     unsigned version;                 /* the major one */
+    unsigned nvidia_architecture;     /* 90 for sm_90; 0 for another's device */
+    size_t local_bytes;
     bool has_system_atomics, is_cpu;
     struct simrt_cl_usm usm;
     /* Of the extension cl_nv_create_buffer. */
@@ -79,6 +81,9 @@ bool simrt_cl_check(cl_int code, const char *action, struct simrt_error *error);
 /* opencl_memory.c */
 
 extern const struct simrt_memory_operations simrt_cl_memory;
+
+/* Whether simrt_cl_set_pointer passes it as a buffer, and not as a pointer. */
+bool simrt_cl_is_buffer(struct simrt_cl_device *device, const void *address);
 
 /* Both take any address that the device's tasks can use; a copy also any of the host's. */
 cl_int simrt_cl_set_pointer(struct simrt_cl_device *device, cl_kernel kernel, cl_uint index,

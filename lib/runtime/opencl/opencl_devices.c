@@ -13,7 +13,7 @@ enum {
     USUAL_LINE_BYTES = 64,
 };
 
-/* Of OpenCL 3.0 and of Intel's extensions, which older headers lack. */
+/* Of OpenCL 3.0 and of Intel's and NVIDIA's extensions, which older headers lack. */
 enum {
     ATOMIC_MEMORY_CAPABILITIES = 0x1063,
     SYSTEM_ATOMICS = 1 << 1 | 1 << 6, /* acquire and release, among all devices */
@@ -23,6 +23,8 @@ enum {
     USM_ACCESS = 1 << 0,
     USM_CONCURRENT_ATOMICS = 1 << 3,
     PCI_DEVICE_ID = 0x4251,
+    NVIDIA_MAJOR = 0x4000,
+    NVIDIA_MINOR = 0x4001,
 };
 
 struct simrt_cl_calls simrt_cl;
@@ -226,6 +228,10 @@ static bool create_context(struct simrt_cl_device *device, struct simrt_error *e
 {
     cl_int code = CL_SUCCESS;
     find_bindings(device);
+    device->local_bytes = ask(device, CL_DEVICE_LOCAL_MEM_SIZE);
+    if (simrt_cl_has_extension(device, "cl_nv_device_attribute_query"))
+        device->nvidia_architecture =
+            (unsigned)(10 * ask(device, NVIDIA_MAJOR) + ask(device, NVIDIA_MINOR));
     if (!(device->bindings & (1U << SIMRT_SVM_COARSE | 1U << SIMRT_USM_DEVICE)))
         return SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
                           "this OpenCL device has neither shared virtual memory nor Intel's "

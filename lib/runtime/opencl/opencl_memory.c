@@ -231,6 +231,12 @@ const struct simrt_memory_operations simrt_cl_memory = {.allocate = allocate,
                                                         .unshare = end_sharing,
                                                         .hand_over = hand_over};
 
+bool simrt_cl_is_buffer(struct simrt_cl_device *device, const void *address)
+{
+    const struct simrt_cl_block *block = find(device, address, false);
+    return !address || (block && block->buffer);
+}
+
 cl_int simrt_cl_set_pointer(struct simrt_cl_device *device, cl_kernel kernel, cl_uint index,
                             const void *address)
 {

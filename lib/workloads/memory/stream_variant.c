@@ -38,10 +38,8 @@ static bool choose_shape(struct contest *contest, struct sb_error *error)
 {
     _Static_assert(SB_COUNT(sb_stream_shapes) <= SB_MAX_VARIANTS, "every shape has a place");
     struct sb_device *device = contest->device;
-    bool takes_all = device->backend->capabilities & SB_RESERVES_SHARED_MEMORY;
+    bool takes_all = device->backend->capabilities & SB_TAKES_EVERY_SHAPE;
     for (size_t i = 0; i < SB_COUNT(sb_stream_shapes); i++) {
-        if (!takes_all && sb_stream_shapes[i].reserved_kib)
-            continue;
         struct sb_stream_job *entrant = enter(contest);
         entrant->shape = sb_stream_shapes[i];
         /* Elsewhere the largest group depends on the kernel, and only a trial tells. */
