@@ -175,7 +175,7 @@ extern const struct simrt_operations simrt_cpu_operations, simrt_cuda_operations
     simrt_opencl_operations;
 
 void simrt_error_set(struct simrt_error *error, enum simrt_status status, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+    __attribute__((cold, format(printf, 3, 4)));
 
 #define SIMRT_FAIL(...) (simrt_error_set(__VA_ARGS__), false)
 

@@ -15,6 +15,9 @@
 
 enum {
     MOST_LINKED = 256, /* at a time, so that the first can start */
+    FETCHED_AHEAD = 8,
+    FETCHED_BYTES = 192,
+    LINE_BYTES = 64,
 };
 
 typedef struct simrt_ring_task task;
@@ -162,6 +165,14 @@ static bool has_unlinked(const struct simrt_shift *shift)
     return false;
 }
 
+/* The lines of a small task, from the submitter's cache. */
+static void fetch(const struct simrt_ring *ring, simrt_task_id id)
+{
+    const char *start = (const char *)(ring->words + ring->places[id & ring->mask]);
+    for (size_t offset = 0; offset < FETCHED_BYTES; offset += LINE_BYTES)
+        simrt_fetch_to_write(start + offset);
+}
+
 static void link_new(struct hand *hand, struct list *ready)
 {
     const struct simrt_shift *shift = hand->shift;
@@ -177,6 +188,8 @@ static void link_new(struct hand *hand, struct list *ready)
         hand->pool->linked += end - first;
         for (uint64_t id = first; id < end; id++) {
             task *item = (task *)(ring->words + ring->places[id & ring->mask]);
+            if (id + FETCHED_AHEAD < all)
+                fetch(ring, id + FETCHED_AHEAD);
             if (link_task(ring, item))
                 make_ready(hand, item, ready);
         }

@@ -1,11 +1,14 @@
 #include "runtime/graph/live.h"
 
+#include <sched.h>
+
 #include "core/clock.h"
 #include "runtime/futex.h"
 #include "runtime/graph/flow.h"
 
 /* A full window is waited for in larger steps than one task, but no longer than this. */
 #define REFILL_WAIT_S 1e-3
+#define AWAKE_S 100e-6 /* about what falling asleep and waking take */
 
 enum {
     FIRST_WORD = 2, /* 0 ends a list */
@@ -97,9 +100,11 @@ static bool sleep_on(struct simrt_flow *flow, simrt_task_id id, double timeout_s
     struct simrt_ring *ring = live->ring;
     if (is_done(live, id))
         return true;
-    ring->awaited = id + 1;
     live->until_look = 0;
     operations_of(flow)->step_aside(ring, false);
+    for (double end_s = sb_clock_now_s() + AWAKE_S; !is_done(live, id) && sb_clock_now_s() < end_s;)
+        sched_yield();
+    ring->awaited = id + 1;
     for (double end_s = sb_clock_now_s() + timeout_s;;) {
         uint32_t seen = ring->bell;
         double left_s = end_s - sb_clock_now_s();
@@ -279,7 +284,7 @@ bool simrt_live_add(struct simrt_flow *flow, struct simrt_submission *task,
             return false;
     }
     for (size_t word = 0; word < copy_word; word += LINE_WORDS)
-        __builtin_prefetch(ring->words + live->next_word + FETCHED_AHEAD_WORDS + word, 1);
+        simrt_fetch_to_write(ring->words + live->next_word + FETCHED_AHEAD_WORDS + word);
     write_task(flow, task, edges, copy_word);
     live->next_word += copy_word + copy_words;
     simrt_inference_add(&live->inference, task);

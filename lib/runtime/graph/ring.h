@@ -70,6 +70,17 @@ static inline uint32_t simrt_ring_end_of(simrt_task_id id)
     return (uint32_t)id | 1U << 31;
 }
 
+/* For x86-64 in general, the compiler would fetch it only to be read. CPUs that lack the instruction
+ * ignore it. */
+static inline void simrt_fetch_to_write(const void *line)
+{
+#ifdef __x86_64__
+    __asm__("prefetchw (%0)" ::"r"(line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
 /* It goes with its last user. */
 static inline void simrt_ring_release(struct simrt_ring *ring)
 {
