@@ -6,6 +6,7 @@
 
 #include "core/cgroup.h"
 #include "core/topology_kinds.h"
+#include "core/topology_openmp.h"
 
 enum {
     DEFAULT_LINE_BYTES = 64,
@@ -135,6 +136,8 @@ bool sb_topology_load(struct sb_topology *topology, struct sb_error *error)
                hwloc_topology_load(topology->hwloc) == 0 &&
                hwloc_get_cpubind(topology->hwloc, usable, HWLOC_CPUBIND_THREAD) == 0) ||
               SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "hwloc cannot read the CPU topology");
+    if (ok)
+        sb_topology_undo_openmp(topology->hwloc, usable);
     ok = ok && order_cpus(topology, usable, error);
     hwloc_bitmap_free(usable);
     if (!ok)

@@ -32,7 +32,8 @@ struct sb_topology {
  * changes the environment for a moment, so it is never for the runtime library. */
 void sb_topology_bar_plugins(void);
 
-/* Takes the calling thread's affinity mask, so load before pinning it. */
+/* Takes the calling thread's affinity mask, so load before pinning it. OpenMP's pinning does not
+ * count: see core/topology_openmp.h. */
 bool sb_topology_load(struct sb_topology *topology, struct sb_error *error);
 
 /* Safe on zeroes. */

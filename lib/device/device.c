@@ -90,6 +90,7 @@ bool sb_device_open(struct sb_device *device, size_t threads, struct sb_error *e
         .workers = sb_device_is_gpu(device) ? 0 : threads,
         .reserved_cpus = device->reserved_cpus,
         .staging_threads = device->staging_threads,
+        .fixed_cpus = true, /* figures must not depend on what else is open */
     };
     device->engine = simrt_engine_open(&options, &device->fault);
     if (!device->engine)

@@ -4,6 +4,7 @@
 #define SIMRT_BACKEND_H
 
 #include "core/topology.h"
+#include "runtime/placement.h"
 #include "runtime/simrt.h"
 #include "runtime/simrt_plan.h"
 
@@ -21,6 +22,7 @@ struct simrt_engine {
     const struct simrt_operations *operations;
     struct simrt_engine_info info;
     struct sb_topology topology;
+    struct simrt_placement placement; /* of a CPU engine */
     struct simrt_stream stream;
     void *state; /* the back end's */
 

@@ -66,6 +66,21 @@ bool simrt_buffer_allocate(struct simrt_buffer *buffer, struct simrt_engine *eng
     return ok;
 }
 
+/* It has no owners, so nobody frees it. */
+bool simrt_buffer_wrap(struct simrt_buffer *buffer, struct simrt_engine *engine, void *data,
+                       size_t bytes, struct simrt_error *error)
+{
+    *buffer = (struct simrt_buffer){0};
+    if (engine->info.backend == SIMRT_OPENCL)
+        return SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "OpenCL cannot wrap memory: use a binding");
+    if (!data)
+        return SIMRT_FAIL(error, SIMRT_INVALID, "there is no memory to wrap");
+    if (!simrt_check_size(bytes, error))
+        return false;
+    *buffer = (struct simrt_buffer){.data = data, .bytes = bytes, .engine = engine};
+    return true;
+}
+
 bool simrt_engine_free_bytes(struct simrt_engine *engine, size_t *bytes, struct simrt_error *error)
 {
     const struct simrt_memory_operations *memory = engine->operations->memory;

@@ -47,12 +47,15 @@ struct simrt_engine_options {
     enum simrt_backend backend;
     unsigned device; /* CUDA's ordinal, or a place among OpenCL's GPUs and then its CPUs */
     /* CPU only. 0 is one for each core that the affinity mask and the cgroup's quota allow; more
-     * than they allow is SIMRT_UNSUPPORTED. */
+     * than they allow is SIMRT_UNSUPPORTED. They take the CPUs that other engines use least. */
     size_t workers;
-    /* CPU only. The CPUs of an engine with this many workers are left to it. */
+    /* CPU only. It leaves alone the CPUs that a first engine with this many workers gets. */
     size_t reserved_cpus;
     size_t pending_slots;   /* for transfers, held or dropped: up to 4096, and 64 for 0 */
     size_t staging_threads; /* up to 64; 0 is one for each core, but at most 8 */
+    /* CPU only. The workers take the first CPUs after the reserved ones, whoever else uses them, so
+     * every run has the same. */
+    bool fixed_cpus;
 };
 
 struct simrt_engine *simrt_engine_open(const struct simrt_engine_options *options,
@@ -229,6 +232,13 @@ struct simrt_buffer {
 
 bool simrt_buffer_allocate(struct simrt_buffer *buffer, struct simrt_engine *engine, size_t bytes,
                            struct simrt_error *error);
+
+/* Makes a buffer of the caller's own memory, without a copy: host memory for the CPU, and an
+ * address that the GPU can use for CUDA. It needs only its elements' alignment. Releasing the
+ * buffer frees nothing, and nothing keeps the memory alive: it must stay until all work on it is
+ * done, and while a graph that uses it may be replayed. OpenCL is SIMRT_UNSUPPORTED. */
+bool simrt_buffer_wrap(struct simrt_buffer *buffer, struct simrt_engine *engine, void *data,
+                       size_t bytes, struct simrt_error *error);
 
 /* How much of a GPU's memory is free now; OpenCL tells only the total. SIMRT_UNSUPPORTED on the
  * CPU. */

@@ -7,6 +7,7 @@
 #include "tests/support/graph_random.h"
 #include "tests/support/graph_replays.h"
 #include "tests/support/graph_workloads.h"
+#include "tests/support/runtime_wrapping.h"
 
 /* Two blocks wait for the one that hangs. */
 START_TEST(the_scheduler_gives_up_on_a_kernel_that_hangs)
@@ -139,6 +140,7 @@ void sb_test_register(TCase *tests)
     register_random_graph_tests(tests);
     register_flow_tests(tests);
     register_replay_tests(tests);
+    register_wrapping_tests(tests);
     register_graph_workloads(tests);
     tcase_add_test(tests, the_scheduler_gives_up_on_a_kernel_that_hangs);
     tcase_add_test(tests, a_list_of_another_length_is_refused);

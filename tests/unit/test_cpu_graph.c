@@ -5,6 +5,7 @@
 #include "tests/support/graph_random.h"
 #include "tests/support/graph_replays.h"
 #include "tests/support/graph_workloads.h"
+#include "tests/support/runtime_wrapping.h"
 
 START_TEST(a_cuda_stream_is_refused)
 {
@@ -21,6 +22,7 @@ void sb_test_register(TCase *tests)
     register_random_graph_tests(tests);
     register_flow_tests(tests);
     register_replay_tests(tests);
+    register_wrapping_tests(tests);
     register_graph_workloads(tests);
     tcase_add_test(tests, a_cuda_stream_is_refused);
 }

@@ -54,11 +54,12 @@ static bool open_engine(struct simrt_engine *engine, const struct simrt_engine_o
     const struct sb_topology *topology = &engine->topology;
     size_t reserved = options->reserved_cpus, all = sb_topology_default_threads(topology);
     size_t count = options->workers ? options->workers : all > reserved ? all - reserved : 1;
-    if (!check_workers(topology, reserved, count, error))
+    if (!check_workers(topology, reserved, count, error) ||
+        !simrt_placement_take(&engine->placement, topology, options, count, error))
         return false;
-    const unsigned *cpus = topology->cpus + reserved;
+    const unsigned *cpus = engine->placement.cpus;
     describe(topology, cpus, count, &engine->info);
-    engine->info.kinds = topology->kinds + reserved;
+    engine->info.kinds = engine->placement.kinds;
     return (state->scheduler = simrt_cpu_scheduler_open(count, error)) &&
            (state->workers = simrt_workers_start(topology, cpus, count, error));
 }
@@ -68,6 +69,7 @@ static void close_engine(struct simrt_engine *engine)
     struct simrt_cpu_state *state = engine->state;
     simrt_workers_stop(state->workers);
     simrt_cpu_scheduler_close(state->scheduler);
+    simrt_placement_release(&engine->placement);
 }
 
 static bool time_task(struct simrt_engine *engine, const struct simrt_task *task, size_t repeats,
