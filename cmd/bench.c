@@ -31,8 +31,12 @@ static const struct sb_key list_keys[] = {
 
 static void print_workloads(const char *indent)
 {
+    size_t width = 0;
     for (const struct sb_workload *const *workload = sb_workloads; *workload; workload++)
-        printf("%s%-12s%s\n", indent, (*workload)->name, (*workload)->summary);
+        if (strlen((*workload)->name) > width)
+            width = strlen((*workload)->name);
+    for (const struct sb_workload *const *workload = sb_workloads; *workload; workload++)
+        printf("%s%-*s  %s\n", indent, (int)width, (*workload)->name, (*workload)->summary);
 }
 
 static int run_without_workload(int argc, char **argv, struct sb_arena *arena)

@@ -66,6 +66,14 @@ def test_help_has_every_parameter_and_examples_that_parse(simbench):
                 simbench(*shlex.split(command)[1:], "--help")
 
 
+@pytest.mark.parametrize("option", ["--list", "--help"])
+def test_the_summaries_of_the_workloads_line_up(simbench, option):
+    listed = workloads(simbench)
+    lines = simbench("bench", option).stdout.splitlines()[-len(listed):]
+    starts = {line.index("  " + entry["summary"]) for line, entry in zip(lines, listed.values())}
+    assert len(starts) == 1 and [line.split()[0] for line in lines] == list(listed)
+
+
 @pytest.mark.parametrize("line, cause", [
     ("", "bench WORKLOAD"),
     ("--json", "bench --list"),
