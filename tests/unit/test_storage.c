@@ -72,7 +72,8 @@ START_TEST(any_wrong_bit_is_found_and_placed)
 END_TEST
 
 /* Loads through host memory into the CPU's buffer, as it would into a GPU's. */
-static void load_staged(struct sb_storage_ring *ring, const struct simrt_buffer *target)
+static void load_staged(struct sb_storage_ring *ring, const struct simrt_buffer *target,
+                        char *relay)
 {
     static uint64_t memory[FILE_BYTES / sizeof(uint64_t)], offsets[FILE_BYTES / PAGE];
     const struct sb_storage_wishes wishes = {.size_bytes = FILE_BYTES};
@@ -82,8 +83,14 @@ static void load_staged(struct sb_storage_ring *ring, const struct simrt_buffer 
     memset(memory, 0, FILE_BYTES);
     sb_storage_order_next(&(struct sb_storage_order){FILE_BYTES, .seed = 1}, PAGE, true, offsets,
                           SB_COUNT(offsets));
-    const struct sb_storage_load load = {
-        open("file", O_RDONLY), offsets, SB_COUNT(offsets), PAGE, 32, (char *)memory, target};
+    const struct sb_storage_load load = {open("file", O_RDONLY),
+                                         offsets,
+                                         SB_COUNT(offsets),
+                                         PAGE,
+                                         relay ? 1 : 32,
+                                         (char *)memory,
+                                         target,
+                                         relay};
     ck_assert_msg(sb_storage_ring_load(ring, &load, &seconds, &error), "%s", error.message);
     for (size_t i = 0; i < load.count; i++)
         ck_assert(
@@ -107,7 +114,7 @@ START_TEST(a_load_reaches_the_target_whole_or_says_why_not)
     ck_assert(simrt_buffer_allocate(&target, device.engine, FILE_BYTES, &device.fault));
     struct sb_storage_ring *ring = sb_storage_ring_open(&error);
     if (ring)
-        load_staged(ring, &target);
+        load_staged(ring, &target, _i ? (char[2 * PAGE]){0} : NULL);
     else
         ck_assert(error.kind == SB_ERROR_UNSUPPORTED && strstr(error.message, "io_uring"));
     sb_storage_ring_close(ring);
@@ -202,7 +209,7 @@ void sb_test_register(TCase *tests)
     tcase_add_loop_test(tests, no_block_comes_twice_in_a_lap, 0, 2);
     tcase_add_test(tests, random_reads_spread_evenly_over_a_huge_file);
     tcase_add_loop_test(tests, any_wrong_bit_is_found_and_placed, 0, 2);
-    tcase_add_test(tests, a_load_reaches_the_target_whole_or_says_why_not);
+    tcase_add_loop_test(tests, a_load_reaches_the_target_whole_or_says_why_not, 0, 2);
     tcase_add_test(tests, a_staged_row_is_checked_in_the_devices_memory);
     tcase_add_test(tests, the_contract_asks_for_each_of_48_coordinates);
     tcase_add_loop_test(tests, the_contract_holds_the_sidecar_to_what_was_asked, 0,

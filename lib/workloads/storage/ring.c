@@ -69,6 +69,12 @@ void sb_storage_ring_close(struct sb_storage_ring *ring)
     free(ring);
 }
 
+static char *landing_of(const struct sb_storage_load *load, size_t block)
+{
+    return load->relay ? load->relay + block % 2 * load->block_bytes
+                       : load->memory + block * load->block_bytes;
+}
+
 /* Submits at once: reads that go in together are merged into larger ones, which is another block
  * size than the row names. */
 static bool start_read(struct progress *progress, size_t block, struct sb_error *error)
@@ -78,7 +84,7 @@ static bool start_read(struct progress *progress, size_t block, struct sb_error 
     if (!entry)
         return SB_FAIL(error, SB_ERROR_SYSTEM, "io_uring's queue is full");
     uint32_t have = progress->arrived_bytes[block], rest = (uint32_t)load->block_bytes - have;
-    char *place = load->memory + block * load->block_bytes + have;
+    char *place = landing_of(load, block) + have;
     io_uring_prep_read(entry, load->fd, place, rest, load->offsets[block] + have);
     entry->user_data = block;
     int status = io_uring_submit(&progress->ring->uring);
@@ -123,12 +129,20 @@ static bool finish_read(struct progress *progress, struct sb_error *error)
            start_read(progress, block, error);
 }
 
+static void place_arrived(struct progress *progress)
+{
+    const struct sb_storage_load *load = progress->load;
+    for (; progress->whole < load->count &&
+           progress->arrived_bytes[progress->whole] == load->block_bytes;
+         progress->whole++)
+        if (load->relay)
+            memcpy(load->memory + progress->whole * load->block_bytes,
+                   landing_of(load, progress->whole), load->block_bytes);
+}
+
 static bool upload_arrived(struct progress *progress, struct sb_error *error)
 {
     const struct sb_storage_load *load = progress->load;
-    while (progress->whole < load->count &&
-           progress->arrived_bytes[progress->whole] == load->block_bytes)
-        progress->whole++;
     size_t offset = progress->uploaded * load->block_bytes;
     size_t bytes = progress->whole * load->block_bytes - offset;
     if (bytes < UPLOAD_BYTES && progress->whole < load->count)
@@ -146,6 +160,7 @@ static bool read_all(struct progress *progress, struct sb_error *error)
         while (progress->in_flight < load->depth && progress->started < load->count)
             if (!start_read(progress, progress->started++, error))
                 return false;
+        place_arrived(progress);
         if (load->target && !upload_arrived(progress, error))
             return false;
         if (!progress->in_flight)

@@ -26,6 +26,9 @@ struct sb_storage_load {
     char *memory;
     /* If set, what has arrived is copied on to the same place in here, while later reads run. */
     const struct simrt_buffer *target;
+    /* If set, at depth 1: room for two blocks, where the reads land in turn. Each is copied on to
+     * `memory` while the next is in flight. */
+    char *relay;
 };
 
 /* Gives the time from the first submission until the last byte is in place. A file that ends early

@@ -113,9 +113,11 @@ static void state_promise(const void *values, struct sb_promise *promise)
                              : "from a file to host memory";
     promise->result_scope = sb_storage_scope(&params->file);
     promise->timing_boundary =
-        to_gpu ? "the host's clock, from the first read's submission to the end of the last "
-                 "blocking copy to the GPU"
-               : "the host's clock, from the first read's submission to the last one's completion";
+        to_gpu
+            ? "the host's clock, from the first read's submission to the end of the last "
+              "blocking copy to the GPU"
+            : "the host's clock, from the first read's submission until the last block is in its "
+              "place";
     promise->add_artifacts = add_sidecar;
     promise_coordinates(params, promise);
     sb_promise_range(promise, "file_bytes", params->file.size_bytes, params->file.size_bytes);

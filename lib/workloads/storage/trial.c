@@ -19,6 +19,7 @@ enum {
     /* A sample fills the queue this often if it can, so that starting and draining weigh little. */
     LEAST_FILLS = 4,
     COLD_TRIES = 10,
+    RELAY_BYTES = 2 << 20, /* about what a core's own cache holds */
 };
 
 struct sample {
@@ -36,7 +37,8 @@ static bool allocate_pages(struct sb_storage_trial *trial, size_t bytes)
     if (!simrt_shared_allocate(pages, device->engine, SIMRT_THP, bytes, &device->fault) &&
         !simrt_shared_allocate(pages, device->engine, SIMRT_PAGEABLE, bytes, &device->fault))
         return false;
-    trial->memory = sb_host_address(pages, &device->fault);
+    trial->relay = sb_host_address(pages, &device->fault);
+    trial->memory = trial->relay + RELAY_BYTES;
     return !(sb_backend_of(device->choice.backend)->capabilities & SB_REGISTERS_PAGES) ||
            simrt_shared_register(pages, &device->fault);
 }
@@ -51,7 +53,7 @@ bool sb_storage_trial_open(struct sb_storage_trial *trial, bool staged, struct s
     int copies = 2 + (staged && device->info->uses_host_memory);
     if (!sb_device_check_room(&host, (double)bytes * copies, error))
         return false;
-    if (!allocate_pages(trial, bytes) ||
+    if (!allocate_pages(trial, RELAY_BYTES + bytes) ||
         (staged && !simrt_buffer_allocate(&trial->target, device->engine, bytes, &device->fault)))
         return sb_device_fail(device, error);
     trial->offsets = sb_memory_resize(NULL, bytes / SB_STORAGE_PAGE_BYTES, sizeof *trial->offsets);
@@ -102,6 +104,14 @@ static uint64_t stride_bytes(const struct sb_storage_shape *shape)
     return (shape->block_bytes + page - 1) / page * page;
 }
 
+/* A processor of the hypervisor fills a virtual drive's reads, and is much faster where its cache
+ * already holds the memory. With one read in flight, this thread has the time to copy each on. */
+static bool uses_relay(const struct sb_storage_trial *trial, const struct sb_storage_shape *shape)
+{
+    return trial->file->mount.drive.kind == SB_DRIVE_VIRTUAL && !trial->target.data &&
+           !shape->buffered && shape->depth == 1 && 2 * shape->block_bytes <= RELAY_BYTES;
+}
+
 static bool try_sample(struct sb_storage_trial *trial, const struct sb_storage_shape *shape,
                        size_t blocks, struct sample *sample, struct sb_error *error)
 {
@@ -115,6 +125,7 @@ static bool try_sample(struct sb_storage_trial *trial, const struct sb_storage_s
         .depth = shape->depth,
         .memory = trial->memory,
         .target = trial->target.data ? &trial->target : NULL,
+        .relay = uses_relay(trial, shape) ? trial->relay : NULL,
     };
     size_t bytes = blocks * shape->block_bytes;
     /* In the counters, read-ahead could make up for pages that stayed cached. */
@@ -122,6 +133,8 @@ static bool try_sample(struct sb_storage_trial *trial, const struct sb_storage_s
     sb_storage_order_next(&trial->order, stride_bytes(shape), shape->random, trial->offsets,
                           blocks);
     *sample = (struct sample){0};
+    if (load.relay)
+        memset(load.relay, POISON, 2 * load.block_bytes);
     /* Each time, and last, so that the page cache refills the memory that it has just left. Other
      * memory a hypervisor may have taken back, and its faults would be timed. */
     if (!poison(trial, bytes, error) || !sb_storage_file_evict(file, error))
@@ -163,7 +176,7 @@ static bool take_sample(struct sb_storage_trial *trial, const struct sb_storage_
 static bool calibrate(struct sb_storage_trial *trial, const struct sb_storage_shape *shape,
                       size_t *blocks, struct sb_error *error)
 {
-    size_t most = trial->pages.bytes / stride_bytes(shape);
+    size_t most = (trial->pages.bytes - RELAY_BYTES) / stride_bytes(shape);
     if (most < shape->depth)
         return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "with this host's pages, depth %u needs %s",
                        shape->depth, sb_format_size(shape->depth * stride_bytes(shape)).text);

@@ -28,7 +28,7 @@ struct sb_storage_trial {
     const struct sb_sampling *sampling;
 
     struct simrt_shared pages;
-    char *memory; /* their address */
+    char *relay, *memory; /* the two parts of those */
     struct simrt_buffer target;
     uint64_t *offsets;
     struct sb_storage_order order;
