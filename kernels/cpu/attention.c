@@ -1,70 +1,43 @@
+#include "kernels/cpu/attention.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "kernels/attention.h"
-
-enum {
-    LANES = 16, /* independent sums, which the compiler may then keep in vectors */
-};
-
-#define UNROLLED _Pragma("GCC unroll 16")
+static const struct sb_attention_isa *best_isa(void)
+{
+    const struct sb_attention_isa *isa = sb_attention_isas;
+    while (!isa->is_usable())
+        isa++;
+    return isa;
+}
 
 static float *line_of(const struct simrt_tensor *tensor, size_t line)
 {
     return (float *)tensor->data + line * tensor->strides[0];
 }
 
-static float dot(const float *a, const float *b)
-{
-    float sums[LANES] = {0}, total = 0;
-    for (size_t i = 0; i < SB_HEAD_SIZE; i += LANES)
-        UNROLLED for (size_t lane = 0; lane < LANES; lane++) sums[lane] +=
-            a[i + lane] * b[i + lane];
-    UNROLLED for (size_t lane = 0; lane < 4; lane++) total +=
-        (sums[lane] + sums[lane + 4]) + (sums[lane + 8] + sums[lane + 12]);
-    return total;
-}
-
 static bool scores(const struct simrt_tensor *tensors, unsigned count)
 {
-    const float scale = *(const float *)tensors[2].data;
     (void)count;
-    for (size_t token = 0; token < tensors[1].shape[0]; token++)
-        for (size_t head = 0; head < SB_HEADS; head++)
-            line_of(&tensors[3], head)[token] =
-                scale * dot(line_of(&tensors[0], head), line_of(&tensors[1], token));
+    best_isa()->scores(tensors[0].data, tensors[1].data, tensors[1].shape[0],
+                       *(const float *)tensors[2].data, tensors[3].data);
     return true;
 }
 
 static bool softmax(const struct simrt_tensor *tensors, unsigned count)
 {
+    const struct sb_attention_isa *isa = best_isa();
+    struct sb_softmax *page = tensors[1].data;
     (void)count;
-    for (size_t head = 0; head < SB_HEADS; head++) {
-        float *line = line_of(&tensors[0], head);
-        struct sb_softmax own = {line[0], 0};
-        for (size_t token = 1; token < tensors[0].shape[1]; token++)
-            own.peak = line[token] > own.peak ? line[token] : own.peak;
-        for (size_t token = 0; token < tensors[0].shape[1]; token++)
-            own.mass += line[token] = expf(line[token] - own.peak);
-        ((struct sb_softmax *)tensors[1].data)[head] = own;
-    }
+    for (size_t head = 0; head < SB_HEADS; head++)
+        page[head] = isa->softmax(line_of(&tensors[0], head), tensors[0].shape[1]);
     return true;
-}
-
-static void blend(float *restrict sums, float kept, const float *restrict terms, float weight)
-{
-    for (size_t i = 0; i < SB_HEAD_SIZE; i++)
-        sums[i] = sums[i] * kept + terms[i] * weight;
 }
 
 static bool values(const struct simrt_tensor *tensors, unsigned count)
 {
     (void)count;
-    memset(tensors[2].data, 0, sizeof(float) * SB_HEADS * SB_HEAD_SIZE);
-    for (size_t token = 0; token < tensors[1].shape[0]; token++)
-        for (size_t head = 0; head < SB_HEADS; head++)
-            blend(line_of(&tensors[2], head), 1, line_of(&tensors[1], token),
-                  line_of(&tensors[0], head)[token]);
+    best_isa()->values(tensors[0].data, tensors[1].data, tensors[1].shape[0], tensors[2].data);
     return true;
 }
 
@@ -78,16 +51,23 @@ static bool begin(const struct simrt_tensor *tensors, unsigned count)
 
 static bool update(const struct simrt_tensor *tensors, unsigned count)
 {
+    const struct sb_attention_isa *isa = best_isa();
     const struct sb_softmax *page = tensors[0].data;
     struct sb_softmax *whole = tensors[2].data;
     (void)count;
     for (size_t head = 0; head < SB_HEADS; head++) {
         float peak = fmaxf(whole[head].peak, page[head].peak);
         float kept = expf(whole[head].peak - peak), weight = expf(page[head].peak - peak);
-        blend(line_of(&tensors[3], head), kept, line_of(&tensors[1], head), weight);
+        isa->blend(line_of(&tensors[3], head), kept, line_of(&tensors[1], head), weight);
         whole[head] = (struct sb_softmax){peak, whole[head].mass * kept + page[head].mass * weight};
     }
     return true;
+}
+
+static void divide(float *restrict quotients, const float *restrict sums, float mass)
+{
+    for (size_t i = 0; i < SB_HEAD_SIZE; i++)
+        quotients[i] = sums[i] / mass;
 }
 
 static bool finish(const struct simrt_tensor *tensors, unsigned count)
@@ -95,8 +75,7 @@ static bool finish(const struct simrt_tensor *tensors, unsigned count)
     const struct sb_softmax *whole = tensors[0].data;
     (void)count;
     for (size_t head = 0; head < SB_HEADS; head++)
-        for (size_t i = 0; i < SB_HEAD_SIZE; i++)
-            line_of(&tensors[2], head)[i] = line_of(&tensors[1], head)[i] / whole[head].mass;
+        divide(line_of(&tensors[2], head), line_of(&tensors[1], head), whole[head].mass);
     return true;
 }
 

@@ -1,11 +1,7 @@
 /* The product's inner loops, for each instruction set. */
 #include "kernels/cpu/gemm.h"
 
-#if defined(__x86_64__)
-#include <immintrin.h>
-#elif defined(__aarch64__)
-#include <arm_neon.h>
-#endif
+#include "kernels/cpu/isa.h"
 
 enum {
     TILE_COLUMNS = 6,
@@ -48,16 +44,6 @@ DEFINE_PRODUCT(avx512_fp32, __attribute__((target("avx512f"))), float, 64, 4, _m
 DEFINE_PRODUCT(avx512_fp64, __attribute__((target("avx512f"))), double, 64, 4, _mm512_fmadd_pd)
 DEFINE_PRODUCT(avx2_fp32, __attribute__((target("avx2,fma"))), float, 32, 2, _mm256_fmadd_ps)
 DEFINE_PRODUCT(avx2_fp64, __attribute__((target("avx2,fma"))), double, 32, 2, _mm256_fmadd_pd)
-
-static bool has_avx512(void)
-{
-    return __builtin_cpu_supports("avx512f");
-}
-
-static bool has_avx2(void)
-{
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-}
 #elif defined(__aarch64__)
 #define NEON_FMA_FP32(x, y, sum) vfmaq_f32(sum, x, y)
 #define NEON_FMA_FP64(x, y, sum) vfmaq_f64(sum, x, y)
@@ -69,19 +55,14 @@ DEFINE_PRODUCT(neon_fp64, , double, 16, 4, NEON_FMA_FP64)
 DEFINE_PRODUCT(portable_fp32, , float, 16, 2, MULTIPLY_ADD)
 DEFINE_PRODUCT(portable_fp64, , double, 16, 2, MULTIPLY_ADD)
 
-static bool always(void)
-{
-    return true;
-}
-
 const struct sb_gemm_isa sb_gemm_isas[] = {
 #if defined(__x86_64__)
-    {"avx512", has_avx512, avx512_fp32, avx512_fp64},
-    {"avx2", has_avx2, avx2_fp32, avx2_fp64},
+    {"avx512", sb_isa_has_avx512, avx512_fp32, avx512_fp64},
+    {"avx2", sb_isa_has_avx2_fma, avx2_fp32, avx2_fp64},
 #elif defined(__aarch64__)
-    {"neon", always, neon_fp32, neon_fp64},
+    {"neon", sb_isa_always, neon_fp32, neon_fp64},
 #endif
-    {"portable", always, portable_fp32, portable_fp64},
+    {"portable", sb_isa_always, portable_fp32, portable_fp64},
     {0},
 };
 
