@@ -6,12 +6,13 @@ umask 022
 cd "$1"
 root=debian/simbench
 
-strip --strip-debug $root/usr/bin/simbench $root/usr/lib/libsimrt.a
+strip --strip-debug $root/usr/bin/simbench $root/usr/lib/libsimrt.a $root/usr/lib/libsimrt.so.*.*
 gzip -9n $root/usr/share/man/man1/simbench.1
 
 mkdir $root/DEBIAN
 printf '%s\n' 'Source: simbench' '' 'Package: simbench' 'Architecture: any' >debian/control
-linked=$(dpkg-shlibdeps -O $root/usr/bin/simbench)
+linked=$(dpkg-shlibdeps -O $root/usr/bin/simbench $root/usr/lib/libsimrt.so.*.*)
+echo 'activate-noawait ldconfig' >$root/DEBIAN/triggers
 (cd $root && find usr -type f -print0 | sort -z | xargs -0 md5sum) >$root/DEBIAN/md5sums
 
 # libcurl is loaded only for a URL, and libsimrt's users link hwloc.

@@ -2,7 +2,7 @@ BUILD_PACKAGES := gcc libc6-dev make pkg-config git libcjson-dev libcsv-dev libs
                   libhwloc-dev uthash-dev libcurl4-openssl-dev liburing-dev libpcre2-dev \
                   opencl-c-headers
 TEST_PACKAGES  := check python3-pytest python3-pytest-xdist \
-                  python3-jsonschema locales openssl zsh man-db cmark-gfm \
+                  python3-jsonschema locales openssl zsh man-db cmark-gfm cmake libomp-dev \
                   g++ nodejs golang-go default-jdk-headless libjemalloc2 libtcmalloc-minimal4
 # Debian 12 has promtool in the package prometheus.
 SERVER_PACKAGES := nginx-light apache2-bin prometheus-pushgateway prometheus openssh-server \

@@ -26,15 +26,23 @@ NATIVE_SIMBENCH ?= $(PROGRAM)
 
 install_generated = $(NATIVE_SIMBENCH) reference --format $(1) > "$$page" && \
                     install -D -m 644 "$$page" "$(DESTDIR)$(2)"
+install_in_libdir = install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/$(1)"
+
+EXAMPLES := examples/*.c examples/*.cu examples/*.json examples/CMakeLists.txt
 
 .PHONY: install uninstall
 install: $(PROGRAM) ## install the program, libsimrt, manuals and shell completion under $(DESTDIR)$(PREFIX)
 	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(BINDIR)/simbench"
 	install -D -m 644 $(SIMRT_LIBRARY) "$(DESTDIR)$(LIBDIR)/libsimrt.a"
+	install -m 644 $(SIMRT_SHARED) "$(DESTDIR)$(LIBDIR)/libsimrt.so.$(VERSION)"
+	@cd "$(DESTDIR)$(LIBDIR)" && ln -sf libsimrt.a libsimrt_static.a && \
+		ln -sf libsimrt.so.$(VERSION) $(SIMRT_SONAME) && ln -sf $(SIMRT_SONAME) libsimrt.so
 	@install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" $(SIMRT_HEADERS)
-	@$(simrt_pc) | install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/simrt.pc"
+	@$(simrt_static_pc) | $(call install_in_libdir,pkgconfig/simrt.pc)
+	@$(simrt_shared_pc) | $(call install_in_libdir,pkgconfig/simrt-shared.pc)
+	@$(foreach file,$(SIMRT_CMAKE),$(call simrt_cmake,$(file)) | $(call install_in_libdir,$(file)) &&) true
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" README.md CHANGELOG.md
-	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" examples/*.c examples/*.cu examples/*.json
+	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/examples" $(EXAMPLES)
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/docs" $(wildcard docs/*.*)
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/results-schema" results-schema/*.json
 	@install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/platforms" platforms/*.json
@@ -51,7 +59,7 @@ install: $(PROGRAM) ## install the program, libsimrt, manuals and shell completi
 uninstall: ## remove what install has put there
 	@rm -f "$(DESTDIR)$(BINDIR)/simbench" "$(DESTDIR)$(MANDIR)/man1/simbench.1" \
 		"$(DESTDIR)$(BASHDIR)/simbench" "$(DESTDIR)$(ZSHDIR)/_simbench" \
-		"$(DESTDIR)$(LIBDIR)/libsimrt.a" "$(DESTDIR)$(LIBDIR)/pkgconfig/simrt.pc" \
+		$(foreach file,$(SIMRT_FILES),"$(DESTDIR)$(LIBDIR)/$(file)") \
 		$(foreach file,$(notdir $(SIMRT_HEADERS)),"$(DESTDIR)$(INCLUDEDIR)/$(file)") \
-		$(foreach file,README.md CHANGELOG.md $(wildcard docs/*.* examples/*.c examples/*.cu examples/*.json results-schema/*.json platforms/*.json),"$(DESTDIR)$(DOCDIR)/$(file)")
-	@rmdir $(foreach folder,/docs /examples /results-schema /platforms /,"$(DESTDIR)$(DOCDIR)$(folder)") 2>/dev/null || true
+		$(foreach file,README.md CHANGELOG.md $(wildcard docs/*.* $(EXAMPLES) results-schema/*.json platforms/*.json),"$(DESTDIR)$(DOCDIR)/$(file)")
+	@rmdir "$(DESTDIR)$(LIBDIR)/cmake/simrt" $(foreach folder,/docs /examples /results-schema /platforms /,"$(DESTDIR)$(DOCDIR)$(folder)") 2>/dev/null || true

@@ -25,6 +25,7 @@ lint-scripts:
 	$(if $(PYTHON_TOOLS),@$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_TOOLS))
 
 tidy/examples/%: SB_CPPFLAGS += -Ilib/runtime
+tidy/tests/cli/%: SB_CPPFLAGS += -Ilib/runtime
 
 # Without carets, clang does not count aloud the warnings that it hides in system headers.
 $(TIDY_CHECKS): tidy/%:

@@ -17,8 +17,9 @@ from test_help import COMMANDS
 
 def make(*arguments, cwd=REPO):
     """As on a host without nvcc."""
-    library = f"SIMRT_LIBRARY={os.path.dirname(PROGRAM)}/libsimrt.a"
-    return subprocess.run(["make", "NVCC=", library, *arguments], cwd=cwd,
+    built = os.path.dirname(PROGRAM)
+    libraries = [f"SIMRT_LIBRARY={built}/libsimrt.a", f"SIMRT_SHARED={built}/libsimrt.so"]
+    return subprocess.run(["make", "NVCC=", *libraries, *arguments], cwd=cwd,
                           env={"PATH": os.environ["PATH"]}, capture_output=True, text=True)
 
 
@@ -29,7 +30,7 @@ def install(stage, program, *arguments):
 
 
 def files_below(folder):
-    return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +158,7 @@ def test_a_prefix_may_start_with_a_tilde_that_the_shell_left(tmp_path):
     flags = subprocess.run(
         ["pkg-config", "--cflags", "--libs", "simrt"], capture_output=True, text=True, check=True,
         env={**os.environ, "PKG_CONFIG_PATH": str(tmp_path / "me/my sb/lib/pkgconfig")}).stdout
-    wanted = {"-I/me/my sb/include", "-L/me/my sb/lib", "-lsimrt", "-lhwloc"}
+    wanted = {"-I/me/my sb/include", "-L/me/my sb/lib", "-lsimrt_static", "-lhwloc"}
     assert wanted <= set(shlex.split(flags))
 
 
