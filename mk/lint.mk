@@ -24,7 +24,8 @@ lint-scripts:
 	@$(PYTHON) -m flake8 tests $(PYTHON_TOOLS)
 	$(if $(PYTHON_TOOLS),@$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_TOOLS))
 
-tidy/examples/%: SB_CPPFLAGS += -Ilib/runtime
+tidy/examples/% tidy/tools/cholesky/simrt.c: SB_CPPFLAGS += -Ilib/runtime
+tidy/tools/cholesky/starpu.c: SB_CPPFLAGS += $$($(PKG_CONFIG) --cflags starpu-1.3 | sed 's/-I/-isystem /g')
 tidy/tests/cli/%: SB_CPPFLAGS += -Ilib/runtime
 
 # Without carets, clang does not count aloud the warnings that it hides in system headers.

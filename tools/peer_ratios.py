@@ -17,7 +17,7 @@ from pathlib import Path
 
 Runs = dict[int, float]  # rates by repetition
 UNITS = {"GB/s": (1.0, "GB/s"), "MB/s": (1e-3, "GB/s"), "B/s": (1e-9, "GB/s"),
-         "TFLOP/s": (1.0, "TFLOP/s"), "ns": (1e3, "tasks/us"),
+         "TFLOP/s": (1.0, "TFLOP/s"), "ns": (1e3, "tasks/us"), "ms": (6e4, "passes/min"),
          "Gbit/s": (1.0, "Gbit/s"), "bit/s": (1e-9, "Gbit/s")}
 
 
@@ -45,7 +45,8 @@ def read_rates(archive: Path) -> dict[tuple[str, str], dict[str, Runs]]:
             if program == "nvbandwidth" and "both_ways" in work:
                 # Its figure is one direction's, or the median of the two, and simbench's their sum.
                 scale *= 2
-            value = 1 / float(row["value"]) if row["unit"] == "ns" else float(row["value"])
+            value = float(row["value"]) ** (-1 if row["unit"] in ("ns", "ms") else 1)
+            program = "simbench" if program == "simrt" else program
             runs, repetition = rates[work, unit][program], int(row["repetition"])
             # Both ways at once, iperf3 gives each direction and simbench their sum.
             other_way = runs.get(repetition, 0) if work.startswith("network-") else 0

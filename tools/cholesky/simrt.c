@@ -20,7 +20,8 @@ size_t start_runtime(const struct matrix *matrix)
     static simrt_kernel *const kernels[] = {run, run, run};
     static const char *const names[] = {"factor", "solve", "update"};
     const size_t size = matrix->count * matrix->order;
-    const struct simrt_flow_options options = {.kernels = {STEPS, kernels, NULL}, .kernel_names = names};
+    const struct simrt_flow_options options = {.kernels = {STEPS, kernels, NULL},
+                                               .kernel_names = names};
     if ((engine = simrt_engine_open(&(struct simrt_engine_options){0}, &error)) &&
         simrt_buffer_wrap(&tiles, engine, matrix->tiles, size * size * sizeof(double), &error) &&
         (flow = simrt_flow_open(engine, &options, &error)))
@@ -34,8 +35,13 @@ void add_task(const struct matrix *matrix, enum step step, size_t own, size_t fi
     const size_t order = matrix->order, numbers[] = {own, first, second};
     struct simrt_view views[STEPS];
     for (size_t i = 0; i <= step; i++)
-        views[i] = (struct simrt_view){i ? SIMRT_IN : SIMRT_IN_OUT, 2, &tiles, .element_bytes = sizeof(double),
-                                       .offset = numbers[i] * order * order, .shape = {order, order}, .strides = {order, 1}};
+        views[i] = (struct simrt_view){i ? SIMRT_IN : SIMRT_IN_OUT,
+                                       2,
+                                       &tiles,
+                                       .element_bytes = sizeof(double),
+                                       .offset = numbers[i] * order * order,
+                                       .shape = {order, order},
+                                       .strides = {order, 1}};
     if (!error.status)
         simrt_flow_submit(flow, step, views, (size_t)step + 1, &error);
 }

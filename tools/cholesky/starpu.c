@@ -11,7 +11,8 @@ static void run(void *buffers[], void *step)
 {
     double *tiles[STEPS] = {0};
     for (size_t i = 0; i <= *(const enum step *)step; i++)
-        tiles[i] = (double *)STARPU_VECTOR_GET_PTR(buffers[i]); /* NOLINT(performance-no-int-to-ptr) */
+        tiles[i] =
+            (double *)STARPU_VECTOR_GET_PTR(buffers[i]); /* NOLINT(performance-no-int-to-ptr) */
     do_step(*(const enum step *)step, tiles[0], tiles[1], tiles[2], tile_order);
 }
 

@@ -20,7 +20,8 @@ static void subtract(double *restrict column, const double *restrict left, const
         const double *own = left + k * order, *by = right + k * order;
         const double a = by[0], b = by[order], c = by[2 * order], d = by[3 * order];
         for (size_t i = 0; i < order; i++)
-            column[i] -= a * own[i] + b * own[order + i] + c * own[2 * order + i] + d * own[3 * order + i];
+            column[i] -=
+                a * own[i] + b * own[order + i] + c * own[2 * order + i] + d * own[3 * order + i];
     }
     for (; k < count; k++) {
         const double by = right[k * order];
@@ -60,7 +61,8 @@ void list_tasks(const struct matrix *matrix)
 static double *element(const struct matrix *matrix, size_t row, size_t column)
 {
     const size_t order = matrix->order;
-    return tile_at(matrix, row / order * matrix->count + column / order) + column % order * order + row % order;
+    return tile_at(matrix, row / order * matrix->count + column / order) + column % order * order +
+           row % order;
 }
 
 /* The matrix is symmetric, and its diagonal dominates. */
@@ -131,11 +133,14 @@ int main(int argc, char **argv)
     for (int i = 1; i < argc && argc == 4; i++)
         numbers[i - 1] = strtoul(argv[i], NULL, 10);
     const size_t size = numbers[0], order = numbers[1], passes = numbers[2];
-    if (!size || size > MOST_ORDER || !order || order % 4 || size % order || !passes || passes > MOST_PASSES) {
-        fputs("Usage: cholesky ORDER TILE PASSES, where 4 divides TILE, and TILE divides ORDER\n", stderr);
+    if (!size || size > MOST_ORDER || !order || order % 4 || size % order || !passes ||
+        passes > MOST_PASSES) {
+        fputs("Usage: cholesky ORDER TILE PASSES, where 4 divides TILE, and TILE divides ORDER\n",
+              stderr);
         return 2;
     }
-    const struct matrix matrix = {aligned_alloc(64, size * size * sizeof(double)), size / order, order};
+    const struct matrix matrix = {aligned_alloc(64, size * size * sizeof(double)), size / order,
+                                  order};
     double *input = malloc(size * (size + 1) * sizeof *input);
     bool ok = matrix.tiles && input && measure(&matrix, input, passes);
     if (!ok)

@@ -5,10 +5,12 @@
  *   cc -O2 tools/cholesky/simrt.c tiles.o $(pkg-config --cflags --libs simrt) -lm -o cholesky-simrt
  *   gcc -O2 -fopenmp tools/cholesky/openmp.c tiles.o -lm -o cholesky-gomp
  *   clang -O2 -fopenmp=libomp tools/cholesky/openmp.c tiles.o -lm -o cholesky-llvm
- *   cc -O2 tools/cholesky/starpu.c tiles.o $(pkg-config --cflags --libs starpu-1.3) -lm -o cholesky-starpu
+ *   cc -O2 tools/cholesky/starpu.c tiles.o $(pkg-config --cflags --libs starpu-1.3) -lm -o
+ * cholesky-starpu
  *   ./cholesky-simrt ORDER TILE PASSES
  *
- * It prints the median time of the passes, each from the first task's creation to the end of the wait. */
+ * It prints the median time of the passes, each from the first task's creation to the end of the
+ * wait. */
 #ifndef SB_TOOLS_CHOLESKY_TILES_H
 #define SB_TOOLS_CHOLESKY_TILES_H
 

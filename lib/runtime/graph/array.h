@@ -21,7 +21,7 @@
 /* Of one that has room. */
 #define SIMRT_PUSH(array) ((array).items[(array).count++])
 
-__attribute__((cold)) bool simrt_array_grow(void *items, size_t count, size_t *room, size_t more, size_t item_bytes,
-                      struct simrt_error *error);
+__attribute__((cold)) bool simrt_array_grow(void *items, size_t count, size_t *room, size_t more,
+                                            size_t item_bytes, struct simrt_error *error);
 
 #endif

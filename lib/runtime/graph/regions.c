@@ -169,8 +169,9 @@ static void enrol(struct simrt_regions *regions, uint32_t number,
 }
 
 /* Apart, so that finding a known one saves no registers for it. */
-__attribute__((noinline)) static uint32_t add(struct simrt_regions *regions, const struct simrt_footprint *footprint,
-                    struct simrt_error *error)
+__attribute__((noinline)) static uint32_t add(struct simrt_regions *regions,
+                                              const struct simrt_footprint *footprint,
+                                              struct simrt_error *error)
 {
     struct search search = {regions, footprint, .error = error};
     for (search.kind = 1; search.kind <= regions->class_count; search.kind++)

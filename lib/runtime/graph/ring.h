@@ -70,8 +70,8 @@ static inline uint32_t simrt_ring_end_of(simrt_task_id id)
     return (uint32_t)id | 1U << 31;
 }
 
-/* For x86-64 in general, the compiler would fetch it only to be read. CPUs that lack the instruction
- * ignore it. */
+/* For x86-64 in general, the compiler would fetch it only to be read. CPUs that lack the
+ * instruction ignore it. */
 static inline void simrt_fetch_to_write(const void *line)
 {
 #ifdef __x86_64__
