@@ -41,7 +41,7 @@ static void undo_libomp(hwloc_topology_t hwloc, hwloc_cpuset_t given)
 }
 
 /* libgomp binds before any constructor here runs. Of the mask that it found, it tells the size and
- * its places, which OMP_PLACES may have made fewer. */
+ * its places. OMP_PLACES may have made those fewer, and GOMP_CPU_AFFINITY more. */
 static void undo_libgomp(hwloc_const_cpuset_t allowed, hwloc_cpuset_t given)
 {
     if (omp_get_num_procs() == hwloc_bitmap_weight(allowed))
@@ -52,6 +52,8 @@ static void undo_libgomp(hwloc_const_cpuset_t allowed, hwloc_cpuset_t given)
         for (int i = omp_get_place_num_procs(place); i-- > 0;)
             hwloc_bitmap_set(given, (unsigned)cpus[i]);
     }
+    if (hwloc_bitmap_weight(given) > omp_get_num_procs())
+        hwloc_bitmap_zero(given);
 }
 
 void sb_topology_undo_openmp(hwloc_topology_t hwloc, hwloc_cpuset_t usable)

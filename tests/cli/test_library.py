@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -24,17 +25,16 @@ def output(*command, **env):
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("library") / "a prefix"
-    assert install("", PROGRAM, "install", f"PREFIX={folder}").returncode == 0
-    if re.search(" __[at]san_", output("nm", "-D", folder / "lib/libsimrt.so")):
+    folder, built = tmp_path_factory.mktemp("library") / "a prefix", Path(PROGRAM).parent
+    if re.search(" __[at]san_", output("nm", "-D", built / "libsimrt.so")):
         pytest.skip("the library needs a sanitizer")
+    nvcc = re.search(r"\S*nvcc\S*", (built / "settings").read_text())
+    cuda = [f"NVCC={nvcc[0]}", "CUDA=1"] if nvcc else []
+    assert install("", PROGRAM, "install", f"PREFIX={folder}", *cuda).returncode == 0
     return folder
 
 
 def build(prefix, folder, package, source, *options):
-    """With CUDA, the static library needs more than a make without nvcc says."""
-    if package == "simrt" and " U cudaMalloc" in output("nm", prefix / "lib/libsimrt.a"):
-        pytest.skip("the library has the CUDA back end")
     flags = output("pkg-config", "--cflags", "--libs", package,
                    PKG_CONFIG_PATH=str(prefix / "lib/pkgconfig"))
     output("cc", REPO / source, *shlex.split(flags), *options, "-o", folder / "program")
@@ -86,6 +86,13 @@ def test_openmp_neither_narrows_nor_widens_the_mask(with_openmp, env, given):
     refusal = subprocess.run([*start, str(len(given) + 1)], env={**os.environ, **env},
                              stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert f"this process may use {len(given)}" in refusal.stderr
+
+
+@needs_two_cpus
+def test_a_list_that_overrides_taskset_does_not_widen_an_engine(with_openmp):
+    lines = output("taskset", "-c", str(CPUS[0]), with_openmp, "0",
+                   GOMP_CPU_AFFINITY=f"{CPUS[0]},{CPUS[1]}").split()
+    assert lines == ["1", str(CPUS[0])]
 
 
 @needs_two_cpus

@@ -46,6 +46,8 @@ START_TEST(what_opencl_lacks_is_refused)
                    "between processes");
     assert_refused(simrt_buffer_export(&buffer, engine, 1, &ticket, &error), SIMRT_UNSUPPORTED,
                    "between processes");
+    assert_refused(simrt_buffer_wrap(&buffer, engine, &ticket, 1, &error), SIMRT_UNSUPPORTED,
+                   "cannot wrap");
     assert_refused(simrt_flow_open(engine, &(struct simrt_flow_options){0}, &error),
                    SIMRT_UNSUPPORTED, "task graphs");
     assert_refused(simrt_shared_allocate(&shared, engine, SIMRT_MANAGED, 1, &error),
