@@ -82,6 +82,8 @@ static void take_step(struct simrt_engine *engine, const struct step *step)
 static void *serve(void *argument)
 {
     struct queue *queue = argument;
+    /* OpenMP may have bound the thread that started this one. If that stays, it only costs time. */
+    sb_topology_unpin(&queue->engine->topology, &(struct sb_error){0});
     pthread_mutex_lock(&queue->mutex);
     while (!queue->stopping) {
         if (queue->done == queue->added) {
