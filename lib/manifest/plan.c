@@ -105,8 +105,11 @@ bool sb_plan_build(struct sb_plan *plan, const struct sb_manifest *manifest,
         const struct sb_platform *platform = host->platform;
         struct sb_roster *roster = sb_arena_alloc(&plan->arena, 1, sizeof *roster);
         for (; left && host->platform == platform; host++, left--)
-            if (sb_selection_has_host(selection, host))
-                *SB_ARENA_PUSH(&plan->arena, roster->hosts, roster->count) = host;
+            if (sb_selection_has_host(selection, host)) {
+                roster->hosts = sb_arena_grow(&plan->arena, (void *)roster->hosts, roster->count,
+                                              sizeof(void *));
+                roster->hosts[roster->count++] = host;
+            }
         ok = !roster->count || add_platform(plan, roster, selection, error);
     }
     return ok;
