@@ -1,6 +1,7 @@
 """Groups of hosts in network namespaces, with OpenSSH, Slurm, Open MPI and links shaped by tc."""
 
 import os
+import re
 import signal
 import subprocess
 
@@ -46,6 +47,14 @@ GATED = case("pair", "touch {repo}/{platform}.began; until [ -e {repo}/go ]; do 
 def net(tmp_path_factory):
     with lan(tmp_path_factory.mktemp("lan"), HOSTS) as made:
         yield made
+
+
+@pytest.fixture
+def shaped(net):
+    """So slow that a busy CPU keeps up."""
+    for name in net.names:
+        net.limit(name, "20mbit")
+    return net
 
 
 @pytest.fixture
@@ -97,6 +106,32 @@ def check_only_group_of(archive, lost):
     for record in records(archive):
         assert record["status"] == ("FAIL_TRANSPORT" if record["node"] == lost else
                                     "FAIL_GROUP" if lost in record["nodes"] else "RECORDED")
+
+
+def measure_links(simbench, net, status=0, **params):
+    """Returns the verdict of each host that did not pass, with its reason."""
+    network = {**NETWORK, "params": {"direction": "send", "streams": 1, "duration": "1s", **params}}
+    archive = simbench.campaign(rack(simbench, network), status=status, under=net.inside())
+    lines = simbench("report", "--format", "hosts", "--outlier-threshold", 50, archive.path).stdout
+    return dict(line.split("\t") for line in lines.splitlines())
+
+
+def test_a_slow_host_is_blamed_and_not_its_partners(simbench, shaped):
+    shaped.limit("n3", "5mbit")
+    found = measure_links(simbench, shaped)
+    assert list(found) == ["n3"]
+    assert re.match("failed: its bandwidth .* with all 3 partners", found["n3"])
+
+
+@pytest.mark.parametrize("rate, status, params, words", [
+    ("5mbit", 0, {}, "its bandwidth"), (None, 1, {"wait": "5s"}, "net failed with")],
+    ids=["slow", "cut"])
+def test_a_bad_link_is_the_fault_of_neither_end(simbench, shaped, rate, status, params, words):
+    shaped.limit_between("n1", "n3", rate)
+    found = measure_links(simbench, shaped, status, **params)
+    assert list(found) == ["n1", "n3"]
+    for reason in found.values():
+        assert re.match(f"untested: a bad link: {words}.* --hosts (n1,n3|n3,n1)$", reason)
 
 
 def test_iperf3_and_open_mpi_run_over_ssh(simbench, net, ring):
