@@ -189,22 +189,41 @@ static void explain(const struct sb_support_list *list, const struct standing *s
     add_remark(text, "cleared: ", standing->cleared);
 }
 
-/* Among hosts of one grade, the one with most to tell. */
+/* Among hosts of one grade, the one with most to tell. In a group, only the first has a scope. */
 static int rank(const struct standing *standing)
 {
-    return (int)standing->grade * 4 - (standing->cleared ? 2 : 0) - (standing->unrun ? 1 : 0);
+    return (int)standing->grade * 8 - (standing->cleared ? 4 : 0) - (standing->unrun ? 2 : 0) -
+           (standing->decisive && standing->decisive->listed->scope ? 1 : 0);
 }
 
-static void grade_ready(const struct grader *grader, const struct sb_host *hosts, size_t count,
-                        const char *digest, struct sb_support_cell *cell)
+/* The lowest of the case's rounds, of which `entry` has the first. One that the host sits out
+ * counts only if it has run it all the same, among fewer hosts. */
+static struct standing judge_rounds(const struct grader *grader, struct sb_entry entry,
+                                    const char *digest)
+{
+    const struct sb_platform *platform = entry.host->platform;
+    struct standing lowest = {.host = entry.host, .grade = SB_GRADE_COUNT};
+    do {
+        struct standing standing = judge_host(grader, entry.host, entry.variant->id, digest);
+        if ((standing.decisive || sb_entry_takes_part(&entry)) && rank(&standing) < rank(&lowest))
+            lowest = standing;
+    } while (++entry.variant != platform->variants + platform->variant_count &&
+             entry.variant->round > 1);
+    return lowest;
+}
+
+static void grade_ready(const struct grader *grader, const struct sb_roster *roster,
+                        const struct sb_variant *variant, const char *digest,
+                        struct sb_support_cell *cell)
 {
     struct sb_text text = {0};
-    size_t tally[SB_GRADE_COUNT] = {0};
-    struct standing lowest = {.host = hosts, .grade = SB_GRADE_COUNT};
+    size_t tally[SB_GRADE_COUNT + 1] = {0}, count = roster->count;
+    struct standing lowest = {.host = *roster->hosts, .grade = SB_GRADE_COUNT};
     for (size_t i = 0; i < count; i++) {
-        struct standing standing = judge_host(grader, &hosts[i], cell->id, digest);
+        struct sb_entry entry = {roster->hosts[i], variant, .roster = roster, .seat = i};
+        struct standing standing = judge_rounds(grader, entry, digest);
         tally[standing.grade]++;
-        if (i == 0 || rank(&standing) < rank(&lowest))
+        if (rank(&standing) < rank(&lowest))
             lowest = standing;
     }
     explain(grader->support->list, &lowest, &text);
@@ -218,24 +237,27 @@ static void grade_ready(const struct grader *grader, const struct sb_host *hosts
             count, lowest.host->name, *cell->grounds ? cell->grounds : "no evidence");
 }
 
-static bool grade_variant(const struct grader *grader, const struct sb_host *hosts, size_t count,
+static bool grade_variant(const struct grader *grader, const struct sb_roster *roster,
                           const struct sb_variant *variant, struct sb_error *error)
 {
     static const struct sb_places nowhere = {"/repo",    "/build",    "/work",
                                              "/scratch", "/simbench", .port = 0};
     struct sb_support *support = grader->support;
+    const struct sb_host *host = *roster->hosts;
     struct sb_sha256 digest;
-    if (!sb_support_definition_digest(hosts->platform, variant, &digest, error))
+    if (!sb_support_definition_digest(host->platform, variant, &digest, error))
         return false;
     struct sb_support_cell *cell =
         SB_ARENA_PUSH(&support->arena, support->cells, support->cell_count);
-    *cell = (struct sb_support_cell){.platform = hosts->platform, .id = variant->id};
+    *cell = (struct sb_support_cell){.platform = host->platform, .id = variant->case_id};
     /* Also of a case that is not ready, whose results must be told from history all the same. */
-    grade_ready(grader, hosts, count, digest.hex, cell);
+    grade_ready(grader, roster, variant, digest.hex, cell);
 
     struct sb_arena arena = {0};
     struct sb_resolved resolved;
-    struct sb_entry entry = {hosts, variant, 1, .repetition = 1};
+    struct sb_entry entry = {host, variant, 1, .repetition = 1, .roster = roster};
+    if (!sb_entry_lacks_hosts(&entry))
+        entry.roster = NULL; /* since that host may sit the round out */
     sb_entry_resolve(&entry, &nowhere, &resolved, &arena, NULL);
     if (resolved.state != SB_STATE_READY) {
         cell->grade =
@@ -258,8 +280,13 @@ bool sb_support_grade(struct sb_support *support, const struct sb_manifest *mani
         const struct sb_platform *platform = hosts[first].platform;
         while (end < manifest->hosts.count && hosts[end].platform == platform)
             end++;
+        struct sb_roster roster = {sb_arena_alloc(&support->arena, end - first, sizeof(void *)),
+                                   end - first};
+        for (size_t i = 0; i < roster.count; i++)
+            roster.hosts[i] = &hosts[first + i];
         for (size_t i = 0; i < platform->variant_count; i++)
-            if (!grade_variant(&grader, hosts + first, end - first, &platform->variants[i], error))
+            if (platform->variants[i].round <= 1 &&
+                !grade_variant(&grader, &roster, &platform->variants[i], error))
                 return false;
     }
     return true;

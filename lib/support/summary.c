@@ -128,7 +128,8 @@ static bool add_case(cJSON *node, const struct sb_case_evidence *evidence, struc
         sb_json_add_string(node, "definition_sha256", digest.hex);
         sb_json_add_string(node, "status", worst_status(evidence));
         sb_json_add_integer(node, "repetitions", (int64_t)evidence->trial_count);
-        sb_json_add_bool(node, "metrics", evidence->figure_count > 0);
+        /* A group's first host has its figures, and decides. */
+        sb_json_add_bool(node, "metrics", evidence->figure_count || evidence->group.rank);
         add_if_known(node, "scope", scope_of(record.root));
     }
     sb_record_release(&record);

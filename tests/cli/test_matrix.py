@@ -9,6 +9,7 @@ import pytest
 
 from harness import (REPO, Checkout, Simbench, case, check_schema, declared, manifest_of, metric,
                      read_json, schema_errors)
+from remote import fleet, host
 
 OTHER = "b" * 40
 
@@ -249,6 +250,20 @@ def test_a_platform_of_many_hosts_gets_the_lowest_of_their_grades(lab, matrix):
             ([*passes[::2], lab.run(1, "FAIL_COMMAND", host="host.n2")], "failing", "host.n2")]:
         page = matrix(manifest=manifest, archives=runs).stdout
         assert grades(page)["whole"] == grade and words in why(page, "whole")
+
+
+@pytest.mark.usefixtures("fake_ssh")
+@pytest.mark.parametrize("count", [3, 4])
+def test_a_case_on_groups_has_one_grade_for_all_its_rounds(simbench, lab, count):
+    pairs = {"size": 2, "rounds": 2}
+    archive = simbench.campaign(fleet(host=host(
+        simbench, scoped("net", "transfer", group=pairs), case("big", group={"size": 5}),
+        case("cut", "[ {case} != cut.round-2 ]", group=pairs),
+        hosts=f"n[1-{count}]", repo_root=str(lab.checkout.path))), status=1)
+    page = simbench("matrix", "--manifest", "manifest.json", "--commit", lab.checkout.head,
+                    archive.path).stdout
+    assert grades(page) == {"net": "benchmarked (transfer)", "big": "unsupported", "cut": "failing"}
+    assert history(page) == {}
 
 
 def test_an_abbreviation_that_fits_two_commits_is_refused(lab, matrix):
