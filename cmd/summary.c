@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "cmd/soak_summary.h"
 #include "evidence/evidence.h"
+#include "report/group_findings.h"
 
 enum {
     COLUMNS = 5,
@@ -203,6 +204,9 @@ static void add_case(struct sb_table *table, const struct sb_case_evidence *resu
     size_t count;
     const struct sb_figure *figures = sb_case_compared_figures(result, &count);
     add_reasons(&remarks);
+    if (sb_case_has_partners(result) && !result->worst->is_settled &&
+        sb_statuses[result->worst->status].class != SB_CLASS_SKIPPED)
+        add_remark(&remarks, "with ", sb_group_partners(&result->group, &remarks.arena));
     if (count && !figures->measure)
         add_headline(&remarks, figures, count);
     add_measures(&remarks, figures, count);

@@ -162,10 +162,9 @@ static bool check_outcome(const struct sb_record *record, const struct sb_resolv
 
 /* A step that the case has, and before the command unless it is the teardown. A server may fail at
  * any time. */
-static bool check_failed_step(const struct sb_record *record, struct sb_error *error)
+static bool check_failed_step(const struct sb_record *record, bool has_run, struct sb_error *error)
 {
     const cJSON *step = sb_json_get(record->root, "failed_step");
-    bool has_run = sb_json_get(record->root, "process");
     enum sb_status status = sb_verdict_of_process(NULL, step);
     for (int i = 0; i < SB_STEP_COUNT; i++)
         if (strcmp(sb_json_get_text(step, "step"), sb_step_names[i]) == 0 &&
@@ -224,8 +223,7 @@ static bool check_settled(const struct sb_record *record, const struct sb_resolv
 static bool has_stood_by(const struct sb_record *record, const struct sb_resolved *resolved)
 {
     return resolved->group.rank && !resolved->command.count &&
-           sb_json_get(record->root, "finished_at") && !sb_json_get(record->root, "measurements") &&
-           record->status == sb_verdict_of_health(record->root, SB_RECORDED);
+           sb_json_get(record->root, "finished_at") && !sb_json_get(record->root, "measurements");
 }
 
 static bool check_status(const struct sb_archive *archive, const struct sb_record *record,
@@ -244,7 +242,9 @@ static bool check_status(const struct sb_archive *archive, const struct sb_recor
          has_failed_step = sb_json_get(record->root, "failed_step");
     if (sb_json_get(record->root, "settled_by"))
         return check_settled(record, resolved, error);
-    if (!has_run && !has_failed_step && !has_stood_by(record, resolved))
+    bool stood_by = has_stood_by(record, resolved);
+    if (!has_run && !has_failed_step &&
+        !(stood_by && record->status == sb_verdict_of_health(record->root, SB_RECORDED)))
         return fits_idle(record, preflight) ||
                SB_FAIL(error, SB_ERROR_EVIDENCE,
                        "is recorded as %s, which nothing in the archive supports", recorded);
@@ -253,7 +253,7 @@ static bool check_status(const struct sb_archive *archive, const struct sb_recor
         return SB_FAIL(
             error, SB_ERROR_EVIDENCE,
             "ran, though it was not ready or its host's inventory does not pass preflight");
-    return (!has_failed_step || check_failed_step(record, error)) &&
+    return (!has_failed_step || check_failed_step(record, has_run || stood_by, error)) &&
            (!has_run || check_outcome(record, resolved, soak, error));
 }
 

@@ -80,6 +80,7 @@ def test_every_pair_meets_once_in_about_as_many_rounds_as_hosts(simbench, count)
     assert sorted(map(tuple, map(sorted, pairs))) == list(itertools.combinations(names, 2))
     assert len({row["case"] for row in archive.cases}) == count - 1 + count % 2
     assert set(archive.statuses) == {"RECORDED"} and len(archive.metrics) == len(pairs)
+    assert archive.output.stdout.count(" with 127.0.0.2\n") == count - 1
     for row, record in zip(archive.cases, records(archive)):
         one, other = [name.removeprefix("c.") for name in record["group"]["hosts"]]
         log = archive.path / row["directory"] / "stdout.log"
@@ -130,6 +131,13 @@ def test_a_partners_own_failure_is_not_the_first_hosts(simbench, keys, status, w
     first, other = sorted(records(archive), key=lambda record: record["group"]["rank"])
     assert (first["status"], other["status"]) == ("SKIP_PRECONDITION", status)
     assert words in first["reason"] and first["settled_by"]["host"] == other["platform"]
+
+
+def test_a_teardown_that_fails_on_a_partner_costs_it_no_other_case(simbench):
+    archive = simbench.campaign(cluster(
+        simbench, 2, case("pair", group=PAIRS, teardown="[ $SIMBENCH_GROUP_RANK = 0 ]"),
+        case("solo")), status=1)
+    assert sorted(archive.statuses) == ["FAIL_COMMAND"] + ["RECORDED"] * 3
 
 
 def test_a_host_that_lacks_a_program_costs_only_its_group(simbench):
