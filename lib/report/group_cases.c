@@ -9,6 +9,7 @@
 struct part {
     const struct sb_case_evidence *result;
     size_t group_case, member, run;
+    bool has_finished; /* its group */
 };
 
 struct gathering {
@@ -75,7 +76,7 @@ static void add_part(struct gathering *all, size_t run, size_t host,
     rounds->hosts[all->member_numbers[at]].last = result;
     place_of(all, result->host->host, result);
     *SB_ARENA_PUSH(&all->scratch, all->parts, all->part_count) =
-        (struct part){result, number, all->member_numbers[at], run};
+        (struct part){result, number, all->member_numbers[at], run, false};
 }
 
 /* A plan has an entry for every member of a group, and a verified archive a record for each. */
@@ -101,6 +102,9 @@ static void add_group(struct gathering *all, const struct part *first)
                                  : sb_case_yield(result)   ? SB_GROUP_GOOD
                                                            : SB_GROUP_UNFINISHED,
                                  first->run, result->figures, .figure_count = result->figure_count};
+    for (size_t i = 0; i < size; i++)
+        all->parts[place_of(all, result->group.hosts[i], result)].has_finished =
+            rounds->blame.groups[count - 1].outcome != SB_GROUP_UNFINISHED;
 }
 
 static int by_number(const void *a, const void *b)
@@ -129,6 +133,26 @@ static void replace_repeats(struct sb_blame *blame, struct sb_arena *scratch)
     }
 }
 
+/* A group of all hosts has another size in each run on other hosts, and such groups are not judged
+ * together. So a host's newest one that finished stands for all before it. */
+static void find_moves(struct gathering *all)
+{
+    struct sb_dictionary finishers = {.arena = &all->scratch};
+    for (size_t i = all->part_count; i--;) {
+        const struct part *part = &all->parts[i];
+        struct sb_group_case *rounds = &all->report->group_cases[part->group_case];
+        struct sb_group_host *member = &rounds->hosts[part->member];
+        if (!sb_case_is_on_all_hosts(part->result))
+            continue;
+        const char *key =
+            sb_arena_printf(&all->scratch, "%td %s", member->host - all->report->hosts, rounds->id);
+        if (member->last == part->result)
+            member->has_moved_on = sb_dictionary_find(&finishers, key, strlen(key)) != SB_NOT_FOUND;
+        if (part->has_finished)
+            sb_dictionary_number(&finishers, key);
+    }
+}
+
 /* A run on a few hosts has other rounds than the first one had, so no id replaces these results. A
  * host's own trouble is outdated once it has run again. What it shared is outdated with its group,
  * or if that never finished, once one of the group has run again. */
@@ -146,10 +170,11 @@ static void find_outdated(struct gathering *all, const struct sb_group_case *rou
             is_over |= newest[group->members[j]] > group->run;
         for (size_t j = 0; j < blame->size; j++) {
             const struct sb_case_evidence *result = rounds->results[i][j];
-            if (sb_trouble_is_shared(result, result->worst) && !result->lost
-                    ? is_over
-                    : newest[group->members[j]] > group->run &&
-                          (is_over || result->lost || sb_trial_is_bad(result->worst)))
+            if (rounds->hosts[group->members[j]].has_moved_on ||
+                (sb_trouble_is_shared(result, result->worst) && !result->lost
+                     ? is_over
+                     : newest[group->members[j]] > group->run &&
+                           (is_over || result->lost || sb_trial_is_bad(result->worst))))
                 sb_dictionary_add(&all->outdated, (const void *)&result, sizeof(void *));
         }
     }
@@ -169,6 +194,7 @@ void sb_report_judge_group_cases(struct sb_report *report)
     for (size_t i = 0; i < all.part_count; i++)
         if (!all.parts[i].result->group.rank)
             add_group(&all, &all.parts[i]);
+    find_moves(&all);
     for (size_t i = 0; i < report->group_case_count; i++) {
         struct sb_group_case *rounds = &report->group_cases[i];
         replace_repeats(&rounds->blame, &all.scratch);

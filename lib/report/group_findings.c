@@ -118,6 +118,12 @@ static const char *choose_group(const struct telling *it)
 static void tell_doubt(struct telling *it, bool has_good_groups)
 {
     const char *hosts = choose_group(it);
+    if (!hosts && sb_case_is_on_all_hosts(it->own)) {
+        sb_text_puts(
+            &it->text,
+            ". To tell, check the case itself, or run it with --hosts on each half of them");
+        return;
+    }
     if (!hosts) {
         sb_text_puts(&it->text, has_good_groups ? ". To tell, run it with more hosts or rounds"
                                                 : ". No group did well, so check the case itself, "
@@ -157,6 +163,10 @@ static void add_finding(struct sb_report *report, const struct sb_group_case *ro
             return;
         sb_text_printf(&it.text, "none of its groups finished %s%s%s", rounds->id,
                        *it.own->worst->reason ? ": " : "", it.own->worst->reason);
+        if (sb_case_is_on_all_hosts(it.own) && it.own->worst->is_settled)
+            sb_text_printf(&it.text,
+                           ". To test it, run --case %s with --hosts and without that host",
+                           rounds->id);
     } else if (it.blame->finding == SB_FINDING_UNCLEAR) {
         sb_text_puts(&it.text, "cannot tell who is at fault: ");
         tell_trouble(&it);
@@ -205,7 +215,8 @@ void sb_report_add_group_findings(struct sb_report *report)
             if (rounds->blame.groups[j].outcome >= SB_GROUP_GOOD)
                 best = rounds->blame.groups[j].outcome;
         for (size_t j = 0; j < rounds->blame.host_count; j++)
-            add_finding(report, rounds, j, best);
+            if (!rounds->hosts[j].has_moved_on)
+                add_finding(report, rounds, j, best);
         note_tier(report, rounds);
     }
 }

@@ -277,21 +277,34 @@ static void add_count(struct sb_text *text, size_t count, const char *one, const
     sb_text_printf(text, "%zu %s", count, count == 1 ? one : several);
 }
 
+/* A host may have such an anomaly in several cases. */
+static size_t count_hosts_with(const struct sb_report *report, enum sb_anomaly_kind kind)
+{
+    struct sb_arena scratch = {0};
+    struct sb_dictionary hosts = {.arena = &scratch};
+    for (size_t i = 0; i < report->anomaly_count; i++)
+        if (report->anomalies[i].kind == kind)
+            sb_dictionary_number(&hosts, report->anomalies[i].peer->host->label);
+    sb_arena_release(&scratch);
+    return hosts.count;
+}
+
 static const char *write_headline(struct sb_report *report)
 {
     const char *name = sb_report_verdict_names[report->verdict];
     struct sb_text causes = {0}, text = {0};
-    size_t outliers = 0, below_floor = 0, kinds[SB_ANOMALY_KIND_COUNT] = {0};
-    for (size_t i = 0; i < report->anomaly_count; i++)
-        kinds[report->anomalies[i].kind]++;
+    size_t outliers = 0, below_floor = 0;
     for (size_t i = 0; i < report->group_count; i++) {
         outliers += report->groups[i].outlier_count;
         below_floor += report->groups[i].below_floor_count;
     }
     sb_tally_explain(&report->tally, &causes);
-    add_count(&causes, kinds[SB_ANOMALY_BLAMED], "host to blame", "hosts to blame");
-    add_count(&causes, kinds[SB_ANOMALY_BAD_LINK], "end of a bad link", "ends of bad links");
-    add_count(&causes, kinds[SB_ANOMALY_UNCLEAR], "host in doubt", "hosts in doubt");
+    add_count(&causes, count_hosts_with(report, SB_ANOMALY_BLAMED), "host to blame",
+              "hosts to blame");
+    add_count(&causes, count_hosts_with(report, SB_ANOMALY_BAD_LINK), "end of a bad link",
+              "ends of bad links");
+    add_count(&causes, count_hosts_with(report, SB_ANOMALY_UNCLEAR), "host in doubt",
+              "hosts in doubt");
     add_count(&causes, report->gap_count, "gap", "gaps");
     add_count(&causes, outliers, "outlier", "outliers");
     add_count(&causes, below_floor, "figure below its floor", "figures below their floors");

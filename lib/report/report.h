@@ -84,7 +84,6 @@ enum sb_anomaly_kind {
     SB_ANOMALY_BLAMED,
     SB_ANOMALY_BAD_LINK,
     SB_ANOMALY_UNCLEAR,
-    SB_ANOMALY_KIND_COUNT,
 };
 
 extern const char *const sb_anomaly_kind_names[];
@@ -102,9 +101,10 @@ struct sb_group_case {
     struct sb_blame blame;
     struct sb_group_host {
         const struct sb_report_host *host;
-        const char *name;                     /* as --hosts takes it */
-        const struct sb_case_evidence *last;  /* of its rounds */
-    } * hosts;                                /* as `blame` numbers them */
+        const char *name;                    /* as --hosts takes it */
+        const struct sb_case_evidence *last; /* of its rounds */
+        bool has_moved_on; /* it has since run the case in a group of all that has another size */
+    } * hosts;             /* as `blame` numbers them */
     const struct sb_case_evidence ***results; /* by group, and then by member */
     struct sb_group_norms norms;
 };

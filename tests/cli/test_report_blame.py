@@ -80,6 +80,13 @@ def test_a_failure_counts_against_the_host_that_causes_it(simbench, rules, keys,
     assert any(re.match(r"with n\d, and in \d more round", row[3]) for row in rows)
 
 
+def test_the_headline_counts_a_host_once_however_many_cases_blame_it(simbench):
+    cases = [case(name, "! grep -q n2 {hostfile}", group={"size": 2, "rounds": "all"})
+             for name in ("one", "two")]
+    archive = run(simbench, fleet(lab=host(simbench, *cases, hosts="n[1-3]")), env=NO_GPU)
+    assert ", 1 host to blame (" in report(simbench, archive, status=1).headline
+
+
 def test_a_host_that_is_slow_in_one_direction_fails(simbench):
     found = verdicts(simbench, campaign(simbench, 6, rules=[("*,n2,", "echo rate 26")]))
     assert list(found) == ["n2"] and "whenever another runs the command" in found["n2"]
@@ -152,6 +159,26 @@ def test_an_unreachable_host_costs_only_partners_that_met_no_other(simbench):
     assert re.match("untested: none of its groups finished net: .*n2", found["n3"])
     behave(simbench, "n2", ":")
     report(simbench, "--latest", first, campaign(simbench, 4, "--hosts", "n1,n2"))
+
+
+def test_a_group_of_all_is_cleared_by_a_run_without_the_host_that_was_out(simbench):
+    behave(simbench, "n2", "exit 255")
+    first = campaign(simbench, 4, size="all")
+    assert "with --hosts and without that host" in verdicts(simbench, first)["n1"]
+    rest = campaign(simbench, 4, "--hosts", "n1,n3,n4", size="all")
+    assert list(verdicts(simbench, "--latest", first, rest)) == ["n2"]
+    behave(simbench, "n2", ":")
+    report(simbench, "--latest", first, rest, campaign(simbench, 4, "--hosts", "n1,n2", size="all"))
+
+
+def test_a_failed_group_of_all_is_narrowed_down_by_halves(simbench):
+    runs = [campaign(simbench, 5, "--hosts", hosts, size="all", rules=CUT)
+            for hosts in ("n[1-5]", "n[3-5]", "n[1-2]")]
+    assert "each half" in verdicts(simbench, runs[0])["n1"]
+    assert list(verdicts(simbench, "--latest", *runs)) == ["n1", "n2"]
+    behave(simbench, "n3", "exit 255")
+    unfinished = campaign(simbench, 5, "--hosts", "n[1-3]", size="all")
+    assert "cannot tell" in verdicts(simbench, "--latest", *runs, unfinished)["n1"]
 
 
 def test_a_host_that_dies_in_a_round_costs_its_partner_nothing(simbench):
