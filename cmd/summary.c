@@ -204,7 +204,7 @@ static void add_case(struct sb_table *table, const struct sb_case_evidence *resu
     size_t count;
     const struct sb_figure *figures = sb_case_compared_figures(result, &count);
     add_reasons(&remarks);
-    if (sb_case_has_partners(result) && !result->worst->is_settled &&
+    if (sb_case_has_partners(result) && !sb_statuses[result->worst->status].resumed &&
         sb_statuses[result->worst->status].class != SB_CLASS_SKIPPED)
         add_remark(&remarks, "with ", sb_group_partners(&result->group, &remarks.arena));
     if (count && !figures->measure)

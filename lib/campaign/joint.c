@@ -189,10 +189,10 @@ void sb_joint_end(struct sb_case_run *run)
                 sb_masks_hide_values(&run->masks, sb_text_string(&run->reason), &run->arena)));
     if (!meet(run, SB_JOINT_ENDED) || !*joint->answer.reason || joint->answer.status == SB_RECORDED)
         return;
-    if (has_failed)
-        sb_text_printf(&run->reason, ". Also: %s", joint->answer.reason);
-    else
+    if (!has_failed)
         take_answer(run);
+    else if (sb_statuses[run->status].class != SB_CLASS_SKIPPED)
+        sb_text_printf(&run->reason, ". Also: %s", joint->answer.reason);
 }
 
 void sb_joint_await_record(struct sb_case_run *run)

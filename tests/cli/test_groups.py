@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from harness import case, is_running, metric, parse_json, read_json, wait_until
+from harness import NO_GPU, case, is_running, metric, parse_json, read_json, wait_until
 from remote import behave, cut_off, finish, fleet, host, resume, scratch
 
 pytestmark = pytest.mark.usefixtures("fake_ssh")
@@ -148,6 +148,14 @@ def test_a_host_that_lacks_a_program_costs_only_its_group(simbench):
     for record in records(archive):
         is_hit = "c.127.0.0.5" in record["group"]["hosts"]
         assert record["status"] == ("SKIP_PRECONDITION" if is_hit else "RECORDED")
+
+
+def test_hosts_that_all_skip_a_workload_say_why_once(simbench):
+    archive = simbench.campaign(cluster(
+        simbench, 2, {"id": "all", "workload": "collective", "group": {"size": "all"}},
+        case("solo"), backend="cuda"), env=NO_GPU)
+    for row in by_host(archive, "all").values():
+        assert row["status"] == "SKIP_PRECONDITION" and "Also" not in row["reason"]
 
 
 def test_a_failed_command_earns_its_partner_no_pass(simbench):
