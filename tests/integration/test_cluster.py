@@ -199,6 +199,12 @@ def test_slurms_job_ends_with_its_controller(simbench, net, slurm, ending):
     assert set(resume(simbench, archive, under=net.inside())) == {"RECORDED"}
 
 
+def test_slurms_reason_is_given_for_a_job_that_can_never_start(simbench, net, slurm):
+    archive = simbench.campaign(rack(simbench, GATED, transport="slurm", slurm_options=[
+        "--partition=brief", "--time=60"]), status=1, under=net.inside())
+    assert all(row["reason"].endswith("reason is: PartitionTimeLimit") for row in archive.cases)
+
+
 def test_slurms_job_is_withdrawn_when_a_node_stays_busy(simbench, net, slurm):
     other = slurm("sbatch", "--parsable", "--exclusive", "--output=/dev/null", "--nodelist=n2",
                   "--wrap=sleep 600").strip()

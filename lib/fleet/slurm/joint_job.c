@@ -96,6 +96,9 @@ static void refuse(struct sb_joint_jobs *jobs, struct sb_joint_job *job, const c
 {
     job->refusal = sb_arena_printf(&jobs->arena, "the %zu nodes of '%s' got no job together: %s",
                                    job->nodes.count, job->any_node.name, why);
+    if (job->ticket.noted)
+        job->refusal = sb_arena_printf(&jobs->arena, "%s; Slurm's reason is: %s", job->refusal,
+                                       sb_excerpt(job->ticket.noted).text);
     job->phase = REFUSED;
 }
 
@@ -145,6 +148,7 @@ static void submit(struct sb_joint_jobs *jobs, struct sb_joint_job *job, double 
     sb_link_release(&job->link);
     sb_text_truncate(&job->said, 0);
     job->id = (struct sb_slurm_id){0};
+    job->ticket.noted = NULL;
     job->called_s = now_s;
     job->ends_s = 0;
     job->phase = QUEUED;

@@ -266,15 +266,28 @@ void sb_slurm_hear_refusal(struct sb_slurm_ticket *ticket, const char *errors, d
     }
 }
 
+static bool outlasts_partitions(const struct sb_slurm_ticket *ticket,
+                                const struct sb_slurm_row *job)
+{
+    double limit_s =
+        highest_limit_s(ticket, SB_SLURM_PARTITION_LIMIT, job->queued.partitions, INFINITY);
+    return limit_s > 0 && limit_s < job->queued.limit_s;
+}
+
+/* Until the scheduler has looked at a job that is too long, its reason is less exact. */
+static const char *reason_of(const struct sb_slurm_ticket *ticket, const struct sb_slurm_row *job)
+{
+    bool is_vague = strcmp(job->queued.reason, "PartitionConfig") == 0;
+    return is_vague && outlasts_partitions(ticket, job) ? "PartitionTimeLimit" : job->queued.reason;
+}
+
 /* A job that may run in several ways shows the reason of only one of them. */
 static bool is_hopeless(const struct sb_slurm_ticket *ticket, const struct sb_slurm_row *job)
 {
-    const char *partitions = job->queued.partitions;
-    if (!strchr(partitions, ',') && !strchr(job->queued.qos, ','))
+    if (!strchr(job->queued.partitions, ',') && !strchr(job->queued.qos, ','))
         return matches(lasting_reasons, job->queued.reason);
-    double limit_s = highest_limit_s(ticket, SB_SLURM_PARTITION_LIMIT, partitions, INFINITY);
-    return strcmp(job->queued.reason, "PartitionTimeLimit") == 0 && limit_s > 0 &&
-           limit_s < job->queued.limit_s;
+    return strcmp(job->queued.reason, "PartitionTimeLimit") == 0 &&
+           outlasts_partitions(ticket, job);
 }
 
 static struct sb_slurm_advice wait_for(struct sb_slurm_ticket *ticket, const char *reason)
@@ -311,7 +324,8 @@ struct sb_slurm_advice sb_slurm_watch(struct sb_slurm_ticket *ticket, const stru
     double waited_s = now_s - called_s;
     if (job && is_hopeless(ticket, job)) {
         ticket->partitions = sb_arena_strdup(ticket->arena, job->queued.partitions);
-        sb_slurm_hear_refusal(ticket, job->queued.reason, now_s);
+        ticket->noted = sb_arena_strdup(ticket->arena, reason_of(ticket, job));
+        sb_slurm_hear_refusal(ticket, ticket->noted, now_s);
         return give_up("Slurm will not start this job, however long it waits");
     }
     ticket->status_from_s = now_s + fmin(waited_s, LONGEST_GAP_S);
