@@ -81,14 +81,16 @@ static void note(struct sb_joint_jobs *jobs, const struct sb_joint_job *job, con
             sb_masks_hide(&jobs->archive->manifest.secrets.masks, text, &jobs->arena));
 }
 
-/* The end of its input gives a job back, and the signal takes one out of the queue. */
+/* The end of its input gives a job back, and the signal takes one out of the queue. An salloc
+ * that gets the signal as its command ends may spin instead of ending. */
 static void let_go(struct sb_joint_job *job, double now_s)
 {
     if (!job->link.pid || job->ends_s > 0)
         return;
     sb_link_hang_up(&job->link);
     sb_link_flush(&job->link);
-    kill(job->link.pid, SIGTERM);
+    if (job->phase != HELD)
+        kill(job->link.pid, SIGTERM);
     job->ends_s = now_s + PARTING_S;
 }
 
