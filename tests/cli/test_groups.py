@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from harness import case, is_running, metric, parse_json, read_json, wait_until
+from harness import NO_GPU, case, is_running, metric, parse_json, read_json, wait_until
 from remote import behave, cut_off, finish, fleet, host, resume, scratch
 
 pytestmark = pytest.mark.usefixtures("fake_ssh")
@@ -80,6 +80,7 @@ def test_every_pair_meets_once_in_about_as_many_rounds_as_hosts(simbench, count)
     assert sorted(map(tuple, map(sorted, pairs))) == list(itertools.combinations(names, 2))
     assert len({row["case"] for row in archive.cases}) == count - 1 + count % 2
     assert set(archive.statuses) == {"RECORDED"} and len(archive.metrics) == len(pairs)
+    assert archive.output.stdout.count(" with 127.0.0.2\n") == count - 1
     for row, record in zip(archive.cases, records(archive)):
         one, other = [name.removeprefix("c.") for name in record["group"]["hosts"]]
         log = archive.path / row["directory"] / "stdout.log"
@@ -132,6 +133,13 @@ def test_a_partners_own_failure_is_not_the_first_hosts(simbench, keys, status, w
     assert words in first["reason"] and first["settled_by"]["host"] == other["platform"]
 
 
+def test_a_teardown_that_fails_on_a_partner_costs_it_no_other_case(simbench):
+    archive = simbench.campaign(cluster(
+        simbench, 2, case("pair", group=PAIRS, teardown="[ $SIMBENCH_GROUP_RANK = 0 ]"),
+        case("solo")), status=1)
+    assert sorted(archive.statuses) == ["FAIL_COMMAND"] + ["RECORDED"] * 3
+
+
 def test_a_host_that_lacks_a_program_costs_only_its_group(simbench):
     for number in 2, 3, 4:
         simbench.write("", f"c.127.0.0.{number}")
@@ -140,6 +148,14 @@ def test_a_host_that_lacks_a_program_costs_only_its_group(simbench):
     for record in records(archive):
         is_hit = "c.127.0.0.5" in record["group"]["hosts"]
         assert record["status"] == ("SKIP_PRECONDITION" if is_hit else "RECORDED")
+
+
+def test_hosts_that_all_skip_a_workload_say_why_once(simbench):
+    archive = simbench.campaign(cluster(
+        simbench, 2, {"id": "all", "workload": "collective", "group": {"size": "all"}},
+        case("solo"), backend="cuda"), env=NO_GPU)
+    for row in by_host(archive, "all").values():
+        assert row["status"] == "SKIP_PRECONDITION" and "Also" not in row["reason"]
 
 
 def test_a_failed_command_earns_its_partner_no_pass(simbench):

@@ -81,14 +81,16 @@ static void note(struct sb_joint_jobs *jobs, const struct sb_joint_job *job, con
             sb_masks_hide(&jobs->archive->manifest.secrets.masks, text, &jobs->arena));
 }
 
-/* The end of its input gives a job back, and the signal takes one out of the queue. */
+/* The end of its input gives a job back, and the signal takes one out of the queue. An salloc
+ * that gets the signal as its command ends may spin instead of ending. */
 static void let_go(struct sb_joint_job *job, double now_s)
 {
     if (!job->link.pid || job->ends_s > 0)
         return;
     sb_link_hang_up(&job->link);
     sb_link_flush(&job->link);
-    kill(job->link.pid, SIGTERM);
+    if (job->phase != HELD)
+        kill(job->link.pid, SIGTERM);
     job->ends_s = now_s + PARTING_S;
 }
 
@@ -96,6 +98,9 @@ static void refuse(struct sb_joint_jobs *jobs, struct sb_joint_job *job, const c
 {
     job->refusal = sb_arena_printf(&jobs->arena, "the %zu nodes of '%s' got no job together: %s",
                                    job->nodes.count, job->any_node.name, why);
+    if (job->ticket.noted)
+        job->refusal = sb_arena_printf(&jobs->arena, "%s; Slurm's reason is: %s", job->refusal,
+                                       sb_excerpt(job->ticket.noted).text);
     job->phase = REFUSED;
 }
 
@@ -145,6 +150,7 @@ static void submit(struct sb_joint_jobs *jobs, struct sb_joint_job *job, double 
     sb_link_release(&job->link);
     sb_text_truncate(&job->said, 0);
     job->id = (struct sb_slurm_id){0};
+    job->ticket.noted = NULL;
     job->called_s = now_s;
     job->ends_s = 0;
     job->phase = QUEUED;
