@@ -82,7 +82,9 @@ static bool add_cases(cJSON *cases, bool has_gpu, struct sb_error *error)
         /* A study of shared memory measures again, in more detail, what the others do. */
         bool is_study = sb_string_starts_with(entry->string, "intel-") ||
                         sb_string_starts_with(entry->string, "cuda-");
-        if (!is_study && (has_gpu || !uses_gpu(&builtin, entry)))
+        bool is_for_fleets = sb_json_get(entry, "together") ||
+                             sb_json_get_number(sb_json_get(entry, "group"), "size") > 1;
+        if (!is_study && !is_for_fleets && (has_gpu || !uses_gpu(&builtin, entry)))
             sb_json_add_string(cases, NULL, entry->string);
     }
     sb_manifest_release(&builtin);

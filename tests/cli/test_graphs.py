@@ -52,6 +52,7 @@ def test_raising_the_option_that_an_error_names_ends_it(simbench, workload, line
 def test_each_option_that_the_runtime_names_in_a_message_exists(simbench):
     runtime = REPO / "lib" / "runtime"
     texts = [text for path in [*(runtime / "graph").glob("*.c"), runtime / "guard.c"]
+             if path.name != "trace_write.c"  # whose texts are no messages
              for text in re.findall(r'"(.*)"', re.sub(r"#include.*", "", path.read_text()))]
     named = {word for text in texts for word in re.findall(r"\b[a-z]+(?:_[a-z]+)+\b", text)
              if not word.startswith("simrt_")}
@@ -64,7 +65,8 @@ def test_each_option_that_the_runtime_names_in_a_message_exists(simbench):
 
     assert advised == {"task_window", "dep_pool", "heap_bytes", "stall_timeout_s"}
     assert advised <= members("simrt_flow_options")
-    assert named <= members("simrt_flow_options") | members("simrt_view")
+    assert named <= set().union(*map(members, ["simrt_flow_options", "simrt_view",
+                                               "simrt_submit_options"]))
     for workload in json.loads(simbench("bench", "--list", "--json").stdout)["workloads"]:
         if workload["name"] in SMALL:
             lacks = advised - {param["name"] for param in workload["params"]}

@@ -57,7 +57,8 @@ def test_each_id_of_the_builtin_catalog_is_in_the_reference_and_can_be_used(simb
                           "--profile", "all")
     assert len(cases) >= len(names)
     assert [each["id"] for each in cases if each["state"] != "ready"
-            and not each["id"].startswith("intel-")] == ["storage", "cuda-perf-ssd"]
+            and not each["id"].startswith("intel-")] == [
+                "storage", "network-pairs.round-1", "cuda-perf-ssd"]
 
 
 def test_a_users_entry_shadows_a_builtin_one(simbench):
