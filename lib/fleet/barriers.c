@@ -23,7 +23,7 @@ struct sb_participant {
 struct visit {
     const struct sb_entry *entry;
     struct sb_rendezvous post, answer;
-    double told_s, started_s; /* by our clock, or 0 */
+    double told_s, heard_s; /* to start, and that it has; by our clock, or 0 */
 };
 
 static struct sb_participant *participant_of(const struct sb_barriers *barriers,
@@ -235,6 +235,7 @@ static void review_group(const struct sb_barriers *barriers, const struct sb_ent
     sb_arena_release(&arena);
 }
 
+/* From the earliest that any can have started to the latest, so it errs by up to a round trip. */
 static void tell_spread(const struct sb_barriers *barriers, const struct sb_entry *entry)
 {
     const struct sb_roster *roster = entry->roster;
@@ -242,16 +243,16 @@ static void tell_spread(const struct sb_barriers *barriers, const struct sb_entr
     size_t count = 0;
     for (size_t i = 0; i < roster->count; i++) {
         const struct visit *visit = participant_of(barriers, roster->hosts[i])->visit;
-        if (visit && visit->entry->turn == entry->turn && visit->started_s > 0) {
-            first_s = fmin(first_s, visit->started_s);
-            last_s = fmax(last_s, visit->started_s);
+        if (visit && visit->entry->turn == entry->turn && visit->heard_s > 0) {
+            first_s = fmin(first_s, visit->told_s + visit->post.seconds);
+            last_s = fmax(last_s, visit->heard_s);
             count++;
         }
     }
     for (size_t i = 0; i < roster->count; i++) {
         const struct sb_participant *host = participant_of(barriers, roster->hosts[i]);
         struct visit *visit = visit_at(host, entry->turn);
-        if (visit && visit->started_s > 0 && !visit->answer.starters) {
+        if (visit && visit->heard_s > 0 && !visit->answer.starters) {
             visit->answer.starters = count;
             visit->answer.seconds = last_s - first_s;
             send_answer(host);
@@ -312,9 +313,8 @@ void sb_barriers_take_post(struct sb_barriers *barriers, struct sb_connection *c
         memcpy(visit->answer.key, post.key, sizeof post.key);
     }
     bool is_news = post.stage > visit->post.stage;
-    /* The news of its start is taken to have travelled as long as the word to start did. */
     if (is_news && post.stage == SB_JOINT_STARTED && visit->told_s > 0)
-        visit->started_s = (visit->told_s + post.seconds + sb_clock_now_s()) / 2;
+        visit->heard_s = sb_clock_now_s();
     if (is_news) {
         visit->post = post;
         review(barriers, entry);
