@@ -14,6 +14,21 @@ from publishing import isolate  # noqa: E402
 from remote import SSH  # noqa: E402
 
 
+def pytest_addoption(parser):
+    parser.addoption("--ends-only", action="store_true",
+                     help="of a test with many variants, run the first and the last")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--ends-only", False):
+        variants = {}
+        for item in items:
+            variants.setdefault((item.path, item.originalname), []).append(item)
+        left_out = {item for alike in variants.values() for item in alike[1:-1]}
+        config.hook.pytest_deselected(items=list(left_out))
+        items[:] = [item for item in items if item not in left_out]
+
+
 @pytest.fixture(scope="session", autouse=True)
 def default_signals():
     """Children inherit what `nohup` or `&` made us ignore, but exec resets a handler."""

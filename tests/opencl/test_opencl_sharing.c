@@ -6,15 +6,18 @@
 
 static __typeof__(clGetDeviceInfo) *real_info;
 
-/* Only coarse SVM, no USM, and no atomics that reach the host, as on NVIDIA's driver. */
+/* Only coarse SVM, no vendor's host memory, and no atomics that reach the host. */
 static cl_int tell_less(cl_device_id device, cl_device_info name, size_t bytes, void *value,
                         size_t *length)
 {
     const cl_device_info atomic_capabilities = 0x1063;
     cl_int code = real_info(device, name, bytes, value, length);
-    char *usm = name == CL_DEVICE_EXTENSIONS ? strstr(value, "cl_intel_unified") : NULL;
-    if (usm)
-        *usm = 'x';
+    static const char *const hidden[] = {"cl_intel_unified", "cl_nv_create_buffer"};
+    for (size_t i = 0; name == CL_DEVICE_EXTENSIONS && value && i < SB_COUNT(hidden); i++) {
+        char *extension = strstr(value, hidden[i]);
+        if (extension)
+            *extension = 'x';
+    }
     if (name == CL_DEVICE_SVM_CAPABILITIES)
         *(cl_ulong *)value = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER;
     return name == atomic_capabilities ? CL_INVALID_VALUE : code;
@@ -75,13 +78,20 @@ END_TEST
 START_TEST(a_running_kernel_sees_writes_and_its_control_does_not)
 {
     struct bench bench;
-    run_line(&bench, VISIBILITY " binding=svm_fine");
+    run_line(&bench, VISIBILITY);
+    size_t passes = 0;
     SB_JSON_EACH (row, bench.results.rows) {
+        if (holds(row, "classification", "SKIP") ||
+            !(holds(row, "binding", "svm_fine") || holds(row, "binding", "nv_host")))
+            continue;
+        bool is_immediate = holds(row, "classification", "PASS_IMMEDIATE");
         if (holds(row, "policy", "control"))
             ck_assert(holds(row, "classification", "FAIL_STABLE"));
         if (holds(row, "policy", "load.acquire") || holds(row, "policy", "store.release"))
-            ck_assert(holds(row, "classification", "PASS_IMMEDIATE"));
+            ck_assert(is_immediate);
+        passes += is_immediate && holds(row, "direction", "cpu_to_gpu");
     }
+    ck_assert_uint_gt(passes, 0);
     bench_release(&bench);
 }
 END_TEST

@@ -129,9 +129,12 @@ START_TEST(stream_kernels_match_a_reference_on_the_host)
             size_t count = counts[i % SB_COUNT(counts)];
             rig.job.shape = sb_stream_shapes[i / SB_COUNT(counts)];
             reset_rig(kernel, count);
-            assert_runtime(simrt_engine_run(rig.engine, &pass, &fault) &&
-                           simrt_buffer_download(&rig.out, 0, rig.host_out,
-                                                 (count + 1) * sizeof(double), &fault));
+            bool ran = simrt_engine_run(rig.engine, &pass, &fault);
+            /* Tuning passes over a shape that the device lacks, but the first must run. */
+            if (!ran && fault.status == SIMRT_UNSUPPORTED && i >= SB_COUNT(counts))
+                continue;
+            assert_runtime(ran && simrt_buffer_download(&rig.out, 0, rig.host_out,
+                                                        (count + 1) * sizeof(double), &fault));
             struct sb_stream_job on_host = {rig.job.kernel, rig.host_x, rig.host_y,
                                             rig.host_out,   count,      .seed = rig.job.seed};
             assert_stream_result(&on_host, read_sum());

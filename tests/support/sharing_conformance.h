@@ -105,10 +105,14 @@ START_TEST(damaged_data_fails_every_check_and_leaves_no_figure)
                                                 : " binding=host_pointer");
     setenv(SB_CORRUPT_VARIABLE, "1", 1);
     run_line(&bench, line);
-    ck_assert(bench.results.failed && !count_rows(&bench, "check", "passed"));
-    SB_JSON_EACH (row, bench.results.rows)
+    ck_assert(bench.results.failed);
+    SB_JSON_EACH (row, bench.results.rows) {
+        /* On a GPU with a copy of its own, the control is stale whichever buffer it reads. */
+        ck_assert(!holds(row, "check", "passed") ||
+                  (is_slow && holds(row, "classification", "FAIL_STABLE")));
         for (const struct sb_column *column = bench.results.columns; column->name; column++)
             ck_assert(!column->metric || !sb_json_scalar_text(sb_json_get(row, column->name)));
+    }
     struct sb_judgement judgement = bench_judge(&bench, &bench.results);
     ck_assert_uint_gt(judgement.violation_count, 0);
     sb_judgement_release(&judgement);

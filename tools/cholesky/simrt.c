@@ -34,7 +34,7 @@ void add_task(const struct matrix *matrix, enum step step, size_t own, size_t fi
 {
     const size_t order = matrix->order, numbers[] = {own, first, second};
     struct simrt_view views[STEPS];
-    for (size_t i = 0; i <= step; i++)
+    for (size_t i = 0; i < STEPS; i++)
         views[i] = (struct simrt_view){i ? SIMRT_IN : SIMRT_IN_OUT,
                                        2,
                                        &tiles,
