@@ -6,8 +6,8 @@ ESLINT       ?= NODE_PATH=/usr/share/nodejs eslint --format unix
 find_files = $(shell find $(wildcard $(1)) -type f \( $(2) \) | sort)
 CODE_FILES  := $(call find_files,cmd lib kernels examples tests tools,-name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cl')
 TIDY_CHECKS := $(patsubst %,tidy/%,$(filter %.c,$(CODE_FILES)))
-SHELL_FILES  = $(call find_files,*/ .ci,-name '*.sh' -not -path '$(BUILD)/*' -o -path .ci/run)
-PYTHON_TOOLS = $(call find_files,$(filter-out tests/ $(BUILD)/,$(wildcard */)),-name '*.py')
+SHELL_FILES  = $(call find_files,*/ .ci,-name '*.sh' -not -path 'build/*' -not -path '$(BUILD)/*' -o -path .ci/run)
+PYTHON_TOOLS = $(call find_files,$(filter-out tests/ build/ $(BUILD)/,$(wildcard */)),-name '*.py')
 
 .PHONY: lint lint-format lint-scripts format $(TIDY_CHECKS)
 lint: lint-format lint-scripts $(TIDY_CHECKS) ## check the style; `make tidy/FILE.c` checks one file
