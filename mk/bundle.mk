@@ -16,7 +16,7 @@ $(BUNDLE)/simbench: $(CMD_OBJECTS) $(LIBRARY) | clean-bundle
 	$(call say,LINK)mkdir -p $(@D) && $(LINK) $(call bundle_flags,lib)
 
 $(BUNDLE_TESTS): $(BUNDLE)/%: $(BUILD)/%.o $(TEST_SUPPORT) $(LIBRARY) | clean-bundle
-	$(call say,LINK)mkdir -p $(@D) && $(LINK) $(TEST_LIBS) $(call bundle_flags,../../lib)
+	$(call say,LINK)mkdir -p $(@D) && $(LINK) $(TEST_LIBS) $(call bundle_flags,../../lib) -Wl,--strip-all
 
 # It is made anew each time, so that it holds nothing from an earlier build.
 .PHONY: clean-bundle $(BUNDLE)/simbench $(BUNDLE_TESTS)
