@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import case, check_schema, declared, fake_gpus, manifest_of, parse_json
+from harness import SANITIZED, case, check_schema, declared, fake_gpus, manifest_of, parse_json
 from reporting import fleet_of, gpu_campaign, junit, rated, run
 
 
@@ -78,6 +78,7 @@ def test_an_idle_gpus_narrow_link_is_no_anomaly_but_a_narrow_slot_is(simbench):
         "16 lanes")}
 
 
+@pytest.mark.skipif(SANITIZED, reason="150 hosts take the sanitizer too long")
 def test_no_format_leaves_one_of_many_hosts_out_and_the_first_screen_groups_them(simbench):
     def cases(number):
         if number < 130:
