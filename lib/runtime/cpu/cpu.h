@@ -34,11 +34,11 @@ void simrt_cpu_pool_close(struct simrt_cpu_pool *pool);
 void simrt_cpu_pool_seal(const struct simrt_engine *engine);
 uint64_t simrt_cpu_pool_pulse(const struct simrt_engine *engine);
 
-/* Adds a step that runs the task on those workers. The second's does so even after a fault. */
+/* Adds a step that runs the task on those workers. A shift of the pool runs even after a fault. */
 bool simrt_cpu_stream_run(const struct simrt_stream *stream, struct simrt_workers *workers,
                           const struct simrt_task *task, struct simrt_error *error);
-bool simrt_cpu_stream_insist(const struct simrt_stream *stream, struct simrt_workers *workers,
-                             const struct simrt_task *task, struct simrt_error *error);
+bool simrt_cpu_stream_add_shift(const struct simrt_stream *stream, struct simrt_workers *workers,
+                                const struct simrt_task *task, struct simrt_error *error);
 bool simrt_cpu_stream_is_idle(const struct simrt_stream *stream);
 
 /* One record of an event. It keeps the event's state alive until it is released. */

@@ -67,8 +67,6 @@ static void seal(struct simrt_cpu_pool *pool)
 void simrt_cpu_pool_seal(const struct simrt_engine *engine)
 {
     struct simrt_cpu_pool *pool = pool_of(engine);
-    if (!pool)
-        return;
     pthread_mutex_lock(&pool->mutex);
     seal(pool);
     pthread_mutex_unlock(&pool->mutex);
@@ -99,9 +97,9 @@ static bool attach(struct simrt_ring *ring, struct simrt_error *error)
         if (!shift)
             return false;
         shift->engine = engine;
-        if (!simrt_cpu_stream_insist(&engine->stream, simrt_cpu_state_of(engine)->workers,
-                                     &(struct simrt_task){simrt_shift_serve, .arguments = shift},
-                                     error)) {
+        if (!simrt_cpu_stream_add_shift(&engine->stream, simrt_cpu_state_of(engine)->workers,
+                                        &(struct simrt_task){simrt_shift_serve, .arguments = shift},
+                                        error)) {
             free(shift);
             return false;
         }

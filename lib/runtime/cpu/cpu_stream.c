@@ -18,7 +18,7 @@ struct step {
     enum {
         COPY,
         RUN,
-        INSIST,
+        SHIFT,
         RECORD,
         AWAIT,
     } kind;
@@ -36,6 +36,7 @@ struct queue {
     struct simrt_engine *engine;
     pthread_t thread;
     bool has_thread;
+    bool has_had_shift; /* of its engine's pool */
 
     pthread_mutex_t mutex;
     pthread_cond_t was_added, was_done;
@@ -63,8 +64,8 @@ static void take_step(struct simrt_engine *engine, const struct step *step)
             memcpy(step->copy.target, step->copy.source, step->copy.bytes);
         return;
     case RUN:
-    case INSIST:
-        if (sound || step->kind == INSIST) {
+    case SHIFT:
+        if (sound || step->kind == SHIFT) {
             simrt_workers_begin(step->run.workers, &step->run.task, 1);
             simrt_workers_finish(step->run.workers);
         }
@@ -110,7 +111,7 @@ static bool has_thread(struct queue *queue, struct simrt_error *error)
 /* Before anything waits for the steps so far, or follows them. */
 static void seal(const struct queue *queue)
 {
-    if (queue == queue->engine->stream.state)
+    if (queue->has_had_shift)
         simrt_cpu_pool_seal(queue->engine);
 }
 
@@ -155,11 +156,12 @@ bool simrt_cpu_stream_run(const struct simrt_stream *stream, struct simrt_worker
            add(stream->state, (struct step){RUN, .run = {workers, *task}});
 }
 
-bool simrt_cpu_stream_insist(const struct simrt_stream *stream, struct simrt_workers *workers,
-                             const struct simrt_task *task, struct simrt_error *error)
+bool simrt_cpu_stream_add_shift(const struct simrt_stream *stream, struct simrt_workers *workers,
+                                const struct simrt_task *task, struct simrt_error *error)
 {
-    return has_thread(stream->state, error) &&
-           add(stream->state, (struct step){INSIST, .run = {workers, *task}});
+    struct queue *queue = stream->state;
+    queue->has_had_shift = true;
+    return has_thread(queue, error) && add(queue, (struct step){SHIFT, .run = {workers, *task}});
 }
 
 bool simrt_cpu_stream_is_idle(const struct simrt_stream *stream)
