@@ -72,7 +72,9 @@ START_TEST(high_water_marks_are_the_most_that_was_held)
                     simrt_temporary_allocate(&temporary, rig->flow, bytes, &error) &&
                     simrt_scope_end(rig->flow, &error));
     assert_done(try_bytes(rig, SIMRT_IN_OUT, 0, 1) && simrt_flow_wait(rig->flow, &error));
-    hold(&rig->gate);
+    /* A GPU is sent a whole graph only once its earlier work is done. */
+    if (_i == SIMRT_STREAMING)
+        hold(&rig->gate);
     for (size_t i = 0; i < 100; i++)
         assert_done(try_bytes(rig, SIMRT_IN_OUT, 0, 1));
     assert_done(simrt_flow_send(rig->flow, &error));
@@ -145,7 +147,7 @@ START_TEST(a_timeline_has_each_task_of_each_flow_behind_its_inputs)
 }
 END_TEST
 
-static void register_handle_tests(TCase *tests)
+static inline void register_handle_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_task_waits_for_those_that_it_names, 0, 2);
     tcase_add_loop_test(tests, waiting_for_a_task_or_a_view_runs_it, 0, 4);
