@@ -107,12 +107,28 @@ struct simrt_memory_operations {
 /* A plan in the device's memory, and all that it takes to run it. */
 struct simrt_launch {
     struct simrt_engine *engine;
-    struct simrt_kernels kernels;
+    struct simrt_kernels kernels; /* without the calls */
+    simrt_call *const *calls;     /* or NULL */
     struct simrt_plan plan;
+    struct simrt_stages *stages; /* with calls, they have the plan's tasks: see graph/stages.h */
     struct simrt_event *done;
     bool lost;       /* a run was added, and no record of `done` behind it */
     unsigned guests; /* CUDA graphs that hold it; for atomic access from any thread */
 };
+
+/* What a GPU adds to a stream for a run. `span` is NULL unless there is a timeline. */
+struct simrt_launch_steps {
+    bool (*start)(const struct simrt_launch *launch, const struct simrt_plan *plan, void *stream,
+                  struct simrt_error *error);
+    bool (*begin_call)(struct simrt_span *span, void *stream, struct simrt_error *error);
+    /* Its step changes the engine's pulse. */
+    bool (*end_call)(struct simrt_engine *engine, struct simrt_span *span, void *stream,
+                     struct simrt_error *error);
+};
+
+/* For a GPU's `run`. A failure is the engine's fault, unless no task was added. */
+bool simrt_launch_start(const struct simrt_launch *launch, const struct simrt_launch_steps *steps,
+                        void *stream, struct simrt_error *error);
 
 struct simrt_ring;
 

@@ -39,6 +39,12 @@ bool simrt_sound(struct simrt_engine *engine, bool ok, struct simrt_error *error
 /* How many faults the engine has had. */
 uint64_t simrt_count_faults(struct simrt_engine *engine);
 
+static inline uint64_t simrt_failure_alarm(unsigned kernel, simrt_task_id task)
+{
+    return SIMRT_ALARM_FAILURE | (uint64_t)kernel << SIMRT_ALARM_KERNEL_SHIFT |
+           task << SIMRT_ALARM_TASK_SHIFT;
+}
+
 /* Makes an alarm of simrt_plan.h the engine's fault, unless it has one. For any thread. */
 void simrt_raise_alarm(struct simrt_engine *engine, uint64_t alarm);
 

@@ -452,6 +452,11 @@ struct simrt_tensor {
 /* Does one task, on one worker. False is a fault of the engine. */
 typedef bool simrt_kernel(const struct simrt_tensor *tensors, unsigned count);
 
+/* Does one task on a GPU from the host: adds a library's work or ordinary launches to a
+ * cudaStream_t, without waiting. Its host views are in host memory, until it returns. False is a
+ * fault of the engine. */
+typedef bool simrt_call(const struct simrt_tensor *tensors, unsigned count, void *stream);
+
 /* A task names its kernel by its place here. Only the engine's back end needs any. */
 struct simrt_kernels {
     unsigned count;
@@ -476,6 +481,10 @@ struct simrt_flow_options {
      * Trace Event format, and their graph in DOT. NULL is $SIMRT_TRACE and $SIMRT_DOT, or none. */
     const char *trace_path, *dot_path;
     const char *const *kernel_names; /* for those, one for each kernel; or NULL */
+    /* NULL, or one for each kernel, to outlive the flow and its graph. A GPU does a kernel by its
+     * call, unless that is NULL. Those with a call come last, and `kernels.cuda` leaves them out.
+     */
+    simrt_call *const *calls;
 };
 
 /* For one thread at a time. Its tasks take their place in the engine's work as they are sent. A

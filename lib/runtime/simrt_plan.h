@@ -55,6 +55,8 @@ struct simrt_span {
     uint64_t start_ns, end_ns, worker;
 };
 
+#define SIMRT_CALL_WORKER UINT64_MAX /* a call has the whole GPU */
+
 struct simrt_plan {
     const uint64_t *records;
     const struct simrt_strand *strands;

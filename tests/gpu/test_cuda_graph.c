@@ -2,7 +2,9 @@
 #define BACKEND SIMRT_CUDA
 #define DEVICE "cuda"
 #define GPU_KERNELS graph_test_kernels
+#define GPU_MIX_CALL graph_test_mix_call
 #include "tests/support/cuda_calls.h"
+#include "tests/support/graph_calls.h"
 #include "tests/support/graph_flows.h"
 #include "tests/support/graph_handles.h"
 #include "tests/support/graph_random.h"
@@ -86,7 +88,8 @@ START_TEST(a_capture_works_inside_the_callers_own)
     void *stream = make_stream(), *other = make_stream(), *outer = NULL, *instance = NULL;
     ck_assert(!cudaStreamBeginCapture(stream, CAPTURE_MODE_GLOBAL));
     play_random(rig, 2);
-    reopen(rig, random_options[6]);
+    reopen(rig, _i ? with_calls(random_options[6]) : random_options[6]);
+    rig->call_eighths = (unsigned)_i;
     play_random(rig, 1);
     struct simrt_graph *graph = capture(rig);
     assert_done(simrt_graph_replay_on(graph, stream, false, &error) &&
@@ -141,6 +144,7 @@ void sb_test_register(TCase *tests)
     register_random_graph_tests(tests);
     register_flow_tests(tests);
     register_handle_tests(tests);
+    register_call_tests(tests);
     register_replay_tests(tests);
     register_wrapping_tests(tests);
     register_graph_workloads(tests);
@@ -148,6 +152,6 @@ void sb_test_register(TCase *tests)
     tcase_add_test(tests, a_list_of_another_length_is_refused);
     tcase_add_loop_test(tests, an_error_that_the_caller_left_behind_does_not_repeat_a_task, 0, 2);
     tcase_add_test(tests, replays_on_two_streams_take_turns);
-    tcase_add_test(tests, a_capture_works_inside_the_callers_own);
+    tcase_add_loop_test(tests, a_capture_works_inside_the_callers_own, 0, 2);
     tcase_add_test(tests, healthy_launches_of_the_callers_graph_do_not_erase_a_fault);
 }

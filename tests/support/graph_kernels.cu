@@ -44,7 +44,26 @@ __device__ bool open_gate(const simrt_tensor *tensors, unsigned)
     return true;
 }
 
+struct arguments {
+    recipe own_recipe;
+    simrt_tensor tensors[SIMRT_MAX_VIEWS];
+};
+
+__global__ void mix_alone(arguments given, unsigned count)
+{
+    given.tensors[0].data = &given.own_recipe;
+    mix(given.tensors, count);
+}
+
 } // namespace
+
+bool graph_test_mix_call(const simrt_tensor *tensors, unsigned count, void *stream)
+{
+    arguments given = {*recipe_of(tensors), {}};
+    memcpy(given.tensors, tensors, count * sizeof *tensors);
+    mix_alone<<<1, 64, 0, static_cast<cudaStream_t>(stream)>>>(given, count);
+    return true;
+}
 
 int graph_test_kernels(const void *plan, void *stream)
 {

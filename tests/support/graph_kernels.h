@@ -13,6 +13,10 @@ enum {
     AWAIT, /* for the gate to open, for up to 30 s */
     OPEN,  /* the gate */
     KERNELS,
+    /* Only in a flow that has calls. */
+    MIX_CALL = KERNELS, /* MIX, by an ordinary launch */
+    FAILING_CALL,
+    KERNELS_WITH_CALLS,
 };
 
 struct recipe {
@@ -67,5 +71,7 @@ SB_ANYWHERE void mix_write(const struct simrt_tensor *tensors, unsigned view, ui
 }
 
 SB_C_LINKAGE int graph_test_kernels(const void *plan, void *stream);
+SB_C_LINKAGE bool graph_test_mix_call(const struct simrt_tensor *tensors, unsigned count,
+                                      void *stream);
 
 #endif

@@ -50,7 +50,9 @@ static inline void play_random(struct rig *rig, uint64_t seed)
                            : draw_view(&seed, &rig->buffer, room);
             mirrors[i] = own ? own->mirror : rig->mirror;
         }
-        assert_done(try_task(rig->flow, MIX, (struct recipe){.salt = seed}, views, mirrors, count));
+        const unsigned kernel = below(&(uint64_t){seed}, 8) < rig->call_eighths ? MIX_CALL : MIX;
+        assert_done(
+            try_task(rig->flow, kernel, (struct recipe){.salt = seed}, views, mirrors, count));
     }
     while (rig->flow && depth--)
         assert_done(simrt_scope_end(rig->flow, &error));

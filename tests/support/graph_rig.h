@@ -41,8 +41,10 @@ static inline bool open_task(const struct simrt_tensor *tensors, unsigned count)
 static inline struct simrt_flow *try_flow(struct simrt_engine *engine,
                                           struct simrt_flow_options options)
 {
-    static simrt_kernel *const kernels[] = {mix_task, check_task, await_task, open_task};
-    options.kernels = (struct simrt_kernels){KERNELS, kernels, GPU_KERNELS};
+    static simrt_kernel *const kernels[] = {mix_task,  check_task, await_task,
+                                            open_task, mix_task,   check_task};
+    options.kernels =
+        (struct simrt_kernels){options.calls ? KERNELS_WITH_CALLS : KERNELS, kernels, GPU_KERNELS};
     return simrt_flow_open(engine, &options, &error);
 }
 
@@ -54,7 +56,8 @@ struct rig {
     struct simrt_buffer buffer;
     unsigned char mirror[BYTES];
     struct simrt_flow *flow;
-    struct gate gate; /* only if a test makes one */
+    unsigned call_eighths; /* of the random tasks, for a flow that has calls */
+    struct gate gate;      /* only if a test makes one */
 };
 
 static inline void refill(struct rig *rig, uint64_t seed)

@@ -8,6 +8,7 @@
 #include "core/clock.h"
 #include "runtime/backends.h"
 #include "runtime/cpu/cpu.h"
+#include "runtime/cpu/stealing.h"
 #include "tests/support/suite.h"
 
 /* A test may change these before it opens an engine. */
@@ -24,7 +25,7 @@ static struct range {
     uintptr_t start, end;
 } ranges[RANGES];
 static pthread_mutex_t ranges_mutex = PTHREAD_MUTEX_INITIALIZER;
-static size_t engines;
+static size_t engines, plans_run;
 
 static struct range *find_range(const void *data, size_t bytes)
 {
@@ -168,11 +169,12 @@ static bool is_due(const struct simrt_plan *plan, const uint32_t *done, uint32_t
 }
 
 /* With the CPU's kernels, and always the last strand that is due, so a missing link shows. */
-static bool run_plan(struct simrt_launch *launch, void *const *foreign, struct simrt_error *error)
+static bool run_plan(const struct simrt_launch *launch, const struct simrt_plan *plan, void *stream,
+                     struct simrt_error *error)
 {
-    const struct simrt_plan *plan = &launch->plan;
     uint32_t *done = plan->state + SIMRT_STATE_STRANDS;
-    ck_assert(!foreign && finish(launch->engine, error));
+    (void)stream;
+    (void)error;
     find_range(done, plan->strand_count * sizeof *done);
     memset(done, 0, plan->strand_count * sizeof *done);
     for (uint32_t number = plan->strand_count; number-- > 0;) {
@@ -184,14 +186,48 @@ static bool run_plan(struct simrt_launch *launch, void *const *foreign, struct s
             const struct simrt_tensor *tensors = (const void *)&plan->records[at + 1];
             for (unsigned i = 0; i < record->count; i++)
                 find_range(tensors[i].data, 1);
-            if (record->kernel != SIMRT_NO_KERNEL)
-                launch->kernels.cpu[record->kernel](tensors, record->count);
+            if (record->kernel != SIMRT_NO_KERNEL) {
+                ck_assert_uint_lt(record->kernel, launch->kernels.count);
+                simrt_cpu_run_task(
+                    launch->engine, launch->kernels.cpu, record->kernel, tensors, record->count,
+                    plan->first_task + record->task,
+                    record->task < plan->span_count ? &plan->spans[record->task] : NULL, 0);
+            }
             at += 1 + record->count * (uint32_t)SIMRT_TENSOR_WORDS;
         }
         done[number] = 1;
         number = plan->strand_count;
     }
-    return simrt_cpu_streams.record(&launch->engine->stream, launch->done, error);
+    plans_run++;
+    return true;
+}
+
+static bool begin_call(struct simrt_span *span, void *stream, struct simrt_error *error)
+{
+    (void)stream;
+    (void)error;
+    if (span)
+        *span = (struct simrt_span){(uint64_t)(sb_clock_now_s() * 1e9), 0, SIMRT_CALL_WORKER};
+    return true;
+}
+
+static bool end_call(struct simrt_engine *engine, struct simrt_span *span, void *stream,
+                     struct simrt_error *error)
+{
+    (void)engine;
+    (void)stream;
+    (void)error;
+    if (span)
+        span->end_ns = (uint64_t)(sb_clock_now_s() * 1e9);
+    return true;
+}
+
+static bool run_launch(struct simrt_launch *launch, void *const *foreign, struct simrt_error *error)
+{
+    static const struct simrt_launch_steps steps = {run_plan, begin_call, end_call};
+    ck_assert(!foreign && finish(launch->engine, error));
+    return simrt_launch_start(launch, &steps, NULL, error) &&
+           simrt_cpu_streams.record(&launch->engine->stream, launch->done, error);
 }
 
 static uint64_t no_pulse(const struct simrt_engine *engine)
@@ -200,7 +236,7 @@ static uint64_t no_pulse(const struct simrt_engine *engine)
     return 0;
 }
 
-static const struct simrt_graph_operations gpu_graphs = {.run = run_plan, .pulse = no_pulse};
+static const struct simrt_graph_operations gpu_graphs = {.run = run_launch, .pulse = no_pulse};
 
 static const struct simrt_operations pretend_operations = {
     .state_bytes = 1,

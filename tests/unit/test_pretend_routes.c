@@ -5,6 +5,7 @@
 
 #define BACKEND pretend
 #define GPU_KERNELS never_launched
+#define GPU_MIX_CALL mix_call
 
 static int never_launched(const void *plan, void *stream)
 {
@@ -12,10 +13,34 @@ static int never_launched(const void *plan, void *stream)
     return 1;
 }
 
+static simrt_call mix_call;
+
 #include "tests/support/pretend_gpu.h"
 
-#include "tests/support/graph_random.h"
+#include "tests/support/graph_calls.h"
 #include "tests/support/runtime_routes.h"
+
+static bool mix_call(const struct simrt_tensor *tensors, unsigned count, void *stream)
+{
+    (void)stream;
+    for (const struct range *range = ranges; range < ranges + RANGES; range++)
+        if (range->start <= (uintptr_t)tensors[0].data && (uintptr_t)tensors[0].data < range->end)
+            ck_abort_msg("a call got a host view in the GPU's memory");
+    return mix_task(tensors, count);
+}
+
+/* Each of 100 chains is a task, a call and a task. */
+START_TEST(independent_tasks_share_the_stages)
+{
+    struct rig *rig = open_rig(with_calls(WHOLE));
+    for (size_t task = 0; task < 300; task++)
+        assert_done(try_mix_by(rig, task % 3 == 1 ? MIX_CALL : MIX, task / 3, 1));
+    assert_done(simrt_flow_wait(rig->flow, &error));
+    ck_assert_uint_eq(plans_run, 2);
+    assert_mirrored(rig);
+    close_rig(rig);
+}
+END_TEST
 
 START_TEST(a_buffer_of_another_device_is_refused)
 {
@@ -50,5 +75,7 @@ void sb_test_register(TCase *tests)
     gpus = 2;
     register_route_tests(tests);
     register_random_graph_tests(tests);
+    register_call_tests(tests);
+    tcase_add_test(tests, independent_tasks_share_the_stages);
     tcase_add_test(tests, a_buffer_of_another_device_is_refused);
 }

@@ -20,9 +20,7 @@ static inline void simrt_cpu_run_task(struct simrt_engine *engine, simrt_kernel 
 {
     double start_s = span ? sb_clock_now_s() : 0;
     if (!kernels[kernel](tensors, count))
-        simrt_raise_alarm(engine, SIMRT_ALARM_FAILURE |
-                                      (uint64_t)kernel << SIMRT_ALARM_KERNEL_SHIFT |
-                                      id << SIMRT_ALARM_TASK_SHIFT);
+        simrt_raise_alarm(engine, simrt_failure_alarm(kernel, id));
     if (span)
         *span = (struct simrt_span){(uint64_t)(start_s * 1e9), (uint64_t)(sb_clock_now_s() * 1e9),
                                     worker};

@@ -1,5 +1,6 @@
 /* Runs of a plan on a GPU. The scheduler is in simrt.cuh. */
 #include "runtime/cuda/cuda.cuh"
+#include "runtime/simrt.cuh"
 
 namespace simrt
 {
@@ -25,25 +26,58 @@ bool lend_to(cudaGraph_t graph, simrt_launch *launch, simrt_error *error)
     return ok;
 }
 
-bool start(const simrt_launch *launch, cudaStream_t stream, simrt_error *error)
+bool start(const simrt_launch *launch, const simrt_plan *given, void *stream, simrt_error *error)
 {
-    simrt_plan plan = launch->plan;
+    simrt_plan plan = *given;
     plan.signals = launch->engine->signals;
     plan.kernel_count = launch->kernels.count;
     plan.multiprocessors = launch->engine->info.multiprocessors;
     size_t state_bytes = (size_t{SIMRT_STATE_STRANDS} + plan.strand_count) * sizeof *plan.state;
-    if (!check(cudaMemsetAsync(plan.state, 0, state_bytes, stream), "reset the scheduler", error))
+    if (!check(cudaMemsetAsync(plan.state, 0, state_bytes, static_cast<cudaStream_t>(stream)),
+               "reset the scheduler", error))
         return false;
     /* An error that the caller has left behind would pass for this launch's, and have it repeated.
      */
     cudaGetLastError();
     cudaError_t code = static_cast<cudaError_t>(launch->kernels.cuda(&plan, stream));
     if (code == cudaErrorInvalidDeviceFunction)
-        return SIMRT_FAIL(error, SIMRT_INVALID,
-                          "the kernels' count is %u, but simrt::schedule lists another number",
-                          plan.kernel_count);
+        return SIMRT_FAIL(
+            error, SIMRT_INVALID,
+            "without calls, the kernels' count is %u, but simrt::schedule lists another number",
+            plan.kernel_count);
     return check(code, "launch the scheduler", error);
 }
+
+__global__ void mark_start(simrt_span *span)
+{
+    span->start_ns = detail::now_ns();
+    span->worker = SIMRT_CALL_WORKER;
+}
+
+__global__ void mark_end(volatile simrt_signals *signals, simrt_span *span)
+{
+    const uint64_t time_ns = detail::now_ns();
+    signals->pulse = time_ns;
+    if (span)
+        span->end_ns = time_ns;
+}
+
+bool begin_call(simrt_span *span, void *stream, simrt_error *error)
+{
+    cudaGetLastError(); /* as in `start` */
+    if (span)
+        mark_start<<<1, 1, 0, static_cast<cudaStream_t>(stream)>>>(span);
+    return check(cudaGetLastError(), "time a call", error);
+}
+
+/* So a launch that failed is noticed, even if the call did not look. */
+bool end_call(simrt_engine *engine, simrt_span *span, void *stream, simrt_error *error)
+{
+    mark_end<<<1, 1, 0, static_cast<cudaStream_t>(stream)>>>(engine->signals, span);
+    return check(cudaGetLastError(), "launch the work of a call", error);
+}
+
+const simrt_launch_steps steps = {start, begin_call, end_call};
 
 /* Under capture, the wait and the record become nodes, so that they order each launch of it. */
 bool run(simrt_launch *launch, void *const *foreign, simrt_error *error)
@@ -64,7 +98,7 @@ bool run(simrt_launch *launch, void *const *foreign, simrt_error *error)
         return false;
     /* Even a failed start may have added a step that touches the plan. */
     simrt_error unused;
-    bool started = start(launch, stream, error);
+    bool started = simrt_launch_start(launch, &steps, stream, error);
     bool recorded =
         check(cudaEventRecordWithFlags(done, stream, captured ? cudaEventRecordExternal : 0),
               "record an event", started ? error : &unused);

@@ -7,7 +7,9 @@ struct simrt_batch simrt_batch_blank(struct simrt_engine *engine,
                                      const struct simrt_flow_options *options)
 {
     const struct simrt_plan plan = {.stall_ns = (uint64_t)(options->stall_timeout_s * 1e9)};
-    return (struct simrt_batch){.launch = {engine, options->kernels, plan},
+    struct simrt_kernels kernels = options->kernels;
+    kernels.count = simrt_first_call(options);
+    return (struct simrt_batch){.launch = {engine, kernels, options->calls, plan},
                                 .stall_s = options->stall_timeout_s};
 }
 
@@ -23,16 +25,47 @@ static bool reserve(struct simrt_batch *batch, size_t bytes, struct simrt_error 
     return simrt_buffer_take(&batch->memory, NULL, error);
 }
 
+/* Of its memory, and of the part that is to be copied there. */
+static bool measure(struct simrt_batch *batch, struct simrt_layout *layout,
+                    const struct simrt_draft *draft, size_t *bytes, struct simrt_error *error)
+{
+    struct simrt_launch *launch = &batch->launch;
+    if (!launch->calls) {
+        bool ok =
+            simrt_layout_measure(layout, draft, launch->engine->info.backend == SIMRT_CPU, error);
+        batch->image_bytes = layout->state_at;
+        *bytes = layout->bytes;
+        return ok;
+    }
+    bool ok =
+        (launch->stages ||
+         (launch->stages = simrt_allocate(sizeof *launch->stages, "a task graph", error))) &&
+        simrt_stages_measure(launch->stages, layout, draft, launch->kernels.count, bytes, error);
+    /* No memory or copy may be empty. */
+    batch->image_bytes = *bytes += !*bytes;
+    return ok;
+}
+
+static void write_image(struct simrt_batch *batch, struct simrt_layout *layout,
+                        const struct simrt_draft *draft, char *image)
+{
+    struct simrt_launch *launch = &batch->launch;
+    if (launch->stages)
+        simrt_stages_write(launch->stages, layout, draft, image, batch->memory.data, &launch->plan);
+    else
+        simrt_layout_write(layout, draft, image, batch->memory.data, &launch->plan);
+}
+
 static bool upload_and_wait(struct simrt_batch *batch, struct simrt_layout *layout,
                             const struct simrt_draft *draft, struct simrt_error *error)
 {
     struct simrt_engine *engine = batch->launch.engine;
-    char *image = simrt_allocate(layout->state_at, "a task graph", error);
+    char *image = simrt_allocate(batch->image_bytes, "a task graph", error);
     if (!image)
         return false;
-    simrt_layout_write(layout, draft, image, batch->memory.data, &batch->launch.plan);
+    write_image(batch, layout, draft, image);
     bool ok = engine->operations->copy(
-        engine, &(struct simrt_copy){batch->memory.data, image, layout->state_at}, error);
+        engine, &(struct simrt_copy){batch->memory.data, image, batch->image_bytes}, error);
     free(image);
     return ok;
 }
@@ -47,8 +80,8 @@ static bool upload(struct simrt_batch *batch, struct simrt_layout *layout,
         !simrt_shared_take(&batch->image, engine, engine->info.pending_binding, batch->memory.bytes,
                            error))
         return false;
-    simrt_layout_write(layout, draft, batch->image.host, batch->memory.data, &batch->launch.plan);
-    const struct simrt_copy copy = {batch->memory.data, batch->image.host, layout->state_at};
+    write_image(batch, layout, draft, batch->image.host);
+    const struct simrt_copy copy = {batch->memory.data, batch->image.host, batch->image_bytes};
     if (!streams->copy(&engine->stream, &copy, error))
         return false;
     if (streams->record(&engine->stream, batch->launch.done, error))
@@ -61,14 +94,14 @@ bool simrt_batch_load(struct simrt_batch *batch, struct simrt_layout *layout,
                       const struct simrt_draft *draft, size_t lasting_bytes,
                       struct simrt_error *error)
 {
-    bool on_cpu = batch->launch.engine->info.backend == SIMRT_CPU;
-    if (!simrt_layout_measure(layout, draft, on_cpu, error) ||
-        !reserve(batch, layout->bytes > lasting_bytes ? layout->bytes : lasting_bytes, error))
+    size_t bytes = 0;
+    if (!measure(batch, layout, draft, &bytes, error) ||
+        !reserve(batch, bytes > lasting_bytes ? bytes : lasting_bytes, error))
         return false;
-    if (!on_cpu)
+    if (batch->launch.engine->info.backend != SIMRT_CPU)
         return (lasting_bytes ? upload : upload_and_wait)(batch, layout, draft, error);
-    simrt_layout_write(layout, draft, batch->memory.data, batch->memory.data, &batch->launch.plan);
-    memset(batch->launch.plan.state, 0, layout->bytes - layout->state_at);
+    write_image(batch, layout, draft, batch->memory.data);
+    memset(batch->launch.plan.state, 0, bytes - batch->image_bytes);
     return true;
 }
 
@@ -133,5 +166,6 @@ void simrt_batch_release(struct simrt_batch *batch, bool finished)
         simrt_shared_release(&batch->image);
     }
     simrt_event_release(batch->launch.done);
+    simrt_stages_release(batch->launch.stages);
     free(batch->kept.items);
 }

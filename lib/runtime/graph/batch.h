@@ -3,7 +3,7 @@
 #ifndef SIMRT_GRAPH_BATCH_H
 #define SIMRT_GRAPH_BATCH_H
 
-#include "runtime/graph/layout.h"
+#include "runtime/graph/stages.h"
 #include "runtime/graph/trace.h"
 
 struct simrt_batch {
@@ -11,6 +11,7 @@ struct simrt_batch {
     double stall_s;
     struct simrt_buffer memory;
     struct simrt_shared image; /* what a streaming GPU copies it from */
+    size_t image_bytes;
     simrt_kept_buffers kept;
     size_t tasks, dependencies;
 };
@@ -26,6 +27,15 @@ static inline void simrt_relax(const struct simrt_engine *engine, int *saved)
 {
     if (engine->operations->graphs->relax)
         engine->operations->graphs->relax(saved);
+}
+
+/* How many of the kernels come before the calls. */
+static inline unsigned simrt_first_call(const struct simrt_flow_options *options)
+{
+    unsigned first = options->kernels.count;
+    while (options->calls && first && options->calls[first - 1])
+        first--;
+    return first;
 }
 
 /* `options` has no defaults left. */

@@ -96,6 +96,16 @@ bool simrt_draft_add_barrier(struct simrt_draft *draft, struct simrt_error *erro
     return true;
 }
 
+void simrt_records_locate_copies(uint64_t *records, size_t words, const char *copies)
+{
+    for (uint64_t *word = records; word < records + words;) {
+        const struct simrt_record record = *(struct simrt_record *)word++;
+        for (unsigned i = 0; i < record.count; i++, word += SIMRT_TENSOR_WORDS)
+            if (record.copies >> i & 1)
+                *word += (uintptr_t)copies;
+    }
+}
+
 void simrt_draft_clear(struct simrt_draft *draft)
 {
     simrt_kept_buffers_clear(&draft->kept);

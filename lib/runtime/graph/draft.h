@@ -30,6 +30,41 @@ struct simrt_draft {
     uint32_t barrier; /* one past the last */
 };
 
+static inline const uint32_t *simrt_draft_edges(const struct simrt_draft *draft, size_t node)
+{
+    return &draft->edges.items[draft->nodes.items[node].first_edge];
+}
+
+static inline uint32_t simrt_draft_count_edges(const struct simrt_draft *draft, size_t node)
+{
+    const struct simrt_node *nodes = draft->nodes.items;
+    return (node + 1 < draft->nodes.count ? nodes[node + 1].first_edge
+                                          : (uint32_t)draft->edges.count) -
+           nodes[node].first_edge;
+}
+
+static inline const uint64_t *simrt_draft_record(const struct simrt_draft *draft, size_t node)
+{
+    return &draft->words.items[draft->nodes.items[node].first_word];
+}
+
+static inline uint32_t simrt_draft_count_words(const struct simrt_draft *draft, size_t node)
+{
+    const struct simrt_node *nodes = draft->nodes.items;
+    return (node + 1 < draft->nodes.count ? nodes[node + 1].first_word
+                                          : (uint32_t)draft->words.count) -
+           nodes[node].first_word;
+}
+
+/* With its tensors. */
+static inline size_t simrt_record_words(const uint64_t *record)
+{
+    return 1 + ((const struct simrt_record *)record)->count * (size_t)SIMRT_TENSOR_WORDS;
+}
+
+/* Turns the offsets of their copies into addresses, for copies that lie at `copies`. */
+void simrt_records_locate_copies(uint64_t *records, size_t words, const char *copies);
+
 /* SIMRT_FULL, without a message, if the draft would have more than `most_dependencies`. A failure
  * adds nothing. */
 bool simrt_draft_add(struct simrt_draft *draft, struct simrt_submission *task,

@@ -21,13 +21,23 @@ enum {
     MAX_POOL = 1 << 30,
 };
 
-static bool check_kernels(const struct simrt_kernels *kernels, enum simrt_backend backend,
+/* Leaves `calls` NULL unless the engine is to make some. */
+static bool check_kernels(struct simrt_flow_options *options, enum simrt_backend backend,
                           struct simrt_error *error)
 {
+    const struct simrt_kernels *kernels = &options->kernels;
     if (kernels->count < 1 || kernels->count > SIMRT_NO_KERNEL)
         return SIMRT_FAIL(error, SIMRT_INVALID, "a flow needs 1..%d kernels, got %u",
                           SIMRT_NO_KERNEL, kernels->count);
-    if (backend == SIMRT_CPU ? !kernels->cpu : !kernels->cuda)
+    const unsigned first_call = simrt_first_call(options);
+    for (unsigned i = 0; options->calls && i < first_call; i++)
+        if (options->calls[i])
+            return SIMRT_FAIL(error, SIMRT_INVALID,
+                              "kernel %u is a call and kernel %u is none: calls come last", i,
+                              first_call - 1);
+    if (backend == SIMRT_CPU || first_call == kernels->count)
+        options->calls = NULL;
+    if (backend == SIMRT_CPU ? !kernels->cpu : first_call && !kernels->cuda)
         return SIMRT_FAIL(error, SIMRT_UNSUPPORTED, "the kernels have no code for this back end");
     for (unsigned i = 0; backend == SIMRT_CPU && i < kernels->count; i++)
         if (!kernels->cpu[i])
@@ -73,7 +83,7 @@ struct simrt_flow *simrt_flow_open(struct simrt_engine *engine,
         simrt_error_set(error, SIMRT_UNSUPPORTED, "this back end runs no task graphs");
         return NULL;
     }
-    if (!check_kernels(&own.kernels, engine->info.backend, error) || !settle(&own, error) ||
+    if (!check_kernels(&own, engine->info.backend, error) || !settle(&own, error) ||
         !simrt_sound(engine, true, error))
         return NULL;
     struct simrt_flow *flow = simrt_allocate(sizeof *flow, "a flow", error);
@@ -168,7 +178,8 @@ static bool send(struct simrt_flow *flow, struct simrt_error *error)
         flow->options.mode == SIMRT_WHOLE
             ? 0
             : simrt_layout_bound(flow->batch_tasks, flow->batch_dependencies,
-                                 SIMRT_BATCH_COPY_BYTES + 2 * SIMRT_MAX_HOST_BYTES);
+                                 SIMRT_BATCH_COPY_BYTES + 2 * SIMRT_MAX_HOST_BYTES) +
+                  (flow->options.calls ? simrt_stages_bound(flow->batch_tasks) : 0);
     if (!draft->tasks)
         return simrt_flow_check(flow, error);
     note_peaks(flow);

@@ -3,13 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    PART_ALIGNMENT = 128,
-};
-
 static size_t after(size_t start, size_t count, size_t item_bytes)
 {
-    return (start + count * item_bytes + PART_ALIGNMENT - 1) / PART_ALIGNMENT * PART_ALIGNMENT;
+    return simrt_round_up(start + count * item_bytes, SIMRT_PART_ALIGNMENT);
 }
 
 static void place_parts(struct simrt_layout *layout, size_t copy_bytes, size_t words, size_t links,
@@ -29,27 +25,6 @@ size_t simrt_layout_bound(size_t tasks, size_t dependencies, size_t copy_bytes)
     return layout.bytes;
 }
 
-static uint32_t count_edges(const struct simrt_draft *draft, size_t node)
-{
-    const struct simrt_node *nodes = draft->nodes.items;
-    return (node + 1 < draft->nodes.count ? nodes[node + 1].first_edge
-                                          : (uint32_t)draft->edges.count) -
-           nodes[node].first_edge;
-}
-
-static const uint32_t *edges_of(const struct simrt_draft *draft, size_t node)
-{
-    return &draft->edges.items[draft->nodes.items[node].first_edge];
-}
-
-static uint32_t count_words(const struct simrt_draft *draft, size_t node)
-{
-    const struct simrt_node *nodes = draft->nodes.items;
-    return (node + 1 < draft->nodes.count ? nodes[node + 1].first_word
-                                          : (uint32_t)draft->words.count) -
-           nodes[node].first_word;
-}
-
 static struct simrt_chain *chain_of(const struct simrt_layout *layout, size_t node)
 {
     return &layout->chains.items[layout->chain_of.items[node]];
@@ -58,8 +33,9 @@ static struct simrt_chain *chain_of(const struct simrt_layout *layout, size_t no
 /* Returns how many links it has added. */
 static size_t assign(struct simrt_layout *layout, const struct simrt_draft *draft, uint32_t node)
 {
-    const uint32_t count = count_edges(draft, node), *edges = edges_of(draft, node);
-    const uint32_t words = count_words(draft, node);
+    const uint32_t count = simrt_draft_count_edges(draft, node),
+                   *edges = simrt_draft_edges(draft, node);
+    const uint32_t words = simrt_draft_count_words(draft, node);
     if (count == 1 && draft->nodes.items[edges[0]].successors == 1) {
         layout->chain_of.items[node] = layout->chain_of.items[edges[0]];
         chain_of(layout, node)->words += words;
@@ -92,7 +68,8 @@ static void postpone(struct simrt_layout *layout, const struct simrt_draft *draf
         const struct simrt_chain *chain = &layout->chains.items[i];
         layout->depths.items[chain->depth]++;
         for (uint32_t edge = 0; edge < chain->links; edge++) {
-            struct simrt_chain *earlier = chain_of(layout, edges_of(draft, chain->head)[edge]);
+            struct simrt_chain *earlier =
+                chain_of(layout, simrt_draft_edges(draft, chain->head)[edge]);
             if (earlier->depth >= chain->depth)
                 earlier->depth = chain->depth - 1;
         }
@@ -161,8 +138,8 @@ static void sort_strands(struct simrt_layout *layout, const struct simrt_draft *
     for (size_t i = 0; i < layout->chains.count; i++) {
         struct simrt_chain *chain = ranked(layout, i);
         chain->place = depths[chain->depth]++;
-        strands[chain->place] =
-            (struct simrt_strand){chain->words, chain->links, count_edges(draft, chain->head)};
+        strands[chain->place] = (struct simrt_strand){chain->words, chain->links,
+                                                      simrt_draft_count_edges(draft, chain->head)};
     }
     struct simrt_strand next = {0};
     for (size_t i = 0; i < plan->strand_count; i++) {
@@ -188,22 +165,12 @@ static void write_records(struct simrt_layout *layout, const struct simrt_draft 
             target = chain->words;
             words = 0;
         }
-        uint32_t own = count_words(draft, node);
+        uint32_t own = simrt_draft_count_words(draft, node);
         words += own;
         chain->words += own;
     }
     if (words)
         memcpy(records + target, draft->words.items + source, words * sizeof *records);
-}
-
-static void locate_copies(uint64_t *records, size_t words, const char *home)
-{
-    for (uint64_t *word = records; word < records + words;) {
-        const struct simrt_record record = *(struct simrt_record *)word++;
-        for (unsigned i = 0; i < record.count; i++, word += SIMRT_TENSOR_WORDS)
-            if (record.copies >> i & 1)
-                *word += (uintptr_t)home;
-    }
 }
 
 static void write_links(struct simrt_layout *layout, const struct simrt_draft *draft,
@@ -217,7 +184,8 @@ static void write_links(struct simrt_layout *layout, const struct simrt_draft *d
     for (size_t i = 0; i < layout->chains.count; i++) {
         struct simrt_chain *chain = ranked(layout, i);
         for (uint32_t edge = 0; edge < strands[chain->place].waits; edge++) {
-            struct simrt_chain *earlier = chain_of(layout, edges_of(draft, chain->head)[edge]);
+            struct simrt_chain *earlier =
+                chain_of(layout, simrt_draft_edges(draft, chain->head)[edge]);
             if (layout->forward)
                 links[earlier->links++] = chain->place;
             else
@@ -237,7 +205,7 @@ void simrt_layout_write(struct simrt_layout *layout, const struct simrt_draft *d
     write_records(layout, draft, records);
     if (draft->copies.count) {
         memcpy(image, draft->copies.items, draft->copies.count);
-        locate_copies(records, draft->words.count, home);
+        simrt_records_locate_copies(records, draft->words.count, home);
     }
     plan->records = (const uint64_t *)(home + layout->records_at);
     plan->links = (const uint32_t *)(home + layout->links_at);

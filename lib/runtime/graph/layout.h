@@ -4,6 +4,10 @@
 
 #include "runtime/graph/draft.h"
 
+enum {
+    SIMRT_PART_ALIGNMENT = 128,
+};
+
 struct simrt_chain {
     uint32_t head; /* a node */
     uint32_t depth;

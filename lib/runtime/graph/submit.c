@@ -53,6 +53,10 @@ static bool check_host(const struct simrt_flow *flow, const struct simrt_submiss
         return SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
                           "a write to host memory needs the host after each run, so it cannot be "
                           "part of a whole graph or be replayed: use a buffer");
+    if (writes_host(view) && flow->options.calls && flow->options.calls[task->kernel])
+        return SIMRT_FAIL(error, SIMRT_UNSUPPORTED,
+                          "a call returns before its work is done, so it cannot write to host "
+                          "memory: use a buffer");
     if (shares_a_write(task, index))
         return SIMRT_FAIL(error, SIMRT_INVALID, "a host view that is written may meet no other");
     return !writes_host(view) || !task->uses[index].footprint.lattice ||

@@ -33,7 +33,7 @@ struct simrt_trace {
     unsigned name_count;
     uint64_t opened_ns;
     struct simrt_trace_file *timeline, *dot; /* or NULL */
-    struct simrt_flow_options options;       /* only for its sizes */
+    struct simrt_flow_options options;       /* only for its sizes, and whether it has calls */
 };
 
 /* Leaves it NULL if no file is asked for. Close it either way. */

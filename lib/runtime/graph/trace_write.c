@@ -8,7 +8,9 @@
 #define FROM_NS(ns) (ns) / 1000, (unsigned)((ns) % 1000)
 
 enum {
-    CRITICAL_TRACK = 1, /* the workers' come after it */
+    CRITICAL_TRACK = 1,
+    CALL_TRACK,
+    FIRST_WORKER_TRACK,
 };
 
 /* As both formats have it between quotes. */
@@ -43,7 +45,7 @@ static void begin_event(const struct timeline *timeline, char phase, uint64_t tr
 
 static uint64_t track_of(const struct simrt_span *span)
 {
-    return CRITICAL_TRACK + 1 + span->worker;
+    return span->worker == SIMRT_CALL_WORKER ? CALL_TRACK : FIRST_WORKER_TRACK + span->worker;
 }
 
 static void write_slice(const struct timeline *timeline, size_t id, uint64_t track)
@@ -82,17 +84,13 @@ static void write_arrows(const struct timeline *timeline, size_t id)
     }
 }
 
-static void write_names(const struct timeline *timeline, uint64_t workers, bool is_cpu)
+static void name_track(const struct timeline *timeline, uint64_t track, const char *name)
 {
-    for (uint64_t track = CRITICAL_TRACK; track <= CRITICAL_TRACK + workers; track++) {
-        begin_event(timeline, 'M', track, timeline->origin_ns);
-        fputs(",\"name\":\"thread_name\",\"args\":{\"name\":\"", timeline->stream);
-        if (track == CRITICAL_TRACK)
-            fputs("critical path\"}}", timeline->stream);
-        else
-            fprintf(timeline->stream, "%s %" PRIu64 "\"}}", is_cpu ? "worker" : "block",
-                    track - CRITICAL_TRACK - 1);
-    }
+    begin_event(timeline, 'M', track, timeline->origin_ns);
+    fprintf(timeline->stream, ",\"name\":\"thread_name\",\"args\":{\"name\":\"%s", name);
+    if (track >= FIRST_WORKER_TRACK)
+        fprintf(timeline->stream, " %" PRIu64, track - FIRST_WORKER_TRACK);
+    fputs("\"}}", timeline->stream);
 }
 
 static void write_summary(const struct timeline *timeline, struct simrt_flow_peaks peaks,
@@ -121,13 +119,14 @@ void simrt_trace_write_events(const struct simrt_trace *trace, struct simrt_flow
 {
     const struct simrt_span *spans = trace->spans.host;
     const bool is_cpu = trace->engine->info.backend == SIMRT_CPU;
-    uint64_t first_ns = UINT64_MAX, last_ns = 0, workers = trace->engine->info.workers;
+    uint64_t first_ns = UINT64_MAX, last_ns = 0;
+    uint64_t end_track = FIRST_WORKER_TRACK + trace->engine->info.workers;
     for (size_t id = 0; id < trace->tasks.count; id++) {
         if (!spans[id].end_ns)
             continue;
         first_ns = spans[id].start_ns < first_ns ? spans[id].start_ns : first_ns;
         last_ns = spans[id].end_ns > last_ns ? spans[id].end_ns : last_ns;
-        workers = spans[id].worker < workers ? workers : spans[id].worker + 1;
+        end_track = track_of(&spans[id]) < end_track ? end_track : track_of(&spans[id]) + 1;
     }
     /* A GPU has a clock of its own. Its first task is shown where the flow was opened. */
     const struct timeline timeline = {
@@ -137,7 +136,11 @@ void simrt_trace_write_events(const struct simrt_trace *trace, struct simrt_flow
             "%s\n{\"ph\":\"M\",\"pid\":%u,\"name\":\"process_name\",\"args\":{\"name\":\"flow %u "
             "on %s\"}}",
             number > 1 ? "," : "", number, number, is_cpu ? "the CPU" : "a GPU");
-    write_names(&timeline, workers, is_cpu);
+    name_track(&timeline, CRITICAL_TRACK, "critical path");
+    if (trace->options.calls)
+        name_track(&timeline, CALL_TRACK, "calls");
+    for (uint64_t track = FIRST_WORKER_TRACK; track < end_track; track++)
+        name_track(&timeline, track, is_cpu ? "worker" : "block");
     for (size_t id = 0; id < trace->tasks.count; id++) {
         if (!spans[id].end_ns)
             continue;
