@@ -72,11 +72,9 @@ static void reach_columns(const struct simrt_class *kind, const struct simrt_foo
     reach->columns = smaller(end - reach->first.column, reach->all_columns);
 }
 
-bool simrt_class_reach(const struct simrt_class *kind, const struct simrt_footprint *footprint,
+void simrt_class_reach(const struct simrt_class *kind, const struct simrt_footprint *footprint,
                        struct simrt_reach *reach)
 {
-    if (footprint->last < kind->lowest || footprint->first > kind->highest)
-        return false;
     uint64_t first = larger(footprint->first + 1, kind->lowest + kind->longest) - kind->longest;
     uint64_t row = first >> kind->length_bits;
     *reach = (struct simrt_reach){
@@ -84,5 +82,4 @@ bool simrt_class_reach(const struct simrt_class *kind, const struct simrt_footpr
         0};
     if (kind->pitch)
         reach_columns(kind, footprint, reach);
-    return true;
 }

@@ -46,8 +46,15 @@ struct simrt_reach {
     uint64_t start, width; /* the same columns in bytes; the width is 0 for any */
 };
 
-/* False if no member is near. */
-bool simrt_class_reach(const struct simrt_class *kind, const struct simrt_footprint *footprint,
+/* Whether the footprint lies partly between its members' lowest and highest byte. */
+static inline bool simrt_class_spans(const struct simrt_class *kind,
+                                     const struct simrt_footprint *footprint)
+{
+    return footprint->last >= kind->lowest && footprint->first <= kind->highest;
+}
+
+/* For a footprint that it spans. */
+void simrt_class_reach(const struct simrt_class *kind, const struct simrt_footprint *footprint,
                        struct simrt_reach *reach);
 
 /* Whether a member that begins there is within those columns. */

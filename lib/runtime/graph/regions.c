@@ -5,16 +5,25 @@
 
 enum {
     LEAST_BITS = 8,
-    RUN_BITS = 6,
+    RUN_KEYS = 64,
     LINK_WORK = 8, /* so that the bound on work bounds their memory too */
 };
+
+static uint64_t hash_run(const struct simrt_regions *regions, uint64_t key)
+{
+    return key / RUN_KEYS * 0x9e3779b97f4a7c15U >> (64 - regions->bits);
+}
 
 /* Runs of neighbouring keys stay together, or a million regions would cost a cache miss each. */
 static uint32_t *bucket_of(const struct simrt_regions *regions, size_t table, uint64_t key)
 {
     size_t size = (size_t)1 << regions->bits;
-    uint64_t run = (key >> RUN_BITS) * 0x9e3779b97f4a7c15U >> (64 - regions->bits);
-    return &regions->buckets[table * size + ((run + key) & (size - 1))];
+    return &regions->buckets[table * size + ((hash_run(regions, key) + key) & (size - 1))];
+}
+
+static uint64_t *filled_cells(const struct simrt_regions *regions, uint64_t key)
+{
+    return &regions->filled[hash_run(regions, key) / 2];
 }
 
 static uint32_t *alike_bucket(const struct simrt_regions *regions, uintptr_t first)
@@ -27,28 +36,32 @@ static const struct simrt_class *class_at(const struct simrt_regions *regions, u
     return &regions->classes[number - 1];
 }
 
-static uint32_t *near_bucket(const struct simrt_regions *regions, uint32_t kind,
-                             struct simrt_cell cell)
+static uint64_t key_of(const struct simrt_regions *regions, uint32_t kind, struct simrt_cell cell)
 {
     uint64_t key = class_at(regions, kind)->pitch ? cell.column + (cell.row << 24) : cell.row;
-    return bucket_of(regions, 1, key + ((uint64_t)kind << 57));
+    return key + ((uint64_t)kind << 57);
 }
 
-static uint32_t *own_near_bucket(const struct simrt_regions *regions,
-                                 const struct simrt_region *region)
+static uint64_t own_key(const struct simrt_regions *regions, const struct simrt_region *region)
 {
-    return near_bucket(regions, region->kind,
-                       simrt_cell_of(class_at(regions, region->kind), region->first));
+    return key_of(regions, region->kind,
+                  simrt_cell_of(class_at(regions, region->kind), region->first));
 }
 
 static void file(struct simrt_regions *regions, uint32_t number)
 {
     struct simrt_region *region = simrt_region_at(regions, number);
-    uint32_t *alike = alike_bucket(regions, region->first),
-             *near = own_near_bucket(regions, region);
+    const uint64_t key = own_key(regions, region);
+    uint32_t *alike = alike_bucket(regions, region->first), *near = bucket_of(regions, 1, key);
     region->next_alike = *alike;
     region->next_near = *near;
     *alike = *near = number;
+    *filled_cells(regions, key) |= (uint64_t)1 << key % RUN_KEYS;
+}
+
+static size_t table_bytes(unsigned bits)
+{
+    return (2 * sizeof(uint32_t) + sizeof(uint64_t) / 2) << bits;
 }
 
 static bool reserve_bucket(struct simrt_regions *regions, struct simrt_error *error)
@@ -56,11 +69,12 @@ static bool reserve_bucket(struct simrt_regions *regions, struct simrt_error *er
     if (regions->buckets && regions->all.count < (size_t)1 << (regions->bits - 1))
         return true;
     unsigned bits = regions->buckets ? regions->bits + 1 : LEAST_BITS;
-    uint32_t *buckets = simrt_allocate(2 * sizeof *buckets << bits, "a task graph", error);
+    uint32_t *buckets = simrt_allocate(table_bytes(bits), "a task graph", error);
     if (!buckets)
         return false;
     free(regions->buckets);
     regions->buckets = buckets;
+    regions->filled = (uint64_t *)(buckets + ((size_t)2 << bits));
     regions->bits = bits;
     for (uint32_t number = 1; number <= regions->all.count; number++)
         file(regions, number);
@@ -101,39 +115,65 @@ static bool consider(struct search *search, uint32_t number, const struct simrt_
     return true;
 }
 
-static bool search_cell(struct search *search, struct simrt_cell cell)
+static bool search_cell(struct search *search, uint64_t key, struct simrt_cell cell)
 {
     struct simrt_regions *regions = search->regions;
     regions->work++;
-    for (uint32_t i = *near_bucket(regions, search->kind, cell); i;
-         i = simrt_region_at(regions, i)->next_near)
+    for (uint32_t i = *bucket_of(regions, 1, key); i; i = simrt_region_at(regions, i)->next_near)
         if (!consider(search, i, &cell))
             return false;
     return true;
 }
 
-/* Through the cells in reach, or through all of the class if those are fewer. */
+/* So many cells from `first` on: along its row, or down the rows of a class without columns. */
+static bool search_cells(struct search *search, struct simrt_cell first, uint64_t count)
+{
+    struct simrt_regions *regions = search->regions;
+    const bool is_along = class_at(regions, search->kind)->pitch;
+    const uint64_t key = key_of(regions, search->kind, first);
+    for (uint64_t done = 0; done < count; done += RUN_KEYS - (key + done) % RUN_KEYS) {
+        uint64_t filled = *filled_cells(regions, key + done) >> (key + done) % RUN_KEYS;
+        if (count - done < RUN_KEYS)
+            filled &= ((uint64_t)1 << (count - done)) - 1;
+        for (regions->work++; filled; filled &= filled - 1) {
+            const uint64_t step = done + (uint64_t)__builtin_ctzll(filled);
+            const struct simrt_cell cell = {first.row + (is_along ? 0 : step),
+                                            first.column + (is_along ? step : 0)};
+            if (!search_cell(search, key + step, cell))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool search_members(struct search *search, const struct simrt_class *kind)
+{
+    for (uint32_t i = kind->newest; i; i = simrt_region_at(search->regions, i)->next_in_class)
+        if (!consider(search, i, NULL))
+            return false;
+    return true;
+}
+
+/* Through the cells in reach, or through all of the class if that takes fewer steps. */
 static bool search_class(struct search *search)
 {
     const struct simrt_class *kind = class_at(search->regions, search->kind);
     const struct simrt_reach *reach = &search->reach;
-    if (!simrt_class_reach(kind, search->footprint, &search->reach))
-        return true;
-    if (reach->rows > kind->count || reach->columns > kind->count ||
-        reach->rows * reach->columns > kind->count) {
-        for (uint32_t i = kind->newest; i; i = simrt_region_at(search->regions, i)->next_in_class)
-            if (!consider(search, i, NULL))
-                return false;
-        return true;
-    }
-    for (uint64_t row = 0; row < reach->rows; row++) {
-        struct simrt_cell cell = {reach->first.row + row, reach->first.column};
-        for (uint64_t i = 0; i < reach->columns; i++) {
-            if (!search_cell(search, cell))
-                return false;
-            cell.column = cell.column + 1 < reach->all_columns ? cell.column + 1 : 0;
-        }
-    }
+    simrt_class_reach(kind, search->footprint, &search->reach);
+    if (!kind->pitch)
+        return reach->rows / RUN_KEYS >= kind->count
+                   ? search_members(search, kind)
+                   : search_cells(search, reach->first, reach->rows);
+    const uint64_t runs = reach->columns / RUN_KEYS + 1;
+    if (reach->rows > kind->count || runs > kind->count || reach->rows * runs > kind->count)
+        return search_members(search, kind);
+    const uint64_t left = reach->all_columns - reach->first.column;
+    const uint64_t wrapped = reach->columns > left ? reach->columns - left : 0;
+    for (uint64_t row = reach->first.row; row < reach->first.row + reach->rows; row++)
+        if (!search_cells(search, (struct simrt_cell){row, reach->first.column},
+                          reach->columns - wrapped) ||
+            (wrapped && !search_cells(search, (struct simrt_cell){row, 0}, wrapped)))
+            return false;
     return true;
 }
 
@@ -174,9 +214,11 @@ __attribute__((noinline)) static uint32_t add(struct simrt_regions *regions,
                                               struct simrt_error *error)
 {
     struct search search = {regions, footprint, .error = error};
-    for (search.kind = 1; search.kind <= regions->class_count; search.kind++)
-        if (!search_class(&search))
+    for (uint32_t kind = 1; kind <= regions->class_count; kind++) {
+        search.kind = kind;
+        if (simrt_class_spans(class_at(regions, kind), footprint) && !search_class(&search))
             return 0;
+    }
     if (!reserve_bucket(regions, error) || !SIMRT_RESERVE(regions->all, 1, error) ||
         !SIMRT_RESERVE(regions->lattices, 1, error) ||
         !SIMRT_RESERVE(regions->lists, search.count, error))
@@ -222,11 +264,13 @@ void simrt_regions_clear(struct simrt_regions *regions)
 {
     /* A few regions must not pay for a table that many once needed. */
     if (regions->all.count > (size_t)1 << regions->bits >> 5) {
-        memset(regions->buckets, 0, 2 * sizeof *regions->buckets << regions->bits);
+        memset(regions->buckets, 0, table_bytes(regions->bits));
     } else {
         for (size_t i = 0; i < regions->all.count; i++) {
             const struct simrt_region *region = &regions->all.items[i];
-            *alike_bucket(regions, region->first) = *own_near_bucket(regions, region) = 0;
+            const uint64_t key = own_key(regions, region);
+            *alike_bucket(regions, region->first) = *bucket_of(regions, 1, key) = 0;
+            *filled_cells(regions, key) = 0;
         }
     }
     regions->all.count = regions->lattices.count = regions->lists.count = 0;

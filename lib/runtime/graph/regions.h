@@ -31,6 +31,8 @@ struct simrt_regions {
     SIMRT_ARRAY(struct simrt_lattice) lattices;
     SIMRT_ARRAY(struct simrt_list_item) lists;
     uint32_t *buckets; /* 2^bits by first byte, and as many by cell */
+    /* Behind those, half as many words, by a run of 64 cells. One whose bit is clear is empty. */
+    uint64_t *filled;
     unsigned bits;
     uint32_t class_count;
     struct simrt_class classes[SIMRT_MAX_CLASSES];
