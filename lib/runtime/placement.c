@@ -1,11 +1,12 @@
 /* A mark is a shared lock on one byte of a folder that every process can read. The byte's number
- * holds the CPU, the process and the descriptor. So nothing is written, nobody needs a permission,
- * and the marks of a process end with it. */
+ * holds the CPU, the process, whether the engine reserves CPUs, and the descriptor. So nothing is
+ * written, nobody needs a permission, and the marks of a process end with it. */
 #include "runtime/placement.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <hwloc.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -18,6 +19,7 @@
 #define TURN_PAUSE_S 0.001
 
 #define PROCESS_BYTES ((off_t)1 << 24)
+#define RESERVING_AT (PROCESS_BYTES / 2)
 #define CPU_BYTES (PROCESS_BYTES << 22) /* Linux has at most 2^22 process ids */
 
 enum {
@@ -70,13 +72,32 @@ static bool is_among_least(const unsigned *uses, size_t total, size_t index, siz
     return ahead < count;
 }
 
+/* The reserved CPUs are those of this process's engines that reserve none, and then the first. They
+ * count as used most. `scratch` is as long as `uses`. */
+static void count_uses(int descriptor, const struct sb_topology *topology,
+                       const struct simrt_engine_options *options, unsigned *uses,
+                       unsigned *scratch)
+{
+    const size_t total = topology->cpu_count;
+    const bool looks = !options->fixed_cpus;
+    for (size_t i = 0; looks && options->reserved_cpus && i < total; i++) {
+        const off_t own = first_own_byte(topology->cpus[i]);
+        scratch[i] = !count_marks(descriptor, own, own + RESERVING_AT);
+    }
+    for (size_t i = 0; i < total; i++)
+        if (is_among_least(scratch, total, i, options->reserved_cpus))
+            uses[i] = UINT_MAX;
+        else if (looks)
+            uses[i] = use_of(descriptor, topology, topology->cpus[i]);
+}
+
 bool simrt_placement_take(struct simrt_placement *placement, const struct sb_topology *topology,
                           const struct simrt_engine_options *options, size_t count,
                           struct simrt_error *error)
 {
-    const size_t first = options->reserved_cpus, total = topology->cpu_count - first;
-    const unsigned *cpus = topology->cpus + first;
-    placement->cpus = simrt_allocate((2 * count + total) * sizeof *cpus, "a list of CPUs", error);
+    const size_t total = topology->cpu_count;
+    const unsigned *cpus = topology->cpus;
+    placement->cpus = simrt_allocate(2 * (count + total) * sizeof *cpus, "a list of CPUs", error);
     if (!placement->cpus)
         return false;
     placement->kinds = placement->cpus + count;
@@ -86,19 +107,19 @@ bool simrt_placement_take(struct simrt_placement *placement, const struct sb_top
         return SIMRT_FAIL(error, errno == ENOMEM ? SIMRT_NO_MEMORY : SIMRT_FAULT,
                           "cannot open %s: %s", MARKED_FOLDER, strerror(errno));
 
-    bool chooses = !options->fixed_cpus && count < total;
-    if (chooses)
+    if (!options->fixed_cpus && count < total)
         await_turn(descriptor);
-    for (size_t i = 0; chooses && i < total; i++)
-        uses[i] = use_of(descriptor, topology, cpus[i]);
+    if (count < total)
+        count_uses(descriptor, topology, options, uses, uses + total);
+    const off_t mark_at = (options->reserved_cpus ? RESERVING_AT : 0) + descriptor;
     for (size_t i = 0, taken = 0; taken < count; i++) {
         if (!is_among_least(uses, total, i, count))
             continue;
         placement->cpus[taken] = cpus[i];
-        placement->kinds[taken++] = topology->kinds[first + i];
+        placement->kinds[taken++] = topology->kinds[i];
         fcntl(descriptor, F_OFD_SETLK,
               &(struct flock){
-                  .l_type = F_RDLCK, .l_start = first_own_byte(cpus[i]) + descriptor, .l_len = 1});
+                  .l_type = F_RDLCK, .l_start = first_own_byte(cpus[i]) + mark_at, .l_len = 1});
     }
     flock(descriptor, LOCK_UN);
     return true;

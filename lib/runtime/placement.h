@@ -11,7 +11,7 @@ struct simrt_placement {
     int descriptor;         /* holds the marks; -1 where the host has no place for them */
 };
 
-/* Takes `count` of the topology's CPUs after the reserved ones, and it must have so many. Release
+/* Takes `count` of the topology's CPUs besides the reserved ones, and it must have so many. Release
  * it even if this fails. */
 bool simrt_placement_take(struct simrt_placement *placement, const struct sb_topology *topology,
                           const struct simrt_engine_options *options, size_t count,

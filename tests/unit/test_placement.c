@@ -57,6 +57,16 @@ START_TEST(reserved_cpus_stay_free_and_fixed_ones_count_as_used)
 }
 END_TEST
 
+/* As when another process had the first CPU while the pair was opened. */
+START_TEST(the_reserved_cpus_are_those_that_the_first_engine_got)
+{
+    struct simrt_engine *other = OPEN_ON(0x01, .workers = 1), *first = OPEN_ON(0x04, .workers = 1);
+    simrt_engine_close(other);
+    close_all((struct simrt_engine *[]){first, OPEN_ON(0x51, .reserved_cpus = 1),
+                                        OPEN_ON(0xfb, .workers = 7, .reserved_cpus = 1), NULL});
+}
+END_TEST
+
 START_TEST(a_forked_child_does_not_keep_the_cpus_of_a_closed_engine)
 {
     struct simrt_engine *engine = OPEN_ON(0x01, .workers = 1);
@@ -90,6 +100,7 @@ void sb_test_register(TCase *tests)
     tcase_add_test(tests, engines_take_free_cores_then_free_threads_and_give_them_back);
     tcase_add_test(tests, on_a_full_host_the_least_used_cpus_go_first);
     tcase_add_test(tests, reserved_cpus_stay_free_and_fixed_ones_count_as_used);
+    tcase_add_test(tests, the_reserved_cpus_are_those_that_the_first_engine_got);
     tcase_add_test(tests, a_forked_child_does_not_keep_the_cpus_of_a_closed_engine);
     tcase_add_test(tests, a_workloads_cpus_do_not_depend_on_other_engines);
 }
