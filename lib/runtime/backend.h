@@ -140,8 +140,10 @@ struct simrt_ring_operations {
     void (*announce)(struct simrt_ring *ring);
     /* Before the submitter sleeps, and with `is_back` now and then while it does not. */
     void (*step_aside)(struct simrt_ring *ring, bool is_back);
-    /* Keeps other rings' later tasks behind those that it has. With `for_good`, it is detached. */
-    void (*fence)(struct simrt_ring *ring, bool for_good);
+    /* Keeps other rings' later tasks behind those that it has. */
+    void (*fence)(struct simrt_ring *ring);
+    /* The workers take no task that it does not have by now. */
+    void (*detach)(struct simrt_ring *ring);
 };
 
 struct simrt_graph_operations {

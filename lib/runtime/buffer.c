@@ -11,6 +11,8 @@ struct simrt_owners {
     struct simrt_buffer buffer;
 };
 
+_Atomic uint64_t simrt_buffers_left_behind;
+
 bool simrt_check_size(size_t bytes, struct simrt_error *error)
 {
     return (bytes >= 1 && bytes <= PTRDIFF_MAX) ||
@@ -92,8 +94,10 @@ bool simrt_engine_free_bytes(struct simrt_engine *engine, size_t *bytes, struct 
 
 void simrt_buffer_release(struct simrt_buffer *buffer)
 {
-    if (buffer->origin != SIMRT_TEMPORARY)
-        simrt_owners_remove(buffer->owners);
+    struct simrt_owners *owners = buffer->origin == SIMRT_TEMPORARY ? NULL : buffer->owners;
+    if (owners && owners->count > 1)
+        simrt_buffers_left_behind++;
+    simrt_owners_remove(owners);
     *buffer = (struct simrt_buffer){0};
 }
 

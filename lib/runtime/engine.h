@@ -65,6 +65,9 @@ bool simrt_buffer_take(struct simrt_buffer *buffer, struct simrt_handle *handle,
 void simrt_owners_add(struct simrt_owners *owners);
 void simrt_owners_remove(struct simrt_owners *owners);
 
+/* How many of the process's buffers were released while something else still had them. */
+extern _Atomic uint64_t simrt_buffers_left_behind;
+
 /* Of that binding's pages; 0 if the kernel has none. */
 size_t simrt_page_bytes(enum simrt_binding binding);
 

@@ -49,7 +49,8 @@ struct simrt_engine_options {
     /* CPU only. 0 is one for each core that the affinity mask and the cgroup's quota allow; more
      * than they allow is SIMRT_UNSUPPORTED. They take the CPUs that other engines use least. */
     size_t workers;
-    /* CPU only. It leaves alone the CPUs that a first engine with this many workers gets. */
+    /* CPU only. It leaves so many CPUs alone: those of the process's engines that reserve none,
+     * and then the first. */
     size_t reserved_cpus;
     size_t pending_slots;   /* for transfers, held or dropped: up to 4096, and 64 for 0 */
     size_t staging_threads; /* up to 64; 0 is one for each core, but at most 8 */
@@ -480,7 +481,7 @@ struct simrt_flow_options {
     /* Files to write when the flow is closed, or its graph released: a timeline of the tasks in the
      * Trace Event format, and their graph in DOT. NULL is $SIMRT_TRACE and $SIMRT_DOT, or none. */
     const char *trace_path, *dot_path;
-    const char *const *kernel_names; /* for those, one for each kernel; or NULL */
+    const char *const *kernel_names; /* for those, one for each kernel, in UTF-8; or NULL */
     /* NULL, or one for each kernel, to outlive the flow and its graph. A GPU does a kernel by its
      * call, unless that is NULL. Those with a call come last, and `kernels.cuda` leaves them out.
      */

@@ -166,6 +166,9 @@ START_TEST(a_flow_does_not_enter_an_engine_that_is_in_use)
     assert_done(simrt_engine_start(rig->engine, &rig->gate.task, &error) &&
                 try_bytes(rig, SIMRT_IN_OUT, 0, 9));
     assert_refused(simrt_flow_wait(rig->flow, &error), SIMRT_BUSY, "in use");
+    const struct simrt_view report = {SIMRT_OUT, .host = &(char){0}, .element_bytes = 1};
+    assert_refused(try_task(rig->flow, MIX, (struct recipe){0}, &report, NULL, 1), SIMRT_BUSY,
+                   "in use");
     lift(&rig->gate);
     assert_done(simrt_engine_wait(rig->engine, &error) && simrt_flow_wait(rig->flow, &error));
     assert_mirrored(rig);

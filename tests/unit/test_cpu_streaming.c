@@ -1,5 +1,7 @@
 /* What only a streaming flow on the CPU promises: each task starts when its inputs are ready. */
 #define BACKEND SIMRT_CPU
+#include <sys/mman.h>
+
 #include "tests/support/graph_rig.h"
 
 enum {
@@ -136,6 +138,73 @@ START_TEST(a_flow_stays_behind_what_another_has_sent)
 }
 END_TEST
 
+START_TEST(another_flow_that_is_idle_or_closes_puts_up_no_barrier)
+{
+    struct rig *rig = open_own_rig(0, STREAMING);
+    struct simrt_flow *own = rig->flow, *other = NULL;
+    seen.released[0] = simrt_engine_describe(rig->engine)->workers == 1;
+    add(rig, BLOCK, 0, 0, 0);
+    for (int i = 0; i < 4; i++) {
+        simrt_flow_close(other);
+        rig->flow = other = open_flow(rig->engine, STREAMING);
+        add(rig, NOTE, i, 1, 0);
+        await_count(i + 1);
+    }
+    rig->flow = own;
+    assert_done(simrt_flow_send(own, &error));
+    add(rig, NOTE, 4, 2, 0);
+    await_count(5);
+    seen.released[0] = true;
+    rig->flow = other;
+    add(rig, NOTE, 5, 1, 0);
+    await_count(6);
+    simrt_flow_close(own);
+    close_rig(rig);
+}
+END_TEST
+
+static bool is_mapped(void *page)
+{
+    return msync(page, 1, MS_ASYNC) == 0;
+}
+
+START_TEST(a_released_buffer_goes_soon_after_its_task)
+{
+    struct rig *rig = open_own_rig(0, STREAMING);
+    const struct simrt_buffer lasting = rig->buffer;
+    assert_done(simrt_buffer_allocate(&rig->buffer, rig->engine, 8 << 20, &error));
+    void *frame = rig->buffer.data;
+    add(rig, BLOCK, 0, 0, 0);
+    add(rig, NOTE, 0, 0, 0);
+    simrt_buffer_release(&rig->buffer);
+    ck_assert(is_mapped(frame));
+    seen.released[0] = true;
+    assert_done(simrt_engine_wait(rig->engine, &error));
+    rig->buffer = lasting;
+    add(rig, NOTE, 1, 0, 0);
+    ck_assert(!is_mapped(frame));
+    close_rig(rig);
+}
+END_TEST
+
+START_TEST(a_short_burst_sets_the_high_water_marks)
+{
+    struct rig *rig = open_own_rig(0, STREAMING);
+    add(rig, BLOCK, 0, 0, 0);
+    for (int i = 0; i < 10; i++)
+        add(rig, NOTE, i, 0, 0);
+    seen.released[0] = true;
+    assert_done(simrt_engine_wait(rig->engine, &error));
+    for (int i = 0; i < 4; i++) {
+        add(rig, NOTE, i, 0, 0);
+        assert_done(simrt_engine_wait(rig->engine, &error));
+    }
+    const struct simrt_flow_peaks peaks = simrt_flow_high_water(rig->flow);
+    ck_assert(peaks.task_window == 11 && peaks.dep_pool == 10);
+    close_rig(rig);
+}
+END_TEST
+
 /* So many that the flow forgets old tasks and laps its window, in two flows and between copies. */
 START_TEST(long_streams_give_the_serial_result)
 {
@@ -179,5 +248,8 @@ void sb_test_register(TCase *tests)
     tcase_add_test(tests, a_chain_runs_past_a_task_that_blocks_without_a_further_call);
     tcase_add_loop_test(tests, one_worker_takes_the_ready_tasks_by_priority, 0, 2);
     tcase_add_test(tests, a_flow_stays_behind_what_another_has_sent);
+    tcase_add_test(tests, another_flow_that_is_idle_or_closes_puts_up_no_barrier);
+    tcase_add_test(tests, a_released_buffer_goes_soon_after_its_task);
+    tcase_add_test(tests, a_short_burst_sets_the_high_water_marks);
     tcase_add_loop_test(tests, long_streams_give_the_serial_result, 0, 4);
 }

@@ -45,19 +45,33 @@ void simrt_pool_call(struct simrt_cpu_pool *pool)
         simrt_bell_ring(&pool->bell);
 }
 
+/* Of the open shift's rings: that one, or with `is_spared` all others. Takes the mutex locked, and
+ * returns how many stay. */
+static size_t detach_rings(struct simrt_cpu_pool *pool, const struct simrt_ring *one,
+                           bool is_spared)
+{
+    struct simrt_shift *shift = pool->open;
+    size_t staying = 0;
+    simrt_lock(&pool->link_lock);
+    for (size_t i = 0; i < shift->part_count; i++) {
+        struct simrt_ring *ring = shift->parts[i].ring;
+        if (ring->is_attached && (ring == one) != is_spared) {
+            ring->is_attached = false;
+            ring->handed_over = shift->parts[i].end = ring->submitted;
+        }
+        staying += ring->is_attached;
+    }
+    simrt_unlock(&pool->link_lock);
+    return staying;
+}
+
 /* Takes the mutex locked. The shift may be gone as soon as it is sealed. */
 static void seal(struct simrt_cpu_pool *pool)
 {
     struct simrt_shift *shift = pool->open;
     if (!shift)
         return;
-    simrt_lock(&pool->link_lock);
-    for (size_t i = 0; i < shift->part_count; i++) {
-        struct simrt_ring *ring = shift->parts[i].ring;
-        ring->is_attached = false;
-        ring->handed_over = shift->parts[i].end = ring->submitted;
-    }
-    simrt_unlock(&pool->link_lock);
+    detach_rings(pool, NULL, true);
     pool->open = NULL;
     pool->submitter_cpu = -1;
     shift->is_sealed = true;
@@ -127,15 +141,25 @@ static void step_aside(struct simrt_ring *ring, bool is_back)
         simrt_bell_ring(&pool->bell);
 }
 
-static void fence(struct simrt_ring *ring, bool for_good)
+/* Another ring that gets a task is then attached anew, to a later shift. */
+static void fence(struct simrt_ring *ring)
 {
     struct simrt_cpu_pool *pool = pool_of(ring->engine);
     pthread_mutex_lock(&pool->mutex);
-    if (ring->is_attached && (for_good || pool->open->part_count > 1))
-        seal(pool);
-    else if (ring->is_attached)
+    if (ring->is_attached) {
+        detach_rings(pool, ring, true);
         pool->open->is_fenced = true;
+    }
     pthread_mutex_unlock(&pool->mutex);
 }
 
-const struct simrt_ring_operations simrt_cpu_rings = {attach, announce, step_aside, fence};
+static void detach(struct simrt_ring *ring)
+{
+    struct simrt_cpu_pool *pool = pool_of(ring->engine);
+    pthread_mutex_lock(&pool->mutex);
+    if (ring->is_attached && !detach_rings(pool, ring, false))
+        seal(pool);
+    pthread_mutex_unlock(&pool->mutex);
+}
+
+const struct simrt_ring_operations simrt_cpu_rings = {attach, announce, step_aside, fence, detach};

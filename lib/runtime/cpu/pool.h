@@ -12,14 +12,14 @@
 #include "runtime/graph/ring.h"
 
 enum {
-    SIMRT_MOST_RINGS = 16, /* of a shift */
+    SIMRT_MOST_RINGS = 32, /* of a shift */
 };
 
 struct simrt_shift {
     struct simrt_engine *engine;
     struct {
         struct simrt_ring *ring;
-        _Atomic uint64_t end; /* of its tasks, once the shift is sealed */
+        _Atomic uint64_t end; /* of its tasks, once it is detached */
     } parts[SIMRT_MOST_RINGS];
     atomic_size_t part_count;
     bool is_fenced; /* no further ring may join */

@@ -230,7 +230,7 @@ bool simrt_flow_send(struct simrt_flow *flow, struct simrt_error *error)
     if (!simrt_live_send(flow, error))
         return false;
     simrt_live_retire(flow);
-    flow->engine->operations->graphs->rings->fence(flow->live.ring, false);
+    flow->engine->operations->graphs->rings->fence(flow->live.ring);
     return true;
 }
 

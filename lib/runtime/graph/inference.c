@@ -7,6 +7,8 @@ enum {
     WORK_FOR_A_TASK = 512,
     MOST_LIST_ITEMS = 1 << 30,
     LEAST_PRUNED = 1 << 16,
+    TANGLED_NEIGHBOURS = 32,
+    KEPT_SHARE = 16,
 };
 
 static inline bool depend(struct simrt_inference *inference, uint32_t task,
@@ -154,26 +156,57 @@ static size_t size_of(const struct simrt_inference *inference)
     return inference->regions.all.count + inference->regions.lists.count + inference->marks.count;
 }
 
-/* Without the memory for that, it forgets nothing. */
-void simrt_inference_prune(struct simrt_inference *inference)
+static bool has_neighbours(const struct simrt_regions *regions, const struct simrt_region *region,
+                           size_t least)
 {
-    if (size_of(inference) < 2 * inference->size_before + LEAST_PRUNED)
-        return;
+    uint32_t next = region->neighbours;
+    for (; next && least > 1; least--)
+        next = simrt_list_at(regions, next).next;
+    return next;
+}
+
+/* Keeps what is past the horizon; with `untangles`, only of regions that meet few others. Without
+ * the memory for that, it forgets nothing. */
+static bool forget(struct simrt_inference *inference, bool untangles)
+{
+    const size_t most_work = FREE_WORK + WORK_FOR_A_TASK * inference->marks.count / KEPT_SHARE;
     struct simrt_error unused;
-    bool ok = inference->horizon;
-    for (size_t i = 0; ok && i < inference->regions.all.count; i++)
-        ok = carry_over(inference, &inference->regions.all.items[i], &unused);
+    bool ok = true;
+    for (size_t i = 0; ok && i < inference->regions.all.count; i++) {
+        const struct simrt_region *region = &inference->regions.all.items[i];
+        if (!untangles || (inference->spare.work <= most_work &&
+                           !has_neighbours(&inference->regions, region, TANGLED_NEIGHBOURS)))
+            ok = carry_over(inference, region, &unused);
+    }
     if (ok) {
-        const struct simrt_regions pruned = inference->spare;
+        const struct simrt_regions kept = inference->spare;
         inference->spare = inference->regions;
-        inference->regions = pruned;
+        inference->regions = kept;
         inference->regions.work = 0;
         inference->first += inference->horizon;
         inference->tasks_before = inference->marks.count -= inference->horizon;
         inference->horizon = 0;
     }
     simrt_regions_clear(&inference->spare);
+    return ok;
+}
+
+void simrt_inference_prune(struct simrt_inference *inference)
+{
+    if (size_of(inference) < 2 * inference->size_before + LEAST_PRUNED)
+        return;
+    if (inference->horizon)
+        forget(inference, false);
     inference->size_before = size_of(inference);
+}
+
+bool simrt_inference_untangle(struct simrt_inference *inference)
+{
+    if (!forget(inference, true))
+        return false;
+    /* So it does not go over what it has kept again and again. */
+    inference->tasks_before -= inference->tasks_before / KEPT_SHARE;
+    return true;
 }
 
 void simrt_inference_release(struct simrt_inference *inference)

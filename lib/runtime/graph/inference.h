@@ -43,6 +43,10 @@ void simrt_inference_clear(struct simrt_inference *inference);
 /* Forgets those up to the horizon, once there is enough to forget. That renumbers the rest. */
 void simrt_inference_prune(struct simrt_inference *inference);
 
+/* Forgets the views that meet many others, and keeps all tasks. What it finds from then on is true,
+ * but may not be all. False if it lacks the memory. */
+bool simrt_inference_untangle(struct simrt_inference *inference);
+
 void simrt_inference_release(struct simrt_inference *inference);
 
 #endif

@@ -71,14 +71,18 @@ static void let_buffers_go(struct simrt_live *live, simrt_task_id submitted)
         simrt_kept_buffers_clear(&live->kept[1]);
 }
 
+static void pass_done_tasks(struct simrt_flow *flow)
+{
+    struct simrt_live *live = &flow->live;
+    for (; live->oldest < flow->totals.tasks && is_done(live, live->oldest); live->oldest++)
+        live->edge_count -= live->edges[live->oldest & live->ring->mask];
+}
+
 void simrt_live_retire(struct simrt_flow *flow)
 {
     struct simrt_live *live = &flow->live;
-    const simrt_task_id submitted = flow->totals.tasks;
-    for (; live->oldest < submitted && is_done(live, live->oldest); live->oldest++)
-        live->edge_count -= live->edges[live->oldest & live->ring->mask];
-    simrt_flow_note_peaks(flow, submitted - live->oldest, live->edge_count);
-    let_buffers_go(live, submitted);
+    pass_done_tasks(flow);
+    let_buffers_go(live, flow->totals.tasks);
     if (live->oldest > live->inference.first)
         live->inference.horizon = (uint32_t)(live->oldest - live->inference.first);
 }
@@ -250,6 +254,7 @@ static bool look_around(struct simrt_flow *flow, struct simrt_error *error)
     simrt_inference_prune(&live->inference);
     operations_of(flow)->step_aside(live->ring, true);
     live->until_look = TASKS_BETWEEN_LOOKS;
+    live->left_behind = simrt_buffers_left_behind;
     return simrt_flow_check(flow, error);
 }
 
@@ -262,17 +267,28 @@ static bool add_barrier(struct simrt_flow *flow, struct simrt_error *error)
     return true;
 }
 
+/* Whether the task that was searched for would set a high-water mark, if no other has ended. */
+static bool may_peak(const struct simrt_flow *flow)
+{
+    const struct simrt_live *live = &flow->live;
+    return flow->totals.tasks - live->oldest >= flow->peaks.task_window ||
+           live->edge_count + live->inference.found.count > flow->peaks.dep_pool;
+}
+
 bool simrt_live_add(struct simrt_flow *flow, struct simrt_submission *task,
                     struct simrt_error *error)
 {
     struct simrt_live *live = &flow->live;
     struct simrt_ring *ring = live->ring;
-    if ((!live->until_look && !look_around(flow, error)) ||
+    const bool looks = !live->until_look || live->left_behind != simrt_buffers_left_behind;
+    if ((looks && !look_around(flow, error)) ||
         (simrt_inference_is_tangled(&live->inference) && !add_barrier(flow, error)) ||
         !simrt_inference_search(&live->inference, task, error) ||
         !SIMRT_RESERVE(live->kept[0], task->count, error))
         return false;
     live->until_look -= live->until_look > 0;
+    if (may_peak(flow))
+        pass_done_tasks(flow);
     const size_t copy_words = count_copy_words(task);
     size_t edges, copy_word;
     for (;;) {
@@ -292,6 +308,7 @@ bool simrt_live_add(struct simrt_flow *flow, struct simrt_submission *task,
     if (task->options.priority && !ring->has_priorities)
         ring->has_priorities = true;
     atomic_store_explicit(&ring->submitted, ++flow->totals.tasks, memory_order_release);
+    simrt_flow_note_peaks(flow, flow->totals.tasks - live->oldest, live->edge_count);
     /* An engine that is in use gets the task from a later call. */
     if (atomic_load_explicit(&ring->is_attached, memory_order_relaxed))
         operations_of(flow)->announce(ring);
@@ -305,7 +322,7 @@ void simrt_live_close(struct simrt_flow *flow)
     struct simrt_live *live = &flow->live;
     if (!live->ring)
         return;
-    operations_of(flow)->fence(live->ring, true);
+    operations_of(flow)->detach(live->ring);
     for (simrt_task_id id = live->ring->handed_over; id > live->oldest; id--)
         while (!sleep_on(flow, id - 1, flow->options.stall_timeout_s))
             continue;
@@ -314,6 +331,10 @@ void simrt_live_close(struct simrt_flow *flow)
         free(live->kept[i].items);
     }
     simrt_inference_release(&live->inference);
+    /* A shift may keep the ring, but reads no more of its tasks. */
+    free(live->ring->words);
+    free(live->ring->places);
+    free((void *)live->ring->states);
     simrt_ring_release(live->ring);
     free(live->edges);
 }

@@ -20,6 +20,7 @@ struct simrt_live {
     /* The first is added to. The second goes once all tasks before `kept_until` are done. */
     simrt_kept_buffers kept[2];
     simrt_task_id kept_until;
+    uint64_t left_behind; /* that count of buffers, at the last look */
 };
 
 /* Close it either way. */
@@ -30,7 +31,7 @@ void simrt_live_close(struct simrt_flow *flow);
 bool simrt_live_add(struct simrt_flow *flow, struct simrt_submission *task,
                     struct simrt_error *error);
 
-/* Takes back the room of the oldest tasks that are done, and notes how much is in use. */
+/* Takes back the room of the oldest tasks that are done. */
 void simrt_live_retire(struct simrt_flow *flow);
 
 /* Attaches the ring, if other work of the engine has detached it or kept it from that. */

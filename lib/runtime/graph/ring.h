@@ -84,12 +84,8 @@ static inline void simrt_fetch_to_write(const void *line)
 /* It goes with its last user. */
 static inline void simrt_ring_release(struct simrt_ring *ring)
 {
-    if (--ring->users)
-        return;
-    free(ring->words);
-    free(ring->places);
-    free((void *)ring->states);
-    free(ring->allocation);
+    if (!--ring->users)
+        free(ring->allocation);
 }
 
 #endif

@@ -167,7 +167,11 @@ bool simrt_flow_submit_with(struct simrt_flow *flow, unsigned kernel,
     task.views = views;
     task.count = count;
     task.options = options ? *options : (struct simrt_submit_options){0};
-    if (!check_task(flow, &task, &reports, error) || !add(flow, &task, error))
+    /* One that reports cannot be left for a later call, as others are while the engine is in use.
+     */
+    if (!check_task(flow, &task, &reports, error) ||
+        (reports && !(simrt_enter(flow->engine, error) && simrt_leave(flow->engine, true))) ||
+        !add(flow, &task, error))
         return false;
     if (flow->trace)
         simrt_trace_add(flow->trace, &task);

@@ -1,5 +1,5 @@
-/* What a flow keeps for its timeline and its DOT file. trace.c gathers it, and trace_write.c writes
- * it. */
+/* What a flow keeps for its timeline and its DOT file. trace.c gathers it, trace_write.c words
+ * it, and trace_file.c keeps the files. */
 #ifndef SIMRT_GRAPH_TRACE_H
 #define SIMRT_GRAPH_TRACE_H
 
@@ -27,12 +27,14 @@ struct simrt_trace {
     SIMRT_ARRAY(struct simrt_traced_task) tasks;
     SIMRT_ARRAY(uint32_t) edges; /* to earlier tasks */
     struct simrt_inference
-        inference; /* unlike the flow's, it forgets no batch or task that is done */
-    uint64_t left_out;
-    char **names; /* of the kernels */
+        inference;     /* unlike the flow's, it forgets no batch or task that is done */
+    uint64_t left_out; /* tasks */
+    uint64_t tangles;  /* at each, some dependencies were lost */
+    char **names;      /* of the kernels */
     unsigned name_count;
     uint64_t opened_ns;
     struct simrt_trace_file *timeline, *dot; /* or NULL */
+    struct simrt_flow_peaks peaks;           /* once it is closed */
     struct simrt_flow_options options;       /* only for its sizes, and whether it has calls */
 };
 
@@ -50,9 +52,20 @@ void simrt_trace_add(struct simrt_trace *trace, const struct simrt_submission *t
 /* Writes the files. It keeps the spans for ever unless the device `is_idle`. Accepts NULL. */
 void simrt_trace_close(struct simrt_trace *trace, struct simrt_flow_peaks peaks, bool is_idle);
 
-/* Both add flow `number`, from 1, to what the stream has. Times count from `origin_ns`. */
-void simrt_trace_write_events(const struct simrt_trace *trace, struct simrt_flow_peaks peaks,
-                              unsigned number, uint64_t origin_ns, FILE *stream);
-void simrt_trace_write_dot(const struct simrt_trace *trace, unsigned number, FILE *stream);
+struct simrt_trace_format {
+    const char *start, *end; /* of a file */
+    /* Adds flow `number`, from 1, to what the stream has. Times count from `origin_ns`. */
+    void (*write)(const struct simrt_trace *trace, unsigned number, uint64_t origin_ns,
+                  FILE *stream);
+};
+
+extern const struct simrt_trace_format simrt_trace_events, simrt_trace_dot;
+
+/* Leaves it NULL if the path is NULL or empty. It lasts as long as the process. */
+bool simrt_trace_file_open(struct simrt_trace_file **file, const char *path,
+                           const struct simrt_trace_format *format, struct simrt_error *error);
+
+/* Accepts NULL. */
+void simrt_trace_file_add(struct simrt_trace_file *file, const struct simrt_trace *trace);
 
 #endif

@@ -93,10 +93,10 @@ static void name_track(const struct timeline *timeline, uint64_t track, const ch
     fputs("\"}}", timeline->stream);
 }
 
-static void write_summary(const struct timeline *timeline, struct simrt_flow_peaks peaks,
-                          uint64_t at_ns)
+static void write_summary(const struct timeline *timeline, uint64_t at_ns)
 {
     const struct simrt_trace *trace = timeline->trace;
+    const struct simrt_flow_peaks peaks = trace->peaks;
     uint64_t work_ns = 0, critical_ns = 0;
     for (size_t id = 0; id < trace->tasks.count; id++) {
         uint64_t own_ns = timeline->spans[id].end_ns - timeline->spans[id].start_ns;
@@ -106,16 +106,16 @@ static void write_summary(const struct timeline *timeline, struct simrt_flow_pea
     begin_event(timeline, 'i', CRITICAL_TRACK, at_ns);
     fprintf(timeline->stream,
             ",\"s\":\"p\",\"name\":\"summary\",\"args\":{\"tasks\":%zu,\"tasks_left_out\":%" PRIu64
-            ",\"work_ns\":%" PRIu64 ",\"critical_path_ns\":%" PRIu64
+            ",\"tangles\":%" PRIu64 ",\"work_ns\":%" PRIu64 ",\"critical_path_ns\":%" PRIu64
             ",\"high_water\":{\"task_window\":%zu,\"dep_pool\":%zu,\"heap_bytes\":%zu}"
             ",\"sizes\":{\"task_window\":%zu,\"dep_pool\":%zu,\"heap_bytes\":%zu}}}",
-            trace->tasks.count, trace->left_out, work_ns, critical_ns, peaks.task_window,
-            peaks.dep_pool, peaks.heap_bytes, trace->options.task_window, trace->options.dep_pool,
-            trace->options.heap_bytes);
+            trace->tasks.count, trace->left_out, trace->tangles, work_ns, critical_ns,
+            peaks.task_window, peaks.dep_pool, peaks.heap_bytes, trace->options.task_window,
+            trace->options.dep_pool, trace->options.heap_bytes);
 }
 
-void simrt_trace_write_events(const struct simrt_trace *trace, struct simrt_flow_peaks peaks,
-                              unsigned number, uint64_t origin_ns, FILE *stream)
+static void write_events(const struct simrt_trace *trace, unsigned number, uint64_t origin_ns,
+                         FILE *stream)
 {
     const struct simrt_span *spans = trace->spans.host;
     const bool is_cpu = trace->engine->info.backend == SIMRT_CPU;
@@ -149,11 +149,13 @@ void simrt_trace_write_events(const struct simrt_trace *trace, struct simrt_flow
             write_slice(&timeline, id, CRITICAL_TRACK);
         write_arrows(&timeline, id);
     }
-    write_summary(&timeline, peaks, last_ns ? last_ns : timeline.origin_ns);
+    write_summary(&timeline, last_ns ? last_ns : timeline.origin_ns);
 }
 
-void simrt_trace_write_dot(const struct simrt_trace *trace, unsigned number, FILE *stream)
+static void write_dot(const struct simrt_trace *trace, unsigned number, uint64_t origin_ns,
+                      FILE *stream)
 {
+    (void)origin_ns;
     fprintf(stream, "\nsubgraph cluster_%u {\nlabel=\"flow %u\";\n", number, number);
     for (size_t id = 0; id < trace->tasks.count; id++) {
         const struct simrt_traced_task *task = &trace->tasks.items[id];
@@ -169,3 +171,7 @@ void simrt_trace_write_dot(const struct simrt_trace *trace, unsigned number, FIL
     }
     fputs("}", stream);
 }
+
+const struct simrt_trace_format simrt_trace_events = {
+    "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", "\n]}\n", write_events};
+const struct simrt_trace_format simrt_trace_dot = {"digraph tasks {", "\n}\n", write_dot};
