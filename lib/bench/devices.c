@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/text.h"
 #include "device/find.h"
 
 static bool visit_each(struct sb_device_choice choice, size_t threads, sb_device_visitor *visit,
@@ -18,13 +17,8 @@ static bool visit_each(struct sb_device_choice choice, size_t threads, sb_device
         if (results)
             results->abandoned |= device.abandoned;
         sb_device_release(&device);
-        if (ok)
-            continue;
-        /* A workload that runs others finds the device named already. */
-        struct sb_formatted label = sb_device_label(&device.choice);
-        if (!sb_string_starts_with(error->message, label.text))
-            sb_error_prefix(error, "%s", label.text);
-        return false;
+        if (!ok)
+            return SB_FAIL_WITHIN(error, "%s", sb_device_label(&device.choice).text);
     }
     return true;
 }

@@ -8,7 +8,8 @@
 typedef bool sb_device_visitor(struct sb_device *device, const void *params,
                                struct sb_results *results, struct sb_error *error);
 
-/* Opens each device that `text` names in turn, until a visit fails. */
+/* Opens each device that `text` names in turn, until a visit fails. The error then starts with
+ * that device. */
 bool sb_devices_visit(const char *text, size_t threads, sb_device_visitor *visit,
                       const void *params, struct sb_results *results, struct sb_error *error);
 

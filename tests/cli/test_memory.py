@@ -130,6 +130,7 @@ def test_bad_usage_names_its_cause(simbench, line, cause):
     (f"access --binding pageable --size {2**50}", "memory"),
     (f"bind --binding pageable --min-size {2**50} --max-size {2**50}", "memory"),
     ("contention", "it needs 2 cores"),
+    ("policy --size 4KiB --rounds 1", ": cpu: not applicable: no cell passed"),
 ])
 def test_a_run_in_which_nothing_can_be_measured_is_77(simbench, line, cause):
     _, result = bench(simbench, line, status=77, env=NO_GPU, under=ONE_CPU)

@@ -121,6 +121,17 @@ START_TEST(visibility_does_not_pass_on_the_cpu_alone_where_no_kernel_runs)
 }
 END_TEST
 
+START_TEST(policy_names_the_device_once_where_a_part_fails)
+{
+    struct bench bench;
+    lacks_code = true;
+    bench_run(&bench, DEVICE, POLICY);
+    ck_assert(!bench.ran);
+    ck_assert_str_eq(bench.error.message, "pretend:0: no kernel image");
+    bench_release(&bench);
+}
+END_TEST
+
 START_TEST(each_gpu_copies_with_the_next_or_the_named_one)
 {
     struct bench bench;
@@ -257,4 +268,5 @@ void sb_test_register(TCase *tests)
     tcase_add_loop_test(tests, a_share_of_a_derived_ceiling_is_marked_and_a_slice_has_none, 0, 2);
     register_sharing(tests);
     tcase_add_test(tests, visibility_does_not_pass_on_the_cpu_alone_where_no_kernel_runs);
+    tcase_add_test(tests, policy_names_the_device_once_where_a_part_fails);
 }

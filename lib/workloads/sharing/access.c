@@ -156,6 +156,14 @@ static bool run(const void *values, struct sb_results *results, struct sb_error 
     return sb_sides_visit(params->device, (size_t)params->threads, visit, params, results, error);
 }
 
+bool sb_access_run_on_device(struct sb_device *device, const void *values,
+                             struct sb_results *results, struct sb_error *error)
+{
+    const struct params *params = values;
+    return sb_sides_visit_device(device, (size_t)params->threads, visit, params, results, error) &&
+           sb_check_any_measured(results, error);
+}
+
 static const struct sb_key keys[] = {
     SB_DEVICE_KEY(struct params),
     SB_BINDING_KEY(struct params),

@@ -53,9 +53,11 @@ static void state_promise(const void *values, struct sb_promise *promise)
 }
 
 /* `settings` holds pairs of a key and its value, and ends with a NULL key. */
-static bool run_part(const struct sb_workload *workload, const char *const (*settings)[2],
-                     struct sb_results *results, struct sb_arena *arena, struct sb_error *error)
+static bool run_part(struct sb_device *device, const struct sb_workload *workload,
+                     sb_device_visitor *visit, const char *const (*settings)[2],
+                     struct sb_results *results, struct sb_error *error)
 {
+    struct sb_arena *arena = &device->arena;
     void *params = sb_arena_alloc(arena, 1, workload->params_size);
     sb_keys_set_defaults(workload->params, params, arena);
     for (; (*settings)[0]; settings++)
@@ -63,7 +65,7 @@ static bool run_part(const struct sb_workload *workload, const char *const (*set
                         arena, error))
             return false;
     results->columns = workload->columns;
-    return workload->run(params, results, error);
+    return visit(device, params, results, error);
 }
 
 static bool measure(struct sb_device *device, const struct params *params, struct findings *found,
@@ -82,10 +84,10 @@ static bool measure(struct sb_device *device, const struct params *params, struc
                                     {"size", size},
                                     {"max_time", sb_arena_printf(arena, "%f", params->max_time_s)},
                                     {NULL, NULL}};
-    simrt_engine_rest(device->engine);
-    return run_part(&sb_visibility_workload, cells, &found->cells, arena, error) &&
-           (found->cells.failed ||
-            run_part(&sb_access_workload, rates, &found->rates, arena, error));
+    return run_part(device, &sb_visibility_workload, sb_visibility_run_on_device, cells,
+                    &found->cells, error) &&
+           (found->cells.failed || run_part(device, &sb_access_workload, sb_access_run_on_device,
+                                            rates, &found->rates, error));
 }
 
 static bool holds(const cJSON *row, const char *column, const char *text)

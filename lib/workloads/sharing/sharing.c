@@ -67,9 +67,24 @@ size_t sb_sweep_promise(const struct sb_sweep *sweep, struct sb_promise *promise
     return count;
 }
 
+bool sb_sides_visit_device(struct sb_device *device, size_t threads, sb_sides_visitor *visit,
+                           const void *params, struct sb_results *results, struct sb_error *error)
+{
+    struct sb_sides sides = {
+        .owner = device,
+        .gpu = sb_device_is_gpu(device) ? device : NULL,
+        .params = params,
+        .results = results,
+    };
+    simrt_engine_rest(device->engine);
+    bool ok = sb_device_open(&sides.cpu, threads, error) && visit(&sides, error);
+    sb_device_release(&sides.cpu);
+    return ok;
+}
+
 struct tour {
     size_t threads;
-    bool (*visit)(struct sb_sides *sides, struct sb_error *error);
+    sb_sides_visitor *visit;
     const void *params;
 };
 
@@ -77,21 +92,11 @@ static bool visit_device(struct sb_device *device, const void *context, struct s
                          struct sb_error *error)
 {
     const struct tour *tour = context;
-    struct sb_sides sides = {
-        .owner = device,
-        .gpu = sb_device_is_gpu(device) ? device : NULL,
-        .params = tour->params,
-        .results = results,
-    };
-    simrt_engine_rest(device->engine);
-    bool ok = sb_device_open(&sides.cpu, tour->threads, error) && tour->visit(&sides, error);
-    sb_device_release(&sides.cpu);
-    return ok;
+    return sb_sides_visit_device(device, tour->threads, tour->visit, tour->params, results, error);
 }
 
-bool sb_sides_visit(const char *text, size_t threads,
-                    bool (*visit)(struct sb_sides *sides, struct sb_error *error),
-                    const void *params, struct sb_results *results, struct sb_error *error)
+bool sb_sides_visit(const char *text, size_t threads, sb_sides_visitor *visit, const void *params,
+                    struct sb_results *results, struct sb_error *error)
 {
     const struct tour tour = {threads, visit, params};
     return sb_devices_visit(text, 1, visit_device, &tour, results, error) &&

@@ -350,11 +350,9 @@ static bool visit(struct sb_sides *sides, struct sb_error *error)
     return ok;
 }
 
-static bool run(const void *values, struct sb_results *results, struct sb_error *error)
+static bool check_any_passed(const struct params *params, const struct sb_results *results,
+                             struct sb_error *error)
 {
-    const struct params *params = values;
-    if (!sb_sides_visit(params->device, 1, visit, params, results, error))
-        return false;
     /* A stale control alone says nothing about the host, nor do two threads about a GPU. Only the
      * CPU reaches ordinary pages on most hosts, so one who names them asks for no more. */
     bool needs_gpu =
@@ -377,6 +375,20 @@ static bool run(const void *values, struct sb_results *results, struct sb_error 
                    reason                 ? reason
                    : needs_gpu && skipped ? skipped
                                           : "all that ran were stale");
+}
+
+static bool run(const void *values, struct sb_results *results, struct sb_error *error)
+{
+    const struct params *params = values;
+    return sb_sides_visit(params->device, 1, visit, params, results, error) &&
+           check_any_passed(params, results, error);
+}
+
+bool sb_visibility_run_on_device(struct sb_device *device, const void *params,
+                                 struct sb_results *results, struct sb_error *error)
+{
+    return sb_sides_visit_device(device, 1, visit, params, results, error) &&
+           sb_check_any_measured(results, error) && check_any_passed(params, results, error);
 }
 
 static void show(const struct sb_results *results, FILE *stream)
