@@ -12,11 +12,19 @@
 #include "core/clock.h"
 #include "fleet/replies.h"
 
+/* How far the search for the lowest stage of some hosts has got. Zero is its start. */
+struct search {
+    enum sb_joint_stage lowest;
+    size_t passed; /* so many of the first hosts are beyond that */
+};
+
 struct sb_participant {
     const struct sb_slice *whole;
     const struct sb_slice *work; /* NULL if none is left */
     struct sb_connection *connection;
-    struct visit *visit; /* NULL until it first posts */
+    struct visit *visit;   /* NULL until it first posts */
+    struct search *starts; /* by turn; a roster's first host keeps them for all */
+    size_t start_count;
 };
 
 /* What is known of a host at its latest joint case. */
@@ -59,10 +67,20 @@ static struct visit *visit_at(const struct sb_participant *host, size_t turn)
                                                                                  : NULL;
 }
 
-static enum sb_joint_stage stage_at(const struct sb_participant *host, size_t turn)
+/* Of the hosts that are due. None goes back a stage or becomes due again, so a search can go on
+ * from where it stopped, and passes each host only once a stage. */
+static enum sb_joint_stage find_lowest(const struct sb_barriers *barriers, struct search *search,
+                                       const struct sb_host **hosts, size_t count, size_t turn)
 {
-    const struct visit *visit = visit_at(host, turn);
-    return visit ? visit->post.stage : SB_JOINT_NONE;
+    while (search->lowest < SB_JOINT_KEPT) {
+        const struct sb_participant *host = participant_of(barriers, hosts[search->passed]);
+        const struct visit *visit = visit_at(host, turn);
+        if (visit ? visit->post.stage <= search->lowest : is_due(host, turn))
+            break;
+        if (++search->passed == count)
+            *search = (struct search){search->lowest + 1, 0};
+    }
+    return search->lowest;
 }
 
 static bool is_waiting(const struct visit *visit)
@@ -134,7 +152,8 @@ struct standing {
 static struct standing survey(const struct sb_barriers *barriers, const struct sb_group *group,
                               size_t turn)
 {
-    struct standing standing = {.lowest = SB_JOINT_KEPT};
+    struct standing standing = {
+        .lowest = find_lowest(barriers, &(struct search){0}, group->hosts, group->count, turn)};
     const struct visit *last = NULL;
     size_t gone = group->count;
     for (size_t i = 0; i < group->count; i++) {
@@ -142,8 +161,6 @@ static struct standing survey(const struct sb_barriers *barriers, const struct s
         const struct visit *visit = visit_at(host, turn);
         if (!is_due(host, turn))
             gone = i < gone ? i : gone;
-        else if (stage_at(host, turn) < standing.lowest)
-            standing.lowest = stage_at(host, turn);
         if (!visit)
             continue;
         standing.keys_differ |= last && strcmp(last->answer.key, visit->answer.key) != 0;
@@ -260,34 +277,37 @@ static void tell_spread(const struct sb_barriers *barriers, const struct sb_entr
     }
 }
 
-/* A host that is out is not waited for, and costs the others nothing. */
-static void review_start(const struct sb_barriers *barriers, const struct sb_entry *entry)
+/* There is news only when the lowest stage rises. A host that is out is not waited for, and costs
+ * the others nothing. */
+static void review_start(struct sb_barriers *barriers, const struct sb_entry *entry)
 {
     const struct sb_roster *roster = entry->roster;
-    enum sb_joint_stage lowest = SB_JOINT_KEPT;
-    for (size_t i = 0; i < roster->count && lowest; i++) {
-        const struct sb_participant *host = participant_of(barriers, roster->hosts[i]);
-        if (is_due(host, entry->turn) && stage_at(host, entry->turn) < lowest)
-            lowest = stage_at(host, entry->turn);
-    }
+    struct sb_participant *first = participant_of(barriers, roster->hosts[0]);
+    while (first->start_count <= entry->turn)
+        (void)SB_ARENA_PUSH(&barriers->arena, first->starts, first->start_count);
+    struct search *search = &first->starts[entry->turn];
+    enum sb_joint_stage before = search->lowest;
+    enum sb_joint_stage lowest =
+        find_lowest(barriers, search, roster->hosts, roster->count, entry->turn);
+    if (lowest == before)
+        return;
     if (lowest >= SB_JOINT_STARTED)
         tell_spread(barriers, entry);
-    for (size_t i = 0; i < roster->count && lowest; i++) {
+    bool is_ours =
+        lowest == SB_JOINT_READY || (lowest == SB_JOINT_GATHERED && !entry->variant->round);
+    for (size_t i = 0; is_ours && i < roster->count; i++) {
         const struct sb_participant *host = participant_of(barriers, roster->hosts[i]);
         struct visit *visit = visit_at(host, entry->turn);
-        enum sb_joint_stage stage = stage_at(host, entry->turn);
-        bool is_ours =
-            stage == SB_JOINT_READY || (stage == SB_JOINT_GATHERED && !entry->variant->round);
-        if (!is_ours || stage > lowest || visit->answer.stage >= stage || *visit->answer.reason)
+        if (!visit || visit->post.stage > lowest || *visit->answer.reason)
             continue;
-        visit->answer.stage = stage;
-        visit->told_s = stage == SB_JOINT_READY ? sb_clock_now_s() : 0;
+        visit->answer.stage = lowest;
+        visit->told_s = lowest == SB_JOINT_READY ? sb_clock_now_s() : 0;
         send_answer(host);
     }
 }
 
 /* Hosts that are being stopped must not take each other for lost. */
-static void review(const struct sb_barriers *barriers, const struct sb_entry *entry)
+static void review(struct sb_barriers *barriers, const struct sb_entry *entry)
 {
     if (!sb_entry_is_joint(entry) || sb_signals_stop_request())
         return;
