@@ -132,13 +132,22 @@ else:
     ("os.makedirs('scratch/app', exist_ok=True) or leave(dir='scratch/app')", "app/tmp*"),
     ("leave(dir='scratch/old')", "old/tmp*")])
 def test_a_file_that_is_closed_at_once_is_not_missed(simbench, way, leak, family):
+    """An unclaimed file counts after 10 intervals, and a holder is named for its growth in the
+    later half of a soak. So the job ends only once 20 readings with a leak fit into that half."""
     (simbench.folder / "scratch" / "old").mkdir(parents=True)
     archive = run(simbench, f"""
+began = resumed = time.monotonic()
 sampled("temp_bytes", 15, lambda: {leak})
 rows(20)
-sampled("temp_bytes", 5, lambda: {leak})
+sampled("temp_bytes")
+tell("cell", cells("temp_bytes") - 1)
+while time.monotonic() - resumed > resumed - began:
+    resumed = time.monotonic()
+    sampled("temp_bytes", 20, lambda: {leak})
 """, way=way)
-    assert last(archive, "temp_bytes") + last(archive, "unclaimed_bytes") >= 12 * 4 * KIB
+    at = int((simbench.folder / "cell").read_text())
+    found = series(archive, "temp_bytes")[at] + series(archive, "unclaimed_bytes")[at]
+    assert found >= 12 * 4 * KIB
     assert any(what.endswith("/scratch/" + family)
                for what in named(archive, "temp_bytes") + named(archive, "unclaimed_bytes"))
 
