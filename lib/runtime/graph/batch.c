@@ -25,7 +25,7 @@ static bool reserve(struct simrt_batch *batch, size_t bytes, struct simrt_error 
     return simrt_buffer_take(&batch->memory, NULL, error);
 }
 
-/* Of its memory, and of the part that is to be copied there. */
+/* Gives the bytes of its memory, and sets those of its image. */
 static bool measure(struct simrt_batch *batch, struct simrt_layout *layout,
                     const struct simrt_draft *draft, size_t *bytes, struct simrt_error *error)
 {
@@ -41,8 +41,7 @@ static bool measure(struct simrt_batch *batch, struct simrt_layout *layout,
         (launch->stages ||
          (launch->stages = simrt_allocate(sizeof *launch->stages, "a task graph", error))) &&
         simrt_stages_measure(launch->stages, layout, draft, launch->kernels.count, bytes, error);
-    /* No memory or copy may be empty. */
-    batch->image_bytes = *bytes += !*bytes;
+    batch->image_bytes = *bytes;
     return ok;
 }
 

@@ -96,9 +96,10 @@ static bool reserve(struct simrt_stages *stages, const struct simrt_draft *draft
            SIMRT_RESERVE(part->words, draft->words.count, error);
 }
 
+/* Behind the copies, and never at 0: even a graph without tasks needs memory. */
 static size_t first_plan_at(const struct simrt_draft *draft)
 {
-    return simrt_round_up(draft->copies.count, SIMRT_PART_ALIGNMENT);
+    return simrt_round_up(draft->copies.count + 1, SIMRT_PART_ALIGNMENT);
 }
 
 bool simrt_stages_measure(struct simrt_stages *stages, struct simrt_layout *layout,
