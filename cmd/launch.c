@@ -33,8 +33,18 @@ static int conclude(struct sb_archive *archive, const struct sb_tally *tally,
     return tally->status == SB_CAMPAIGN_PASSED ? SB_EXIT_OK : SB_EXIT_VERDICT;
 }
 
+/* A host that a resume finds at work may have given up its groups while it was alone. */
+static bool lost_only_groups(const struct sb_tally *tally)
+{
+    return tally->counts[SB_FAIL_GROUP] && !tally->failed_transports && !tally->failed_preflights &&
+           !tally->counts[SB_FAIL_TRANSPORT] && !tally->counts[SB_FAIL_PREFLIGHT] &&
+           !sb_signals_stop_request();
+}
+
+/* If `goes_on` is not NULL, it may set that in place of concluding. */
 static int carry_out(struct sb_archive *archive, const struct sb_plan *work,
-                     const struct sb_campaign_options *options, enum sb_display display)
+                     const struct sb_campaign_options *options, enum sb_display display,
+                     bool *goes_on)
 {
     struct sb_progress progress;
     struct sb_tally tally;
@@ -47,6 +57,11 @@ static int carry_out(struct sb_archive *archive, const struct sb_plan *work,
     if (progress.has_skipped)
         fputs("\nsimbench: some output was only logged, since its reader did not keep up\n",
               stderr);
+    if (ok && goes_on && lost_only_groups(&tally)) {
+        fputs("simbench: all hosts are back, so the groups that they gave up run again\n", stderr);
+        *goes_on = true;
+        return SB_EXIT_VERDICT;
+    }
     if (ok)
         return conclude(archive, &tally, options, display);
     int status = sb_command_fail(&error);
@@ -119,7 +134,7 @@ static int launch(const struct sb_campaign_options *options, struct sb_manifest 
     struct sb_archive archive;
     int status = sb_launch_create(&archive, options, manifest, arena);
     if (status == SB_EXIT_OK && options->execute)
-        status = carry_out(&archive, &archive.plan, options, display);
+        status = carry_out(&archive, &archive.plan, options, display, NULL);
     sb_archive_release(&archive);
     return status;
 }
@@ -138,7 +153,7 @@ int sb_launch_soak(const struct sb_campaign_options *options, struct sb_manifest
 }
 
 static int go_on(struct sb_archive *archive, const struct sb_resumption *resumption,
-                 const struct sb_campaign_options *options)
+                 const struct sb_campaign_options *options, bool *goes_on)
 {
     bool execute = options->execute;
     struct sb_error error;
@@ -159,7 +174,7 @@ static int go_on(struct sb_archive *archive, const struct sb_resumption *resumpt
         fputs("simbench: the archive loses its signature; --sign gives it a new one\n", stderr);
     sb_signals_catch();
     return sb_resume_begin(archive, resumption, &error)
-               ? carry_out(archive, &resumption->work, options, SB_DISPLAY_CAMPAIGN)
+               ? carry_out(archive, &resumption->work, options, SB_DISPLAY_CAMPAIGN, goes_on)
                : sb_command_fail(&error);
 }
 
@@ -173,7 +188,7 @@ static bool check_not_ab(struct sb_archive *archive, struct sb_error *error)
                              "the runs of 'simbench ab' must follow one another; start it again");
 }
 
-int sb_launch_resume(const struct sb_campaign_options *options)
+static int resume(const struct sb_campaign_options *options, bool *goes_on)
 {
     struct sb_archive archive;
     struct sb_resumption resumption = {0};
@@ -182,8 +197,15 @@ int sb_launch_resume(const struct sb_campaign_options *options)
               check_not_ab(&archive, &error) &&
               (!options->execute || sb_archive_lock(&archive, &error)) &&
               sb_resume_inspect(&archive, &resumption, &error);
-    int status = ok ? go_on(&archive, &resumption, options) : sb_command_fail(&error);
+    int status = ok ? go_on(&archive, &resumption, options, goes_on) : sb_command_fail(&error);
     sb_resumption_release(&resumption);
     sb_archive_release(&archive);
     return status;
+}
+
+int sb_launch_resume(const struct sb_campaign_options *options)
+{
+    bool goes_on = false;
+    int status = resume(options, &goes_on);
+    return goes_on ? resume(options, NULL) : status;
 }

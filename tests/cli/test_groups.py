@@ -250,6 +250,25 @@ def test_hosts_without_a_controller_stop_their_servers_and_go_on(simbench):
     assert resume(simbench, archive) == ["RECORDED"] * 6
 
 
+def test_one_resume_runs_the_groups_that_hosts_at_work_have_given_up(simbench):
+    solo = "touch {repo}/{platform}.solo; until [ -e {repo}/end ]; do sleep 0.02; done"
+    manifest = cluster(simbench, 2, GATED_PAIR, case("solo", solo),
+                       host_timeout=4, reconnect_timeout=0)
+    process, archive = simbench.start_campaign(manifest)
+    pid_of(simbench, f"c.127.0.0.{groups(simbench, manifest)[0][0]}")
+    process.kill()
+    process.wait()
+    (simbench.folder / "go").touch()
+    try:
+        wait_until(lambda: len(list(simbench.folder.glob("*.solo"))) == 2, "the hosts to go on")
+        process = simbench.start("run", "--resume", archive.path, "--execute")
+        wait_until(lambda: len(list(archive.path.glob("c.*/cases/*-pair/case.json"))) == 2,
+                   "the resume to collect what they gave up")
+    finally:
+        (simbench.folder / "end").touch()
+    assert finish(simbench, process, archive, 0) == ["RECORDED"] * 4
+
+
 def test_ctrl_c_ends_both_sides_and_a_resume_runs_them_again(simbench):
     manifest = cluster(simbench, 3, GATED_PAIR)
     process, archive = simbench.start_campaign(manifest)
