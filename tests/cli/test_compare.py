@@ -31,6 +31,8 @@ def run(simbench, *cases, arguments=(), env=NO_GPU, name="host"):
     manifest = {"schema_version": 1, "platforms": {name: {"cases": list(cases)}}}
     process, archive = simbench.start_campaign(manifest, *arguments, env=env)
     assert simbench.finish(process, None).returncode in (0, 1)
+    if "--sign" not in arguments:
+        archive.detach_from_host()
     return archive
 
 

@@ -30,6 +30,7 @@ def run(simbench, name, *cases, options=(), status=0, **keys):
     """A campaign without the harness's audit, which would take most of the time."""
     simbench("run", "--manifest", simbench.write(manifest_of(*cases)), "--execute", "--output",
              simbench.folder / "results", "--run-id", name, *options, status=status, **keys)
+    Archive(simbench.folder / "results" / name).detach_from_host()
     return simbench.folder / "results" / name
 
 
@@ -65,6 +66,7 @@ def nights(tmp_path_factory):
         manifest = simbench.write({**manifest_of(job, repo_root=str(checkout.path))})
         simbench("run", "--manifest", manifest, "--execute", "--output", simbench.folder,
                  "--run-id", f"n{99 - night}", "--repetitions", 1 + night % 2)
+        Archive(simbench.folder / f"n{99 - night}").detach_from_host()
         commits[simbench.folder / f"n{99 - night}"] = checkout.head
     return commits
 

@@ -269,6 +269,8 @@ def test_a_comparison_is_part_of_the_verdict(simbench):
 
     before = run(simbench, fleet_of(a=[four(1000), four(900, "slower")]))
     after = run(simbench, fleet_of(a=[four(900), four(900, "slower")]))
+    for archive in before, after:
+        archive.detach_from_host()
     assert report(simbench, before, "--baseline", before).rows("Comparison") == []
     for arguments in [after, "--baseline", before], [before, "--cases", "bw", "slower"]:
         text = report(simbench, *arguments, status=1)

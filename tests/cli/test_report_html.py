@@ -250,6 +250,8 @@ def test_a_comparison_is_drawn_with_the_figures_of_compare(simbench):
 
     old = run(simbench, manifest_of(job("job", 100), job("gone", 100)))
     new = run(simbench, manifest_of(job("job", 80)))
+    for archive in old, new:
+        archive.detach_from_host()
     expected = json.loads(simbench("compare", "--json", old.path, new.path, status=1).stdout)
     (row,) = [row for row in expected["rows"] if row["case"] == "job"]
     page = report(simbench, new, options=["--baseline", old.path])
