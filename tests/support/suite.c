@@ -9,7 +9,9 @@
 #include "core/topology.h"
 
 enum {
-    TIMEOUT_S = 120,
+    /* Only against hangs. Beside busy programs, a test that hands its workers many small tasks
+     * takes twenty times as long as alone. CK_TIMEOUT_MULTIPLIER scales it. */
+    TIMEOUT_S = 600,
 };
 
 static char program[PATH_MAX];
