@@ -16,6 +16,7 @@ struct sb_joint {
     struct sb_rendezvous post, answer; /* the latest */
     double told_s;                     /* to start, by sb_clock_now_s; or 0 */
     bool was_cut_short;                /* a process of this host, for another's sake */
+    bool is_cut_off;                   /* from its group, so that no result of it could count */
 };
 
 struct sb_case_run {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/group_variables.h"
+#include "campaign/ranks.h"
 
 /* They describe simbench's own step, of one task on one node. srun and mpirun would repeat that. */
 static const char *const step_variables[] = {
@@ -46,8 +47,10 @@ void sb_group_environment_add(const struct sb_resolved *resolved, const char *ke
     sb_strings_add(env, sb_arena_printf(arena, SB_GROUP_RANK_VARIABLE "=%zu", group->rank), arena);
     sb_strings_add(env, sb_arena_printf(arena, SB_GROUP_PORT_VARIABLE "=%u", resolved->places.port),
                    arena);
-    if (is_built_in)
-        sb_strings_add(env, sb_arena_printf(arena, SB_GROUP_KEY_VARIABLE "=%s", key), arena);
-    else if (sb_platform_transport(entry->host->platform)->is_queued && entry->host->address)
+    const char *holder = is_built_in ? SB_GROUP_KEY_VARIABLE : SB_RANKS_VARIABLE;
+    if (*key)
+        sb_strings_add(env, sb_arena_printf(arena, "%s=%s", holder, key), arena);
+    if (!is_built_in && sb_platform_transport(entry->host->platform)->is_queued &&
+        entry->host->address)
         add_slurms(group, hosts, env, arena);
 }

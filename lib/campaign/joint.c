@@ -5,9 +5,11 @@
 
 #include "base/signals.h"
 #include "base/units.h"
+#include "campaign/ranks.h"
 #include "core/clock.h"
 
 #define LOOK_S 0.2
+#define LAST_CALL_S 2.0 /* this host may only have been too busy to ask */
 #define GREATEST_SPREAD_S 0.1
 #define SPREAD_WAIT_S 10.0 /* for the news of it, after the command */
 
@@ -134,11 +136,14 @@ void sb_joint_note_start(struct sb_case_run *run)
 
 bool sb_joint_goes_on(struct sb_case_run *run)
 {
-    if (!run->joint.is_on)
+    struct sb_joint *joint = &run->joint;
+    if (!joint->is_on)
         return true;
-    listen_once(run, 0);
-    run->joint.was_cut_short |= *run->joint.answer.reason != '\0';
-    return !run->joint.was_cut_short;
+    if (!listen_once(run, 0) && is_in_group(run) && !joint->is_cut_off &&
+        !sb_signals_stop_request())
+        joint->is_cut_off = !listen_once(run, LAST_CALL_S);
+    joint->was_cut_short |= joint->is_cut_off || *joint->answer.reason;
+    return !joint->was_cut_short;
 }
 
 void sb_joint_stand_by(struct sb_case_run *run)
@@ -172,13 +177,13 @@ static void record_spread(struct sb_case_run *run)
                                          answer->starters, entry->roster->count));
 }
 
-void sb_joint_end(struct sb_case_run *run)
+static void compare_outcomes(struct sb_case_run *run)
 {
     struct sb_joint *joint = &run->joint;
-    if (joint->told_s > 0 && !sb_signals_stop_request())
-        record_spread(run);
-    if (!is_in_group(run) || sb_statuses[run->status].resumed)
+    if (joint->is_cut_off) {
+        give_up(run);
         return;
+    }
     bool has_failed = !sb_statuses[run->status].has_metrics && !joint->was_cut_short &&
                       !sb_json_get(run->outcome, "settled_by");
     if (has_failed)
@@ -193,6 +198,18 @@ void sb_joint_end(struct sb_case_run *run)
         take_answer(run);
     else if (sb_statuses[run->status].class != SB_CLASS_SKIPPED)
         sb_text_printf(&run->reason, ". Also: %s", joint->answer.reason);
+}
+
+void sb_joint_end(struct sb_case_run *run)
+{
+    if (run->joint.told_s > 0 && !sb_signals_stop_request())
+        record_spread(run);
+    if (!is_in_group(run))
+        return;
+    if (!sb_statuses[run->status].resumed)
+        compare_outcomes(run);
+    if (run->status != SB_RECORDED)
+        sb_ranks_end(run->joint.post.key);
 }
 
 void sb_joint_await_record(struct sb_case_run *run)

@@ -23,7 +23,8 @@ bool sb_joint_goes_on(struct sb_case_run *run);
 /* In place of a command: waits until the group's first has ended its own, or the server fails. */
 void sb_joint_stand_by(struct sb_case_run *run);
 
-/* Once the try is judged. A failure stands only if the others turn out to be alive. */
+/* Once the try is judged. A failure stands only if the others turn out to be alive. Unless all went
+ * well, this ends the launcher's ranks on this host. */
 void sb_joint_end(struct sb_case_run *run);
 
 /* Before the record. A resume runs again whatever has no final one, so no host's pass may be final

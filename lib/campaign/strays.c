@@ -13,6 +13,10 @@
 
 #define PATIENCE_S 10.0
 
+enum {
+    TAG_BIT = 60, /* the highest that is set in each */
+};
+
 uint64_t sb_strays_tag(const struct sb_archive *archive, const char *case_folder)
 {
     const uint64_t prime = 0x100000001b3;
@@ -21,7 +25,7 @@ uint64_t sb_strays_tag(const struct sb_archive *archive, const char *case_folder
     uint64_t tag = (status.st_dev * prime ^ status.st_ino) * prime;
     for (const char *at = sb_json_get_text(archive->campaign, "started_at"); *at; at++)
         tag = (tag ^ (unsigned char)*at) * prime;
-    return tag >> 4 | UINT64_C(1) << 60;
+    return tag >> (64 - TAG_BIT) | UINT64_C(1) << TAG_BIT;
 }
 
 /* Linux has not enforced the limit on file locks since 2.4, yet hands it down through fork, exec,
@@ -31,6 +35,17 @@ void sb_strays_wear(uint64_t tag)
     struct rlimit limit;
     if (getrlimit(RLIMIT_LOCKS, &limit) == 0)
         setrlimit(RLIMIT_LOCKS, &(struct rlimit){tag, limit.rlim_max});
+}
+
+static uint64_t tag_of(pid_t pid)
+{
+    struct rlimit limit;
+    return prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 ? limit.rlim_cur : 0;
+}
+
+bool sb_strays_is_tagged(pid_t pid)
+{
+    return tag_of(pid) >> TAG_BIT == 1;
 }
 
 static bool writes_below(int proc, pid_t pid, const char *folder)
@@ -62,11 +77,10 @@ static struct sb_tree_member sweep(DIR *proc, uint64_t tag, const char *folder, 
     *is_own = false;
     rewinddir(proc);
     for (struct dirent *entry; (entry = sb_folder_next(proc)) != NULL;) {
-        struct rlimit limit;
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         if (pid <= 0 || pid == getpid())
             continue;
-        bool is_tagged = prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 && limit.rlim_cur == tag;
+        bool is_tagged = tag_of(pid) == tag;
         if (is_tagged)
             kill(pid, SIGKILL);
         if ((is_tagged || writes_below(dirfd(proc), pid, folder)) &&

@@ -4,6 +4,7 @@
 #define SB_CAMPAIGN_STRAYS_H
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "archive/archive.h"
 
@@ -12,6 +13,9 @@ uint64_t sb_strays_tag(const struct sb_archive *archive, const char *case_folder
 
 /* Tags the caller, and all that it ever starts. */
 void sb_strays_wear(uint64_t tag);
+
+/* By any case. */
+bool sb_strays_is_tagged(pid_t pid);
 
 /* Kills the case's own, and fails if any process still has a file in its folder open for writing.
  * The archive must be locked. */

@@ -234,19 +234,19 @@ def test_a_resume_joins_a_group_whose_controller_was_killed(simbench):
     assert len((simbench.folder / f"{name}.pids").read_text().split()) == 1
 
 
-def test_hosts_without_a_controller_stop_their_servers_and_go_on(simbench):
+def test_hosts_without_a_controller_end_their_groups_work_and_go_on(simbench):
     manifest = cluster(simbench, 2, GATED_PAIR,
                        case("again", group=PAIRS), case("solo", "touch {repo}/{platform}.done"),
                        host_timeout=4, reconnect_timeout=0)
     process, archive = simbench.start_campaign(manifest)
-    pid_of(simbench, f"c.127.0.0.{groups(simbench, manifest)[0][0]}")
+    command = pid_of(simbench, f"c.127.0.0.{groups(simbench, manifest)[0][0]}")
     workers = [worker_of(simbench, number) for number in (2, 3)]
     process.kill()
     process.wait()
-    (simbench.folder / "go").touch()
     wait_until(lambda: not any(map(is_running, workers)), "the hosts to finish alone")
     assert len(list(simbench.folder.glob("*.done"))) == 2
-    assert not is_running(pid_of(simbench, "server"))
+    assert not is_running(pid_of(simbench, "server")) and not is_running(command)
+    (simbench.folder / "go").touch()
     assert resume(simbench, archive) == ["RECORDED"] * 6
 
 

@@ -18,6 +18,7 @@ HOSTS = 4
 RING = """
 #include <mpi.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 int main(int argc, char **argv)
 {
@@ -27,6 +28,8 @@ int main(int argc, char **argv)
     MPI_Allreduce(&one, &ranks, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     gethostname(name, sizeof name);
     printf("%s of %d\\n", name, ranks);
+    if (argc > 1 && chdir(argv[1]) == 0 && fopen(strcat(name, ".ranked"), "w"))
+        sleep(300);
     return MPI_Finalize();
 }
 """
@@ -156,6 +159,22 @@ def test_a_host_whose_cable_is_cut_costs_only_its_group_until_a_resume(simbench,
     wait_until(lambda: "iperf3" not in net.processes("n3").values(), "its server to be stopped")
     net.limit("n3", "1gbit")
     assert set(resume(simbench, archive, status=None, under=net.inside())) == {"RECORDED"}
+
+
+@pytest.mark.parametrize("lost", ["n1", "n2"], ids=["launcher", "partner"])
+def test_ranks_that_have_lost_mpirun_are_ended(simbench, net, ring, lost):
+    stuck = {"id": "stuck", "group": {"size": "all"}, "command": [
+        "mpirun", "--hostfile", "{hostfile}", "--map-by", "ppr:1:node", ring, "{repo}"]}
+    process, archive = simbench.start_campaign(
+        rack(simbench, stuck, hosts="n[1-2]", host_timeout=4, reconnect_timeout=0),
+        under=net.inside())
+    wait_until(lambda: len(list(simbench.folder.glob("*.ranked"))) == 2, "each rank")
+    net.limit(lost, None)
+    finish(simbench, process, archive, 1)
+    check_only_group_of(archive, lost)
+    wait_until(lambda: not {"ring", "orted", "mpirun"} & {
+        *net.processes("n1").values(), *net.processes("n2").values()}, "the ranks to end")
+    net.limit(lost, "1gbit")
 
 
 def test_slurm_gives_one_job_in_which_srun_and_mpirun_find_their_group(simbench, net, slurm, ring):
