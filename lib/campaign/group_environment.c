@@ -47,10 +47,11 @@ void sb_group_environment_add(const struct sb_resolved *resolved, const char *ke
     sb_strings_add(env, sb_arena_printf(arena, SB_GROUP_RANK_VARIABLE "=%zu", group->rank), arena);
     sb_strings_add(env, sb_arena_printf(arena, SB_GROUP_PORT_VARIABLE "=%u", resolved->places.port),
                    arena);
-    const char *holder = is_built_in ? SB_GROUP_KEY_VARIABLE : SB_RANKS_VARIABLE;
-    if (*key)
-        sb_strings_add(env, sb_arena_printf(arena, "%s=%s", holder, key), arena);
-    if (!is_built_in && sb_platform_transport(entry->host->platform)->is_queued &&
-        entry->host->address)
+    if (is_built_in) {
+        sb_strings_add(env, sb_arena_printf(arena, SB_GROUP_KEY_VARIABLE "=%s", key), arena);
+        return;
+    }
+    sb_ranks_mark(key, env, arena);
+    if (sb_platform_transport(entry->host->platform)->is_queued && entry->host->address)
         add_slurms(group, hosts, env, arena);
 }

@@ -14,6 +14,16 @@ enum {
     MOST_BYTES = 4 << 20,
 };
 
+/* srun and MPICH hand on every variable. Open MPI gives its ranks those with the first prefix, and
+ * puts them on its daemon's command line; since version 5, those with the second go there. */
+void sb_ranks_mark(const char *mark, struct sb_strings *env, struct sb_arena *arena)
+{
+    if (!*mark)
+        return;
+    sb_strings_add(env, sb_arena_printf(arena, "OMPI_MCA_simbench_group=%s", mark), arena);
+    sb_strings_add(env, sb_arena_printf(arena, "PRTE_MCA_simbench_group=%s", mark), arena);
+}
+
 /* A process that is ending shows neither file. */
 static bool shows(pid_t pid, const char *file, const char *mark)
 {

@@ -3,9 +3,10 @@
 #ifndef SB_CAMPAIGN_RANKS_H
 #define SB_CAMPAIGN_RANKS_H
 
-/* Its value marks them. srun and MPICH hand every variable on to their ranks, but Open MPI only
- * those with this prefix, which also go onto the command line of its daemon. */
-#define SB_RANKS_VARIABLE "OMPI_MCA_simbench_group"
+#include "base/text.h"
+
+/* Adds the settings by which a launcher hands the mark on. */
+void sb_ranks_mark(const char *mark, struct sb_strings *env, struct sb_arena *arena);
 
 /* Kills those that have the mark. */
 void sb_ranks_end(const char *mark);
