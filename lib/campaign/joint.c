@@ -210,10 +210,19 @@ void sb_joint_end(struct sb_case_run *run)
         compare_outcomes(run);
     if (run->status != SB_RECORDED)
         sb_ranks_end(run->joint.post.key);
+    /* Another host may still be at that, so the teardown must not get the mark. */
+    *run->joint.answer.key = '\0';
 }
 
 void sb_joint_await_record(struct sb_case_run *run)
 {
-    if (is_in_group(run) && run->shown.group.rank && run->status == SB_RECORDED)
-        meet(run, SB_JOINT_KEPT);
+    struct sb_joint *joint = &run->joint;
+    bool has_passed = run->shown.group.rank && run->status == SB_RECORDED;
+    bool is_let_down =
+        run->status == SB_SKIP_PRECONDITION && sb_json_get(run->outcome, "settled_by");
+    if (!is_in_group(run) || !(has_passed || is_let_down))
+        return;
+    if (is_let_down)
+        memcpy(joint->post.culprit, joint->answer.culprit, sizeof joint->post.culprit);
+    meet(run, SB_JOINT_KEPT);
 }

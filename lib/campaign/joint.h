@@ -28,7 +28,7 @@ void sb_joint_stand_by(struct sb_case_run *run);
 void sb_joint_end(struct sb_case_run *run);
 
 /* Before the record. A resume runs again whatever has no final one, so no host's pass may be final
- * while the group's first could still need it. */
+ * before the record of the group's first is, nor a skip before that of the host which caused it. */
 void sb_joint_await_record(struct sb_case_run *run);
 
 /* Gives a status that follows from what became of another host, or NULL for none in particular. */

@@ -15,7 +15,7 @@ enum sb_joint_stage {
     SB_JOINT_READY,    /* for `together`: only its command is left to start */
     SB_JOINT_STARTED,  /* that has begun, or it has none. It does not wait here. */
     SB_JOINT_ENDED,    /* in a group: its part is over, and it is still alive */
-    SB_JOINT_KEPT,     /* it waits for the record of the group's first to be in the archive */
+    SB_JOINT_KEPT,     /* it waits for the record of `culprit`, or else of the group's first */
 };
 
 enum {
@@ -30,11 +30,11 @@ struct sb_rendezvous {
     char key[33];              /* of the group, once it has gathered */
     /* In a post, since it was told to start; in an answer, between the first start and the last. */
     double seconds;
-    char reason[600]; /* why the host has failed; in an answer, why the group's try is over */
+    char reason[600];  /* why the host has failed; in an answer, why the group's try is over */
+    char culprit[256]; /* the host that is the cause of that */
 
     /* Only in an answer. */
     enum sb_status status; /* that goes with the reason */
-    char culprit[256];     /* the host that is the cause */
     bool first_has_ended;
     size_t starters; /* with `seconds` */
 };

@@ -31,7 +31,8 @@ struct sb_participant {
 struct visit {
     const struct sb_entry *entry;
     struct sb_rendezvous post, answer;
-    double told_s, heard_s; /* to start, and that it has; by our clock, or 0 */
+    double told_s, heard_s;        /* to start, and that it has; by our clock, or 0 */
+    const struct sb_host *awaited; /* at SB_JOINT_KEPT */
 };
 
 static struct sb_participant *participant_of(const struct sb_barriers *barriers,
@@ -146,7 +147,7 @@ struct standing {
     enum sb_joint_stage lowest;  /* of those who are due */
     struct sb_rendezvous ending; /* by the first record, if there is one */
     const struct visit *failed[2], *port_holder, *first;
-    bool has_visitor, first_is_due, keys_differ;
+    bool has_visitor, keys_differ;
 };
 
 static struct standing survey(const struct sb_barriers *barriers, const struct sb_group *group,
@@ -171,7 +172,6 @@ static struct standing survey(const struct sb_barriers *barriers, const struct s
         last = visit;
     }
     standing.has_visitor = last;
-    standing.first_is_due = gone > 0;
     if (last && gone < group->count)
         standing.ending = read_ending(barriers, group->hosts[gone], gone == 0, turn);
     else if (standing.keys_differ)
@@ -200,19 +200,13 @@ static bool advance(struct visit *visit, const struct standing *standing, const 
 {
     struct sb_rendezvous *answer = &visit->answer;
     enum sb_joint_stage stage = visit->post.stage;
-    bool is_news = false, passes;
-    if (stage == SB_JOINT_KEPT) {
-        passes = !standing->first_is_due && standing->ending.status != SB_FAIL_GROUP;
-        is_news = !standing->first_is_due && !passes && end_try(answer, &standing->ending);
-    } else if (answer->stage >= SB_JOINT_ENDED) {
+    if (answer->stage >= SB_JOINT_ENDED)
         return false;
-    } else {
-        is_news = end_try(answer, &standing->ending);
-        is_news |= tell_failure(visit, standing, arena);
-        passes = standing->lowest >= stage && stage != SB_JOINT_READY &&
-                 stage != SB_JOINT_STARTED &&
-                 (stage == SB_JOINT_ENDED ? answer->status != SB_FAIL_GROUP : !*answer->reason);
-    }
+    bool is_news = end_try(answer, &standing->ending);
+    is_news |= tell_failure(visit, standing, arena);
+    bool passes = standing->lowest >= stage && stage != SB_JOINT_READY &&
+                  stage != SB_JOINT_STARTED &&
+                  (stage == SB_JOINT_ENDED ? answer->status != SB_FAIL_GROUP : !*answer->reason);
     if (standing->first && standing->first->post.stage >= SB_JOINT_ENDED &&
         !answer->first_has_ended)
         is_news = answer->first_has_ended = true;
@@ -223,6 +217,27 @@ static bool advance(struct visit *visit, const struct standing *standing, const 
         answer->port = standing->port_holder->post.port;
         memcpy(answer->key, key, sizeof answer->key);
     }
+    return true;
+}
+
+/* The same at SB_JOINT_KEPT. If a resume would run the awaited host again, it must run this one. */
+static bool let_finish(const struct sb_barriers *barriers, const struct sb_group *group,
+                       struct visit *visit)
+{
+    const size_t turn = visit->entry->turn;
+    if (!is_waiting(visit))
+        return false;
+    for (size_t i = group->count; !visit->awaited && i--;)
+        if (!i || strcmp(group->hosts[i]->name, visit->post.culprit) == 0)
+            visit->awaited = group->hosts[i];
+    if (visit->awaited != visit->entry->host) {
+        if (is_due(participant_of(barriers, visit->awaited), turn))
+            return false;
+        struct sb_rendezvous ending = read_ending(barriers, visit->awaited, false, turn);
+        if (ending.status == SB_FAIL_GROUP)
+            return end_try(&visit->answer, &ending);
+    }
+    visit->answer.stage = SB_JOINT_KEPT;
     return true;
 }
 
@@ -246,7 +261,9 @@ static void review_group(const struct sb_barriers *barriers, const struct sb_ent
     for (size_t i = 0; standing.has_visitor && i < group.count; i++) {
         const struct sb_participant *host = participant_of(barriers, group.hosts[i]);
         struct visit *visit = visit_at(host, entry->turn);
-        if (visit && advance(visit, &standing, fresh.key, &arena))
+        if (visit &&
+            (visit->post.stage == SB_JOINT_KEPT ? let_finish(barriers, &group, visit)
+                                                : advance(visit, &standing, fresh.key, &arena)))
             send_answer(host);
     }
     sb_arena_release(&arena);
