@@ -8,7 +8,7 @@
 
 #include "manifest/platform.h"
 
-/* A platform's selected hosts, in the manifest's order. */
+/* A platform's selected hosts, in the order in which they were named, or else the manifest's. */
 struct sb_roster {
     const struct sb_host **hosts;
     size_t count;

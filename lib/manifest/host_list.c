@@ -99,16 +99,19 @@ bool sb_host_lists_narrow(const struct sb_strings *lists, const struct sb_manife
     for (size_t i = 0; i < lists->count; i++)
         if (!read_list(&narrowing, lists->items[i], error))
             return SB_FAIL_WITHIN(error, "--hosts");
-    sb_strings_sort_unique(&narrowing.wanted);
+    struct sb_dictionary places = {.arena = arena};
+    for (size_t i = 0; i < narrowing.wanted.count; i++)
+        sb_dictionary_number(&places, narrowing.wanted.items[i]);
 
+    struct sb_strings *by_place = sb_arena_alloc(arena, places.count, sizeof *by_place);
     for (const struct sb_host *host = hosts->items; host != hosts->items + hosts->count; host++) {
         struct sb_strings names = {0};
-        bool is_wanted = false;
+        size_t place = SB_NOT_FOUND;
         add_names(host, &names, arena);
-        for (size_t i = 0; i < names.count; i++)
-            is_wanted |= has(&narrowing.wanted, names.items[i]);
-        if (is_wanted && has_work(selection, host)) {
-            sb_strings_add(&chosen, sb_arena_strdup(arena, host->name), arena);
+        for (size_t i = 0; i < names.count && place == SB_NOT_FOUND; i++)
+            place = sb_dictionary_find(&places, names.items[i], strlen(names.items[i]));
+        if (place != SB_NOT_FOUND && has_work(selection, host)) {
+            sb_strings_add(&by_place[place], sb_arena_strdup(arena, host->name), arena);
             add_names(host, &served, arena);
         }
     }
@@ -117,6 +120,9 @@ bool sb_host_lists_narrow(const struct sb_strings *lists, const struct sb_manife
         if (!has(&served, narrowing.wanted.items[i]))
             return refuse(&narrowing, narrowing.wanted.items[i], error) ||
                    SB_FAIL_WITHIN(error, "--hosts");
+    for (size_t place = 0; place < places.count; place++)
+        for (size_t i = 0; i < by_place[place].count; i++)
+            sb_strings_add(&chosen, by_place[place].items[i], arena);
     selection->platforms = chosen;
     return true;
 }

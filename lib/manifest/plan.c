@@ -1,6 +1,7 @@
 #include "manifest/plan.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "manifest/needs.h"
 #include "manifest/rounds.h"
@@ -81,6 +82,12 @@ static void add_slice(struct sb_plan *plan, const struct sb_slice *order,
     plan->case_count += slice->count;
 }
 
+static int by_host(const void *a, const void *b)
+{
+    const struct sb_slice *left = a, *right = b;
+    return (left->host > right->host) - (left->host < right->host);
+}
+
 static bool add_platform(struct sb_plan *plan, const struct sb_roster *roster,
                          const struct sb_selection *selection, struct sb_error *error)
 {
@@ -95,12 +102,26 @@ static bool add_platform(struct sb_plan *plan, const struct sb_roster *roster,
                            "--repetitions makes more resolved cases than the limit of 100,000");
 }
 
+/* Hosts that the selection names come first, in its order. */
+static int by_seat(const void *a, const void *b, void *named)
+{
+    const struct sb_host *left = *(const struct sb_host *const *)a;
+    const struct sb_host *right = *(const struct sb_host *const *)b;
+    size_t left_place = sb_dictionary_find(named, left->name, strlen(left->name));
+    size_t right_place = sb_dictionary_find(named, right->name, strlen(right->name));
+    return left_place == right_place ? (left > right) - (left < right)
+                                     : (left_place > right_place) - (left_place < right_place);
+}
+
 bool sb_plan_build(struct sb_plan *plan, const struct sb_manifest *manifest,
                    const struct sb_selection *selection, struct sb_error *error)
 {
     *plan = (struct sb_plan){0};
     const struct sb_host *host = manifest->hosts.items;
     bool ok = sb_selection_check(selection, manifest, error);
+    struct sb_dictionary named = {.arena = &plan->arena};
+    for (size_t i = 0; i < selection->platforms.count; i++)
+        sb_dictionary_number(&named, selection->platforms.items[i]);
     for (size_t left = manifest->hosts.count; ok && left;) {
         const struct sb_platform *platform = host->platform;
         struct sb_roster *roster = sb_arena_alloc(&plan->arena, 1, sizeof *roster);
@@ -110,8 +131,13 @@ bool sb_plan_build(struct sb_plan *plan, const struct sb_manifest *manifest,
                                               sizeof(void *));
                 roster->hosts[roster->count++] = host;
             }
-        ok = !roster->count || add_platform(plan, roster, selection, error);
+        if (!roster->count)
+            continue;
+        qsort_r((void *)roster->hosts, roster->count, sizeof(void *), by_seat, &named);
+        ok = add_platform(plan, roster, selection, error);
     }
+    if (plan->slice_count)
+        qsort(plan->slices, plan->slice_count, sizeof *plan->slices, by_host);
     return ok;
 }
 

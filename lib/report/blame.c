@@ -142,14 +142,17 @@ static void judge(struct sb_blame *blame, size_t end, struct sb_arena *scratch)
             charge(blame, &blame->groups[i]);
 }
 
+/* A host that was bad in only one role must do well in that one. */
 static bool is_mended(const struct sb_blame *before, const struct sb_blame *now,
                       const struct sb_group_result *group)
 {
     for (size_t i = 0; i < before->size; i++) {
         enum sb_finding finding = before->hosts[group->members[i]].finding;
         const struct sb_host_blame *host = &now->hosts[group->members[i]];
-        bool did_well = finding == SB_FINDING_ONE_WAY ? host->good[i > 0] > host->bad[i > 0]
-                                                      : sum(host->good) > sum(host->bad);
+        bool is_role_bound =
+            finding == SB_FINDING_ONE_WAY || !before->hosts[group->members[i]].bad[i == 0];
+        bool did_well =
+            is_role_bound ? host->good[i > 0] > host->bad[i > 0] : sum(host->good) > sum(host->bad);
         if (sb_finding_blames(finding) && !did_well)
             return false;
     }

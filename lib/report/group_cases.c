@@ -113,9 +113,11 @@ static int by_number(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-/* Of groups with the same hosts, only those of the newest run count. */
-static void replace_repeats(struct sb_blame *blame, struct sb_arena *scratch)
+/* Of groups with the same hosts, only those of the newest run count. Their first must be the same
+ * too, or another direction was tested; but a group of all hosts has no other way round. */
+static void replace_repeats(struct sb_group_case *rounds, struct sb_arena *scratch)
 {
+    struct sb_blame *blame = &rounds->blame;
     struct sb_dictionary sets = {.arena = scratch};
     size_t *runs = sb_arena_alloc(scratch, blame->group_count, sizeof *runs);
     size_t *set = sb_arena_alloc(scratch, blame->size, sizeof *set);
@@ -123,8 +125,9 @@ static void replace_repeats(struct sb_blame *blame, struct sb_arena *scratch)
         struct sb_group_result *group = &blame->groups[i];
         if (group->outcome == SB_GROUP_UNFINISHED)
             continue;
-        qsort(memcpy(set, group->members, blame->size * sizeof *set), blame->size, sizeof *set,
-              by_number);
+        size_t fixed = !sb_case_is_on_all_hosts(*rounds->results[i]);
+        memcpy(set, group->members, blame->size * sizeof *set);
+        qsort(set + fixed, blame->size - fixed, sizeof *set, by_number);
         size_t *newest = &runs[sb_dictionary_add(&sets, set, blame->size * sizeof *set)];
         if (*newest > group->run)
             group->outcome = SB_GROUP_REPLACED;
@@ -197,7 +200,7 @@ void sb_report_judge_group_cases(struct sb_report *report)
     find_moves(&all);
     for (size_t i = 0; i < report->group_case_count; i++) {
         struct sb_group_case *rounds = &report->group_cases[i];
-        replace_repeats(&rounds->blame, &all.scratch);
+        replace_repeats(rounds, &all.scratch);
         rounds->norms = sb_groups_grade(&rounds->blame, report->options.outlier_threshold_percent,
                                         &report->arena);
         sb_blame_find(&rounds->blame, &report->arena);

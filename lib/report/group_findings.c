@@ -78,8 +78,10 @@ static void tell_trouble(struct telling *it)
     sb_text_puts(&it->text, " (");
     if (it->blame->charged > 1)
         sb_text_printf(&it->text, "with %s: ", sb_group_partners(&it->own->group, it->arena));
-    if (group->outcome == SB_GROUP_FAILED)
-        sb_text_printf(&it->text, "%s)", sb_group_failure(it->results)->reason);
+    const struct sb_repetition *failure = sb_group_failure(it->results);
+    if (failure)
+        sb_text_printf(&it->text, "on %s, %s)", sb_host_network_name(failure->entry->host),
+                       failure->reason);
     else
         sb_text_printf(&it->text, "%s against %s %s)", sb_format_figure(group->figure->median).text,
                        sb_format_figure(group->usual).text, group->figure->unit);
@@ -90,29 +92,31 @@ static void tell_command(struct telling *it, const char *hosts)
     sb_text_printf(&it->text, ": simbench run ... --case %s --hosts %s", it->rounds->id, hosts);
 }
 
-/* The host, and cleared ones that it has not met to fill a group; or NULL. The search starts at the
- * host, so that different hosts tend to get different partners. */
+/* The host in the place that it had, and cleared ones that it has not met to fill a group; or NULL.
+ * The search starts at the host, so that different hosts tend to get different partners. */
 static const char *choose_group(const struct telling *it)
 {
     const struct sb_blame *blame = &it->rounds->blame;
+    const size_t rank = it->own->group.rank;
     struct sb_arena scratch = {0};
     struct sb_text hosts = {0};
+    struct sb_strings others = {0};
     bool *has_met = NULL;
-    size_t count = 1;
-    sb_text_puts(&hosts, it->rounds->hosts[it->member].name);
-    for (size_t step = 1; step < blame->host_count && count < blame->size; step++) {
+    for (size_t step = 1; step < blame->host_count && others.count + 1 < blame->size; step++) {
         size_t other = (it->member + step) % blame->host_count;
         if (blame->hosts[other].finding != SB_FINDING_CLEARED)
             continue;
         has_met = has_met ? has_met : sb_blame_partners(blame, it->member, &scratch);
-        if (has_met[other])
-            continue;
-        sb_text_printf(&hosts, ",%s", it->rounds->hosts[other].name);
-        count++;
+        if (!has_met[other])
+            sb_strings_add(&others, it->rounds->hosts[other].name, &scratch);
+    }
+    for (size_t i = 0; others.count + 1 == blame->size && i < blame->size; i++) {
+        sb_text_separate(&hosts, ",");
+        sb_text_puts(&hosts,
+                     i == rank ? it->rounds->hosts[it->member].name : others.items[i - (i > rank)]);
     }
     sb_arena_release(&scratch);
-    const char *list = sb_text_finish(&hosts, it->arena);
-    return count == blame->size ? list : NULL;
+    return hosts.length ? sb_text_finish(&hosts, it->arena) : NULL;
 }
 
 static void tell_doubt(struct telling *it, bool has_good_groups)

@@ -110,6 +110,36 @@ def test_a_slow_link_fails_neither_end_until_it_is_tested_again(simbench):
     report(simbench, "--latest", first, others, again)
 
 
+@pytest.mark.parametrize("pair", ["n1,n3", "n3,n1", "n2,n4", "n4,n2"])
+def test_a_bad_direction_is_cleared_only_by_a_run_in_that_direction(simbench, pair):
+    sick = [(f"{pair},", "echo rate 25")]
+    sound = campaign(simbench, 4)
+    bad = campaign(simbench, 4, "--hosts", pair, rules=sick)
+    reverse = campaign(simbench, 4, "--hosts", ",".join(pair.split(",")[::-1]), rules=sick)
+    found = verdicts(simbench, "--latest", sound, bad, reverse)
+    assert sorted(found) == sorted(pair.split(","))
+    again = campaign(simbench, 4, *advice(found[pair[:2]]))
+    report(simbench, "--latest", sound, bad, reverse, again)
+
+
+def test_a_failed_group_names_the_host_on_which_it_failed(simbench):
+    archive = campaign(simbench, 4, rounds=1, setup="[ {platform} != lab.n2 ]")
+    assert all("(on n2, setup exited" in why for why in verdicts(simbench, archive).values())
+    assert "n2" in verdicts(simbench, archive)
+
+
+def test_a_host_that_is_slow_in_one_role_is_tested_again_in_that_role(simbench):
+    rules = [("*,n2,", "echo rate 26")]
+    runs = [campaign(simbench, 6, "--hosts", hosts, rounds=1, rules=rules)
+            for hosts in ("n[3-6]", "n1,n2")]
+    runs += [campaign(simbench, 6, *advice(reason), rounds=1, rules=rules)
+             for reason in verdicts(simbench, "--latest", *runs).values()]
+    found = verdicts(simbench, "--latest", *runs)
+    assert list(found) == ["n2"] and found["n2"].startswith("failed: ")
+    runs.append(campaign(simbench, 6, "--hosts", "n2,n6", rounds=1, rules=rules))
+    assert "n2" in verdicts(simbench, "--latest", *runs)
+
+
 def test_one_round_names_the_pairs_that_settle_it(simbench):
     first = campaign(simbench, 6, rounds=1, rules=SLOW)
     found = verdicts(simbench, first)
