@@ -216,8 +216,8 @@ def test_a_command_that_fails_as_its_partner_dies_is_run_again(simbench):
 @pytest.mark.parametrize("rank", [0, 1])
 def test_a_failure_that_is_lost_with_its_host_is_found_again(simbench, rank):
     own = f"[ $SIMBENCH_GROUP_RANK = {rank} ]"
-    manifest = cluster(simbench, 2, case(
-        "pair", group=PAIRS, before_each=f"{NOTE_WORKER}; ! {own}", teardown=f"! {own} || {{ {GATE}; }}"))
+    manifest = cluster(simbench, 2, case("pair", group=PAIRS, before_each=f"{NOTE_WORKER}; ! {own}",
+                                         teardown=f"! {own} || {{ {GATE}; }}"))
     (pair,) = groups(simbench, manifest)
     process, archive = simbench.start_campaign(manifest)
     pid_of(simbench, f"c.127.0.0.{pair[rank]}")
@@ -229,7 +229,8 @@ def test_a_failure_that_is_lost_with_its_host_is_found_again(simbench, rank):
 
 def test_a_teardown_lacks_the_mark_by_which_ranks_are_killed(simbench):
     marked = '[ -n "$OMPI_MCA_simbench_group" ]'
-    simbench.campaign(cluster(simbench, 2, case("pair", marked, group=PAIRS, teardown=f"! {marked}")))
+    pair = case("pair", marked, group=PAIRS, teardown=f"! {marked}")
+    simbench.campaign(cluster(simbench, 2, pair))
 
 
 def test_a_dropped_connection_costs_a_group_nothing(simbench):
