@@ -220,16 +220,24 @@ static bool advance(struct visit *visit, const struct standing *standing, const 
     return true;
 }
 
-/* The same at SB_JOINT_KEPT. If a resume would run the awaited host again, it must run this one. */
+static const struct sb_host *find_or_first(const struct sb_group *group, const char *name)
+{
+    for (size_t i = 1; i < group->count; i++)
+        if (strcmp(group->hosts[i]->name, name) == 0)
+            return group->hosts[i];
+    return group->hosts[0];
+}
+
+/* As `advance`, at SB_JOINT_KEPT. If a resume would run the awaited host again, it must run this
+ * one. */
 static bool let_finish(const struct sb_barriers *barriers, const struct sb_group *group,
                        struct visit *visit)
 {
     const size_t turn = visit->entry->turn;
     if (!is_waiting(visit))
         return false;
-    for (size_t i = group->count; !visit->awaited && i--;)
-        if (!i || strcmp(group->hosts[i]->name, visit->post.culprit) == 0)
-            visit->awaited = group->hosts[i];
+    if (!visit->awaited)
+        visit->awaited = find_or_first(group, visit->post.culprit);
     if (visit->awaited != visit->entry->host) {
         if (is_due(participant_of(barriers, visit->awaited), turn))
             return false;
