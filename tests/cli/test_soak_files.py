@@ -31,7 +31,8 @@ libc = ctypes.CDLL(None)
 def cells(column):
     with open(os.environ["SAMPLES"]) as file:
         at = file.readline().rstrip().split(",").index(column)
-        return sum(bool(row.split(",", at + 1)[at]) for row in file if row.endswith("\\n"))
+        rows = file.read().split("\\n")[:-1]  # line by line, one being written may come in halves
+        return sum(bool(row.split(",", at + 1)[at]) for row in rows)
 def sampled(column, n=3, each=lambda: None):
     for _ in range(n):
         each()
@@ -198,7 +199,7 @@ names = [f"scratch/part-{i}" for i in range(18000)]
 def latest():
     with open(os.environ["SAMPLES"]) as file:
         at = file.readline().rstrip().split(",").index("temp_bytes")
-        values = [row.rstrip().split(",")[at] for row in file if row.endswith("\\n")]
+        values = [row.rstrip().split(",")[at] for row in file.read().split("\\n")[:-1]]
     return [int(value) for value in values if value][-1]
 for step, goal in ((lambda name: open(name, "w").close(), len(names) * 4096), (os.unlink, 0)):
     for start in range(0, len(names), 1000):
