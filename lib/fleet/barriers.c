@@ -228,8 +228,7 @@ static const struct sb_host *find_or_first(const struct sb_group *group, const c
     return group->hosts[0];
 }
 
-/* As `advance`, at SB_JOINT_KEPT. If a resume would run the awaited host again, it must run this
- * one. */
+/* As `advance`, at SB_JOINT_KEPT. A resume must run both hosts again, or neither. */
 static bool let_finish(const struct sb_barriers *barriers, const struct sb_group *group,
                        struct visit *visit)
 {

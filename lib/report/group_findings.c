@@ -100,20 +100,20 @@ static const char *choose_group(const struct telling *it)
     const size_t rank = it->own->group.rank;
     struct sb_arena scratch = {0};
     struct sb_text hosts = {0};
-    struct sb_strings others = {0};
+    size_t *others = sb_arena_alloc(&scratch, blame->size, sizeof *others), count = 0;
     bool *has_met = NULL;
-    for (size_t step = 1; step < blame->host_count && others.count + 1 < blame->size; step++) {
+    for (size_t step = 1; step < blame->host_count && count + 1 < blame->size; step++) {
         size_t other = (it->member + step) % blame->host_count;
         if (blame->hosts[other].finding != SB_FINDING_CLEARED)
             continue;
         has_met = has_met ? has_met : sb_blame_partners(blame, it->member, &scratch);
         if (!has_met[other])
-            sb_strings_add(&others, it->rounds->hosts[other].name, &scratch);
+            others[count++] = other;
     }
-    for (size_t i = 0; others.count + 1 == blame->size && i < blame->size; i++) {
+    for (size_t i = 0; count + 1 == blame->size && i < blame->size; i++) {
         sb_text_separate(&hosts, ",");
         sb_text_puts(&hosts,
-                     i == rank ? it->rounds->hosts[it->member].name : others.items[i - (i > rank)]);
+                     it->rounds->hosts[i == rank ? it->member : others[i - (i > rank)]].name);
     }
     sb_arena_release(&scratch);
     return hosts.length ? sb_text_finish(&hosts, it->arena) : NULL;
