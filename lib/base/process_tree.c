@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
 /* The fields of /proc/PID/stat, as proc(5) numbers them. */
 enum {
     PARENT = 4,
@@ -121,4 +123,14 @@ unsigned sb_process_tree_signal(int number)
     }
     sb_arena_release(&arena);
     return living;
+}
+
+struct sb_text sb_process_read_words(pid_t pid, const char *name)
+{
+    const size_t most_bytes = 4 << 20;
+    struct sb_text words = {0};
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    sb_file_read(path, most_bytes, &words, &(struct sb_error){0});
+    return words;
 }

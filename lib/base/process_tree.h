@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "base/text.h"
 #include "core/arena.h"
 
 struct sb_tree_member {
@@ -18,6 +19,9 @@ struct sb_tree_member {
 
 /* `proc` is a descriptor of /proc. False if the process is gone. */
 bool sb_tree_member_read(int proc, pid_t pid, struct sb_tree_member *member);
+
+/* The file "cmdline" or "environ": texts that each end in NUL. Empty if the process is ending. */
+struct sb_text sb_process_read_words(pid_t pid, const char *name);
 
 struct sb_process_tree {
     struct sb_tree_member *members; /* a parent before its children, without the root */

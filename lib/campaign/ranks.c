@@ -5,14 +5,11 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/process_tree.h"
 #include "campaign/strays.h"
 #include "core/clock.h"
 
 #define PATIENCE_S 10.0
-
-enum {
-    MOST_BYTES = 4 << 20,
-};
 
 /* srun and MPICH hand on every variable. Open MPI gives its ranks those with the first prefix, and
  * puts them on its daemon's command line; since version 5, those with the second go there. */
@@ -24,14 +21,10 @@ void sb_ranks_mark(const char *mark, struct sb_strings *env, struct sb_arena *ar
     sb_strings_add(env, sb_arena_printf(arena, "PRTE_MCA_simbench_group=%s", mark), arena);
 }
 
-/* A process that is ending shows neither file. */
 static bool shows(pid_t pid, const char *file, const char *mark)
 {
-    char path[64];
-    struct sb_text words = {0};
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
-    bool found = sb_file_read(path, MOST_BYTES, &words, &(struct sb_error){0}) && words.length &&
-                 memmem(words.data, words.length, mark, strlen(mark));
+    struct sb_text words = sb_process_read_words(pid, file);
+    bool found = words.length && memmem(words.data, words.length, mark, strlen(mark));
     sb_text_release(&words);
     return found;
 }

@@ -4,17 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/process_tree.h"
 
 #define CONTAINER_ADVICE(tool)                                                                     \
     "start the container with `" tool " run -d`, and then run `simbench soak --duration TIME "     \
     "--pid $(" tool " inspect -f '{{.State.Pid}}' NAME)`"
 #define INSIDE_ADVICE(start) "put simbench inside, as in `" start " simbench soak -- COMMAND`"
 #define CONTAINER_VERBS " run exec start attach up wait logs build "
-
-enum {
-    MOST_BYTES = 4 << 20,
-};
 
 static bool has_any(const struct sb_text *words, const char *list)
 {
@@ -84,20 +80,10 @@ bool sb_launcher_may_be(const char *name)
     return named(name);
 }
 
-/* Texts that each end in NUL. */
-static struct sb_text read_words(pid_t pid, const char *name)
-{
-    struct sb_text words = {0};
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    sb_file_read(path, MOST_BYTES, &words, &(struct sb_error){0});
-    return words;
-}
-
 const struct sb_launcher *sb_launcher_find(pid_t pid, const char *name)
 {
     const struct sb_launcher *launcher = named(name);
-    struct sb_text words = read_words(pid, "cmdline");
+    struct sb_text words = sb_process_read_words(pid, "cmdline");
     bool launches = launcher && words.length &&
                     (!launcher->launching || has_any(&words, launcher->launching)) &&
                     !(launcher->is_excepted && launcher->is_excepted(&words));
@@ -108,7 +94,7 @@ const struct sb_launcher *sb_launcher_find(pid_t pid, const char *name)
 bool sb_launched_has_tag(pid_t pid, const char *tag, bool *spans_hosts)
 {
     static const char nodes[] = "SLURM_STEP_NUM_NODES=";
-    struct sb_text settings = read_words(pid, "environ");
+    struct sb_text settings = sb_process_read_words(pid, "environ");
     bool has_tag = false, has_several = false;
     for (size_t at = 0; at < settings.length; at += strlen(settings.data + at) + 1) {
         const char *setting = settings.data + at;
