@@ -94,8 +94,8 @@ static void keep(struct simrt_guard *guard, const struct simrt_error *error)
     if (guard->faulted)
         return;
     guard->evidence = *error;
-    guard->fault_count++;
     guard->faulted = true;
+    guard->fault_count++; /* second, so that whoever sees it can read the fault */
 }
 
 bool simrt_fault_keep(struct simrt_engine *engine, struct simrt_error *error)

@@ -140,9 +140,13 @@ void simrt_flow_close(struct simrt_flow *flow)
 
 bool simrt_flow_check(const struct simrt_flow *flow, struct simrt_error *error)
 {
-    return simrt_sound(flow->engine, true, error) &&
-           ((!flow->broken && flow->faults == simrt_count_faults(flow->engine)) ||
-            SIMRT_FAIL(error, SIMRT_FAULT, "an earlier fault has cost this flow some of its work"));
+    if (!simrt_sound(flow->engine, true, error))
+        return false;
+    if (!flow->broken && flow->faults == simrt_count_faults(flow->engine))
+        return true;
+    /* A task may have failed since the first look. Its fault says more than this. */
+    simrt_error_set(error, SIMRT_FAULT, "an earlier fault has cost this flow some of its work");
+    return simrt_sound(flow->engine, false, error);
 }
 
 /* A fault explains a stall better than the stall does. */
