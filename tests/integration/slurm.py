@@ -6,6 +6,7 @@ import functools
 import getpass
 import os
 import re
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -89,12 +90,21 @@ class Cluster:
                    == f"{len(self.nodes)} idle\n", "all nodes to be idle")
 
 
+def end_steps(folder):
+    """A step that has lost its job, as on a node that was set down, outlives its slurmd."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if folder in (process / "cwd").readlink().parents:
+                os.kill(int(process.name), signal.SIGKILL)
+
+
 @contextlib.contextmanager
 def cluster(lan=None):
     # The paths of its sockets must be short.
     with tempfile.TemporaryDirectory(prefix="slurm") as name, contextlib.ExitStack() as stack:
         folder, ports = Path(name), free_ports(3)
         slurm = Cluster(folder, lan)
+        stack.callback(end_steps, folder)
         (folder / "slurm.conf").write_text((CONFIG + (ON_LAN if lan else ON_LOOPBACK)).format(
             folder=folder, ports=ports, user=getpass.getuser(), nodes=",".join(slurm.nodes)))
         (folder / "gres.conf").write_text(GPUS.partition("NodeName")[0] if lan else GPUS)

@@ -110,7 +110,8 @@ def test_hyperfine(simbench, reader):
 
 
 def test_perf(simbench):
-    command = "perf stat {} -e page-faults,duration_time sleep 0.002"
+    """perf starts its clock after the command, so on a busy host it can miss a short nap."""
+    command = "perf stat {} -e page-faults,duration_time sleep 0.2"
     if subprocess.run(command.format("").split(), capture_output=True, check=False).returncode:
         pytest.skip("this user may not count events")
     for found in run(simbench, "perf-stat", *map(command.format, ["", "-x,", "-j", "-r 2"])):
