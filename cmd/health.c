@@ -85,6 +85,16 @@ static const struct sb_platform *only_platform(const struct sb_manifest *manifes
     return found;
 }
 
+/* A node may lack the file of hosts, or `sinfo`. They are needed only to choose a platform. */
+static bool load(struct sb_manifest *manifest, const struct options *options)
+{
+    if (sb_manifest_load_stored(manifest, options->manifest) &&
+        (options->platform || only_platform(manifest, NULL, false)))
+        return true;
+    sb_manifest_release(manifest);
+    return sb_command_load_manifest(manifest, options->manifest);
+}
+
 static bool choose_expectation(const struct sb_manifest *manifest, const char *name,
                                struct sb_expectation *expected, struct sb_error *error)
 {
@@ -167,7 +177,7 @@ static int run(int argc, char **argv, struct sb_arena *arena)
         sb_error_set(&error, SB_ERROR_INPUT, "--platform needs --manifest");
         return sb_command_fail(&error);
     }
-    if (options.manifest && !sb_command_load_manifest(&manifest, options.manifest)) {
+    if (options.manifest && !load(&manifest, &options)) {
         status = SB_EXIT_USAGE;
     } else if (options.manifest &&
                !choose_expectation(&manifest, options.platform, &expected, &error)) {

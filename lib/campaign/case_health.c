@@ -1,11 +1,11 @@
 #include "campaign/case_health.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "archive/verdict.h"
 #include "device/device.h"
 #include "health/findings.h"
+#include "manifest/srun_options.h"
 
 /* Without persistence mode, NVML takes seconds for each GPU to start. */
 #define PATIENCE_S 60.0
@@ -27,11 +27,16 @@ static bool may_use_gpu(const struct sb_case_run *run)
            (entry->repetition == 1 || entry->repetition == sb_case_run_repetitions(run));
 }
 
-static bool has_host_check(const struct sb_platform *platform)
+/* In the whole profile, so that a case which is run again alone is checked as it was before. */
+static bool has_host_check(const struct sb_case_run *run)
 {
-    for (size_t i = 0; i < platform->variant_count; i++)
-        if (platform->variants[i].definition->health == SB_SCOPE_HOST)
+    const struct sb_platform *platform = run->real.entry->host->platform;
+    const char *profile = run->executor->archive->request.selection.profile;
+    for (size_t i = 0; i < platform->variant_count; i++) {
+        const struct sb_case *definition = platform->variants[i].definition;
+        if (definition->health == SB_SCOPE_HOST && sb_case_is_in_profile(definition, profile))
             return true;
+    }
     return false;
 }
 
@@ -43,7 +48,7 @@ static enum sb_health_scope scope_of(const struct sb_case_run *run)
     if (definition->health != SB_SCOPE_AUTO)
         return (enum sb_health_scope)definition->health;
     if (executor->checks_host == SB_UNKNOWN)
-        executor->checks_host = has_host_check(run->real.entry->host->platform) ? SB_YES : SB_NO;
+        executor->checks_host = has_host_check(run) ? SB_YES : SB_NO;
     bool uses_gpu = run->real.uses_gpu || may_use_gpu(run);
     if (executor->checks_host == SB_YES && (uses_gpu || definition->workload))
         return SB_SCOPE_HOST;
@@ -51,23 +56,36 @@ static enum sb_health_scope scope_of(const struct sb_case_run *run)
 }
 
 /* A case that sets the variable itself has chosen its GPUs. */
-static const char *job_devices(const struct sb_case_run *run)
+static bool inherits_gpus(const struct sb_case_run *run)
 {
     bool is_gpu_job =
         run->real.uses_gpu || run->real.entry->host->platform->backend == SB_PLATFORM_CUDA;
-    return is_gpu_job && !sb_settings_get(&run->real.env, "CUDA_VISIBLE_DEVICES")
-               ? getenv("CUDA_VISIBLE_DEVICES")
-               : NULL;
+    return is_gpu_job && !sb_settings_get(&run->real.env, "CUDA_VISIBLE_DEVICES");
+}
+
+/* Its job has asked for all GPUs, but an allocation around it may hold fewer. */
+static bool asks_slurm_for_all_gpus(struct sb_case_run *run)
+{
+    const struct sb_host *host = run->real.entry->host;
+    if (!sb_platform_transport(host->platform)->is_queued || !host->address ||
+        host->platform->backend != SB_PLATFORM_CUDA)
+        return false;
+    struct sb_srun_options options =
+        sb_srun_options_read(&host->platform->slurm_options, &run->arena);
+    return !sb_srun_options_choose_gpus(&options);
 }
 
 static bool check(struct sb_case_run *run, struct sb_error *error)
 {
     bool has_hung = run->executor->driver_has_hung ||
                     strcmp(sb_json_get_text(inventory_gpus(run), "status"), "timeout") == 0;
+    bool is_of_host = scope_of(run) == SB_SCOPE_HOST;
     struct sb_health_request request = {.root = "",
-                                        .is_of_host = scope_of(run) == SB_SCOPE_HOST,
+                                        .is_of_host = is_of_host,
                                         .env = &run->real.env,
-                                        .job_devices = job_devices(run),
+                                        .inherits_gpus = inherits_gpus(run),
+                                        .wants_all_gpus =
+                                            is_of_host || asks_slurm_for_all_gpus(run),
                                         .expected = &run->real.entry->host->platform->expected,
                                         .timeout_s = has_hung ? PATIENCE_AFTER_HANG_S : PATIENCE_S};
     return sb_health_check(&run->health, &request, error);

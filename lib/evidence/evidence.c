@@ -218,6 +218,7 @@ static bool read_host(struct sb_evidence *evidence, const struct sb_slice *slice
     struct reading reading = {.evidence = evidence, .host = host, .first_release = first_release};
     const struct sb_masks *masks = &evidence->archive->manifest.secrets.masks;
     struct sb_preflight preflight;
+    struct sb_text shortfall = {0};
     bool ok = sb_preflight_read(&preflight, evidence->archive, slice->host, error);
     *host = (struct sb_host_evidence){
         .evidence = evidence,
@@ -233,7 +234,11 @@ static bool read_host(struct sb_evidence *evidence, const struct sb_slice *slice
                                                    ? &preflight.setback_reason
                                                    : &preflight.reason),
                                 &evidence->arena),
+        .has_wrong_hardware = preflight.state == SB_PREFLIGHT_FAILED &&
+                              !sb_hardware_is_as_expected(&slice->host->platform->expected,
+                                                          preflight.inventory, &shortfall),
     };
+    sb_text_release(&shortfall);
     sb_preflight_release(&preflight);
     ok = ok && read_cases(&reading, slice, error);
     sb_arena_release(&reading.scratch);

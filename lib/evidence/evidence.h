@@ -68,7 +68,8 @@ struct sb_host_evidence {
     struct sb_machine machine;
     /* FAIL_PREFLIGHT, FAIL_TRANSPORT, NOT_RUN for a host that was never reached, or RECORDED. */
     enum sb_status status;
-    const char *reason;             /* "" for none */
+    const char *reason;      /* "" for none */
+    bool has_wrong_hardware; /* a preflight can also fail for the software, which is no fault */
     struct sb_case_evidence *cases; /* in the plan's order */
     size_t case_count;
 };

@@ -120,6 +120,8 @@ struct sb_machine sb_machine_read(const cJSON *inventory, struct sb_arena *arena
         .known = inventory != NULL,
         .description = sb_text_finish(&description, arena),
         .hostname = copy(sb_json_get(inventory, "kernel"), "hostname", arena),
+        .slurm_node = copy(sb_json_get(inventory, "kernel"), "slurm_node", arena),
+        .lists_gpus = !isnan(sb_json_get_number(sb_json_get(inventory, "gpus"), "count")),
         .cpu_name = copy(cpu, "name", arena),
         .commit = copy(repo, "commit", arena),
         .clean = sb_json_get_bool(repo, "clean"),
@@ -158,6 +160,7 @@ struct sb_machine sb_machine_copy(const struct sb_machine *machine, struct sb_ar
     struct sb_machine result = *machine;
     result.description = sb_arena_strdup(arena, machine->description);
     result.hostname = sb_arena_strdup(arena, machine->hostname);
+    result.slurm_node = sb_arena_strdup(arena, machine->slurm_node);
     result.cpu_name = sb_arena_strdup(arena, machine->cpu_name);
     result.commit = sb_arena_strdup(arena, machine->commit);
     result.facts = copy_facts(&machine->facts, arena);

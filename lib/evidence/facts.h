@@ -37,6 +37,8 @@ struct sb_machine {
     bool known;                               /* there is an inventory */
     const char *description;                  /* one line */
     const char *hostname, *cpu_name, *commit; /* "" if unknown */
+    const char *slurm_node;                   /* likewise */
+    bool lists_gpus;                          /* or else `gpu_count` says nothing */
     bool clean;                               /* the checkout is known to match `commit` */
     double usable_cpus, ceiling_gb_per_s;     /* NaN if unknown */
     double page_bytes;                        /* likewise */

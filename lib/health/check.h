@@ -32,6 +32,7 @@ struct sb_health_check {
     const char *file, *key;
     enum sb_counter_rule rule;
     double warns_above, most_a_minute;
+    unsigned bits; /* of a counter that stops when it is full; else 0 */
 };
 
 /* Ends with a NULL name. */
@@ -58,6 +59,7 @@ void sb_judge_xids(struct sb_exam *exam);
 /* In link_checks.c: */
 void sb_judge_pcie_width(struct sb_exam *exam);
 void sb_judge_pcie_speed(struct sb_exam *exam);
+void sb_judge_pcie_uplink(struct sb_exam *exam);
 void sb_judge_nvlinks(struct sb_exam *exam);
 void sb_judge_fabric(struct sb_exam *exam);
 void sb_judge_port_state(struct sb_exam *exam);

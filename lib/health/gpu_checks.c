@@ -1,5 +1,6 @@
 /* Whether a GPU is there, and what it says of itself. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -114,20 +115,38 @@ void sb_judge_visible(struct sb_exam *exam)
                  named == 1 ? "" : "s", survey->board->visible_count);
 }
 
-/* A cgroup hides the rest from NVML too, so the host's GPUs are counted on the bus. */
+/* A cgroup hides the rest from NVML too, so they are also counted on the bus. */
+static size_t count_host_gpus(struct sb_health *health)
+{
+    struct sb_strings cards = sb_pci_gpus(health->request.root, &health->arena);
+    size_t listed = health->survey.board->gpu_count, count = 0;
+    for (size_t i = 0; i < cards.count; i++)
+        count += strcmp(sb_pci_driver(cards.items[i], &health->arena), "nvidia") == 0;
+    return count > listed ? count : listed;
+}
+
 void sb_judge_given(struct sb_exam *exam)
 {
     const struct sb_health_request *request = &exam->health->request;
-    size_t wanted = request->expected->gpu_count > 0 ? (size_t)request->expected->gpu_count : 0;
-    if (!request->job_devices)
+    const struct sb_survey_board *board = exam->health->survey.board;
+    const char *devices = getenv("CUDA_VISIBLE_DEVICES");
+    if (!request->inherits_gpus)
         return;
-    if (request->expected->gpu_count < 0 && request->is_of_host)
-        for (size_t i = 0; i < exam->health->part_count; i++)
-            wanted += !!(exam->health->parts[i].kind & (SB_PART_GPU | SB_PART_UNLISTED));
-    size_t given = sb_gpus_count_named(request->job_devices);
-    if (wanted)
+    size_t wanted = request->expected->gpu_count >= 0 ? (size_t)request->expected->gpu_count
+                    : request->wants_all_gpus         ? count_host_gpus(exam->health)
+                                                      : 0;
+    size_t given = devices ? sb_gpus_count_named(devices) : wanted, sliced = 0;
+    for (size_t i = 0; i < board->gpu_count; i++)
+        sliced += board->gpus[i].identity.mig == SB_YES;
+    if (sliced && wanted > 1) {
+        sb_exam_find(exam, SB_HEALTH_FAIL,
+                     "MIG is on for %zu of the %zu GPUs, so CUDA shows a slice in their place",
+                     sliced, wanted);
+        exam->finding->action = "turn it off with nvidia-smi -mig 0, or tolerate gpus_given";
+    } else if (devices && wanted) {
         sb_exam_find(exam, given < wanted ? SB_HEALTH_FAIL : SB_HEALTH_PASS,
                      "CUDA_VISIBLE_DEVICES gives the job %zu of the %zu GPUs", given, wanted);
+    }
 }
 
 void sb_judge_flag(struct sb_exam *exam)

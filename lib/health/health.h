@@ -46,7 +46,8 @@ struct sb_health_request {
     const char *root; /* "" for this host: see core/cgroup.h */
     bool is_of_host;  /* or else only of the GPUs that a command with `env` would see */
     const struct sb_strings *env;
-    const char *job_devices; /* the CUDA_VISIBLE_DEVICES that a GPU job inherits, or NULL */
+    bool inherits_gpus;  /* it is for a GPU case that has those which its job was given */
+    bool wants_all_gpus; /* of the host, where no number is expected */
     const struct sb_expectation *expected;
     bool checks_expected; /* as a check of its own; a campaign has preflight for that */
     double timeout_s;     /* for NVML; 0 allows for waking each card */

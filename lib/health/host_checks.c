@@ -55,6 +55,13 @@ void sb_judge_counter(struct sb_exam *exam)
     }
     if (isnan(finding->first_count))
         finding->first_count = count;
+    if (exam->check->bits && count == (1U << exam->check->bits) - 1) {
+        sb_exam_find(exam, SB_HEALTH_FAIL,
+                     "%.0f %ss have filled their counter, which hides new ones", count,
+                     exam->check->trouble);
+        finding->action = "reset it with perfquery -R, and replace the cable if they come back";
+        return;
+    }
     double added = count - finding->first_count;
     sb_exam_find(exam,
                  has_failed(exam, count, added)     ? SB_HEALTH_FAIL
@@ -99,7 +106,7 @@ void sb_judge_expected(struct sb_exam *exam)
                        sb_host_memory_read(root).total_bytes);
     describe_gpus(&health->survey, sb_json_add_object(inventory, "gpus"));
     sb_json_add(inventory, "ib_ports", sb_ib_describe(root));
-    if (sb_expectation_is_met(health->request.expected, inventory, &reason))
+    if (sb_hardware_is_as_expected(health->request.expected, inventory, &reason))
         sb_exam_find(exam, SB_HEALTH_PASS, "as the manifest expects");
     else
         sb_exam_find(exam, SB_HEALTH_FAIL, "%s", reason.data);

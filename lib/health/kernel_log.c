@@ -9,12 +9,14 @@
 #include "host/pci.h"
 
 #define XID_START "NVRM: Xid ("
+#define GPU_START "NVRM: GPU "
 #define DRIVER_LOADED "NVRM: loading NVIDIA UNIX"
 
 enum {
     RECORD_BYTES = 16 << 10, /* /dev/kmsg refuses a read that is too short for a record */
     MOST_BYTES = 256 << 20,
     MOST_GPUS = 256,
+    FELL_OFF_XID = 79,
     LARGEST_XID = 9999,
 };
 
@@ -26,30 +28,44 @@ static struct sb_logged_gpu *find(const struct sb_kernel_log *log, const char *b
     return NULL;
 }
 
-/* NVRM: Xid (PCI:0000:3b:00): 79, pid=1234, name=python, GPU has fallen off the bus. */
+/* `bus_id` may go on past the address. */
+static void add_xid(struct sb_kernel_log *log, const char *bus_id, struct sb_xid xid,
+                    struct sb_arena *arena)
+{
+    struct sb_logged_gpu *gpu = find(log, bus_id);
+    if (!gpu && log->gpu_count < MOST_GPUS && sb_pci_is_same_slot(bus_id, bus_id)) {
+        size_t length = strspn(bus_id, "0123456789abcdefABCDEF:.");
+        gpu = SB_ARENA_PUSH(arena, log->gpus, log->gpu_count);
+        *gpu = (struct sb_logged_gpu){
+            .bus_id = sb_arena_copy(arena, bus_id, length - (length && bus_id[length - 1] == ':'))};
+    }
+    if (gpu)
+        sb_xids_add(&gpu->xids, xid);
+}
+
+/* NVRM: Xid (PCI:0000:3b:00): 79, pid=1234, name=python, GPU has fallen off the bus.
+ * NVRM: GPU 0000:3b:00.0: GPU has fallen off the bus. */
 void sb_kernel_log_add_line(struct sb_kernel_log *log, const char *line, struct sb_arena *arena)
 {
     const char *start = strstr(line, "NVRM: ");
-    if (start && sb_string_starts_with(start, DRIVER_LOADED))
+    if (!start)
+        return;
+    if (sb_string_starts_with(start, DRIVER_LOADED))
         log->gpu_count = 0;
-    if (!start || !sb_string_starts_with(start, XID_START))
+    if (sb_string_starts_with(start, GPU_START) && strstr(start, "has fallen off the bus"))
+        add_xid(log, start + strlen(GPU_START), (struct sb_xid){FELL_OFF_XID, SB_XID_DEVICE},
+                arena);
+    if (!sb_string_starts_with(start, XID_START))
         return;
     const char *bus_id = start + strlen(XID_START), *end = strstr(bus_id, "): ");
     bus_id += sb_string_starts_with(bus_id, "PCI:") ? strlen("PCI:") : 0;
     unsigned long number = end ? strtoul(end + strlen("): "), NULL, 10) : 0;
-    if (!number || number > LARGEST_XID || !sb_pci_is_same_slot(bus_id, bus_id))
+    if (!number || number > LARGEST_XID)
         return;
-    struct sb_logged_gpu *gpu = find(log, bus_id);
-    if (!gpu && log->gpu_count < MOST_GPUS) {
-        gpu = SB_ARENA_PUSH(arena, log->gpus, log->gpu_count);
-        *gpu = (struct sb_logged_gpu){
-            .bus_id = sb_arena_copy(arena, bus_id, strspn(bus_id, "0123456789abcdefABCDEF:."))};
-    }
     struct sb_xid xid = {(unsigned)number, sb_xid_blame((unsigned)number)};
     if (xid.blame == SB_XID_UNCLEAR && strstr(end, " Fatal "))
         xid.blame = SB_XID_DEVICE;
-    if (gpu)
-        sb_xids_add(&gpu->xids, xid);
+    add_xid(log, bus_id, xid, arena);
 }
 
 /* Returns the cause of a failure, or 0. EPIPE says that a record was overwritten meanwhile. */

@@ -82,6 +82,29 @@ void sb_judge_pcie_speed(struct sb_exam *exam)
     judge_pcie(exam, &speed, exam->part->gpu ? exam->part->gpu->best_generation : NAN);
 }
 
+static double read_width(const char *folder, const char *name, struct sb_arena *arena)
+{
+    return parse_width(sb_sysfs_ask(folder, name, arena), arena);
+}
+
+/* A switch is two levels of sysfs: a port towards the card, and above it one towards the CPU. */
+void sb_judge_pcie_uplink(struct sb_exam *exam)
+{
+    struct sb_arena *arena = &exam->health->arena;
+    for (const char *port = exam->part->pci_folder; *port;) {
+        port = sb_path_join(port, "../..", arena);
+        double now = read_width(port, "current_link_width", arena),
+               own = read_width(port, "max_link_width", arena),
+               above = read_width(port, "../max_link_width", arena), most = fmin(own, above);
+        if (isnan(now + own + above))
+            return;
+        sb_exam_find(exam, now < most ? SB_HEALTH_FAIL : SB_HEALTH_PASS,
+                     "a PCIe switch above it is linked at x%.0f of x%.0f", now, most);
+        if (now < most)
+            return;
+    }
+}
+
 static double most_up_of_its_model(const struct sb_exam *exam)
 {
     const struct sb_survey_board *board = exam->health->survey.board;

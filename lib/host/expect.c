@@ -187,8 +187,8 @@ static void expect_checkout(const struct sb_expectation *expected, const cJSON *
                    quote(repo, "root").text, quote(repo, "reason").text);
 }
 
-bool sb_expectation_is_met(const struct sb_expectation *expected, const cJSON *inventory,
-                           struct sb_text *reason)
+bool sb_hardware_is_as_expected(const struct sb_expectation *expected, const cJSON *inventory,
+                                struct sb_text *reason)
 {
     size_t length = reason->length;
     if (expected->cpu_model)
@@ -199,6 +199,14 @@ bool sb_expectation_is_met(const struct sb_expectation *expected, const cJSON *i
     expect_ports(expected, sb_json_get(inventory, "ib_ports"), reason);
     expect_memory("expected", expected->min_memory_bytes,
                   sb_json_get_number(sb_json_get(inventory, "memory"), "total_bytes"), reason);
+    return reason->length == length;
+}
+
+bool sb_expectation_is_met(const struct sb_expectation *expected, const cJSON *inventory,
+                           struct sb_text *reason)
+{
+    size_t length = reason->length;
+    sb_hardware_is_as_expected(expected, inventory, reason);
     expect_checkout(expected, sb_json_get(inventory, "repo"), reason);
     const char *fault = sb_json_get_string(sb_json_get(inventory, "launcher"), "fault");
     if (fault)

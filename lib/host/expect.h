@@ -19,6 +19,10 @@ struct sb_expectation {
     bool clean;
 };
 
+bool sb_hardware_is_as_expected(const struct sb_expectation *expected, const cJSON *inventory,
+                                struct sb_text *reason);
+
+/* That, and also the checkout and the launcher. */
 bool sb_expectation_is_met(const struct sb_expectation *expected, const cJSON *inventory,
                            struct sb_text *reason);
 

@@ -132,6 +132,7 @@ cJSON *sb_section_kernel(struct sb_prober *prober)
     bool named = uname(&names) == 0;
     cJSON *kernel = sb_json_object();
     sb_json_add_string(kernel, "hostname", named ? names.nodename : NULL);
+    sb_json_add_string(kernel, "slurm_node", getenv("SLURMD_NODENAME"));
     sb_json_add_string(kernel, "architecture", named ? names.machine : NULL);
     sb_json_add_string(kernel, "release", named ? names.release : NULL);
     sb_json_add_string(kernel, "version", named ? names.version : NULL);

@@ -72,7 +72,8 @@ static bool has_work(const struct sb_selection *selection, const struct sb_host 
     return found && sb_selection_has_host(selection, host);
 }
 
-static bool refuse(const struct narrowing *narrowing, const char *name, struct sb_error *error)
+static bool refuse(const struct narrowing *narrowing, const struct sb_hosts *hosts,
+                   const char *name, struct sb_error *error)
 {
     if (has(&narrowing->known, name))
         return SB_FAIL(error, SB_ERROR_INPUT,
@@ -80,6 +81,12 @@ static bool refuse(const struct narrowing *narrowing, const char *name, struct s
                        name);
     struct sb_text hint = {0};
     sb_text_add_hint(&hint, name, &narrowing->known);
+    for (const struct sb_host *host = hosts->items; host != hosts->items + hosts->count; host++)
+        if (!host->address && sb_platform_transport(host->platform)->is_queued) {
+            sb_text_printf(&hint, ". Slurm picks the node for '%s', unless you give it a 'host'",
+                           host->name);
+            break;
+        }
     return SB_FAIL(error, SB_ERROR_INPUT, "the manifest has no host '%s'; %s",
                    sb_excerpt(name).text, sb_text_finish(&hint, narrowing->arena));
 }
@@ -118,7 +125,7 @@ bool sb_host_lists_narrow(const struct sb_strings *lists, const struct sb_manife
     sb_strings_sort_unique(&served);
     for (size_t i = 0; i < narrowing.wanted.count; i++)
         if (!has(&served, narrowing.wanted.items[i]))
-            return refuse(&narrowing, narrowing.wanted.items[i], error) ||
+            return refuse(&narrowing, hosts, narrowing.wanted.items[i], error) ||
                    SB_FAIL_WITHIN(error, "--hosts");
     for (size_t place = 0; place < places.count; place++)
         for (size_t i = 0; i < by_place[place].count; i++)

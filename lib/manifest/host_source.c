@@ -231,7 +231,7 @@ void sb_host_source_read(struct sb_platform *platform, const char *folder, bool 
             faulty = node;
     if (faulty)
         sb_faults_add(faults, faulty, "%s", error.message);
-    else if (!listing.hosts.count)
+    else if (!listing.hosts.count && !(is_stored && cJSON_IsObject(node)))
         sb_faults_add(faults, node, "name at least one host");
     else
         platform->addresses = listing.hosts;

@@ -32,7 +32,8 @@ extern const struct sb_key sb_manifest_keys[];
 bool sb_manifest_load(struct sb_manifest *manifest, const char *path);
 
 /* The same for an archive's snapshot. Its cases are not held to this build's workloads and
- * contracts, so a case with a `workload_name` may have no `workload`. */
+ * contracts, so a case with a `workload_name` may have no `workload`. It asks no file and no
+ * partition for its hosts. */
 bool sb_manifest_load_stored(struct sb_manifest *manifest, const char *path);
 
 /* Like sb_manifest_load for a text, whose folder is the current one. */

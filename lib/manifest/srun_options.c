@@ -159,6 +159,25 @@ const char *sb_srun_options_get(const struct sb_srun_options *options, enum sb_s
     return NULL;
 }
 
+/* Such as gpu:2, gres/gpu=1 or nic,gres:gpu; but not gpumem:1. Accepts NULL. */
+static bool names_gpus(const char *list)
+{
+    for (const char *at = list; at && (at = strstr(at, "gpu")); at++)
+        if ((at == list || strchr(",/:", at[-1])) && strchr(",:=", at[strlen("gpu")]))
+            return true;
+    return false;
+}
+
+bool sb_srun_options_choose_gpus(const struct sb_srun_options *options)
+{
+    const char *gres = sb_srun_options_get(options, SB_SRUN_GRES);
+    return sb_srun_options_get(options, SB_SRUN_GPUS) ||
+           sb_srun_options_get(options, SB_SRUN_GPUS_OF_JOB) ||
+           sb_srun_options_get(options, SB_SRUN_GPUS_PER_TASK) ||
+           names_gpus(sb_srun_options_get(options, SB_SRUN_TRES_PER_TASK)) || names_gpus(gres) ||
+           (gres && strcasecmp(gres, "none") == 0);
+}
+
 /* With a slash, it is a file of nodes. */
 static bool is_one_node(const char *list)
 {

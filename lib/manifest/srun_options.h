@@ -48,6 +48,9 @@ struct sb_srun_options sb_srun_options_read(const struct sb_strings *words, stru
  */
 const char *sb_srun_options_get(const struct sb_srun_options *options, enum sb_srun_topic topic);
 
+/* Whether they ask for a number of GPUs, or for none. */
+bool sb_srun_options_choose_gpus(const struct sb_srun_options *options);
+
 /* Adds a fault for each setting that cannot go with one task on one node for each host. */
 void sb_srun_options_check(const struct sb_platform *platform, struct sb_faults *faults);
 

@@ -53,10 +53,13 @@ static void find_lost_gpus(struct sb_report *report, struct sb_arena *scratch)
             best[sb_dictionary_number(&kinds, kind_of(host, scratch))];
         size_t own = host->newest->machine.gpu_count,
                most = other ? other->newest->machine.gpu_count : 0;
-        if (host->newest->machine.known && own < most)
-            add_gap(report, host, &no_case, "GPUs",
-                    sb_arena_printf(&report->arena, "it has %zu, and %s has %zu", own, other->label,
-                                    most));
+        if (!host->newest->machine.known || own >= most)
+            continue;
+        const char *found = host->newest->machine.lists_gpus
+                                ? sb_arena_printf(scratch, "it has %zu", own)
+                                : "its driver gives no list";
+        add_gap(report, host, &no_case, "GPUs",
+                sb_arena_printf(&report->arena, "%s, and %s has %zu", found, other->label, most));
     }
 }
 

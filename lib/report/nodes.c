@@ -21,13 +21,15 @@ struct judging {
 static const char *name_of(const struct sb_report_host *host)
 {
     const struct sb_host *planned = host->newest->host;
-    const char *hostname = host->newest->machine.hostname;
+    const struct sb_machine *machine = &host->newest->machine;
     if (planned->address) {
         const char *at = strrchr(planned->address, '@');
         return at ? at + 1 : planned->address;
     }
+    if (sb_platform_transport(planned->platform)->is_queued && *machine->slurm_node)
+        return machine->slurm_node;
     bool is_anywhere = !sb_platform_is_local(planned->platform) || strchr(host->label, '@');
-    return is_anywhere && *hostname ? hostname : planned->name;
+    return is_anywhere && *machine->hostname ? machine->hostname : planned->name;
 }
 
 static void gather_nodes(struct judging *judging)
@@ -103,10 +105,12 @@ static void add_failure(struct judging *judging, const struct sb_failure *failur
         (status == SB_FAIL_HEALTH && failure->result->worst->fault_count) ||
         (failure->result && sb_trouble_is_shared(failure->result, failure->result->worst)))
         return;
-    bool is_untested =
-        !failure->finding &&
-        (sb_statuses[status].class != SB_CLASS_FAILED || status == SB_FAIL_UNTESTED ||
-         (sb_statuses[status].resumed && status != SB_FAIL_PREFLIGHT));
+    const struct sb_host_evidence *host =
+        failure->result ? failure->result->host : judging->report->hosts[number].newest;
+    bool is_untested = !failure->finding &&
+                       !(status == SB_FAIL_PREFLIGHT && host->has_wrong_hardware) &&
+                       (sb_statuses[status].class != SB_CLASS_FAILED ||
+                        status == SB_FAIL_UNTESTED || sb_statuses[status].resumed);
     const char *text = tell_failure(failure, &judging->scratch);
     add_reason(
         judging, &judging->report->hosts[number], is_untested ? failure->reason : text,
@@ -236,7 +240,7 @@ static bool has_evidence(const struct sb_report_host *host)
     for (size_t i = 0; i < host->case_count; i++)
         if (sb_case_yield(host->cases[i]))
             return true;
-    return host->newest->evidence->archive->request.selection.hosts_only;
+    return false;
 }
 
 static void add_idle_nodes(struct judging *judging)

@@ -142,6 +142,8 @@ GPU_FAULTS = [
 FILE_FAULTS = [
     ("xids", "fail", {"dev/kmsg": xid(79)}, "Xid 79 (fell off the bus)"),
     ("xids", "fail", {"dev/kmsg": xid(48) + "\n" + xid(13) * 9}, "Xid 48"),
+    ("xids", "fail", {"dev/kmsg": "3,9,9,-;NVRM: GPU 0000:01:00.0: GPU has fallen off the bus."},
+     "Xid 79"),
     ("xids", "fail", {"dev/kmsg": xid(9000)}, "Xid 9000"),
     ("xids", "fail", {"dev/kmsg": xid(149, "NETIR Fatal XC0")}, "Xid 149"),
     ("xids", "warn", {"dev/kmsg": xid(145, "RLW_RXPIPE Nonfatal XC0")}, "Xid 145"),
@@ -169,7 +171,8 @@ FILE_FAULTS = [
         ("ib_link_recoveries", "warn", {"counters/link_error_recovery": 1}, "1 link recovery"),
         ("ib_link_integrity", "warn", {"counters/local_link_integrity_errors": 1}, "integrity"),
         ("ib_overruns", "warn", {"counters/excessive_buffer_overrun_errors": 1}, "overrun"),
-        ("ib_symbol_errors", "fail", {"counters/symbol_error": 65535}, "65535 symbol errors"),
+        ("ib_symbol_errors", "fail", {"counters/symbol_error": 60000}, "60000 symbol errors"),
+        ("ib_link_downed", "fail", {"counters/link_downed": 255}, "filled their counter"),
         ("ib_receive_errors", "warn", {"counters/port_rcv_errors": 7}, "7 receive errors")]],
 ]
 
@@ -185,7 +188,8 @@ def test_a_healthy_node_passes_every_check_and_writes_nothing(node):
 def test_each_check_is_tested_here_and_explained_in_the_manual():
     names = re.findall(r'^    \{"(\w+)", ', (REPO / "lib/health/checks.c").read_text(), re.M)
     tested = {fault[0] for fault in GPU_FAULTS + FILE_FAULTS}
-    assert set(names) - tested == {"gpu_driver", "gpus_visible", "gpus_given", "expected_hardware"}
+    assert set(names) - tested == {"gpu_driver", "gpus_visible", "gpus_given", "expected_hardware",
+                                   "pcie_uplink"}
     manual = (REPO / "docs/health.md").read_text()
     assert [name for name in names if f"`{name}`" not in manual] == []
 
@@ -218,6 +222,35 @@ def test_what_healthy_hardware_does_is_no_finding(node, story, files):
     node.tell(**story)
     node.write(files)
     assert node.findings() == []
+
+
+def test_a_full_counter_fails_however_long_the_host_has_been_up(node):
+    node.write({"proc/uptime": "99999999 1", f"{PORT.format(0)}/counters/symbol_error": 65534})
+    assert [each[:2] for each in node.findings()] == [("ib_symbol_errors", "warn")]
+    node.write({f"{PORT.format(0)}/counters/symbol_error": 65535})
+    assert [each[:2] for each in node.findings()] == [("ib_symbol_errors", "fail")]
+
+
+@pytest.mark.parametrize("narrow, slot, fails", [(None, 16, False), ("root/up", 16, True),
+                                                 ("root/up/down/up", 16, True),
+                                                 ("root/up", 4, False)])
+def test_a_narrow_link_between_a_gpu_and_its_cpu_fails(node, narrow, slot, fails):
+    for port in "root", "root/up", "root/up/down", "root/up/down/up":
+        node.write({f"sys/devices/{port}/max_link_width": slot if port == "root" else 16,
+                    f"sys/devices/{port}/current_link_width": 4 if port == narrow else 16})
+    bridge = node.root / "sys/devices/pci/bridge1"
+    bridge.symlink_to(bridge.rename(node.root / "sys/devices/root/up/down/up/down"))
+    assert node.findings() == fails * [
+        ("pcie_uplink", "fail", GPU1, "a PCIe switch above it is linked at x4 of x16")]
+
+
+@pytest.mark.parametrize("hosts", [{"file": "absent.txt"}, {"partition": "main"}])
+def test_a_node_needs_no_list_of_the_manifests_hosts(node, hosts):
+    for count in 2, 3:
+        manifest = {**manifest_of("health", "network-pairs", transport="slurm", hosts=hosts,
+                                  expected_hardware={"gpu_count": count}), "include": ["builtin"]}
+        node.run("--manifest", node.simbench.write(manifest), status=int(count != 2),
+                 env={"PATH": "/absent"})
 
 
 def test_nvlinks_may_all_be_down_unless_there_is_a_switch_or_the_manifest_expects_them(node):

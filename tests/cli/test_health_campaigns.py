@@ -95,6 +95,35 @@ def test_a_job_with_too_few_gpus_leaves_the_host_untested(simbench, visible, key
     assert verdict(simbench, archive) == fate
 
 
+@pytest.mark.parametrize("hardware, fate", [({"gpu_count": 2}, "untested"), ({}, "passed")])
+def test_slices_do_not_stand_for_the_gpus_that_are_expected(simbench, hardware, fate):
+    archive = campaign(simbench, case("gpu"), status=int(fate != "passed"), settings={"mig": "1"},
+                       expected_hardware=hardware)
+    assert verdict(simbench, archive) == fate
+
+
+@pytest.mark.parametrize("profile, status", [("smoke", 0), ("accept", 1)])
+def test_only_a_profile_that_checks_the_host_needs_all_of_its_gpus(simbench, profile, status):
+    manifest = manifest_of(case("host", check_health="host", profiles=["accept"]), case("gpu"),
+                           backend="cuda")
+    simbench.campaign(manifest, "--profile", profile, "--case", "gpu", status=status,
+                      env={**fake_gpus(2), "CUDA_VISIBLE_DEVICES": "0"})
+
+
+@pytest.mark.parametrize("options, hardware, fate", [
+    (["--expected-commit", "abc1234"], {}, "untested"), ([], {"cpu_model": "Z80"}, "failed"),
+    (["--expected-commit", "abc1234"], {"cpu_model": "Z80"}, "failed")])
+def test_a_preflight_fails_a_host_only_for_its_hardware(simbench, options, hardware, fate):
+    archive = simbench.campaign(manifest_of(case("a"), expected_hardware=hardware), *options,
+                                status=1)
+    assert archive.statuses == ["FAIL_PREFLIGHT"] and verdict(simbench, archive) == fate
+
+
+def test_an_inventory_passes_no_host(simbench):
+    archive = simbench.campaign(manifest_of(case("a")), command="inventory")
+    assert verdict(simbench, archive) == "untested"
+
+
 def test_old_link_errors_warn_and_new_ones_fail(simbench):
     tell(simbench, link_recoveries=1)
     assert "18 NVLink recovery" in campaign(simbench, telling(simbench), status=0).output.stdout

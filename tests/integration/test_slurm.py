@@ -9,7 +9,7 @@ from unittest.mock import ANY
 
 import pytest
 
-from harness import PROGRAM, Archive, case, is_running, wait_until
+from harness import PROGRAM, Archive, case, fake_gpus, is_running, wait_until
 from remote import (EXACT_CASES, await_start, check_exact, children, finish, fleet, gated, host,
                     resume, scratch)
 from slurm import cluster
@@ -105,6 +105,27 @@ def test_a_step_has_all_that_its_job_holds_on_the_node(simbench, slurm, options,
                              under=["env", *found, *under.split()], slurm_options=["--exclusive"])
     wait_until(lambda: not slurm.jobs(), "the batch job")
     assert outputs(archive) == ["n1 2 0,1,2,3", "n2 2 0,1,2,3"]
+
+
+@pytest.mark.parametrize("held, options, untested", [(1, [], 2), (4, [], 0), (1, ["--gpus=1"], 0)])
+def test_an_allocation_with_part_of_a_nodes_gpus_leaves_it_untested(simbench, slurm, held, options,
+                                                                    untested):
+    _, archive = start_batch(
+        simbench, slurm, case("a"), options=["--ntasks=2", f"--gpus-per-task={held}"],
+        under=["env", *(f"{name}={value}" for name, value in fake_gpus(4).items())],
+        backend="cuda", slurm_options=options)
+    wait_until(lambda: not slurm.jobs(), "the batch job")
+    lines = simbench("report", "--format", "hosts", archive.path).stdout.splitlines()
+    assert len(lines) == untested
+    assert all("\tuntested: " in line and "1 of the 4 GPUs" in line for line in lines)
+
+
+def test_a_node_that_slurm_picks_goes_by_slurms_name(simbench, slurm):
+    manifest = fleet(rack=node(simbench, case("a", "exit 1"), slurm_options=["--nodelist=n2"]))
+    archive = simbench.campaign(manifest, status=1)
+    assert simbench("report", "--format", "hosts", archive.path).stdout.startswith("n2\tfailed: ")
+    refusal = simbench.campaign(manifest, "--hosts", "n2", status=2).output.stderr
+    assert "Slurm picks the node for 'rack', unless you give it a 'host'" in refusal
 
 
 @pytest.mark.parametrize("keys, words", [({"backend": "cuda"}, "n2 2 0,1,2,3"), ({}, "n2 2"),

@@ -85,22 +85,12 @@ bool sb_slurm_is_elsewhere(const struct sb_platform *platform)
 
 #define HAS(topic) sb_srun_options_get(options, SB_SRUN_##topic)
 
-/* Such as gpu:2, gres/gpu=1 or nic,gres:gpu; but not gpumem:1. Accepts NULL. */
-static bool names_gpus(const char *list)
-{
-    for (const char *at = list; at && (at = strstr(at, "gpu")); at++)
-        if ((at == list || strchr(",/:", at[-1])) && strchr(",:=", at[strlen("gpu")]))
-            return true;
-    return false;
-}
-
 /* The user's own request for GPUs stands, and one for other resources is added to ours. */
 static struct sb_slurm_devices choose_devices(const struct sb_srun_options *options,
                                               struct sb_slurm_devices ours, struct sb_arena *arena)
 {
     const char *theirs = HAS(GRES);
-    if (HAS(GPUS) || HAS(GPUS_OF_JOB) || HAS(GPUS_PER_TASK) || names_gpus(HAS(TRES_PER_TASK)) ||
-        names_gpus(theirs) || (theirs && strcasecmp(theirs, "none") == 0))
+    if (sb_srun_options_choose_gpus(options))
         return (struct sb_slurm_devices){0};
     if (ours.gres && theirs)
         ours.gres = sb_arena_printf(arena, "%s,%s", ours.gres, theirs);
