@@ -4,8 +4,8 @@
 
 #include "device/find.h"
 
-static bool visit_each(struct sb_device_choice choice, size_t threads, sb_device_visitor *visit,
-                       const void *params, struct sb_results *results, struct sb_error *error)
+static bool run_each(struct sb_device_choice choice, size_t threads, sb_device_work *work,
+                     const void *params, struct sb_results *results, struct sb_error *error)
 {
     struct sb_device first = {.choice = choice, .count = 1};
     if (first.choice.all && !simrt_device_count(first.choice.backend, &first.count, &first.fault))
@@ -13,7 +13,7 @@ static bool visit_each(struct sb_device_choice choice, size_t threads, sb_device
     for (unsigned i = 0; i < first.count; i++) {
         struct sb_device device = first;
         device.choice.ordinal += i;
-        bool ok = sb_device_open(&device, threads, error) && visit(&device, params, results, error);
+        bool ok = sb_device_open(&device, threads, error) && work(&device, params, results, error);
         if (results)
             results->abandoned |= device.abandoned;
         sb_device_release(&device);
@@ -23,11 +23,11 @@ static bool visit_each(struct sb_device_choice choice, size_t threads, sb_device
     return true;
 }
 
-bool sb_devices_visit(const char *text, size_t threads, sb_device_visitor *visit,
-                      const void *params, struct sb_results *results, struct sb_error *error)
+bool sb_devices_run_each(const char *text, size_t threads, sb_device_work *work, const void *params,
+                         struct sb_results *results, struct sb_error *error)
 {
     struct sb_device_choice choice = sb_device_choose(text);
-    bool ok = visit_each(choice, threads, visit, params, results, error);
+    bool ok = run_each(choice, threads, work, params, results, error);
     bool may_lack_some = ok ? choice.all : error->kind == SB_ERROR_UNSUPPORTED;
     if (may_lack_some &&
         !sb_devices_check_none_is_sick(choice.backend, ok || (results && results->rows), error))

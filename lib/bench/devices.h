@@ -5,13 +5,13 @@
 #include "bench/results.h"
 #include "device/device.h"
 
-typedef bool sb_device_visitor(struct sb_device *device, const void *params,
-                               struct sb_results *results, struct sb_error *error);
+typedef bool sb_device_work(struct sb_device *device, const void *params,
+                            struct sb_results *results, struct sb_error *error);
 
-/* Opens each device that `text` names in turn, until a visit fails. The error then starts with
+/* Opens each device that `text` names in turn, until the work fails. The error then starts with
  * that device. */
-bool sb_devices_visit(const char *text, size_t threads, sb_device_visitor *visit,
-                      const void *params, struct sb_results *results, struct sb_error *error);
+bool sb_devices_run_each(const char *text, size_t threads, sb_device_work *work, const void *params,
+                         struct sb_results *results, struct sb_error *error);
 
 /* Fills in `ceiling_percent`, and SB_CEILING_BASIS_COLUMN with it. */
 void sb_device_add_share(const struct sb_device *device, double percent, cJSON *row);

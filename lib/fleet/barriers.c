@@ -22,13 +22,13 @@ struct sb_participant {
     const struct sb_slice *whole;
     const struct sb_slice *work; /* NULL if none is left */
     struct sb_connection *connection;
-    struct visit *visit;   /* NULL until it first posts */
-    struct search *starts; /* by turn; a roster's first host keeps them for all */
+    struct progress *progress; /* NULL until it first posts */
+    struct search *starts;     /* by turn; a roster's first host keeps them for all */
     size_t start_count;
 };
 
 /* What is known of a host at its latest joint case. */
-struct visit {
+struct progress {
     const struct sb_entry *entry;
     struct sb_rendezvous post, answer;
     double told_s, heard_s;        /* to start, and that it has; by our clock, or 0 */
@@ -62,10 +62,11 @@ static bool is_due(const struct sb_participant *host, size_t turn)
 }
 
 /* NULL unless it is at that turn now. */
-static struct visit *visit_at(const struct sb_participant *host, size_t turn)
+static struct progress *progress_at(const struct sb_participant *host, size_t turn)
 {
-    return host->visit && host->visit->entry->turn == turn && is_due(host, turn) ? host->visit
-                                                                                 : NULL;
+    return host->progress && host->progress->entry->turn == turn && is_due(host, turn)
+               ? host->progress
+               : NULL;
 }
 
 /* Of the hosts that are due. None goes back a stage or becomes due again, so a search can go on
@@ -75,8 +76,8 @@ static enum sb_joint_stage find_lowest(const struct sb_barriers *barriers, struc
 {
     while (search->lowest < SB_JOINT_KEPT) {
         const struct sb_participant *host = participant_of(barriers, hosts[search->passed]);
-        const struct visit *visit = visit_at(host, turn);
-        if (visit ? visit->post.stage <= search->lowest : is_due(host, turn))
+        const struct progress *progress = progress_at(host, turn);
+        if (progress ? progress->post.stage <= search->lowest : is_due(host, turn))
             break;
         if (++search->passed == count)
             *search = (struct search){search->lowest + 1, 0};
@@ -84,9 +85,9 @@ static enum sb_joint_stage find_lowest(const struct sb_barriers *barriers, struc
     return search->lowest;
 }
 
-static bool is_waiting(const struct visit *visit)
+static bool is_waiting(const struct progress *progress)
 {
-    const struct sb_rendezvous *post = &visit->post, *answer = &visit->answer;
+    const struct sb_rendezvous *post = &progress->post, *answer = &progress->answer;
     if (*answer->reason && (post->stage < SB_JOINT_ENDED || answer->status == SB_FAIL_GROUP))
         return false;
     if (post->stage == SB_JOINT_STARTED) /* then only if it has no command, which took no time */
@@ -96,7 +97,7 @@ static bool is_waiting(const struct visit *visit)
 
 static void send_answer(const struct sb_participant *host)
 {
-    sb_reply_at_barrier(host->connection, &host->visit->answer, is_waiting(host->visit));
+    sb_reply_at_barrier(host->connection, &host->progress->answer, is_waiting(host->progress));
 }
 
 /* Returns whether that is news. The first reason stays, unless a partner turns out to be lost. */
@@ -146,8 +147,8 @@ static struct sb_rendezvous read_ending(const struct sb_barriers *barriers,
 struct standing {
     enum sb_joint_stage lowest;  /* of those who are due */
     struct sb_rendezvous ending; /* by the first record, if there is one */
-    const struct visit *failed[2], *port_holder, *first;
-    bool has_visitor, keys_differ;
+    const struct progress *failed[2], *port_holder, *first;
+    bool has_arrivals, keys_differ;
 };
 
 static struct standing survey(const struct sb_barriers *barriers, const struct sb_group *group,
@@ -155,23 +156,23 @@ static struct standing survey(const struct sb_barriers *barriers, const struct s
 {
     struct standing standing = {
         .lowest = find_lowest(barriers, &(struct search){0}, group->hosts, group->count, turn)};
-    const struct visit *last = NULL;
+    const struct progress *last = NULL;
     size_t gone = group->count;
     for (size_t i = 0; i < group->count; i++) {
         const struct sb_participant *host = participant_of(barriers, group->hosts[i]);
-        const struct visit *visit = visit_at(host, turn);
+        const struct progress *progress = progress_at(host, turn);
         if (!is_due(host, turn))
             gone = i < gone ? i : gone;
-        if (!visit)
+        if (!progress)
             continue;
-        standing.keys_differ |= last && strcmp(last->answer.key, visit->answer.key) != 0;
-        if (*visit->post.reason && !standing.failed[1])
-            standing.failed[standing.failed[0] != NULL] = visit;
-        standing.port_holder = i == group->port_rank ? visit : standing.port_holder;
-        standing.first = i ? standing.first : visit;
-        last = visit;
+        standing.keys_differ |= last && strcmp(last->answer.key, progress->answer.key) != 0;
+        if (*progress->post.reason && !standing.failed[1])
+            standing.failed[standing.failed[0] != NULL] = progress;
+        standing.port_holder = i == group->port_rank ? progress : standing.port_holder;
+        standing.first = i ? standing.first : progress;
+        last = progress;
     }
-    standing.has_visitor = last;
+    standing.has_arrivals = last;
     if (last && gone < group->count)
         standing.ending = read_ending(barriers, group->hosts[gone], gone == 0, turn);
     else if (standing.keys_differ)
@@ -181,29 +182,29 @@ static struct standing survey(const struct sb_barriers *barriers, const struct s
 }
 
 /* A host hears of another's failure, and not of its own. */
-static bool tell_failure(struct visit *visit, const struct standing *standing,
+static bool tell_failure(struct progress *progress, const struct standing *standing,
                          struct sb_arena *arena)
 {
-    const struct visit *failed = standing->failed[standing->failed[0] == visit];
-    if (!failed || *visit->answer.reason)
+    const struct progress *failed = standing->failed[standing->failed[0] == progress];
+    if (!failed || *progress->answer.reason)
         return false;
     const char *name = failed->entry->host->name;
     struct sb_rendezvous ending = make_ending(
         SB_SKIP_PRECONDITION, name,
         sb_arena_printf(arena, "%s, of its group, ended as %s", name, failed->post.reason));
-    return end_try(&visit->answer, &ending);
+    return end_try(&progress->answer, &ending);
 }
 
 /* Returns whether there is news for it. */
-static bool advance(struct visit *visit, const struct standing *standing, const char *key,
+static bool advance(struct progress *progress, const struct standing *standing, const char *key,
                     struct sb_arena *arena)
 {
-    struct sb_rendezvous *answer = &visit->answer;
-    enum sb_joint_stage stage = visit->post.stage;
+    struct sb_rendezvous *answer = &progress->answer;
+    enum sb_joint_stage stage = progress->post.stage;
     if (answer->stage >= SB_JOINT_ENDED)
         return false;
     bool is_news = end_try(answer, &standing->ending);
-    is_news |= tell_failure(visit, standing, arena);
+    is_news |= tell_failure(progress, standing, arena);
     bool passes = standing->lowest >= stage && stage != SB_JOINT_READY &&
                   stage != SB_JOINT_STARTED &&
                   (stage == SB_JOINT_ENDED ? answer->status != SB_FAIL_GROUP : !*answer->reason);
@@ -230,21 +231,21 @@ static const struct sb_host *find_or_first(const struct sb_group *group, const c
 
 /* As `advance`, at SB_JOINT_KEPT. A resume must run both hosts again, or neither. */
 static bool let_finish(const struct sb_barriers *barriers, const struct sb_group *group,
-                       struct visit *visit)
+                       struct progress *progress)
 {
-    const size_t turn = visit->entry->turn;
-    if (!is_waiting(visit))
+    const size_t turn = progress->entry->turn;
+    if (!is_waiting(progress))
         return false;
-    if (!visit->awaited)
-        visit->awaited = find_or_first(group, visit->post.culprit);
-    if (visit->awaited != visit->entry->host) {
-        if (is_due(participant_of(barriers, visit->awaited), turn))
+    if (!progress->awaited)
+        progress->awaited = find_or_first(group, progress->post.culprit);
+    if (progress->awaited != progress->entry->host) {
+        if (is_due(participant_of(barriers, progress->awaited), turn))
             return false;
-        struct sb_rendezvous ending = read_ending(barriers, visit->awaited, false, turn);
+        struct sb_rendezvous ending = read_ending(barriers, progress->awaited, false, turn);
         if (ending.status == SB_FAIL_GROUP)
-            return end_try(&visit->answer, &ending);
+            return end_try(&progress->answer, &ending);
     }
-    visit->answer.stage = SB_JOINT_KEPT;
+    progress->answer.stage = SB_JOINT_KEPT;
     return true;
 }
 
@@ -265,12 +266,12 @@ static void review_group(const struct sb_barriers *barriers, const struct sb_ent
     struct sb_rendezvous fresh = {0};
     if (standing.lowest == SB_JOINT_GATHERED)
         make_key(&fresh);
-    for (size_t i = 0; standing.has_visitor && i < group.count; i++) {
+    for (size_t i = 0; standing.has_arrivals && i < group.count; i++) {
         const struct sb_participant *host = participant_of(barriers, group.hosts[i]);
-        struct visit *visit = visit_at(host, entry->turn);
-        if (visit &&
-            (visit->post.stage == SB_JOINT_KEPT ? let_finish(barriers, &group, visit)
-                                                : advance(visit, &standing, fresh.key, &arena)))
+        struct progress *progress = progress_at(host, entry->turn);
+        if (progress && (progress->post.stage == SB_JOINT_KEPT
+                             ? let_finish(barriers, &group, progress)
+                             : advance(progress, &standing, fresh.key, &arena)))
             send_answer(host);
     }
     sb_arena_release(&arena);
@@ -283,19 +284,19 @@ static void tell_spread(const struct sb_barriers *barriers, const struct sb_entr
     double first_s = INFINITY, last_s = -INFINITY;
     size_t count = 0;
     for (size_t i = 0; i < roster->count; i++) {
-        const struct visit *visit = participant_of(barriers, roster->hosts[i])->visit;
-        if (visit && visit->entry->turn == entry->turn && visit->heard_s > 0) {
-            first_s = fmin(first_s, visit->told_s + visit->post.seconds);
-            last_s = fmax(last_s, visit->heard_s);
+        const struct progress *progress = participant_of(barriers, roster->hosts[i])->progress;
+        if (progress && progress->entry->turn == entry->turn && progress->heard_s > 0) {
+            first_s = fmin(first_s, progress->told_s + progress->post.seconds);
+            last_s = fmax(last_s, progress->heard_s);
             count++;
         }
     }
     for (size_t i = 0; i < roster->count; i++) {
         const struct sb_participant *host = participant_of(barriers, roster->hosts[i]);
-        struct visit *visit = visit_at(host, entry->turn);
-        if (visit && visit->heard_s > 0 && !visit->answer.starters) {
-            visit->answer.starters = count;
-            visit->answer.seconds = last_s - first_s;
+        struct progress *progress = progress_at(host, entry->turn);
+        if (progress && progress->heard_s > 0 && !progress->answer.starters) {
+            progress->answer.starters = count;
+            progress->answer.seconds = last_s - first_s;
             send_answer(host);
         }
     }
@@ -321,11 +322,11 @@ static void review_start(struct sb_barriers *barriers, const struct sb_entry *en
         lowest == SB_JOINT_READY || (lowest == SB_JOINT_GATHERED && !entry->variant->round);
     for (size_t i = 0; is_ours && i < roster->count; i++) {
         const struct sb_participant *host = participant_of(barriers, roster->hosts[i]);
-        struct visit *visit = visit_at(host, entry->turn);
-        if (!visit || visit->post.stage > lowest || *visit->answer.reason)
+        struct progress *progress = progress_at(host, entry->turn);
+        if (!progress || progress->post.stage > lowest || *progress->answer.reason)
             continue;
-        visit->answer.stage = lowest;
-        visit->told_s = lowest == SB_JOINT_READY ? sb_clock_now_s() : 0;
+        progress->answer.stage = lowest;
+        progress->told_s = lowest == SB_JOINT_READY ? sb_clock_now_s() : 0;
         send_answer(host);
     }
 }
@@ -349,18 +350,18 @@ void sb_barriers_take_post(struct sb_barriers *barriers, struct sb_connection *c
     if (!entry || entry->ordinal != post.ordinal)
         return;
     struct sb_participant *host = participant_of(barriers, entry->host);
-    struct visit *visit = host->visit =
-        host->visit ? host->visit : sb_arena_alloc(&barriers->arena, 1, sizeof *visit);
-    if (visit->entry != entry) {
+    struct progress *progress = host->progress =
+        host->progress ? host->progress : sb_arena_alloc(&barriers->arena, 1, sizeof *progress);
+    if (progress->entry != entry) {
         /* It may have gathered under the controller before a resume. */
-        *visit = (struct visit){entry, .answer.ordinal = entry->ordinal};
-        memcpy(visit->answer.key, post.key, sizeof post.key);
+        *progress = (struct progress){entry, .answer.ordinal = entry->ordinal};
+        memcpy(progress->answer.key, post.key, sizeof post.key);
     }
-    bool is_news = post.stage > visit->post.stage;
-    if (is_news && post.stage == SB_JOINT_STARTED && visit->told_s > 0)
-        visit->heard_s = sb_clock_now_s();
+    bool is_news = post.stage > progress->post.stage;
+    if (is_news && post.stage == SB_JOINT_STARTED && progress->told_s > 0)
+        progress->heard_s = sb_clock_now_s();
     if (is_news) {
-        visit->post = post;
+        progress->post = post;
         review(barriers, entry);
     }
     send_answer(host);
@@ -391,7 +392,7 @@ void sb_barriers_call_off(struct sb_barriers *barriers, const struct sb_connecti
     const struct sb_participant *host = participant_of(barriers, connection->collector.work->host);
     struct sb_rendezvous ending = make_ending(
         SB_FAIL_GROUP, "", "the other hosts could not be started while this one was at work");
-    if (end_try(&host->visit->answer, &ending))
+    if (end_try(&host->progress->answer, &ending))
         send_answer(host);
 }
 

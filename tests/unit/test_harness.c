@@ -80,7 +80,7 @@ static bool run_fake(struct sb_sampling sampling, double pass_s)
 {
     struct sb_error error;
     fake.sampling = sampling;
-    return sb_devices_visit("cpu", 1, measure, &pass_s, NULL, &error);
+    return sb_devices_run_each("cpu", 1, measure, &pass_s, NULL, &error);
 }
 
 START_TEST(a_slow_pass_still_gets_an_interval)
@@ -130,7 +130,7 @@ START_TEST(the_fastest_variant_is_chosen)
 {
     struct sb_error error;
     const double times_s[] = {0.2, 0.001, 0.2};
-    ck_assert(sb_devices_visit("cpu", 1, choose, times_s, NULL, &error));
+    ck_assert(sb_devices_run_each("cpu", 1, choose, times_s, NULL, &error));
     ck_assert_uint_eq(fake.fastest, 1);
 }
 END_TEST

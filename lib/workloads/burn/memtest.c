@@ -81,7 +81,7 @@ static bool choose_size(struct sb_lane *lane, size_t *bytes, struct sb_error *er
 }
 
 /* Writes or checks the next piece of the memory. */
-static bool visit(struct sb_lane *lane, bool checks, struct sb_error *error)
+static bool write_or_check(struct sb_lane *lane, bool checks, struct sb_error *error)
 {
     struct memtest *test = lane->state;
     struct sb_pattern_job *job = &test->job;
@@ -112,7 +112,7 @@ static bool open_lane(struct sb_lane *lane, unsigned kinds, struct sb_error *err
     test->job = (struct sb_pattern_job){
         .inverted = true, .words = test->memory.data, .tallies = device->tallies.data};
     while (!is_at_end(test) && sb_lane_beat(lane))
-        if (!visit(lane, false, error))
+        if (!write_or_check(lane, false, error))
             return false;
     return true;
 }
@@ -121,7 +121,7 @@ static bool check_piece(struct sb_lane *lane, struct sb_error *error)
 {
     const struct sb_pattern_job *job = &((struct memtest *)lane->state)->job;
     struct sb_kernel_tally total;
-    if (!sb_device_clear_tallies(&lane->device, error) || !visit(lane, true, error) ||
+    if (!sb_device_clear_tallies(&lane->device, error) || !write_or_check(lane, true, error) ||
         !sb_device_total_tallies(&lane->device, &total, error))
         return false;
     struct sb_damage damage = {place_names[job->inverted], sizeof *job->words, total.first,
@@ -145,7 +145,7 @@ static bool step(struct sb_lane *lane, double budget_s, bool over, struct sb_err
     job->round = test->rounds[span->kind];
     job->seed = sb_random_at((uint64_t)params->series.seed, job->round);
     job->inverted = test->sweep >= WRITE_INVERSE;
-    if (!(checks ? check_piece(lane, error) : visit(lane, false, error)))
+    if (!(checks ? check_piece(lane, error) : write_or_check(lane, false, error)))
         return false;
     if (!is_at_end(test))
         return true;

@@ -220,8 +220,8 @@ static bool run_on_device(struct sb_device *device, const void *values, struct s
 static bool run(const void *values, struct sb_results *results, struct sb_error *error)
 {
     const struct sb_graph_params *params = values;
-    return sb_devices_visit(params->device, (size_t)params->threads, run_on_device, values, results,
-                            error);
+    return sb_devices_run_each(params->device, (size_t)params->threads, run_on_device, values,
+                               results, error);
 }
 
 static const struct sb_key keys[] = {

@@ -143,7 +143,7 @@ static bool run_binding(struct sb_sides *sides, enum simrt_binding binding, stru
     return ok;
 }
 
-static bool visit(struct sb_sides *sides, struct sb_error *error)
+static bool run_on_sides(struct sb_sides *sides, struct sb_error *error)
 {
     const struct params *params = sides->params;
     sides->max_managed_bytes = params->max_managed_bytes;
@@ -153,14 +153,15 @@ static bool visit(struct sb_sides *sides, struct sb_error *error)
 static bool run(const void *values, struct sb_results *results, struct sb_error *error)
 {
     const struct params *params = values;
-    return sb_sides_visit(params->device, (size_t)params->threads, visit, params, results, error);
+    return sb_sides_run_each(params->device, (size_t)params->threads, run_on_sides, params, results,
+                             error);
 }
 
 bool sb_access_run_on_device(struct sb_device *device, const void *values,
                              struct sb_results *results, struct sb_error *error)
 {
     const struct params *params = values;
-    return sb_sides_visit_device(device, (size_t)params->threads, visit, params, results, error) &&
+    return sb_sides_run(device, (size_t)params->threads, run_on_sides, params, results, error) &&
            sb_check_any_measured(results, error);
 }
 

@@ -212,7 +212,7 @@ static bool run_binding(struct sb_sides *sides, enum simrt_binding binding, stru
     return true;
 }
 
-static bool visit(struct sb_sides *sides, struct sb_error *error)
+static bool run_on_sides(struct sb_sides *sides, struct sb_error *error)
 {
     const struct params *params = sides->params;
     sides->max_managed_bytes = params->max_managed_bytes;
@@ -222,7 +222,7 @@ static bool visit(struct sb_sides *sides, struct sb_error *error)
 static bool run(const void *values, struct sb_results *results, struct sb_error *error)
 {
     const struct params *params = values;
-    return sb_sides_visit(params->device, 1, visit, params, results, error);
+    return sb_sides_run_each(params->device, 1, run_on_sides, params, results, error);
 }
 
 static const struct sb_key keys[] = {

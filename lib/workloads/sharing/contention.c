@@ -219,7 +219,7 @@ static bool prepare_cpu(struct contention *run, struct sb_error *error)
     return true;
 }
 
-static bool visit(struct sb_sides *sides, struct sb_error *error)
+static bool run_on_sides(struct sb_sides *sides, struct sb_error *error)
 {
     struct contention run = {.params = sides->params};
     sides->max_managed_bytes = run.params->max_managed_bytes;
@@ -236,7 +236,7 @@ static bool visit(struct sb_sides *sides, struct sb_error *error)
 static bool run(const void *values, struct sb_results *results, struct sb_error *error)
 {
     const struct params *params = values;
-    return sb_sides_visit(params->device, 0, visit, params, results, error);
+    return sb_sides_run_each(params->device, 0, run_on_sides, params, results, error);
 }
 
 static const struct sb_key keys[] = {

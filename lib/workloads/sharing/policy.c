@@ -54,7 +54,7 @@ static void state_promise(const void *values, struct sb_promise *promise)
 
 /* `settings` holds pairs of a key and its value, and ends with a NULL key. */
 static bool run_part(struct sb_device *device, const struct sb_workload *workload,
-                     sb_device_visitor *visit, const char *const (*settings)[2],
+                     sb_device_work *work, const char *const (*settings)[2],
                      struct sb_results *results, struct sb_error *error)
 {
     struct sb_arena *arena = &device->arena;
@@ -65,7 +65,7 @@ static bool run_part(struct sb_device *device, const struct sb_workload *workloa
                         arena, error))
             return false;
     results->columns = workload->columns;
-    return visit(device, params, results, error);
+    return work(device, params, results, error);
 }
 
 static bool measure(struct sb_device *device, const struct params *params, struct findings *found,
@@ -209,7 +209,7 @@ static bool run_on_device(struct sb_device *device, const void *params, struct s
 static bool run(const void *values, struct sb_results *results, struct sb_error *error)
 {
     const struct params *params = values;
-    return sb_devices_visit(params->device, 1, run_on_device, params, results, error) &&
+    return sb_devices_run_each(params->device, 1, run_on_device, params, results, error) &&
            sb_check_any_measured(results, error);
 }
 

@@ -80,7 +80,7 @@ static bool run_binding(struct sb_sides *sides, enum simrt_binding binding, stru
     return ok;
 }
 
-static bool visit(struct sb_sides *sides, struct sb_error *error)
+static bool run_on_sides(struct sb_sides *sides, struct sb_error *error)
 {
     const struct params *params = sides->params;
     return sb_sides_each_binding(sides, params->binding, run_binding, error);
@@ -89,7 +89,7 @@ static bool visit(struct sb_sides *sides, struct sb_error *error)
 static bool run(const void *values, struct sb_results *results, struct sb_error *error)
 {
     const struct params *params = values;
-    if (!sb_sides_visit(params->device, 1, visit, params, results, error))
+    if (!sb_sides_run_each(params->device, 1, run_on_sides, params, results, error))
         return false;
     /* The CPU's rows say nothing about a GPU. */
     const struct sb_backend *backend = sb_device_backend(params->device);

@@ -67,8 +67,8 @@ size_t sb_sweep_promise(const struct sb_sweep *sweep, struct sb_promise *promise
     return count;
 }
 
-bool sb_sides_visit_device(struct sb_device *device, size_t threads, sb_sides_visitor *visit,
-                           const void *params, struct sb_results *results, struct sb_error *error)
+bool sb_sides_run(struct sb_device *device, size_t threads, sb_sides_work *work, const void *params,
+                  struct sb_results *results, struct sb_error *error)
 {
     struct sb_sides sides = {
         .owner = device,
@@ -77,29 +77,29 @@ bool sb_sides_visit_device(struct sb_device *device, size_t threads, sb_sides_vi
         .results = results,
     };
     simrt_engine_rest(device->engine);
-    bool ok = sb_device_open(&sides.cpu, threads, error) && visit(&sides, error);
+    bool ok = sb_device_open(&sides.cpu, threads, error) && work(&sides, error);
     sb_device_release(&sides.cpu);
     return ok;
 }
 
-struct tour {
+struct request {
     size_t threads;
-    sb_sides_visitor *visit;
+    sb_sides_work *work;
     const void *params;
 };
 
-static bool visit_device(struct sb_device *device, const void *context, struct sb_results *results,
-                         struct sb_error *error)
+static bool run_on_device(struct sb_device *device, const void *context, struct sb_results *results,
+                          struct sb_error *error)
 {
-    const struct tour *tour = context;
-    return sb_sides_visit_device(device, tour->threads, tour->visit, tour->params, results, error);
+    const struct request *request = context;
+    return sb_sides_run(device, request->threads, request->work, request->params, results, error);
 }
 
-bool sb_sides_visit(const char *text, size_t threads, sb_sides_visitor *visit, const void *params,
-                    struct sb_results *results, struct sb_error *error)
+bool sb_sides_run_each(const char *text, size_t threads, sb_sides_work *work, const void *params,
+                       struct sb_results *results, struct sb_error *error)
 {
-    const struct tour tour = {threads, visit, params};
-    return sb_devices_visit(text, 1, visit_device, &tour, results, error) &&
+    const struct request request = {threads, work, params};
+    return sb_devices_run_each(text, 1, run_on_device, &request, results, error) &&
            sb_check_any_measured(results, error);
 }
 

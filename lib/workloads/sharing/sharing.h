@@ -54,18 +54,18 @@ struct sb_sides {
 /* An SB_ERROR_UNSUPPORTED if no row has been checked. */
 bool sb_check_any_measured(const struct sb_results *results, struct sb_error *error);
 
-typedef bool sb_sides_visitor(struct sb_sides *sides, struct sb_error *error);
+typedef bool sb_sides_work(struct sb_sides *sides, struct sb_error *error);
 
-/* Visits an open device, with a CPU engine of `threads` beside it. */
-bool sb_sides_visit_device(struct sb_device *device, size_t threads, sb_sides_visitor *visit,
-                           const void *params, struct sb_results *results, struct sb_error *error);
+/* Runs the work on an open device, with a CPU engine of `threads` beside it. */
+bool sb_sides_run(struct sb_device *device, size_t threads, sb_sides_work *work, const void *params,
+                  struct sb_results *results, struct sb_error *error);
 
 /* The same for each device that `text` names. It ends with sb_check_any_measured. */
-bool sb_sides_visit(const char *text, size_t threads, sb_sides_visitor *visit, const void *params,
-                    struct sb_results *results, struct sb_error *error);
+bool sb_sides_run_each(const char *text, size_t threads, sb_sides_work *work, const void *params,
+                       struct sb_results *results, struct sb_error *error);
 
 /* All of those two workloads, on the open device that their parameters name. */
-sb_device_visitor sb_access_run_on_device, sb_visibility_run_on_device;
+sb_device_work sb_access_run_on_device, sb_visibility_run_on_device;
 
 /* Runs each chosen binding, until one fails. */
 bool sb_sides_each_binding(struct sb_sides *sides, int choice,

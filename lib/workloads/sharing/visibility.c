@@ -335,7 +335,7 @@ static bool run_direction(struct visibility *run, enum sb_direction direction,
     return true;
 }
 
-static bool visit(struct sb_sides *sides, struct sb_error *error)
+static bool run_on_sides(struct sb_sides *sides, struct sb_error *error)
 {
     struct visibility run = {sides, sides->params,
                              .second.reserved_cpus = sides->cpu.info->cores > 1};
@@ -380,14 +380,14 @@ static bool check_any_passed(const struct params *params, const struct sb_result
 static bool run(const void *values, struct sb_results *results, struct sb_error *error)
 {
     const struct params *params = values;
-    return sb_sides_visit(params->device, 1, visit, params, results, error) &&
+    return sb_sides_run_each(params->device, 1, run_on_sides, params, results, error) &&
            check_any_passed(params, results, error);
 }
 
 bool sb_visibility_run_on_device(struct sb_device *device, const void *params,
                                  struct sb_results *results, struct sb_error *error)
 {
-    return sb_sides_visit_device(device, 1, visit, params, results, error) &&
+    return sb_sides_run(device, 1, run_on_sides, params, results, error) &&
            sb_check_any_measured(results, error) && check_any_passed(params, results, error);
 }
 

@@ -203,7 +203,7 @@ static bool run(const void *values, struct sb_results *results, struct sb_error 
     bool ok = sb_storage_file_locate(&file, &params->file, error) ||
               SB_FAIL_WITHIN(error, "'%s'", sb_excerpt(params->file.path).text);
     ok = ok && sb_storage_sidecar_check(params->sidecar, error) &&
-         sb_devices_visit(params->device, 1, run_on_device, &storage, results, error);
+         sb_devices_run_each(params->device, 1, run_on_device, &storage, results, error);
     sb_storage_file_release(&file);
     return ok;
 }

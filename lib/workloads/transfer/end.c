@@ -49,8 +49,8 @@ static bool compare(const uint64_t *chunk, size_t first, size_t count, struct sb
 }
 
 /* Writes or checks `count` words from number `first` on. */
-static bool visit(const struct sb_end *end, bool writes, size_t first, size_t count,
-                  struct sb_progression words, struct sb_error *error)
+static bool write_or_check(const struct sb_end *end, bool writes, size_t first, size_t count,
+                           struct sb_progression words, struct sb_error *error)
 {
     if (!end->bytes)
         return true;
@@ -82,7 +82,7 @@ static struct sb_progression poison_of(struct sb_progression words)
 
 bool sb_end_fill(const struct sb_end *end, struct sb_progression words, struct sb_error *error)
 {
-    return visit(end, true, 0, end->bytes / WORD_BYTES + GUARD_WORDS, words, error);
+    return write_or_check(end, true, 0, end->bytes / WORD_BYTES + GUARD_WORDS, words, error);
 }
 
 bool sb_end_poison(const struct sb_end *end, struct sb_progression words, struct sb_error *error)
@@ -92,13 +92,13 @@ bool sb_end_poison(const struct sb_end *end, struct sb_progression words, struct
 
 bool sb_end_corrupt(const struct sb_end *end, struct sb_progression words, struct sb_error *error)
 {
-    return visit(end, true, end->bytes / WORD_BYTES - 1, 1, poison_of(words), error);
+    return write_or_check(end, true, end->bytes / WORD_BYTES - 1, 1, poison_of(words), error);
 }
 
 bool sb_end_check(const struct sb_end *end, struct sb_progression words, struct sb_error *error)
 {
     size_t count = end->bytes / WORD_BYTES;
-    return visit(end, false, 0, count, words, error) &&
-           (visit(end, false, count, GUARD_WORDS, poison_of(words), error) ||
+    return write_or_check(end, false, 0, count, words, error) &&
+           (write_or_check(end, false, count, GUARD_WORDS, poison_of(words), error) ||
             SB_FAIL_WITHIN(error, "past the end"));
 }

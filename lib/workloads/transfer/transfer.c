@@ -24,7 +24,7 @@ struct params {
 };
 
 /* One device's run. */
-struct tour {
+struct transfer {
     struct sb_device *device;
     const struct params *params;
     struct sb_results *results;
@@ -151,13 +151,14 @@ static void report_host(const struct sb_transfer_setup *setup, cJSON *row)
                        numa_names[device_node < 0 || node < 0 ? 2 : node != device_node]);
 }
 
-static void report_means(const struct tour *tour, const struct sb_transfer_setup *setup, cJSON *row)
+static void report_means(const struct transfer *state, const struct sb_transfer_setup *setup,
+                         cJSON *row)
 {
     const struct sb_leg *leg = &setup->legs[0];
     const struct simrt_engine_info *info = leg->device->info;
     enum sb_transfer_method method = setup->course.method;
     if (sb_course_has_peer(setup->course))
-        sb_json_add_string(row, "peer", sb_device_label(&tour->engines.peer.choice).text);
+        sb_json_add_string(row, "peer", sb_device_label(&state->engines.peer.choice).text);
     report_host(setup, row);
     if (method == SB_BY_STAGED)
         sb_json_add_integer(row, "staging_threads", (int64_t)info->staging_threads);
@@ -167,18 +168,18 @@ static void report_means(const struct tour *tour, const struct sb_transfer_setup
         sb_json_add_integer(row, "blocks", leg->kernel.blocks);
 }
 
-static void report(const struct tour *tour, const struct sb_transfer_setup *setup,
+static void report(const struct transfer *state, const struct sb_transfer_setup *setup,
                    struct sb_transfer_outcome *outcome, cJSON *row)
 {
     struct sb_timing *timing = &outcome->timing;
     if (timing->passed && sb_course_is_concurrent(setup->course)) {
         int64_t percent = (int64_t)(100 * outcome->overlap);
-        if (percent < tour->params->min_overlap_percent) {
+        if (percent < state->params->min_overlap_percent) {
             char reason[160];
             snprintf(reason, sizeof reason,
                      "both engines ran at once for %" PRId64 "%% of the time, and 'min_overlap' "
                      "is %" PRId64 "%%",
-                     percent, tour->params->min_overlap_percent);
+                     percent, state->params->min_overlap_percent);
             sb_row_set_inconclusive(row, reason);
             return;
         }
@@ -187,32 +188,32 @@ static void report(const struct tour *tour, const struct sb_transfer_setup *setu
     }
     double bytes = (double)setup->legs[0].target.bytes;
     sb_row_set_supported(row);
-    report_means(tour, setup, row);
+    report_means(state, setup, row);
     sb_harness_report_rate(timing, (1 + sb_course_goes_both_ways(setup->course)) * bytes / 1e9, row,
                            "gb_per_s");
     sb_json_add_figure(row, "pass_us", timing->pass_s.median * 1e6);
     sb_json_add_string(row, "clock", sb_clock_names[outcome->clock]);
     timing->scope = "transfer";
-    sb_harness_report(setup->legs[0].device, timing, tour->results, row);
+    sb_harness_report(setup->legs[0].device, timing, state->results, row);
 }
 
-static bool run_row(struct tour *tour, struct sb_course course, uint64_t bytes,
+static bool run_row(struct transfer *state, struct sb_course course, uint64_t bytes,
                     struct sb_error *error)
 {
-    const struct params *params = tour->params;
+    const struct params *params = state->params;
     struct sb_transfer_setup setup;
     struct sb_transfer_outcome outcome;
-    bool opened = sb_transfer_setup_open(&setup, &tour->engines, course, bytes,
+    bool opened = sb_transfer_setup_open(&setup, &state->engines, course, bytes,
                                          (uint64_t)params->seed, error);
     bool ok = opened ? sb_transfer_setup_measure(&setup, &params->sampling, &outcome, error)
                      : error->kind == SB_ERROR_UNSUPPORTED;
     if (ok) {
-        cJSON *row = sb_device_add_row(tour->device, tour->results);
+        cJSON *row = sb_device_add_row(state->device, state->results);
         sb_json_add_string(row, "route", sb_transfer_route_names[course.route]);
         sb_json_add_string(row, "method", sb_transfer_method_names[course.method]);
         sb_json_add_integer(row, "size_bytes", (int64_t)bytes);
         if (opened)
-            report(tour, &setup, &outcome, row);
+            report(state, &setup, &outcome, row);
         else
             sb_row_excuse(row, error);
     }
@@ -249,70 +250,70 @@ static bool open_peer(struct sb_transfer_engines *engines, const char *text, str
 }
 
 /* On the CPU, each of the two engines has half of the cores. */
-static bool open_engines(struct tour *tour, bool needs_peer, struct sb_error *error)
+static bool open_engines(struct transfer *state, bool needs_peer, struct sb_error *error)
 {
-    struct sb_transfer_engines *engines = &tour->engines;
-    const struct simrt_engine_info *info = tour->device->info;
-    size_t threads = sb_device_is_gpu(tour->device) ? 0 : info->cores < 2 ? 1 : info->cores / 2;
+    struct sb_transfer_engines *engines = &state->engines;
+    const struct simrt_engine_info *info = state->device->info;
+    size_t threads = sb_device_is_gpu(state->device) ? 0 : info->cores < 2 ? 1 : info->cores / 2;
     for (size_t i = 0; i < 2; i++)
         engines->own[i] =
-            (struct sb_device){tour->device->choice, .reserved_cpus = i * threads,
-                               .staging_threads = (size_t)tour->params->staging_threads};
+            (struct sb_device){state->device->choice, .reserved_cpus = i * threads,
+                               .staging_threads = (size_t)state->params->staging_threads};
     if (!sb_device_open(&engines->own[0], threads, error))
         return false;
     if (!sb_device_open(&engines->own[1], threads, &engines->second_lack))
         sb_error_prefix(&engines->second_lack, "a second engine");
-    if (needs_peer && !open_peer(engines, tour->params->peer, &engines->peer_lack) &&
+    if (needs_peer && !open_peer(engines, state->params->peer, &engines->peer_lack) &&
         engines->peer_lack.kind != SB_ERROR_UNSUPPORTED)
         sb_error_prefix(&engines->peer_lack, "the peer");
     return true;
 }
 
-static bool run_courses(struct tour *tour, struct sb_error *error)
+static bool run_courses(struct transfer *state, struct sb_error *error)
 {
     struct sb_course courses[MAX_COURSES];
-    size_t count = select_courses(tour->params, courses);
+    size_t count = select_courses(state->params, courses);
     bool needs_peer = false;
     for (size_t i = 0; i < count; i++)
         needs_peer |= sb_course_has_peer(courses[i]);
     /* If the process may not use that node, the rows say so. */
-    simrt_engine_bind_thread(tour->device->engine, &tour->device->fault);
-    simrt_engine_rest(tour->device->engine);
-    bool ok = open_engines(tour, needs_peer, error);
+    simrt_engine_bind_thread(state->device->engine, &state->device->fault);
+    simrt_engine_rest(state->device->engine);
+    bool ok = open_engines(state, needs_peer, error);
     for (size_t i = 0; ok && i < count; i++)
-        for (uint64_t bytes = first_size(tour->params, courses[i]); ok && bytes;
-             bytes = next_size(tour->params, bytes))
-            ok = run_row(tour, courses[i], bytes, error);
-    sb_device_release(&tour->engines.own[0]);
-    sb_device_release(&tour->engines.own[1]);
-    sb_device_release(&tour->engines.peer);
+        for (uint64_t bytes = first_size(state->params, courses[i]); ok && bytes;
+             bytes = next_size(state->params, bytes))
+            ok = run_row(state, courses[i], bytes, error);
+    sb_device_release(&state->engines.own[0]);
+    sb_device_release(&state->engines.own[1]);
+    sb_device_release(&state->engines.peer);
     return ok;
 }
 
-static void *take_tour(void *context)
+static void *run_in_thread(void *context)
 {
-    struct tour *tour = context;
-    tour->ok = run_courses(tour, tour->error);
+    struct transfer *state = context;
+    state->ok = run_courses(state, state->error);
     return NULL;
 }
 
 /* A thread stays bound to one NUMA node, and the next GPU may hang on another. */
-static bool visit(struct sb_device *device, const void *params, struct sb_results *results,
-                  struct sb_error *error)
+static bool run_on_device(struct sb_device *device, const void *params, struct sb_results *results,
+                          struct sb_error *error)
 {
-    struct tour tour = {device, params, results, .error = error};
+    struct transfer state = {device, params, results, .error = error};
     pthread_t thread;
-    errno = pthread_create(&thread, NULL, take_tour, &tour);
+    errno = pthread_create(&thread, NULL, run_in_thread, &state);
     if (errno)
         return SB_FAIL_ERRNO(error, SB_ERROR_SYSTEM, "cannot start a thread");
     pthread_join(thread, NULL);
-    return tour.ok;
+    return state.ok;
 }
 
 static bool run(const void *values, struct sb_results *results, struct sb_error *error)
 {
     const struct params *params = values;
-    return sb_devices_visit(params->device, 1, visit, params, results, error) &&
+    return sb_devices_run_each(params->device, 1, run_on_device, params, results, error) &&
            sb_check_any_measured(results, error);
 }
 

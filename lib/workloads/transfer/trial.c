@@ -35,12 +35,12 @@ double sb_spans_shared_s(const struct sb_busy_time spans[2])
 }
 
 static bool each_target(const struct attempt *attempt,
-                        bool (*visit)(const struct sb_end *, struct sb_progression,
-                                      struct sb_error *),
+                        bool (*action)(const struct sb_end *, struct sb_progression,
+                                       struct sb_error *),
                         struct sb_error *error)
 {
     for (const struct sb_leg *leg = attempt->first; leg < attempt->end; leg++)
-        if (!visit(&leg->target, leg->words, error))
+        if (!action(&leg->target, leg->words, error))
             return SB_FAIL_WITHIN(error, "%s", leg->churn.count ? "the arithmetic" : "the copy");
     return true;
 }
