@@ -46,10 +46,11 @@ static int refuse_build(const struct simrt_cl_device *device, cl_program program
     char *log = sb_arena_alloc(&arena, bytes + 1, 1);
     simrt_cl.GetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
     simrt_cl.ReleaseProgram(program);
+    for (char *end = log; (end = strchr(end, '\n')) != NULL;)
+        *end = ' ';
     const char *cause = strstr(log, "error");
-    cause = cause ? cause : log;
-    return simrt_cl_refuse(SIMRT_UNSUPPORTED, "the OpenCL driver cannot build %s: %.*s", file,
-                           (int)strcspn(cause, "\n"), cause);
+    return simrt_cl_refuse(SIMRT_UNSUPPORTED, "the OpenCL driver cannot build %s: %s", file,
+                           cause ? cause : log);
 }
 
 static int build(struct built *built)

@@ -46,6 +46,18 @@ static void add_platforms(cJSON *inventory, cJSON *cpu, cJSON *gpus, struct sb_a
     sb_json_add_string(inventory, "platform", host);
 }
 
+/* Where NVML lists none, OpenCL's first GPU names the platform, if that GPU is known. */
+static void add_opencl(cJSON *inventory, cJSON *opencl)
+{
+    const cJSON *first =
+        sb_json_first(sb_json_get(sb_json_add(inventory, "opencl", opencl), "devices"));
+    const char *platform = sb_json_get_text(first, "platform");
+    if (!sb_json_first(sb_json_get(sb_json_get(inventory, "gpus"), "devices")) &&
+        strcmp(sb_json_get_text(first, "type"), "gpu") == 0 &&
+        strcmp(platform, sb_platform_name(NULL)) != 0)
+        sb_json_replace_text(cJSON_GetObjectItemCaseSensitive(inventory, "platform"), platform);
+}
+
 /* Tools whose output is kept for people to read. */
 static void run_listings(struct sb_prober *prober)
 {
@@ -109,7 +121,7 @@ cJSON *sb_inventory_capture(const struct sb_inventory_request *request, struct s
     sb_json_add(inventory, "ib_ports", sb_ib_describe(""));
     sb_json_add(inventory, "kernel", sb_section_kernel(&prober));
     if (request->opencl_vendor)
-        sb_json_add(inventory, "opencl", sb_section_opencl(&prober, request->opencl_vendor));
+        add_opencl(inventory, sb_section_opencl(&prober, request->opencl_vendor));
     if (request->raw_folder) {
         sb_json_add(inventory, "block_devices", sb_section_block_devices(&prober));
         sb_json_add(inventory, "virtualisation", sb_section_virtualisation(&prober));

@@ -158,6 +158,21 @@ static void describe_gpus(const cJSON *gpus, struct sb_text *text)
     }
 }
 
+static void describe_opencl(const cJSON *opencl, struct sb_text *text)
+{
+    if (opencl && !sb_json_first(sb_json_get(opencl, "devices")))
+        sb_text_printf(text, ", no OpenCL device (%s)",
+                       sb_excerpt(shown(sb_json_get(opencl, "reason"))).text);
+    SB_JSON_EACH (device, sb_json_get(opencl, "devices")) {
+        const char *name = sb_json_get_string(device, "name");
+        bool is_cpu = strcmp(sb_json_get_text(device, "type"), "cpu") == 0;
+        sb_text_printf(text, ", OpenCL on %s",
+                       is_cpu ? "the CPU"
+                       : name ? sb_excerpt(name).text
+                              : "a device that does not start");
+    }
+}
+
 void sb_inventory_describe(const cJSON *inventory, struct sb_text *text)
 {
     const char *cores = shown(member(inventory, "topology", "cores"));
@@ -174,6 +189,7 @@ void sb_inventory_describe(const cJSON *inventory, struct sb_text *text)
         sb_text_printf(text, "%s of ", shown_size(limit_bytes).text);
     sb_text_printf(text, "%s memory", shown_size(total_bytes).text);
     describe_gpus(sb_json_get(inventory, "gpus"), text);
+    describe_opencl(sb_json_get(inventory, "opencl"), text);
     sb_text_printf(text, ", platform %s",
                    sb_excerpt(shown(sb_json_get(inventory, "platform"))).text);
 }

@@ -19,6 +19,13 @@ def test_a_cpu_is_never_reported_as_a_gpu(simbench):
     rows = (archive.folder("stream") / "work" / "results.csv").read_text().splitlines()
     assert device["name"] in rows[1]
     assert ("(a CPU, through OpenCL)" in rows[1]) == (device["type"] == "cpu")
+    assert ("OpenCL on the CPU" in simbench("report", archive.path).stdout) == (
+        "cpu" in [each["type"] for each in archive.inventory()["opencl"]["devices"]])
+
+
+def test_pinned_is_not_served_by_another_binding(simbench):
+    result = simbench("bench", "access", "--device", "opencl", "--binding", "pinned", status=77)
+    assert "no binding of that name" in result.stderr
 
 
 def test_a_vendor_without_a_device_here_leaves_the_host_untested(simbench):

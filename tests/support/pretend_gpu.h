@@ -14,6 +14,7 @@
 /* A test may change these before it opens an engine. */
 static unsigned gpus = 1;
 static int numa_node = -1;
+static bool shares_managed = true;
 static bool lacks_link;
 static unsigned char gpu_uuid[16];
 
@@ -71,7 +72,7 @@ static bool open_gpu(struct simrt_engine *engine, const struct simrt_engine_opti
     memcpy(engine->info.uuid, gpu_uuid, sizeof gpu_uuid);
     engine->info.max_repeats = 256;
     engine->info.multiprocessors = 1;
-    engine->info.shares_managed = true;
+    engine->info.shares_managed = shares_managed;
     engine->info.numa_node = numa_node;
     engine->info.pending_binding = SIMRT_PINNED;
     engines++;

@@ -121,6 +121,18 @@ START_TEST(visibility_does_not_pass_on_the_cpu_alone_where_no_kernel_runs)
 }
 END_TEST
 
+START_TEST(visibility_of_a_named_binding_needs_a_cell_with_the_gpu)
+{
+    struct bench bench;
+    shares_managed = false;
+    bench_prepare(&bench, VISIBILITY " binding=managed device=pretend");
+    ck_assert(!bench.workload->run(bench.params, &bench.results, &bench.error));
+    ck_assert_int_eq(bench.error.kind, SB_ERROR_UNSUPPORTED);
+    assert_contains(bench.error.message, "no cell with the GPU passed: the CPU may not touch");
+    bench_release(&bench);
+}
+END_TEST
+
 START_TEST(policy_names_the_device_once_where_a_part_fails)
 {
     struct bench bench;
@@ -268,5 +280,6 @@ void sb_test_register(TCase *tests)
     tcase_add_loop_test(tests, a_share_of_a_derived_ceiling_is_marked_and_a_slice_has_none, 0, 2);
     register_sharing(tests);
     tcase_add_test(tests, visibility_does_not_pass_on_the_cpu_alone_where_no_kernel_runs);
+    tcase_add_test(tests, visibility_of_a_named_binding_needs_a_cell_with_the_gpu);
     tcase_add_test(tests, policy_names_the_device_once_where_a_part_fails);
 }

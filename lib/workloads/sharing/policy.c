@@ -1,10 +1,9 @@
 /* The `policy` workload: which binding and policy to use for each direction. It runs `visibility`
  * and `access`, and joins their rows. */
-#include <math.h>
 #include <string.h>
 
+#include "workloads/sharing/policy_choice.h"
 #include "workloads/sharing/sharing.h"
-#include "workloads/sharing/visibility_cell.h"
 
 extern const struct sb_workload sb_access_workload, sb_visibility_workload;
 
@@ -24,14 +23,7 @@ struct params {
 
 /* What the two workloads found on one device. */
 struct findings {
-    const struct sb_backend *backend;
-    bool uses_host_memory;
     struct sb_results cells, rates;
-};
-
-struct candidate {
-    struct sb_visibility_cell cell;
-    double write_gb_per_s, read_gb_per_s, gb_per_s;
 };
 
 static bool check_params(const void *values, struct sb_error *error)
@@ -90,87 +82,28 @@ static bool measure(struct sb_device *device, const struct params *params, struc
                                             rates, &found->rates, error));
 }
 
-static bool holds(const cJSON *row, const char *column, const char *text)
-{
-    return strcmp(sb_json_get_text(row, column), text) == 0;
-}
-
-/* Whether the reader saw every write at each size, and the control of that binding none. */
-static bool is_correct(const struct findings *found, const struct sb_visibility_cell *cell,
-                       int basis)
-{
-    size_t passes = 0;
-    if (basis == GUARANTEED && !sb_policy_is_ordered(cell->policy))
-        return false;
-    SB_JSON_EACH (row, found->cells.rows) {
-        if (!holds(row, "direction", sb_direction_names[cell->direction]) ||
-            !holds(row, "binding", sb_binding_names[cell->binding]))
-            continue;
-        if (holds(row, "policy", "control") && !holds(row, "check", "passed"))
-            return false;
-        if (!holds(row, "policy", sb_policy_names[cell->policy]))
-            continue;
-        if (!sb_string_starts_with(sb_json_get_text(row, "classification"), "PASS") ||
-            (basis == GUARANTEED && !holds(row, "expected", "pass")))
-            return false;
-        passes++;
-    }
-    return passes;
-}
-
-/* NaN if it was not measured. */
-static double rate_of(const struct findings *found, const struct sb_visibility_cell *cell,
-                      bool writes)
-{
-    const char *policy = sb_policy_names[sb_visibility_policy(found->backend, cell, writes)];
-    SB_JSON_EACH (row, found->rates.rows)
-        if (holds(row, "binding", sb_binding_names[cell->binding]) &&
-            holds(row, "policy", policy) &&
-            strstr(sb_json_get_text(row, "operation"), writes ? "write" : "read"))
-            return sb_json_get_number(row, "gb_per_s");
-    return NAN;
-}
-
-/* `access` times each side on memory that has already moved to it, or been handed over. Such rates
- * leave out what an exchange costs. */
-static bool is_timed_whole(const struct findings *found, const struct sb_visibility_cell *cell)
-{
-    enum simrt_binding binding = cell->binding;
-    bool migrates =
-        (binding == SIMRT_MANAGED || binding == SIMRT_USM_SHARED || binding == SIMRT_SVM_FINE) &&
-        !found->uses_host_memory;
-    bool is_mapped = binding == SIMRT_SVM_COARSE || binding == SIMRT_HOST_POINTER;
-    return cell->direction == SB_CPU_TO_CPU || !(migrates || is_mapped);
-}
-
-static struct candidate find_fastest(const struct findings *found, enum sb_direction direction,
-                                     int basis)
-{
-    struct candidate best = {0}, own = {.cell = {direction}};
-    struct sb_visibility_cell *cell = &own.cell;
-    for (cell->binding = 0; cell->binding < SIMRT_ALL_BINDINGS; cell->binding++) {
-        for (cell->policy = 0; cell->policy < SB_POLICIES; cell->policy++) {
-            if (!is_timed_whole(found, cell) || !is_correct(found, cell, basis))
-                continue;
-            own.write_gb_per_s = rate_of(found, cell, true);
-            own.read_gb_per_s = rate_of(found, cell, false);
-            own.gb_per_s = 1 / (1 / own.write_gb_per_s + 1 / own.read_gb_per_s);
-            best = own.gb_per_s > best.gb_per_s ? own : best;
-        }
-    }
-    return best;
-}
-
 static void add_row(const struct sb_device *device, const struct findings *found,
                     enum sb_direction direction, int basis, struct sb_results *results)
 {
     const struct sb_results *wrong = found->cells.failed ? &found->cells : &found->rates;
-    const struct candidate best = find_fastest(found, direction, basis);
+    const struct sb_policy_findings rows = {device->backend, device->info->uses_host_memory,
+                                            sb_lacks_safest_policies(device), found->cells.rows,
+                                            found->rates.rows};
+    struct sb_text left_out = {0};
     struct sb_error lack;
     cJSON *row = sb_device_add_row(device, results);
     sb_json_add_string(row, "direction", sb_direction_names[direction]);
     sb_json_add_string(row, "basis", basis_names[basis]);
-    if (!wrong->failed && best.gb_per_s == 0) {
+    if (wrong->failed) {
+        sb_row_set_supported(row);
+        sb_results_set_check(results, row, &wrong->failure);
+        return;
+    }
+    const struct sb_policy_choice best =
+        sb_policy_choose(&rows, direction, basis == GUARANTEED, &left_out);
+    sb_json_add_string(row, "left_out", left_out.data);
+    sb_text_release(&left_out);
+    if (best.gb_per_s == 0) {
         sb_error_set(&lack, SB_ERROR_UNSUPPORTED,
                      "no binding and policy was both %s to be correct and measured",
                      basis_names[basis]);
@@ -178,24 +111,19 @@ static void add_row(const struct sb_device *device, const struct findings *found
         return;
     }
     sb_row_set_supported(row);
-    if (!wrong->failed) {
-        sb_json_add_string(row, "binding", sb_binding_names[best.cell.binding]);
-        sb_json_add_string(row, "write_policy",
-                           sb_policy_names[sb_visibility_policy(found->backend, &best.cell, true)]);
-        sb_json_add_string(
-            row, "read_policy",
-            sb_policy_names[sb_visibility_policy(found->backend, &best.cell, false)]);
-        sb_json_add_figure(row, "write_gb_per_s", best.write_gb_per_s);
-        sb_json_add_figure(row, "read_gb_per_s", best.read_gb_per_s);
-        sb_json_add_figure(row, "gb_per_s", best.gb_per_s);
-    }
-    sb_results_set_check(results, row, wrong->failed ? &wrong->failure : NULL);
+    sb_json_add_string(row, "binding", sb_binding_names[best.binding]);
+    sb_json_add_string(row, "write_policy", sb_policy_names[best.write]);
+    sb_json_add_string(row, "read_policy", sb_policy_names[best.read]);
+    sb_json_add_figure(row, "write_gb_per_s", best.write_gb_per_s);
+    sb_json_add_figure(row, "read_gb_per_s", best.read_gb_per_s);
+    sb_json_add_figure(row, "gb_per_s", best.gb_per_s);
+    sb_results_set_check(results, row, NULL);
 }
 
 static bool run_on_device(struct sb_device *device, const void *params, struct sb_results *results,
                           struct sb_error *error)
 {
-    struct findings found = {device->backend, .uses_host_memory = device->info->uses_host_memory};
+    struct findings found = {0};
     bool ok = measure(device, params, &found, error);
     for (enum sb_direction direction = 0; ok && direction < sb_count_directions(device->backend);
          direction++)
@@ -216,6 +144,17 @@ static bool run(const void *values, struct sb_results *results, struct sb_error 
 static void show(const struct sb_results *results, FILE *stream)
 {
     sb_show_supported(results, "direction", stream);
+    SB_JSON_EACH (row, results->rows) {
+        const char *rest = sb_json_get_string(row, "left_out");
+        if (!rest || strcmp(sb_json_get_text(row, "basis"), basis_names[GUARANTEED]) == 0)
+            continue;
+        fprintf(stream, "\nLeft out of %s on %s:\n", sb_json_get_text(row, "direction"),
+                sb_json_get_text(row, "device"));
+        for (const char *end; (end = strstr(rest, SB_LEFT_OUT_SEPARATOR)) != NULL;
+             rest = end + strlen(SB_LEFT_OUT_SEPARATOR))
+            fprintf(stream, "  %.*s\n", (int)(end - rest), rest);
+        fprintf(stream, "  %s\n", rest);
+    }
 }
 
 static const struct sb_key keys[] = {
@@ -240,6 +179,8 @@ static const struct sb_column columns[] = {
     {"basis", SB_COLUMN_TEXT,
      .help = "guaranteed if the memory model also promises what was seen; observed if it need not.",
      .heading = "basis", .coordinate = true, .allowed = basis_names},
+    {"left_out", SB_COLUMN_TEXT, .help = "Each binding that had no part in the choice, and why.",
+     .nullable = true},
     SB_SUPPORT_COLUMNS,
     {"binding", SB_COLUMN_TEXT, .help = "How to get the memory.", .heading = "binding"},
     {"write_policy", SB_COLUMN_TEXT, .help = "How to store.", .heading = "write with"},

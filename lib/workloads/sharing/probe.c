@@ -93,7 +93,7 @@ static bool run(const void *values, struct sb_results *results, struct sb_error 
         return false;
     /* The CPU's rows say nothing about a GPU. */
     const struct sb_backend *backend = sb_device_backend(params->device);
-    if (!backend->is_gpu || params->binding != SB_ALL_BINDINGS || results->failed)
+    if (!sb_choice_needs_gpu(backend, params->binding) || results->failed)
         return true;
     const char *reason = "";
     SB_JSON_EACH (row, results->rows) {
@@ -101,7 +101,8 @@ static bool run(const void *values, struct sb_results *results, struct sb_error 
             continue;
         if (sb_json_get(row, "check"))
             return true;
-        reason = sb_json_get_text(row, "reason");
+        if (!*reason && sb_row_is_of_gpu_memory(row))
+            reason = sb_json_get_text(row, "reason");
     }
     return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "the GPU could load from no memory: %s", reason);
 }

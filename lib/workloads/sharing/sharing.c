@@ -181,6 +181,10 @@ bool sb_sides_allocate(struct sb_sides *sides, enum simrt_binding binding, uint6
                        struct simrt_shared *shared, struct sb_error *error)
 {
     *shared = (struct simrt_shared){0};
+    /* The runtime would serve it with one of the back end's own. */
+    if (binding == SIMRT_PINNED &&
+        !sb_binding_is_chosen(sides->owner->backend, SB_ALL_BINDINGS, binding))
+        return SB_FAIL(error, SB_ERROR_UNSUPPORTED, "this back end has no binding of that name");
     if (sides->gpu && bytes > sb_sides_most_bytes(sides, binding))
         return SB_FAIL(error, SB_ERROR_UNSUPPORTED,
                        "simbench takes at most %s of managed memory; 'max_managed' sets that",
@@ -192,6 +196,13 @@ bool sb_sides_allocate(struct sb_sides *sides, enum simrt_binding binding, uint6
         return false;
     simrt_shared_release(shared);
     return obtain(sides, binding, bytes, binding < SIMRT_PINNED, shared, error);
+}
+
+bool sb_sides_allocate_flags(struct sb_sides *sides, uint64_t bytes, struct simrt_shared *shared,
+                             struct sb_error *error)
+{
+    return obtain(sides, sides->gpu ? SIMRT_PINNED : SIMRT_PAGEABLE, bytes, !sides->gpu, shared,
+                  error);
 }
 
 bool sb_sides_reach(struct sb_sides *sides, const struct simrt_shared *shared,
@@ -219,6 +230,14 @@ cJSON *sb_sides_add_row(const struct sb_sides *sides, enum simrt_binding binding
     cJSON *row = sb_device_add_row(sides->owner, sides->results);
     sb_json_add_string(row, "binding", sb_binding_names[binding]);
     return row;
+}
+
+bool sb_row_is_of_gpu_memory(const cJSON *row)
+{
+    for (enum simrt_binding binding = 0; binding < SIMRT_PINNED; binding++)
+        if (strcmp(sb_json_get_text(row, "binding"), sb_binding_names[binding]) == 0)
+            return false;
+    return true;
 }
 
 void sb_row_set_supported(cJSON *row)

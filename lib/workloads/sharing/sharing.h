@@ -26,6 +26,20 @@ extern const char *const sb_support_names[];
 /* The back end's own, or the one that --binding names. */
 bool sb_binding_is_chosen(const struct sb_backend *backend, int choice, enum simrt_binding binding);
 
+/* Whether a run on that back end says nothing unless its GPU takes part. Only the CPU reaches
+ * ordinary pages on most hosts, so one who names them asks for no more. */
+static inline bool sb_choice_needs_gpu(const struct sb_backend *backend, int choice)
+{
+    return backend->is_gpu && choice >= SIMRT_PINNED;
+}
+
+/* Whether its back end's safest policies need atomics that it lacks. */
+static inline bool sb_lacks_safest_policies(const struct sb_device *device)
+{
+    return sb_policy_needs_atomics(device->backend->safest.load) &&
+           !device->info->has_system_atomics;
+}
+
 /* Promises the column `binding`, and returns how many are chosen. Set the promise's device first.
  */
 size_t sb_promise_bindings(struct sb_promise *promise, int choice);
@@ -84,6 +98,10 @@ uint64_t sb_sides_memory_bytes(const struct sb_sides *sides, enum simrt_binding 
 bool sb_sides_allocate(struct sb_sides *sides, enum simrt_binding binding, uint64_t bytes,
                        struct simrt_shared *shared, struct sb_error *error);
 
+/* The memory that is best for flags between the sides, whatever its binding is called. */
+bool sb_sides_allocate_flags(struct sb_sides *sides, uint64_t bytes, struct simrt_shared *shared,
+                             struct sb_error *error);
+
 /* The device that has the policy, and its address of the memory, which is handed over to it. */
 bool sb_sides_reach(struct sb_sides *sides, const struct simrt_shared *shared,
                     enum sb_policy policy, struct sb_device **device, uint64_t **words,
@@ -91,6 +109,10 @@ bool sb_sides_reach(struct sb_sides *sides, const struct simrt_shared *shared,
 
 /* With SB_DEVICE_COLUMNS and SB_BINDING_COLUMN filled. */
 cJSON *sb_sides_add_row(const struct sb_sides *sides, enum simrt_binding binding);
+
+/* Whether its binding is other than ordinary pages. The first such row has the binding that a GPU
+ * is likeliest to have, so its reason says most. */
+bool sb_row_is_of_gpu_memory(const cJSON *row);
 
 /* Each fills SB_SUPPORT_COLUMNS; the last only for an SB_ERROR_UNSUPPORTED, and says if it did. */
 void sb_row_set_supported(cJSON *row);

@@ -319,9 +319,7 @@ static bool run_direction(struct visibility *run, enum sb_direction direction,
     const struct sb_device *owner = run->sides->owner;
     struct sb_visibility_cell cell = {.direction = direction,
                                       .is_gpu_a_cpu = owner->info->is_cpu,
-                                      .lacks_atomics =
-                                          sb_policy_needs_atomics(owner->backend->safest.load) &&
-                                          !owner->info->has_system_atomics};
+                                      .lacks_atomics = sb_lacks_safest_policies(owner)};
     run->timeouts = 0;
     for (; cell.binding < SIMRT_ALL_BINDINGS; cell.binding++) {
         if (!sb_binding_is_chosen(owner->backend, params->binding, cell.binding))
@@ -340,8 +338,7 @@ static bool run_on_sides(struct sb_sides *sides, struct sb_error *error)
     struct visibility run = {sides, sides->params,
                              .second.reserved_cpus = sides->cpu.info->cores > 1};
     bool ok = sb_device_open(&run.second, 1, error) &&
-              sb_sides_allocate(sides, sides->gpu ? SIMRT_PINNED : SIMRT_PAGEABLE,
-                                sizeof(struct sb_visibility_lanes), &run.lanes, error);
+              sb_sides_allocate_flags(sides, sizeof(struct sb_visibility_lanes), &run.lanes, error);
     for (enum sb_direction direction = 0; ok && direction < count_directions(run.params);
          direction++)
         ok = run_direction(&run, direction, error);
@@ -353,10 +350,8 @@ static bool run_on_sides(struct sb_sides *sides, struct sb_error *error)
 static bool check_any_passed(const struct params *params, const struct sb_results *results,
                              struct sb_error *error)
 {
-    /* A stale control alone says nothing about the host, nor do two threads about a GPU. Only the
-     * CPU reaches ordinary pages on most hosts, so one who names them asks for no more. */
-    bool needs_gpu =
-        count_directions(params) == SB_DIRECTIONS && params->binding == SB_ALL_BINDINGS;
+    /* A stale control alone says nothing about the host, nor do two threads about a GPU. */
+    bool needs_gpu = sb_choice_needs_gpu(sb_device_backend(params->device), params->binding);
     const char *reason = NULL, *skipped = NULL;
     SB_JSON_EACH (row, results->rows) {
         const char *classification = sb_json_get_text(row, "classification");
@@ -367,7 +362,7 @@ static bool check_any_passed(const struct params *params, const struct sb_result
             return true;
         if (!reason && strcmp(classification, "INCONCLUSIVE") == 0)
             reason = sb_json_get_text(row, "reason");
-        if (strcmp(classification, "SKIP") == 0)
+        if (!skipped && strcmp(classification, "SKIP") == 0 && sb_row_is_of_gpu_memory(row))
             skipped = sb_json_get_text(row, "reason");
     }
     return SB_FAIL(error, SB_ERROR_UNSUPPORTED, SB_NOT_APPLICABLE "no cell%s passed: %s",
