@@ -68,10 +68,11 @@ static void judge_pcie(struct sb_exam *exam, const struct aspect *aspect, double
 }
 
 /* Most GPUs slow their link when idle, but few narrow it. */
+static const struct aspect width = {"width", parse_width, SB_GPU_PCIE_WIDTH_MAX, "x",
+                                    SB_HEALTH_WARN};
+
 void sb_judge_pcie_width(struct sb_exam *exam)
 {
-    static const struct aspect width = {"width", parse_width, SB_GPU_PCIE_WIDTH_MAX, "x",
-                                        SB_HEALTH_WARN};
     judge_pcie(exam, &width, exam->part->gpu ? exam->part->gpu->best_width : NAN);
 }
 
@@ -82,20 +83,16 @@ void sb_judge_pcie_speed(struct sb_exam *exam)
     judge_pcie(exam, &speed, exam->part->gpu ? exam->part->gpu->best_generation : NAN);
 }
 
-static double read_width(const char *folder, const char *name, struct sb_arena *arena)
-{
-    return parse_width(sb_sysfs_ask(folder, name, arena), arena);
-}
-
 /* A switch is two levels of sysfs: a port towards the card, and above it one towards the CPU. */
 void sb_judge_pcie_uplink(struct sb_exam *exam)
 {
     struct sb_arena *arena = &exam->health->arena;
-    for (const char *port = exam->part->pci_folder; *port;) {
-        port = sb_path_join(port, "../..", arena);
-        double now = read_width(port, "current_link_width", arena),
-               own = read_width(port, "max_link_width", arena),
-               above = read_width(port, "../max_link_width", arena), most = fmin(own, above);
+    for (const char *port = ""; *exam->part->pci_folder;) {
+        port = sb_arena_printf(arena, "%s../../", port);
+        double now = read_link(exam, &width, sb_arena_printf(arena, "%scurrent", port)),
+               own = read_link(exam, &width, sb_arena_printf(arena, "%smax", port)),
+               above = read_link(exam, &width, sb_arena_printf(arena, "%s../max", port)),
+               most = fmin(own, above);
         if (isnan(now + own + above))
             return;
         sb_exam_find(exam, now < most ? SB_HEALTH_FAIL : SB_HEALTH_PASS,
