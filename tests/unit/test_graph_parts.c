@@ -43,6 +43,17 @@ static struct simrt_view draw(uint64_t *seed, size_t pitches)
                                .strides = {1, pitch, 9 * pitch + below(seed, 2)}};
 }
 
+/* Runs and tiles of all lengths up to 256 KiB, at places that are 1 GiB apart. */
+static struct simrt_view draw_far(uint64_t *seed)
+{
+    size_t bytes = 1 + below(seed, (size_t)1 << below(seed, below(seed, 50) ? 17 : 19));
+    return (struct simrt_view){.rank = 1 + (unsigned)below(seed, 2),
+                               .element_bytes = 1,
+                               .offset = (below(seed, 3) << 30) + below(seed, 8 << 20),
+                               .shape = {bytes, 2},
+                               .strides = {1, 1 << (16 + below(seed, 3))}};
+}
+
 START_TEST(the_neighbours_of_a_region_are_all_that_it_meets)
 {
     static struct simrt_use uses[VIEWS + 2];
@@ -51,7 +62,7 @@ START_TEST(the_neighbours_of_a_region_are_all_that_it_meets)
     for (int round = 0; round < 2; round++) {
         simrt_regions_clear(&regions);
         while (regions.all.count < VIEWS) {
-            struct simrt_view view = draw(&seed, (size_t)1 << (2 * _i));
+            struct simrt_view view = _i < 4 ? draw(&seed, (size_t)1 << (2 * _i)) : draw_far(&seed);
             memset(view.shape + view.rank, 0, (SIMRT_MAX_RANK - view.rank) * sizeof *view.shape);
             find(&regions, view, &uses[regions.all.count + 1]);
         }
@@ -142,7 +153,7 @@ END_TEST
 
 void sb_test_register(TCase *tests)
 {
-    tcase_add_loop_test(tests, the_neighbours_of_a_region_are_all_that_it_meets, 0, 4);
+    tcase_add_loop_test(tests, the_neighbours_of_a_region_are_all_that_it_meets, 0, 6);
     tcase_add_loop_test(tests, the_work_for_a_tile_does_not_grow_with_its_matrix, 0, 2);
     tcase_add_loop_test(tests, temporaries_never_overlap_and_are_refused_only_without_a_gap, 0, 3);
     tcase_add_test(tests, what_a_scope_keeps_between_its_inner_ones_stays_together);

@@ -5,7 +5,6 @@
 
 enum {
     ALIGNMENT = 256,
-    DEPTHS = SIMRT_MAX_SCOPES + 1,
 };
 
 bool simrt_heap_begin(struct simrt_heap *heap, struct simrt_error *error)
@@ -13,7 +12,7 @@ bool simrt_heap_begin(struct simrt_heap *heap, struct simrt_error *error)
     if (heap->depth == SIMRT_MAX_SCOPES)
         return SIMRT_FAIL(error, SIMRT_INVALID, "scopes nest at most %d deep", SIMRT_MAX_SCOPES);
     heap->depth++;
-    heap->scopes[heap->depth] = ++heap->begun * DEPTHS + heap->depth;
+    heap->scopes[heap->depth] = ++heap->begun * SIMRT_DEPTHS + heap->depth;
     return true;
 }
 
@@ -32,16 +31,6 @@ bool simrt_heap_end(struct simrt_heap *heap, struct simrt_error *error)
     return true;
 }
 
-uint64_t simrt_heap_scope(const struct simrt_heap *heap)
-{
-    return heap->scopes[heap->depth];
-}
-
-bool simrt_heap_is_open(const struct simrt_heap *heap, uint64_t name)
-{
-    return name % DEPTHS <= heap->depth && heap->scopes[name % DEPTHS] == name;
-}
-
 static size_t padded(size_t bytes)
 {
     return bytes + -bytes % ALIGNMENT;
@@ -56,11 +45,12 @@ static struct simrt_extent gap_before(const struct simrt_heap *heap, size_t plac
                                  heap->depth};
 }
 
-/* Takes that many bytes from the start of a part of that gap. */
-static size_t take(struct simrt_heap *heap, size_t place, struct simrt_extent own, size_t bytes)
+/* Takes that many bytes at `offset`, in the gap before extent number `place`. */
+static size_t take(struct simrt_heap *heap, size_t place, size_t offset, size_t bytes)
 {
-    struct simrt_extent *taken = heap->taken.items;
-    size_t offset = own.begin, end = offset + padded(bytes), next = place;
+    struct simrt_extent *taken = heap->taken.items, own = gap_before(heap, place);
+    size_t end = offset + padded(bytes), next = place;
+    own.begin = offset;
     own.end = end < own.end ? end : own.end;
     heap->held += own.end - own.begin;
     heap->most_held = heap->held > heap->most_held ? heap->held : heap->most_held;
@@ -81,7 +71,7 @@ static bool take_next(struct simrt_heap *heap, size_t from, size_t bytes, size_t
         struct simrt_extent gap = gap_before(heap, place);
         gap.begin = gap.begin > from ? gap.begin : from;
         if (gap.begin < gap.end && gap.end - gap.begin >= bytes) {
-            *offset = take(heap, place, gap, bytes);
+            *offset = take(heap, place, gap.begin, bytes);
             heap->cursor = *offset + padded(bytes);
             return true;
         }
@@ -94,8 +84,7 @@ static bool take_last(struct simrt_heap *heap, size_t bytes, size_t *offset)
     for (size_t place = heap->taken.count + 1; place-- > 0;) {
         struct simrt_extent gap = gap_before(heap, place);
         if (gap.end - gap.begin >= bytes) {
-            gap.begin = (gap.end - bytes) / ALIGNMENT * ALIGNMENT;
-            *offset = take(heap, place, gap, bytes);
+            *offset = take(heap, place, (gap.end - bytes) / ALIGNMENT * ALIGNMENT, bytes);
             return true;
         }
     }
@@ -116,7 +105,7 @@ bool simrt_heap_take(struct simrt_heap *heap, size_t bytes, size_t *offset,
 {
     if (!SIMRT_RESERVE(heap->taken, 1, error))
         return false;
-    bool has_had_inner = simrt_heap_scope(heap) / DEPTHS < heap->begun;
+    bool has_had_inner = simrt_heap_scope(heap) / SIMRT_DEPTHS < heap->begun;
     return (has_had_inner ? take_last(heap, bytes, offset)
                           : take_next(heap, heap->cursor, bytes, offset) ||
                                 take_next(heap, 0, bytes, offset)) ||

@@ -8,6 +8,11 @@
 
 #include "runtime/graph/array.h"
 
+enum {
+    /* A scope's name is its depth plus a multiple of this, which is a power of two. */
+    SIMRT_DEPTHS = 2 * SIMRT_MAX_SCOPES,
+};
+
 struct simrt_extent {
     size_t begin, end;
     size_t depth; /* of its scope */
@@ -29,9 +34,16 @@ bool simrt_heap_end(struct simrt_heap *heap, struct simrt_error *error);
 bool simrt_heap_take(struct simrt_heap *heap, size_t bytes, size_t *offset,
                      struct simrt_error *error);
 
-/* The name of the innermost scope, and whether that of some name is still open. */
-uint64_t simrt_heap_scope(const struct simrt_heap *heap);
-bool simrt_heap_is_open(const struct simrt_heap *heap, uint64_t name);
+/* The name of the innermost scope. */
+static inline uint64_t simrt_heap_scope(const struct simrt_heap *heap)
+{
+    return heap->scopes[heap->depth];
+}
+
+static inline bool simrt_heap_is_open(const struct simrt_heap *heap, uint64_t name)
+{
+    return name % SIMRT_DEPTHS <= heap->depth && heap->scopes[name % SIMRT_DEPTHS] == name;
+}
 
 void simrt_heap_release(struct simrt_heap *heap);
 

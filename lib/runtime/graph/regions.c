@@ -6,6 +6,7 @@
 enum {
     LEAST_BITS = 8,
     RUN_KEYS = 64,
+    ZONE_BITS = 16,
     LINK_WORK = 8, /* so that the bound on work bounds their memory too */
 };
 
@@ -24,6 +25,16 @@ static uint32_t *bucket_of(const struct simrt_regions *regions, size_t table, ui
 static uint64_t *filled_cells(const struct simrt_regions *regions, uint64_t key)
 {
     return &regions->filled[hash_run(regions, key) / 2];
+}
+
+static uint64_t *zone_of(const struct simrt_regions *regions, uintptr_t byte)
+{
+    return &regions->zones[byte >> ZONE_BITS & (((size_t)1 << (regions->bits - 1)) - 1)];
+}
+
+static bool is_long(uintptr_t first, uintptr_t last)
+{
+    return (last >> ZONE_BITS) - (first >> ZONE_BITS) > 1;
 }
 
 static uint32_t *alike_bucket(const struct simrt_regions *regions, uintptr_t first)
@@ -57,11 +68,17 @@ static void file(struct simrt_regions *regions, uint32_t number)
     region->next_near = *near;
     *alike = *near = number;
     *filled_cells(regions, key) |= (uint64_t)1 << key % RUN_KEYS;
+
+    const uint64_t bit = (uint64_t)1 << (region->kind - 1);
+    *zone_of(regions, region->first) |= bit;
+    *zone_of(regions, region->last) |= bit;
+    if (is_long(region->first, region->last))
+        regions->long_classes |= bit;
 }
 
 static size_t table_bytes(unsigned bits)
 {
-    return (2 * sizeof(uint32_t) + sizeof(uint64_t) / 2) << bits;
+    return (2 * sizeof(uint32_t) + sizeof(uint64_t)) << bits;
 }
 
 static bool reserve_bucket(struct simrt_regions *regions, struct simrt_error *error)
@@ -75,6 +92,7 @@ static bool reserve_bucket(struct simrt_regions *regions, struct simrt_error *er
     free(regions->buckets);
     regions->buckets = buckets;
     regions->filled = (uint64_t *)(buckets + ((size_t)2 << bits));
+    regions->zones = regions->filled + ((size_t)1 << (bits - 1));
     regions->bits = bits;
     for (uint32_t number = 1; number <= regions->all.count; number++)
         file(regions, number);
@@ -88,8 +106,8 @@ struct search {
     uint32_t found;
     size_t count;
     struct simrt_error *error;
-    uint32_t kind; /* in hand */
-    struct simrt_reach reach;
+    uint32_t kind;             /* in hand */
+    struct simrt_reach *reach; /* apart, since zeroing it would take a tenth of a search */
 };
 
 /* If it is in `cell`, or for NULL wherever it is. */
@@ -100,7 +118,7 @@ static bool consider(struct search *search, uint32_t number, const struct simrt_
     const struct simrt_class *kind = class_at(regions, search->kind);
     regions->work++;
     if (region->last < search->footprint->first || region->first > search->footprint->last ||
-        region->kind != search->kind || !simrt_reach_covers(&search->reach, kind, region->first))
+        region->kind != search->kind || !simrt_reach_covers(search->reach, kind, region->first))
         return true;
     struct simrt_cell own = simrt_cell_of(kind, region->first);
     if ((cell && (own.row != cell->row || own.column != cell->column)) ||
@@ -158,8 +176,8 @@ static bool search_members(struct search *search, const struct simrt_class *kind
 static bool search_class(struct search *search)
 {
     const struct simrt_class *kind = class_at(search->regions, search->kind);
-    const struct simrt_reach *reach = &search->reach;
-    simrt_class_reach(kind, search->footprint, &search->reach);
+    const struct simrt_reach *reach = search->reach;
+    simrt_class_reach(kind, search->footprint, search->reach);
     if (!kind->pitch)
         return reach->rows / RUN_KEYS >= kind->count
                    ? search_members(search, kind)
@@ -175,6 +193,18 @@ static bool search_class(struct search *search)
             (wrapped && !search_cells(search, (struct simrt_cell){row, 0}, wrapped)))
             return false;
     return true;
+}
+
+/* A bit for each class that may have a member which meets it. */
+static uint64_t classes_near(const struct simrt_regions *regions,
+                             const struct simrt_footprint *footprint)
+{
+    if (!regions->class_count)
+        return 0;
+    if (is_long(footprint->first, footprint->last))
+        return UINT64_MAX >> (64 - regions->class_count);
+    return regions->long_classes | *zone_of(regions, footprint->first) |
+           *zone_of(regions, footprint->last);
 }
 
 /* 0 if it is new. */
@@ -213,10 +243,11 @@ __attribute__((noinline)) static uint32_t add(struct simrt_regions *regions,
                                               const struct simrt_footprint *footprint,
                                               struct simrt_error *error)
 {
-    struct search search = {regions, footprint, .error = error};
-    for (uint32_t kind = 1; kind <= regions->class_count; kind++) {
-        search.kind = kind;
-        if (simrt_class_spans(class_at(regions, kind), footprint) && !search_class(&search))
+    struct simrt_reach reach;
+    struct search search = {regions, footprint, .error = error, .reach = &reach};
+    for (uint64_t kinds = classes_near(regions, footprint); kinds; kinds &= kinds - 1) {
+        search.kind = (uint32_t)__builtin_ctzll(kinds) + 1;
+        if (simrt_class_spans(class_at(regions, search.kind), footprint) && !search_class(&search))
             return 0;
     }
     if (!reserve_bucket(regions, error) || !SIMRT_RESERVE(regions->all, 1, error) ||
@@ -271,10 +302,12 @@ void simrt_regions_clear(struct simrt_regions *regions)
             const uint64_t key = own_key(regions, region);
             *alike_bucket(regions, region->first) = *bucket_of(regions, 1, key) = 0;
             *filled_cells(regions, key) = 0;
+            *zone_of(regions, region->first) = *zone_of(regions, region->last) = 0;
         }
     }
     regions->all.count = regions->lattices.count = regions->lists.count = 0;
     regions->class_count = 0;
+    regions->long_classes = 0;
     regions->work = 0;
 }
 

@@ -33,6 +33,9 @@ struct simrt_regions {
     uint32_t *buckets; /* 2^bits by first byte, and as many by cell */
     /* Behind those, half as many words, by a run of 64 cells. One whose bit is clear is empty. */
     uint64_t *filled;
+    /* And as many by a zone of 64 KiB, with a bit for each class. A member sets it where it begins
+     * and ends, and in `long_classes` if it has a whole zone between those. */
+    uint64_t *zones, long_classes;
     unsigned bits;
     uint32_t class_count;
     struct simrt_class classes[SIMRT_MAX_CLASSES];
