@@ -1,7 +1,6 @@
 #include "device/device.h"
 
 #include "host/memory.h"
-#include "host/platform.h"
 
 enum {
     /* STREAM's rule: an array this many times the caches is served by memory. */
@@ -63,6 +62,7 @@ static void identify(struct sb_device *device)
                                                      sb_gpu_read(gpu, SB_GPU_MEMORY_BUS_BITS),
                                                      sb_gpu_read(gpu, SB_GPU_MEMORY_CLOCK_MAX_MHZ)};
     cJSON *platform = sb_platform_detect(&identity);
+    device->identity = identity;
     device->name = identity.gpu_name ? identity.gpu_name : identity.cpu_name;
     if (device->info->is_cpu)
         device->name = sb_arena_printf(&device->arena, "%s (a CPU, through %s)", device->info->name,

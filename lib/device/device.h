@@ -4,6 +4,7 @@
 
 #include "device/choice.h"
 #include "device/throttle.h"
+#include "host/platform.h"
 #include "kernels/common.h"
 
 /* In an SB_ERROR_UNSUPPORTED, says that the device works and only lacks what was asked for. Any
@@ -16,6 +17,7 @@ struct sb_device {
     unsigned count;                   /* of the devices that this run visits */
     size_t reserved_cpus;             /* as the runtime takes it; may be set before opening */
     size_t staging_threads;           /* likewise */
+    struct sb_device_identity identity;
     const char *name, *platform;
     double ceiling_gb_per_s; /* of its memory, or NaN */
     bool is_ceiling_derived;

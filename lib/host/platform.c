@@ -162,6 +162,11 @@ cJSON *sb_platform_floors(const char *gpu_name)
     return look_up(&(struct sb_device_identity){.gpu_name = gpu_name}, "floors");
 }
 
+cJSON *sb_platform_policies(const struct sb_device_identity *identity)
+{
+    return look_up(identity, "policies");
+}
+
 const char *sb_platform_name(const cJSON *platform)
 {
     const char *name = sb_json_get_string(platform, "name");

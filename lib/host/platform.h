@@ -32,6 +32,9 @@ cJSON *sb_platform_detect(const struct sb_device_identity *identity);
 /* {"name", "floors"} of the GPU of that name, as its file has them. The caller deletes it. */
 cJSON *sb_platform_floors(const char *gpu_name);
 
+/* {"name", "policies"} likewise, of the device that sb_platform_detect would name. */
+cJSON *sb_platform_policies(const struct sb_device_identity *identity);
+
 const char *sb_platform_name(const cJSON *platform);
 
 /* Such as "memory_gb_per_s"; NaN if the platform has none of that name. */

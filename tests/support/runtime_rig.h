@@ -30,12 +30,6 @@ static struct simrt_error error;
                       "status %d, \"%s\"", error.status, error.message);                           \
     } while (0)
 
-/* For a name in the WRAPPED of mk/test.mk. */
-#define WRAP(Result, name, ...)                                                                    \
-    Result __real_##name(__VA_ARGS__);                                                             \
-    Result __wrap_##name(__VA_ARGS__);                                                             \
-    Result __wrap_##name(__VA_ARGS__)
-
 static inline struct simrt_engine *try_engine(struct simrt_engine_options options)
 {
     options.backend = BACKEND;

@@ -22,4 +22,10 @@ uint64_t sb_test_random(uint64_t *state);
 #define assert_contains(text, part)                                                                \
     ck_assert_msg(strstr(text, part) != NULL, "\"%s\" lacks \"%s\"", text, part)
 
+/* For a name in the WRAPPED of mk/test.mk. */
+#define WRAP(Result, name, ...)                                                                    \
+    Result __real_##name(__VA_ARGS__);                                                             \
+    Result __wrap_##name(__VA_ARGS__);                                                             \
+    Result __wrap_##name(__VA_ARGS__)
+
 #endif

@@ -151,8 +151,51 @@ START_TEST(a_control_alone_does_not_meet_the_contract_of_visibility)
 }
 END_TEST
 
+static const char *default_binding;
+
+WRAP(cJSON *, sb_platform_policies, const struct sb_device_identity *identity)
+{
+    if (!default_binding)
+        return __real_sb_platform_policies(identity);
+    cJSON *platform = sb_json_object();
+    cJSON *stated = sb_json_add_object(sb_json_add_array(platform, "policies"), NULL);
+    const char *const members[][2] = {{"backend", "cpu"},           {"direction", "cpu_to_cpu"},
+                                      {"binding", default_binding}, {"write_policy", "flushed"},
+                                      {"read_policy", "plain"},     {"source", "Made up."}};
+    for (size_t i = 0; i < SB_COUNT(members); i++)
+        sb_json_add_string(stated, members[i][0], members[i][1]);
+    return platform;
+}
+
+/* The CPU has no pinned memory. */
+START_TEST(a_platforms_default_stands_beside_the_choice_and_never_in_its_place)
+{
+    struct bench bench;
+    char *shown = NULL;
+    size_t length = 0;
+    default_binding = _i ? "pinned" : "pageable";
+    run_line(&bench, POLICY);
+    bench_assert_recorded(&bench, count_rows(&bench, "status", "supported"));
+    ck_assert_uint_eq(count_rows(&bench, "default_source", "Made up."), 1);
+    ck_assert_uint_eq(count_rows(&bench, "binding", "pinned"), 0);
+    const cJSON *row = sb_json_first(bench.results.rows);
+    double gb_per_s = sb_json_get_number(row, "default_gb_per_s");
+    ck_assert(isnan(gb_per_s) || (!_i && gb_per_s <= sb_json_get_number(row, "gb_per_s")));
+
+    FILE *stream = open_memstream(&shown, &length);
+    bench.workload->show(&bench.results, stream);
+    fclose(stream);
+    assert_contains(shown, ", written with flushed and read with plain.\n  Made up.\n");
+    assert_contains(shown, isnan(gb_per_s) ? "does not confirm it" : "was correct here");
+    free(shown);
+    bench_release(&bench);
+}
+END_TEST
+
 void sb_test_register(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_platforms_default_stands_beside_the_choice_and_never_in_its_place,
+                        0, 2);
     tcase_add_test(tests, a_control_alone_does_not_meet_the_contract_of_visibility);
     register_sharing(tests);
     tcase_add_loop_test(tests, huge_pages_that_the_kernel_withholds_are_not_passed_off_as_huge, 0,

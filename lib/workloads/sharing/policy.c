@@ -82,7 +82,28 @@ static bool measure(struct sb_device *device, const struct params *params, struc
                                             rates, &found->rates, error));
 }
 
-static void add_row(const struct sb_device *device, const struct findings *found,
+/* It stands beside the choice, and never in its place. */
+static void add_default(struct sb_device *device, const struct sb_policy_findings *found,
+                        enum sb_direction direction, cJSON *row)
+{
+    cJSON *platform = sb_platform_policies(&device->identity);
+    const cJSON *stated =
+        sb_policy_default(sb_json_get(platform, "policies"), device->backend, direction);
+    if (stated) {
+        double gb_per_s = sb_policy_try_default(found, direction, stated);
+        sb_json_add_string(row, "default",
+                           sb_arena_printf(&device->arena, "%s, written with %s and read with %s",
+                                           sb_json_get_text(stated, "binding"),
+                                           sb_json_get_text(stated, "write_policy"),
+                                           sb_json_get_text(stated, "read_policy")));
+        sb_json_add_string(row, "default_source", sb_json_get_text(stated, "source"));
+        if (gb_per_s > 0)
+            sb_json_add_figure(row, "default_gb_per_s", gb_per_s);
+    }
+    cJSON_Delete(platform);
+}
+
+static void add_row(struct sb_device *device, const struct findings *found,
                     enum sb_direction direction, int basis, struct sb_results *results)
 {
     const struct sb_results *wrong = found->cells.failed ? &found->cells : &found->rates;
@@ -103,6 +124,8 @@ static void add_row(const struct sb_device *device, const struct findings *found
         sb_policy_choose(&rows, direction, basis == GUARANTEED, &left_out);
     sb_json_add_string(row, "left_out", left_out.data);
     sb_text_release(&left_out);
+    if (basis == GUARANTEED)
+        add_default(device, &rows, direction, row);
     if (best.gb_per_s == 0) {
         sb_error_set(&lack, SB_ERROR_UNSUPPORTED,
                      "no binding and policy was both %s to be correct and measured",
@@ -141,19 +164,41 @@ static bool run(const void *values, struct sb_results *results, struct sb_error 
            sb_check_any_measured(results, error);
 }
 
+static void show_default(const cJSON *row, FILE *stream)
+{
+    double gb_per_s = sb_json_get_number(row, "default_gb_per_s");
+    if (!sb_json_get_string(row, "default"))
+        return;
+    fprintf(stream, "\nThe platform's default for %s on %s is %s.\n  %s\n",
+            sb_json_get_text(row, "direction"), sb_json_get_text(row, "device"),
+            sb_json_get_text(row, "default"), sb_json_get_text(row, "default_source"));
+    if (gb_per_s > 0)
+        fprintf(stream, "  It was correct here, at %.4g GB/s.\n", gb_per_s);
+    else
+        fputs("  This run does not confirm it.\n", stream);
+}
+
+static void show_left_out(const cJSON *row, FILE *stream)
+{
+    const char *rest = sb_json_get_string(row, "left_out");
+    if (!rest)
+        return;
+    fprintf(stream, "\nLeft out of %s on %s:\n", sb_json_get_text(row, "direction"),
+            sb_json_get_text(row, "device"));
+    for (const char *end; (end = strstr(rest, SB_LEFT_OUT_SEPARATOR)) != NULL;
+         rest = end + strlen(SB_LEFT_OUT_SEPARATOR))
+        fprintf(stream, "  %.*s\n", (int)(end - rest), rest);
+    fprintf(stream, "  %s\n", rest);
+}
+
 static void show(const struct sb_results *results, FILE *stream)
 {
     sb_show_supported(results, "direction", stream);
     SB_JSON_EACH (row, results->rows) {
-        const char *rest = sb_json_get_string(row, "left_out");
-        if (!rest || strcmp(sb_json_get_text(row, "basis"), basis_names[GUARANTEED]) == 0)
-            continue;
-        fprintf(stream, "\nLeft out of %s on %s:\n", sb_json_get_text(row, "direction"),
-                sb_json_get_text(row, "device"));
-        for (const char *end; (end = strstr(rest, SB_LEFT_OUT_SEPARATOR)) != NULL;
-             rest = end + strlen(SB_LEFT_OUT_SEPARATOR))
-            fprintf(stream, "  %.*s\n", (int)(end - rest), rest);
-        fprintf(stream, "  %s\n", rest);
+        if (strcmp(sb_json_get_text(row, "basis"), basis_names[GUARANTEED]) == 0)
+            show_default(row, stream);
+        else
+            show_left_out(row, stream);
     }
 }
 
@@ -180,6 +225,12 @@ static const struct sb_column columns[] = {
      .help = "guaranteed if the memory model also promises what was seen; observed if it need not.",
      .heading = "basis", .coordinate = true, .allowed = basis_names},
     {"left_out", SB_COLUMN_TEXT, .help = "Each binding that had no part in the choice, and why.",
+     .nullable = true},
+    {"default", SB_COLUMN_TEXT, .help = "What the platform's file states, in a guaranteed row.",
+     .nullable = true},
+    {"default_source", SB_COLUMN_TEXT, .help = "The file's evidence for it.", .nullable = true},
+    {"default_gb_per_s", SB_COLUMN_NUMBER,
+     .help = "Its rate of writing and then reading, if this run confirms that it is correct.",
      .nullable = true},
     SB_SUPPORT_COLUMNS,
     {"binding", SB_COLUMN_TEXT, .help = "How to get the memory.", .heading = "binding"},

@@ -70,10 +70,18 @@ static struct pair read_pair(const struct sb_policy_findings *found,
         rate_of(found, cell->binding, write, "write"), rate_of(found, cell->binding, read, "read")};
 }
 
+static bool is_stated(const cJSON *stated, const struct pair *writer, const struct pair *reader)
+{
+    return holds(stated, "write_policy", sb_policy_names[writer->write]) &&
+           holds(stated, "read_policy", sb_policy_names[reader->read]);
+}
+
 /* A cell tries one policy, beside the other side's safest. So the writer of one cell may go with
- * the reader of another only where the memory model makes each right whatever the other does. */
+ * the reader of another only where the memory model makes each right whatever the other does.
+ * A default that is `stated` leaves only its own two to choose from. */
 static struct sb_policy_choice choose_policies(const struct sb_policy_findings *found,
-                                               struct sb_visibility_cell cell, enum standing least)
+                                               struct sb_visibility_cell cell, enum standing least,
+                                               const cJSON *stated)
 {
     struct pair pairs[SB_POLICIES];
     struct sb_policy_choice best = {0};
@@ -84,7 +92,7 @@ static struct sb_policy_choice choose_policies(const struct sb_policy_findings *
             enum standing needed = writer == reader ? least : GUARANTEED;
             double gb_per_s = 1 / (1 / writer->write_gb_per_s + 1 / reader->read_gb_per_s);
             if (writer->standing >= needed && reader->standing >= needed &&
-                gb_per_s > best.gb_per_s)
+                gb_per_s > best.gb_per_s && (!stated || is_stated(stated, writer, reader)))
                 best = (struct sb_policy_choice){cell.binding,          writer->write,
                                                  reader->read,          writer->write_gb_per_s,
                                                  reader->read_gb_per_s, gb_per_s};
@@ -118,7 +126,7 @@ static const char *explain_absence(const struct sb_policy_findings *found,
         return "its mapping or moving between the sides is not timed";
     if (judge(found, &cell, true) == UNPROVEN)
         return "its reader saw stale data";
-    if (choose_policies(found, cell, OBSERVED).gb_per_s > 0)
+    if (choose_policies(found, cell, OBSERVED, NULL).gb_per_s > 0)
         return "the memory model does not promise what was seen";
     SB_JSON_EACH (row, found->rates)
         if (holds(row, "binding", sb_binding_names[cell.binding]) &&
@@ -138,7 +146,7 @@ struct sb_policy_choice sb_policy_choose(const struct sb_policy_findings *found,
         if (!sb_binding_is_chosen(found->backend, SB_ALL_BINDINGS, cell.binding))
             continue;
         if (is_timed_whole(found, &cell))
-            own = choose_policies(found, cell, needs_guarantee ? GUARANTEED : OBSERVED);
+            own = choose_policies(found, cell, needs_guarantee ? GUARANTEED : OBSERVED, NULL);
         best = own.gb_per_s > best.gb_per_s ? own : best;
         if (own.gb_per_s > 0)
             continue;
@@ -147,4 +155,25 @@ struct sb_policy_choice sb_policy_choose(const struct sb_policy_findings *found,
                        explain_absence(found, cell));
     }
     return best;
+}
+
+const cJSON *sb_policy_default(const cJSON *policies, const struct sb_backend *backend,
+                               enum sb_direction direction)
+{
+    SB_JSON_EACH (stated, policies)
+        if (holds(stated, "backend", backend->name) &&
+            holds(stated, "direction", sb_direction_names[direction]))
+            return stated;
+    return NULL;
+}
+
+double sb_policy_try_default(const struct sb_policy_findings *found, enum sb_direction direction,
+                             const cJSON *stated)
+{
+    struct sb_visibility_cell cell = {direction, .lacks_atomics = found->lacks_atomics};
+    for (; cell.binding < SIMRT_ALL_BINDINGS; cell.binding++)
+        if (holds(stated, "binding", sb_binding_names[cell.binding]) &&
+            is_timed_whole(found, &cell))
+            return choose_policies(found, cell, GUARANTEED, stated).gb_per_s;
+    return 0;
 }

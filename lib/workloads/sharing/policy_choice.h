@@ -26,4 +26,12 @@ struct sb_policy_choice sb_policy_choose(const struct sb_policy_findings *found,
                                          enum sb_direction direction, bool needs_guarantee,
                                          struct sb_text *left_out);
 
+/* Of a platform's `policies`, the one for that direction on the back end; or NULL. */
+const cJSON *sb_policy_default(const cJSON *policies, const struct sb_backend *backend,
+                               enum sb_direction direction);
+
+/* The rate of that default here, as for a choice. 0 unless it was guaranteed to be correct. */
+double sb_policy_try_default(const struct sb_policy_findings *found, enum sb_direction direction,
+                             const cJSON *stated);
+
 #endif
