@@ -59,6 +59,7 @@ $(UNIT_TESTS) $(GPU_TESTS) $(OPENCL_TESTS): %: %.o $(TEST_SUPPORT) $(LIBRARY)
 %/test_cpu_runtime: private WRAPPED := calloc free mmap64 munmap memfd_create open64 close \
                                        ftruncate64 pthread_create pthread_join
 %/test_cpu_sharing: private WRAPPED := sb_platform_policies
+%/test_ledger: private WRAPPED := sb_census_contains
 %/test_cpu_batches: private WRAPPED := simrt_engine_open
 %/test_numa: private WRAPPED := hwloc_get_cpubind hwloc_set_cpubind hwloc_set_membind syscall \
                                 simrt_page_bytes

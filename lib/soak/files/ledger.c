@@ -301,7 +301,7 @@ void sb_ledger_note_use(struct sb_ledger *ledger, const char *path, pid_t pid,
             sb_folder_events_watch(&ledger->events, folder);
         entry = enter(ledger, path, place);
     }
-    entry->maker = (struct sb_file_maker){SB_OWNER_JOB, pid, pid};
+    entry->maker = (struct sb_file_maker){SB_OWNER_JOB, pid, .ancestor = pid};
     entry->due_s = 0;
     if (length == whole)
         entry->reserved_bytes = fmax(entry->reserved_bytes, reserved_bytes);
@@ -442,11 +442,14 @@ static void tally_family(const struct sb_ledger_family *family, struct sb_soak_r
     }
 }
 
-static pid_t living_maker(const struct sb_census *census, const struct sb_file_maker *maker)
+/* A maker that one census lacks may be younger than it. Only the next shows that it is gone. */
+static pid_t living_maker(const struct sb_census *census, struct sb_file_maker *maker)
 {
-    return sb_census_contains(census, maker->pid)        ? maker->pid
-           : sb_census_contains(census, maker->ancestor) ? maker->ancestor
-                                                         : 0;
+    if (sb_census_contains(census, maker->pid))
+        return maker->pid;
+    bool is_gone = maker->was_missed;
+    maker->was_missed = true;
+    return is_gone && sb_census_contains(census, maker->ancestor) ? maker->ancestor : 0;
 }
 
 void sb_ledger_tally(struct sb_ledger *ledger, struct sb_soak_reading *reading)

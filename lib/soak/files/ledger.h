@@ -18,7 +18,8 @@ enum sb_file_owner {
 struct sb_file_maker {
     enum sb_file_owner owner;
     pid_t pid;
-    pid_t ancestor; /* the nearest that a census had seen, which may be itself */
+    pid_t ancestor;  /* the nearest that a census had seen, which may be itself */
+    bool was_missed; /* by a census */
 };
 
 /* Zero is empty. */

@@ -42,7 +42,7 @@ static struct sb_file_maker identify(const struct sb_lookout *lookout, pid_t mak
     pid_t pid = maker;
     for (int i = 0; pid > 0 && i < MOST_GENERATIONS; i++) {
         if (sb_lookout_knows(lookout, pid) || (i && pid == lookout->view.job.keeper))
-            return (struct sb_file_maker){SB_OWNER_JOB, maker, pid};
+            return (struct sb_file_maker){SB_OWNER_JOB, maker, .ancestor = pid};
         pid = sb_lineage_parent(lookout->lineage, dirfd(lookout->view.proc), pid);
     }
     return (struct sb_file_maker){.owner = pid ? SB_OWNER_UNKNOWN : SB_OWNER_OTHER};
