@@ -35,9 +35,10 @@ deps-integration: deps $(SEAWEEDFS)/bin/weed $(OLD_LIBCURLS) ## also install the
 deps-opencl: deps $(POCL)/etc/OpenCL/vendors/pocl.icd ## also install PoCL for check-opencl
 	@sh mk/apt-install.sh ocl-icd-libopencl1
 
-# Installs the packages $(2) into the folder $(1).
+# Installs the packages $(2) into the folder $(1). They take turns under `make -j`, since one
+# micromamba may rewrite the cached index that another is reading.
 from_conda_forge = $(if $(shell command -v micromamba),,$(error $(2) comes from conda-forge: install micromamba)) \
-    micromamba create --quiet --yes --prefix '$(abspath $(1))' --override-channels --channel conda-forge $(2)
+    flock mk/deps.mk micromamba create --quiet --yes --prefix '$(abspath $(1))' --override-channels --channel conda-forge $(2)
 
 $(SEAWEEDFS)/bin/weed:
 	$(call from_conda_forge,$(SEAWEEDFS),'seaweedfs>=4.18')
